@@ -1,0 +1,1 @@
+"""Find programs that CPython runs differently once it has specialized or compiled them."""
