@@ -1,0 +1,51 @@
+"""The `fuzzvm` command. One module per subcommand."""
+
+import os
+import sys
+import traceback
+
+import click
+
+from fuzzvm.cli import check, run, targets
+from fuzzvm.cli.common import Status, complain
+from fuzzvm.errors import HarnessError, InputError
+
+
+@click.group(
+    commands=[check.check, run.run, targets.targets],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="fuzzvm")
+def fuzzvm() -> None:
+    """Find programs that CPython runs differently once it has specialized or JIT-compiled them.
+
+    Exit status: 0 no divergence, 1 divergence, 2 bad usage or input, 3 inconclusive, 4 fuzzvm
+    itself failed.
+    """
+
+
+def main() -> None:
+    sys.exit(_dispatch())
+
+
+def _dispatch() -> int:
+    """Run the command. Whatever goes wrong, status 1 is kept for a divergence."""
+    try:
+        return fuzzvm.main(prog_name="fuzzvm", standalone_mode=False) or Status.OK
+    except click.ClickException as error:
+        error.show()
+        return Status.BAD_INPUT
+    except click.Abort:
+        return Status.INTERRUPTED
+    except InputError as error:
+        complain(error)
+        return Status.BAD_INPUT
+    except SystemExit:  # click's answer to a closed pipe
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        return Status.FAILED
+    except (HarnessError, OSError) as error:
+        complain(error)
+        return Status.FAILED
+    except Exception:
+        traceback.print_exc()
+        return Status.FAILED

@@ -1,0 +1,59 @@
+"""`fuzzvm check`"""
+
+from pathlib import Path
+
+import click
+
+from fuzzvm.checker import Checker, Choices
+from fuzzvm.cli import common
+from fuzzvm.cli.common import Status
+from fuzzvm.errors import InputError
+from fuzzvm.oracle import Verdict
+from fuzzvm.oracle.scripts import read_script
+from fuzzvm.report import verdicts
+
+_STATUS = {
+    Verdict.AGREE: Status.OK,
+    Verdict.DIVERGE: Status.DIVERGED,
+    Verdict.INCONCLUSIVE: Status.INCONCLUSIVE,
+}
+_PRECEDENCE = Status.OK, Status.INCONCLUSIVE, Status.DIVERGED, Status.BAD_INPUT
+
+
+@click.command()
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@common.target_option
+@common.engines_option
+@common.env_option
+@common.timeout_option("CPU time for each run on each engine.  [default: 10]")
+@common.json_option
+def check(
+    files: tuple[str, ...],
+    target: str | None,
+    engines: list[str] | None,
+    env: tuple[tuple[str, str], ...],
+    timeout: float | None,
+    as_json: bool,
+) -> Status:
+    """Run scripts on every engine and show the first difference.
+
+    Each script runs several times, with your rights and no sandbox.
+    """
+    statuses = []
+    complaints: set[str] = set()
+    with Checker(Choices(target, engines, env, timeout)) as checker:
+        for file in files:
+            try:
+                used, result = checker.check(Path(file), read_script(Path(file)))
+            except InputError as error:
+                if str(error) not in complaints:  # a bad target is every file's problem
+                    common.complain(error)
+                complaints.add(str(error))
+                statuses.append(Status.BAD_INPUT)
+                continue
+            if as_json:
+                common.emit(verdicts.as_json(file, used, result))
+            else:
+                click.echo(verdicts.as_text(file, used, result))
+            statuses.append(_STATUS[result.verdict])
+    return max(statuses, key=_PRECEDENCE.index)

@@ -1,0 +1,79 @@
+"""Options, exit statuses and output that the subcommands share."""
+
+import json
+import re
+from enum import IntEnum
+from typing import Any
+
+import click
+
+from fuzzvm.report.text import printable
+from fuzzvm.targets import DEFAULT_TARGET
+
+
+class Status(IntEnum):
+    OK = 0
+    DIVERGED = 1
+    BAD_INPUT = 2
+    INCONCLUSIVE = 3
+    FAILED = 4
+    INTERRUPTED = 130
+
+
+def complain(problem: object) -> None:
+    click.echo(f"fuzzvm: {printable(str(problem))}", err=True)
+
+
+def emit(record: dict[str, Any]) -> None:
+    click.echo(json.dumps(record))
+
+
+def parse_duration(_context: object, _parameter: object, text: str | None) -> float | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"(\d*\.?\d+)([smh]?)", text.strip())
+    seconds = float(match[1]) * {"m": 60, "h": 3600}.get(match[2], 1) if match else 0
+    if not 0 < seconds < 1e8:
+        raise click.BadParameter(f"{text!r} is not a positive duration such as 90, 10m or 2h")
+    return seconds
+
+
+def _parse_engines(_context: object, _parameter: object, text: str | None) -> list[str] | None:
+    return None if text is None else [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _parse_env(
+    _context: object, _parameter: object, settings: tuple[str, ...]
+) -> tuple[tuple[str, str], ...]:
+    pairs = []
+    for setting in settings:
+        name, equals, value = setting.partition("=")
+        if not name or not equals:
+            raise click.BadParameter(f"{setting!r} is not of the form KEY=VALUE")
+        pairs.append((name, value))
+    return tuple(pairs)
+
+
+TARGET_HELP = "A path, a command, or a version to fetch: 3.14, 3.14.2, 3.14t."
+
+target_option = click.option(
+    "--target", metavar="PYTHON", help=f"{TARGET_HELP}  [default: {DEFAULT_TARGET}]"
+)
+engines_option = click.option(
+    "--engines",
+    metavar="A,B",
+    callback=_parse_engines,
+    help="The engines to compare.  [default: all that the target can run]",
+)
+env_option = click.option(
+    "--env",
+    metavar="KEY=VALUE",
+    multiple=True,
+    callback=_parse_env,
+    help="Set a variable in the target's environment. Repeatable.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+
+
+def timeout_option(description: str) -> Any:
+    return click.option("--timeout", metavar="SECONDS", callback=parse_duration, help=description)

@@ -1,0 +1,123 @@
+"""The `[tool.fuzzvm]` table in a script's PEP 723 block: of reproducers and corpus programs."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import tomli_w
+
+from fuzzvm.errors import InputError
+
+FORMAT = 1
+
+_BLOCK = re.compile(r"^# /// script\n((?:#(?: .*)?\n)*?)# ///$\n?", re.MULTILINE)
+_RELEASE = re.compile(r"(\d+)\.(\d+)\.(\d+)((?:a|b|rc)\d+)?\+?(t?)")
+_TYPES: dict[str, type | tuple[type, ...]] = {
+    "affected": list,
+    "signatures": list,
+    "env": dict,
+    "timeout": (int, float),
+}
+_CHOICES = {
+    "blame": ("runtime", "specializer", "jit", "vm"),
+    "kind": ("result", "exception", "crash", "hang"),
+}
+
+
+@dataclass(frozen=True)
+class Header:
+    cause: str | None = None
+    upstream: str | None = None
+    blame: str | None = None
+    kind: str | None = None
+    target: str | None = None
+    affected: tuple[str, ...] = ()
+    """Releases, or ranges such as `3.13.0..3.13.8`."""
+    signatures: tuple[str, ...] = ()
+    """Of the findings that this program stands for."""
+    timeout: float | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
+
+    def affects(self, release: str) -> bool:
+        return any(_covers(entry, release) for entry in self.affected)
+
+
+def parse(text: str, name: str) -> Header | None:
+    """The header of the script called `name`, if it has one."""
+    try:
+        table = _metadata(text).get("tool", {}).get("fuzzvm")
+    except (tomllib.TOMLDecodeError, AttributeError) as error:
+        if "tool.fuzzvm" not in text:
+            return None  # another tool's business
+        raise InputError(f"the header of {name} is not valid TOML: {error}") from None
+    if table is None:
+        return None
+    if not isinstance(table, dict):
+        raise InputError(f"the header of {name}: tool.fuzzvm must be a table")
+    require_format(table.pop("format", FORMAT), FORMAT, f"the header of {name}")
+    for key, value in table.items():
+        if problem := _problem(key, value):
+            raise InputError(f"the header of {name}: {key} {problem}")
+    values: dict[str, Any] = {
+        key: tuple(value) if isinstance(value, list) else value for key, value in table.items()
+    }
+    return Header(**values)
+
+
+def attach(header: Header, text: str) -> str:
+    """Return the script with this header in place of any other. Other tools' metadata stays."""
+    metadata = _metadata(text)
+    table = {key: value for key, value in asdict(header).items() if value}
+    metadata.setdefault("tool", {})["fuzzvm"] = {"format": FORMAT, **table}
+    lines = tomli_w.dumps(metadata).splitlines()
+    block = "".join(f"# {line}".rstrip() + "\n" for line in ("/// script", *lines, "///"))
+    if old := _BLOCK.search(text):
+        return text[: old.start()] + block + text[old.end() :]
+    shebang = text[: text.find("\n") + 1] if text.startswith("#!") else ""
+    return shebang + block + text.removeprefix(shebang)
+
+
+def require_format(found: object, supported: int, what: str) -> None:
+    """Refuse stored data that this version would misread."""
+    if type(found) is not int or found < 1:
+        raise InputError(f"{what} has no valid format number")
+    if found > supported:
+        raise InputError(f"{what} has format {found}; this fuzzvm reads up to {supported}: upgrade")
+
+
+def _metadata(text: str) -> dict[str, Any]:
+    block = _BLOCK.search(text)
+    lines = block[1].split("\n") if block else []
+    return tomllib.loads("\n".join(line[2:] for line in lines))
+
+
+def _problem(key: str, value: Any) -> str | None:
+    if key not in Header.__dataclass_fields__:
+        return "is not a known key"
+    if not isinstance(value, _TYPES.get(key, str)):
+        return "has the wrong type"
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    if not all(isinstance(item, str) for item in items):
+        return "must hold only strings"
+    if key in _CHOICES and value not in _CHOICES[key]:
+        return f"must be one of {', '.join(_CHOICES[key])}"
+    if key == "timeout" and not 0 < value < 1e6:
+        return "must be a positive number of seconds"
+    if key == "affected":
+        for entry in value:
+            if not all(map(_RELEASE.fullmatch, entry.split("..", 1))):
+                return f"holds {entry!r}, which is neither like 3.14.2 nor like 3.14.0..3.14.8"
+    return None
+
+
+def _covers(entry: str, release: str) -> bool:
+    first, _, last = entry.partition("..")
+    if not last:
+        return entry == release
+    low, here, high = (_RELEASE.fullmatch(each) for each in (first, release, last))
+    if not (low and here and high) or here[4] or here[5] != low[5]:
+        return False
+    start, position, end = (tuple(map(int, each.groups()[:3])) for each in (low, here, high))
+    return start <= position <= end

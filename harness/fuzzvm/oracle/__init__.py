@@ -1,0 +1,17 @@
+"""Decides whether engines disagree about a program, and whose fault that is."""
+
+from fuzzvm.oracle.compare import Difference, first_difference, same
+from fuzzvm.oracle.judge import judge, suspicion
+from fuzzvm.oracle.verdict import Blame, Kind, Result, Verdict
+
+__all__ = [
+    "Blame",
+    "Difference",
+    "Kind",
+    "Result",
+    "Verdict",
+    "first_difference",
+    "judge",
+    "same",
+    "suspicion",
+]

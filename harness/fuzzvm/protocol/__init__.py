@@ -1,0 +1,26 @@
+"""The records that harness and worker exchange. Standard library only."""
+
+from fuzzvm.protocol.records import (
+    Ending,
+    Job,
+    Launch,
+    Limits,
+    Outcome,
+    Program,
+    Reply,
+    Script,
+)
+from fuzzvm.protocol.wire import receive, send
+
+__all__ = [
+    "Ending",
+    "Job",
+    "Launch",
+    "Limits",
+    "Outcome",
+    "Program",
+    "Reply",
+    "Script",
+    "receive",
+    "send",
+]

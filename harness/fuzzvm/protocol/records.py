@@ -1,0 +1,107 @@
+"""What the harness asks of a worker, and what it gets back."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What one program may use on one engine."""
+
+    seconds: float = 10.0
+    """CPU time, so that a busy machine does not make a program look hung."""
+    memory: int = 2 << 30
+    output: int = 4 << 20
+    instructions: int | None = None
+    """For VM engines, which abstain beyond it."""
+
+    @property
+    def wall_seconds(self) -> float:
+        """The limit for a program that sleeps or blocks."""
+        return 2 * self.seconds + 1
+
+
+@dataclass(frozen=True)
+class Program:
+    """A generated module, run with `observe` and `WARMUP` among its globals."""
+
+    source: str
+    warmup: int
+    code: bytes | None = None
+    """`source` as this target compiled it for another engine, marshalled."""
+
+
+@dataclass(frozen=True)
+class Script:
+    """A file, run as `python FILE` would run it."""
+
+    path: str
+    source: bytes | None = None
+    """Runs in place of the file's content. The file need not exist then."""
+    fresh: bool = True
+    """Use a new interpreter. A fork is ten times cheaper, but inherits the server's modules and
+    version counters, and does not tear modules down at exit."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    """A new process: the target's executable with these arguments and this whole environment."""
+
+    arguments: tuple[str, ...]
+    environment: tuple[tuple[str, str], ...]
+    source: bytes | None = None
+
+    REPORT = "{report}"
+    """As an argument, stands for the descriptor to which the outcome's fields are written."""
+    SOURCE = "{source}"
+    """As an argument, stands for a descriptor that holds `source`; empty if there is none."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """Programs share a fork. Anything else gets a process to itself."""
+
+    work: tuple[Program, ...] | Script | Launch
+    limits: Limits
+    salt: int = 0
+    """If not 0, seeds a shuffle of what no correct program depends on: see `worker.salt`."""
+
+
+class Ending(StrEnum):
+    FINISHED = "finished"
+    CRASH = "crash"
+    TIME = "time limit"
+    MEMORY = "memory limit"
+    OUTPUT = "output limit"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """All that was seen of one program on one engine."""
+
+    ending: Ending = Ending.FINISHED
+    status: int = 0
+    """The exit status, or minus the number of the fatal signal."""
+    observations: tuple[str, ...] = ()
+    exception: str | None = None
+    """A snapshot of the exception that ended the program."""
+    stdout: bytes = b""
+    stderr: bytes = b""
+    abstention: str | None = None
+    """Why this outcome must not be compared."""
+    instructions: int | None = None
+    cpu_seconds: float = 0.0
+    peak_memory: int = 0
+    code: bytes | None = None
+    """For `Program.code`, if the program came without."""
+
+    @property
+    def met_limit(self) -> bool:
+        return self.ending not in (Ending.FINISHED, Ending.CRASH)
+
+
+@dataclass(frozen=True)
+class Reply:
+    outcomes: tuple[Outcome, ...]
+    cpu_seconds: float
+    """Used so far by the server and all its children."""

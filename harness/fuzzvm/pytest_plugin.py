@@ -1,0 +1,1 @@
+"""Collects corpus programs as tests."""

@@ -1,0 +1,1 @@
+"""Puts verdicts and campaigns into words and JSON."""

@@ -1,0 +1,14 @@
+"""Program output is data: it must not get to move a terminal's cursor."""
+
+_WIDTH = 240
+
+
+def printable(text: str) -> str:
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def excerpt(text: str, around: int = 0) -> str:
+    """At most a few lines' worth of `text` that include position `around`."""
+    start = max(0, around - _WIDTH // 2) if len(text) > _WIDTH else 0
+    end = start + _WIDTH
+    return "..." * (start > 0) + printable(text[start:end]) + "..." * (end < len(text))

@@ -1,0 +1,91 @@
+"""How each engine is switched on. Where there are several ways, `proofs` picks one that works."""
+
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from pathlib import Path
+
+from fuzzvm.errors import HarnessError
+from fuzzvm.targets.interpreter import Target
+
+COLD, WARM, JIT = NATIVE = "cold", "warm", "jit"
+
+# Variants that the harness uses for its own ends. Users cannot choose them.
+EAGER_JIT = "eager-jit"
+"""`jit` with its thresholds lowered, for searching."""
+UNCACHED = "uncached"
+"""`cold`, interrupted before each instruction to clear the type attribute cache."""
+INTERRUPTED = "interrupted"
+"""The control for `uncached`: interrupted just the same, but nothing is cleared."""
+
+_BOOT = Path(__file__).parent.parent / "worker" / "boot.py"
+_JIT_OFF = ("PYTHON_JIT", "0")
+_JIT_ON = ("PYTHON_JIT", "1")
+
+
+@dataclass(frozen=True)
+class Engine:
+    name: str
+    switches: tuple[tuple[str, str], ...] = (_JIT_OFF,)
+    """Environment variables."""
+    setup: str = ""
+    """What the worker does besides: see `worker.engines`."""
+
+    def with_step(self, name: str, step: str) -> "Engine":
+        return replace(self, name=name, setup=f"{self.setup},{step}".lstrip(","))
+
+    def environment(self, target: Target) -> dict[str, str]:
+        names = " ".join(name for name, _ in self.switches)
+        return {**target.environment(), **dict(self.switches), "FUZZVM_SWITCHES": names}
+
+    def arguments(self, role: str) -> tuple[str, ...]:
+        """The target's arguments for starting the worker in this role."""
+        return str(_BOOT), role, _vm_folder(), self.setup
+
+
+def is_virtual(name: str) -> bool:
+    return name.startswith("vm-")
+
+
+def warm() -> Engine:
+    return Engine(WARM)
+
+
+def jit() -> Engine:
+    return Engine(JIT, (_JIT_ON,))
+
+
+def virtual(tier: str) -> Engine:
+    return Engine(f"vm-{tier}", setup=f"vm-{tier}")
+
+
+def cold_ways(target: Target) -> list[Engine]:
+    """Ways to keep the target from specializing, the least intrusive first."""
+    ways = []
+    if target.series >= (3, 15):
+        ways.append(Engine(COLD, (_JIT_OFF, ("PYTHON_SPECIALIZATION_OFF", "1"))))
+    if target.free_threaded:  # other threads would run their own, unfrozen copies of the code
+        ways.append(Engine(COLD, (_JIT_OFF, ("PYTHON_TLBC", "0"))))
+    elif target.series >= (3, 13):
+        ways.append(Engine(COLD, setup="freeze-counters"))
+    ways.append(Engine(COLD, setup="monitor" if target.series >= (3, 12) else "freeze-warmup"))
+    return [way.with_step(COLD, "verify-cold") for way in ways]
+
+
+def eager_jit_ways(target: Target) -> list[Engine]:
+    """Ways to have loops compiled within a few dozen rounds."""
+    thresholds = {"JUMP_BACKWARD": "16", "SIDE_EXIT": "16", "RESUME": "40"}
+    lowered = [(f"PYTHON_JIT_{name}_INITIAL_VALUE", value) for name, value in thresholds.items()]
+    if target.series == (3, 14):
+        return [Engine(EAGER_JIT, (_JIT_ON,), "hasten-loops")]
+    return [Engine(EAGER_JIT, (_JIT_ON, *lowered))]  # 3.13 ignores them, and is eager anyway
+
+
+def type_cache_pair(cold: Engine) -> tuple[Engine, Engine]:
+    return cold.with_step(UNCACHED, "clear-type-cache"), cold.with_step(INTERRUPTED, "interrupt")
+
+
+def _vm_folder() -> str:
+    spec = find_spec("refvm")  # locates the package without importing it
+    if spec is None or not spec.submodule_search_locations:
+        raise HarnessError("the refvm package is missing from this installation")
+    return next(iter(spec.submodule_search_locations))

@@ -1,0 +1,108 @@
+"""Turns what a user typed after `--target` into an interpreter."""
+
+import json
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from fuzzvm.errors import InputError
+from fuzzvm.targets import cache
+
+DEFAULT_TARGET = "3.15"
+"""The newest series that the VM supports."""
+
+_OLDEST = (3, 11)
+
+# Runs on any Python, so that one which is too old can be told so.
+_IDENTIFY = """
+import json, platform, sys
+print(json.dumps([platform.python_implementation(), sys.version_info[:3],
+                  platform.python_version(), sys.version, getattr(sys, "abiflags", ""),
+                  sys.executable]))
+"""
+
+
+@dataclass(frozen=True)
+class Target:
+    """A CPython under test."""
+
+    path: Path
+    version: tuple[int, int, int]
+    release: str
+    """Such as `3.14.2`, `3.14.2t` or `3.16.0a1+`."""
+    banner: str
+    """What `python -VV` says."""
+    free_threaded: bool
+    debug: bool
+    env: tuple[tuple[str, str], ...] = ()
+    """The user's additions to the environment."""
+
+    @property
+    def series(self) -> tuple[int, int]:
+        return self.version[:2]
+
+    def environment(self) -> dict[str, str]:
+        return _environment(dict(self.env))
+
+
+def resolve(spec: str, env: Mapping[str, str] | None = None) -> Target:
+    """Find the interpreter that a path, a command or a version names, fetching it if need be."""
+    if cache.is_version(spec):
+        return identify(cache.provide(spec), env)
+    path = locate(spec)
+    if not path.exists():
+        raise InputError(f"target {spec} is not a file, a command or a version such as 3.14")
+    return identify(path, env)
+
+
+def locate(spec: str) -> Path:
+    """The path that a path or a command stands for."""
+    command = shutil.which(spec) if os.sep not in spec else None
+    return Path(command or spec).expanduser().absolute()
+
+
+def identify(path: Path, env: Mapping[str, str] | None = None) -> Target:
+    env = dict(env or {})
+    try:
+        answer = subprocess.run(
+            [path, "-c", "import sys; sys.path[:] = filter(None, sys.path)" + _IDENTIFY],
+            env=_environment(env),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=60,
+        )
+    except OSError as error:
+        raise InputError(f"target {path} cannot be run: {error.strerror}") from None
+    except subprocess.TimeoutExpired:
+        raise InputError(f"target {path} is not CPython: it does not answer") from None
+    try:
+        name, version, release, banner, flags, executable = json.loads(
+            answer.stdout.splitlines()[-1]
+        )
+    except (IndexError, TypeError, ValueError):
+        complaint = answer.stderr.decode(errors="replace").strip().partition("\n")[0]
+        raise InputError(
+            f"target {path} is not CPython, or cannot start: {complaint or 'it gives no answer'}"
+        ) from None
+    if name != "CPython":
+        raise InputError(f"target {path} is {name}, not CPython")
+    if tuple(version) < _OLDEST:
+        raise InputError(f"target {path} is Python {release}; specialization began with 3.11")
+    return Target(
+        path=Path(executable or path),  # past any wrapper script
+        version=tuple(version),
+        release=release + "t" * ("t" in flags),
+        banner=f"Python {banner}",
+        free_threaded="t" in flags,
+        debug="d" in flags,
+        env=tuple(env.items()),
+    )
+
+
+def _environment(additions: Mapping[str, str]) -> dict[str, str]:
+    """The harness's environment, less what was meant for the harness's own Python."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
+    return {**inherited, "PYTHONHASHSEED": "0", **additions}

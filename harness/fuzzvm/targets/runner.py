@@ -1,0 +1,97 @@
+"""Runs programs and scripts on a target's engines."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+from fuzzvm.protocol import Job, Launch, Limits, Outcome, Program, Script
+from fuzzvm.targets import engines
+from fuzzvm.targets.connection import Connection, WorkerDied
+from fuzzvm.targets.engines import Engine
+from fuzzvm.targets.proofs import Abilities
+
+
+class Runner:
+    """Keeps one fork server per engine, started when first needed. Not for sharing by threads."""
+
+    def __init__(self, abilities: Abilities) -> None:
+        self.abilities = abilities
+        self.target = abilities.target
+        self._connections: dict[Engine, Connection] = {}
+        self._cpu_seconds_of_closed = 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        for engine in list(self._connections):
+            self._disconnect(engine)
+
+    @property
+    def cpu_seconds(self) -> float:
+        """Used so far inside the target."""
+        running = sum(connection.cpu_seconds for connection in self._connections.values())
+        return self._cpu_seconds_of_closed + running
+
+    def run(self, engine: str, subject: Program | Script, limits: Limits, salt: int = 0) -> Outcome:
+        """Run one program or script, alone in its process."""
+        chosen = self.abilities.engines[engine]
+        if isinstance(subject, Program):
+            return self._submit(chosen, Job((subject,), limits, salt))[0]
+        if not subject.fresh:
+            return self._submit(chosen, Job(subject, limits, salt))[0]
+        budget = str(limits.instructions or "")
+        arguments = Launch.REPORT, str(salt), budget, subject.path, Launch.SOURCE
+        environment = tuple(chosen.environment(self.target).items())
+        launch = Launch((*chosen.arguments("capture"), *arguments), environment, subject.source)
+        return self._launch(launch, limits)
+
+    def run_batch(
+        self, names: Sequence[str], programs: Sequence[Program], limits: Limits
+    ) -> list[dict[str, Outcome]]:
+        """Run programs on several engines, many to a fork. Return each program's outcomes."""
+        results: list[dict[str, Outcome]] = [{} for _ in programs]
+        for name in names:
+            outcomes = self._submit(self.abilities.engines[name], Job(tuple(programs), limits))
+            for result, outcome in zip(results, outcomes, strict=True):
+                result[name] = outcome
+            programs = [  # compiling costs as much as running, so it is done once
+                replace(program, code=outcome.code) if outcome.code else program
+                for program, outcome in zip(programs, outcomes, strict=True)
+            ]
+        return results
+
+    def run_stock(self, path: Path, env: Mapping[str, str], limits: Limits) -> Outcome:
+        """Run `python PATH` with nothing of ours in the process."""
+        environment = {**self.target.environment(), **env}
+        if "PYTHONHASHSEED" not in dict(self.target.env):
+            del environment["PYTHONHASHSEED"]
+        return self._launch(Launch((str(path),), tuple(environment.items())), limits)
+
+    def _launch(self, launch: Launch, limits: Limits) -> Outcome:
+        # Any server can start and watch a process, and this one needs no setup.
+        return self._submit(engines.warm(), Job(launch, limits))[0]
+
+    def _submit(self, engine: Engine, job: Job) -> tuple[Outcome, ...]:
+        try:
+            return self._exchange(engine, job)
+        except WorkerDied:  # perhaps killed from outside; a second death is no accident
+            return self._exchange(engine, job)
+
+    def _exchange(self, engine: Engine, job: Job) -> tuple[Outcome, ...]:
+        if engine not in self._connections:
+            self._connections[engine] = Connection(self.target, engine)
+        try:
+            return self._connections[engine].run(job)
+        except BaseException:  # a late reply would be taken for the next job's
+            self._disconnect(engine)
+            raise
+
+    def _disconnect(self, engine: Engine) -> None:
+        connection = self._connections.pop(engine)
+        self._cpu_seconds_of_closed += connection.cpu_seconds
+        connection.close()

@@ -1,0 +1,165 @@
+"""Reads and writes the bytecode that CPython rewrites as it specializes.
+
+A code object ends in its adaptive instructions, so they start `__basicsize__` bytes in. Each unit
+is two bytes. `co_code` is the same array with base opcodes and zeroed caches, and an instruction's
+first cache entry is its counter.
+"""
+
+import builtins
+import gc
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from types import CodeType
+    from typing import Any
+else:
+    CodeType = type((lambda: 0).__code__)
+
+# This module's functions run in the midst of programs that may have replaced builtins.
+__builtins__ = dict(vars(builtins))
+
+_WORKER_FOLDER = os.path.dirname(__file__)
+_NEVER = b"\xff\xff"  # a backoff counter that does not trigger, from 3.13 on
+_SOON = (16 << 4 | 4).to_bytes(2, sys.byteorder)  # 16 rounds, above 3.14's four backoff bits
+# 3.11's `short co_warmup` follows the object header, three pointers and `int co_flags`.
+_WARMUP_OFFSET = object.__basicsize__ + 4 * tuple.__itemsize__ + 4
+_FRESH_WARMUP = -8
+
+# Forms of these instructions are chosen without a counter and assume nothing about values.
+_COUNTERLESS = {"EXTENDED_ARG", "JUMP_BACKWARD", "LOAD_CONST", "LOAD_FAST", "RESUME", "STORE_FAST"}
+
+
+def freeze_counters() -> None:
+    """Keep all code generic by giving each site a counter that never triggers (3.13+)."""
+    import opcode
+
+    write = _writer()
+    first_instrumented = min(n for name, n in opcode.opmap.items() if "INSTRUMENTED" in name)
+
+    def freeze(code: CodeType) -> None:
+        base, units = code.co_code, bytearray(_adaptive(code))
+        for at in range(0, len(base) - 2, 2):
+            if base[at] and not base[at + 2]:
+                if units[at] < first_instrumented:
+                    units[at] = base[at]
+                units[at + 2 : at + 4] = _NEVER
+        write(code, CodeType.__basicsize__, bytes(units))
+
+    _apply_to_existing_code(freeze)
+    _apply_to_new_code(freeze)
+
+
+def freeze_warmup() -> None:
+    """Keep all code generic on 3.11, which quickens a code object as `co_warmup` rises to 0."""
+    import ctypes
+
+    write = _writer()
+    fresh = compile("0", "<probe>", "eval")
+    if ctypes.c_short.from_address(id(fresh) + _WARMUP_OFFSET).value != _FRESH_WARMUP:
+        raise RuntimeError("co_warmup is not where 3.11 keeps it")
+
+    def freeze(code: CodeType) -> None:
+        write(code, CodeType.__basicsize__, code.co_code)
+        write(code, _WARMUP_OFFSET, bytes(2))
+
+    _apply_to_existing_code(freeze)
+    _apply_to_new_code(freeze)
+
+
+def hasten_loops() -> None:
+    """Have the JIT compile new code's loops after a few rounds (3.14 has no setting for it)."""
+    import opcode
+
+    write = _writer()
+    jump = opcode.opmap["JUMP_BACKWARD"]
+
+    def hasten(code: CodeType) -> None:
+        opcodes, current = code.co_code[::2], _adaptive(code)[::2]
+        unit = -1
+        while (unit := opcodes.find(jump, unit + 1)) >= 0:
+            if current[unit] == jump:  # has not run yet
+                write(code, CodeType.__basicsize__ + 2 * unit + 2, _SOON)
+
+    _apply_to_new_code(hasten)
+
+
+def specialized_opcodes() -> frozenset[int]:
+    """The opcodes that only a triggered counter puts in place."""
+    import opcode
+
+    families: dict[str, list[str]] = vars(opcode)["_specializations"]
+    numbers: dict[str, int] | None = vars(opcode).get("_specialized_opmap")
+    if numbers is None:  # before 3.13
+        import dis
+
+        numbers = vars(dis)["_all_opmap"]
+    return frozenset(
+        numbers[name]
+        for base, names in families.items()
+        if base not in _COUNTERLESS
+        for name in names
+    )
+
+
+def uses_any(code: CodeType, opcodes: frozenset[int]) -> bool:
+    """Whether `code`, or code nested in it, now holds one of `opcodes`."""
+    for each in _nested(code):
+        current, base = _adaptive(each)[::2], each.co_code[::2]
+        for opcode in opcodes.intersection(current):  # which may be a cache's low byte
+            if any(base[unit] and now == opcode for unit, now in enumerate(current)):
+                return True
+    return False
+
+
+def _adaptive(code: "Any") -> bytes:
+    units: bytes = code._co_code_adaptive
+    return units
+
+
+def _nested(code: CodeType) -> "Iterator[CodeType]":
+    pending = [code]
+    while pending:
+        code = pending.pop()
+        yield code
+        pending += [const for const in code.co_consts if type(const) is CodeType]
+
+
+def _writer() -> "Callable[[CodeType, int, bytes], object]":
+    """Return `write(code, offset, data)`, having checked where the instructions are."""
+    import ctypes
+
+    memmove = ctypes.memmove
+    probe = compile("a.b + c", "<probe>", "eval")
+    units = _adaptive(probe)
+    if ctypes.string_at(id(probe) + CodeType.__basicsize__, len(units)) != units:
+        raise RuntimeError("code objects do not end in their instructions")
+    return lambda code, offset, data: memmove(id(code) + offset, data, len(data))
+
+
+def _apply_to_existing_code(change: "Callable[[CodeType], None]") -> None:
+    function_type = type(_nested)
+    for item in gc.get_objects():
+        if type(item) is function_type and not item.__code__.co_filename.startswith(_WORKER_FOLDER):
+            for code in _nested(item.__code__):
+                change(code)
+
+
+def _apply_to_new_code(change: "Callable[[CodeType], None]") -> None:
+    """Change each code object just before it can first run.
+
+    Code gets to run through `exec` (as in imports and `eval`), `FunctionType` or assignment to
+    `__code__`, and each raises an audit event. A code watcher would see the same objects, but it
+    is also called with an exception pending, which a ctypes callback would swallow.
+    """
+
+    def hook(event: str, arguments: "tuple[object, ...]") -> None:
+        if event in {"exec", "function.__new__", "object.__setattr__"}:
+            subject = arguments[-1]
+            if type(subject) is CodeType:
+                for code in _nested(subject):
+                    change(code)
+
+    sys.addaudithook(hook)

@@ -1,0 +1,121 @@
+"""Runs generated programs one after another in a fork of the server."""
+
+import builtins
+import gc
+import marshal
+import os
+import signal
+import sys
+import time
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import IO, Any
+
+from fuzzvm.protocol import Limits, Program
+from fuzzvm.worker.engines import Engine
+from fuzzvm.worker.salt import run_salted
+from fuzzvm.worker.snapshot import make_snapshot
+
+__builtins__ = dict(vars(builtins))  # programs may replace any of them
+
+FILENAME = "<program>"
+MAX_PROGRAMS = 100
+"""Per fork: dict keys and type versions run out, and specialization silently stops with them."""
+
+# What generated programs import. Once in the server is cheaper than once in every fork.
+for _name in ("collections", "enum", "functools", "math", "operator", "weakref", "_testcapi"):
+    with suppress(ImportError):
+        __import__(_name)
+
+_snapshot = make_snapshot(FILENAME)
+
+# After three changes to the builtins, the JIT stops promoting globals for the life of a process.
+_forget_rare_events: Callable[[], object] = gc.isenabled
+with suppress(ImportError, AttributeError):
+    _forget_rare_events = __import__("_testinternalcapi").reset_rare_event_counters
+
+
+def run(
+    engine: Engine, programs: Sequence[Program], limits: Limits, salt: int, report: IO[bytes]
+) -> None:
+    """Write one record to `report` after each program, so that a death points at the next."""
+    engine.budget = limits.instructions
+    warnings.simplefilter("ignore")  # "once per place" would tie a program to those before it
+    restore = _checkpoint_process()
+    for program in programs:
+        signal.setitimer(signal.ITIMER_PROF, limits.seconds)
+        started = time.thread_time()
+        fields = _run_one(engine, program, salt, restore)
+        sys.stdout.flush()
+        sys.stderr.flush()
+        fields["cpu_seconds"] = time.thread_time() - started
+        output_ends = os.lseek(1, 0, os.SEEK_CUR), os.lseek(2, 0, os.SEEK_CUR)
+        report.write(marshal.dumps((fields, output_ends)))
+        report.flush()
+
+
+# Calls miss their guards where the data stack crosses into a new chunk. A huge frame starts a
+# chunk with room to spare, so that misses do not depend on how deep the worker is.
+run.__code__ = run.__code__.replace(co_stacksize=140_000)
+
+
+def _run_one(
+    engine: Engine, program: Program, salt: int, restore: Callable[[], None]
+) -> dict[str, Any]:
+    observations: list[str] = []
+    fields: dict[str, Any] = {}
+
+    def observe(value: object) -> None:
+        observations.append(_snapshot(value))
+
+    _forget_rare_events()
+    namespace = {
+        "__name__": "__main__",
+        # A private copy would be tidier, but the JIT promotes no global under one.
+        "__builtins__": vars(builtins),
+        "observe": observe,
+        "WARMUP": program.warmup,
+    }
+    failure = None
+    try:
+        marshalled = program.code
+        if marshalled is None:
+            compiled = compile(program.source, FILENAME, "exec", dont_inherit=True)
+            marshalled = fields["code"] = marshal.dumps(compiled)
+        code = marshal.loads(marshalled)
+        run_salted(salt, lambda: engine.execute(code, namespace))
+    except BaseException as error:
+        failure = error
+    restore()
+    fields.update(
+        observations=tuple(observations),
+        exception=None if failure is None else _snapshot(failure),
+        abstention=engine.abstention,
+        instructions=engine.instructions,
+    )
+    # Finalizers, and any crash in them, belong to this program and not the next.
+    failure = namespace = None  # type: ignore[assignment]
+    gc.collect()
+    return fields
+
+
+def _checkpoint_process() -> Callable[[], None]:
+    """Return a function that undoes what a program that ended early may have left changed."""
+    shared = vars(builtins)
+    saved = dict(shared)
+    limit, thresholds, hook = sys.getrecursionlimit(), gc.get_threshold(), sys.unraisablehook
+
+    def restore() -> None:
+        sys.setrecursionlimit(limit)
+        sys.unraisablehook = hook
+        gc.set_threshold(*thresholds)
+        gc.callbacks.clear()
+        gc.enable()
+        for name in shared.keys() - saved.keys():
+            del shared[name]
+        for name, value in saved.items():
+            if shared.get(name, restore) is not value:
+                shared[name] = value
+
+    return restore

@@ -1,0 +1,125 @@
+"""The ways to execute a code object inside the target.
+
+The harness names one by a *setup*: `vm-TIER`, or a comma-separated list of the steps in `_STEPS`.
+Whatever an environment variable can switch, the harness has switched already.
+"""
+
+import os
+import sys
+
+from fuzzvm.worker import adaptive, instrument
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import CodeType, ModuleType
+    from typing import Any, TextIO
+
+_STEPS: "dict[str, Callable[[], None]]" = {
+    "freeze-counters": adaptive.freeze_counters,
+    "freeze-warmup": adaptive.freeze_warmup,
+    "hasten-loops": adaptive.hasten_loops,
+    "monitor": instrument.monitor_instructions,
+}
+
+
+class Engine:
+    """Runs programs on CPython itself. The attributes describe the latest program."""
+
+    abstention: str | None = None
+    instructions: int | None = None
+
+    # Only VM engines heed these.
+    budget: int | None = None
+    include: tuple[str, ...] = ()
+    trace: "TextIO | None" = None
+
+    def execute(self, code: "CodeType", namespace: "dict[str, Any]") -> None:
+        exec(code, namespace)
+
+
+class Cold(Engine):
+    """Abstains if anything got specialized after all."""
+
+    def __init__(self) -> None:
+        self._specialized = adaptive.specialized_opcodes()
+
+    def execute(self, code: "CodeType", namespace: "dict[str, Any]") -> None:
+        try:
+            exec(code, namespace)
+        finally:
+            leaked = adaptive.uses_any(code, self._specialized)
+            self.abstention = "an instruction was specialized all the same" if leaked else None
+
+
+class Interrupted(Engine):
+    """Calls `action` before every instruction that may look something up on a type."""
+
+    def __init__(self, action: "Callable[[], object]") -> None:
+        self._action = action
+
+    def execute(self, code: "CodeType", namespace: "dict[str, Any]") -> None:
+        stop = instrument.before_lookups(self._action)
+        try:
+            exec(code, namespace)
+        finally:
+            stop()
+
+
+class Virtual(Engine):
+    """Runs programs on one tier of the reference VM."""
+
+    def __init__(self, tier: str, vm_folder: str) -> None:
+        self._tier = tier
+        self._refvm = _load_vm(vm_folder)
+        self._refvm.prepare()
+
+    def execute(self, code: "CodeType", namespace: "dict[str, Any]") -> None:
+        machine = self._refvm.Machine(
+            tier=self._tier, budget=self.budget, include=self.include, trace=self.trace
+        )
+        try:
+            with machine:
+                machine.execute(code, namespace)
+        finally:
+            self.abstention = machine.abstention
+            self.instructions = machine.instructions
+
+
+def create(setup: str, vm_folder: str) -> Engine:
+    """Put this process into the state that `setup` names, for good."""
+    _forget_switches()
+    if setup.startswith("vm-"):
+        return Virtual(setup.removeprefix("vm-"), vm_folder)
+    steps = setup.split(",")
+    for step in steps:
+        if step in _STEPS:
+            _STEPS[step]()
+    if "clear-type-cache" in steps:
+        return Interrupted(instrument.type_cache_clearer())
+    if "interrupt" in steps:
+        return Interrupted(sys.getrecursionlimit)  # as harmless a C call as any
+    return Cold() if "verify-cold" in steps else Engine()
+
+
+def describe_vm(vm_folder: str) -> None:
+    """Print the VM's tiers on one line, and on the next why it cannot run here, if so."""
+    refvm = _load_vm(vm_folder)
+    print(*refvm.TIERS)
+    print(refvm.refusal() or "")
+
+
+def _forget_switches() -> None:
+    """Show every engine's program the same environment. CPython has read these by now."""
+    for name in os.environ.pop("FUZZVM_SWITCHES", "").split():
+        del os.environ[name]
+
+
+def _load_vm(folder: str) -> "ModuleType":
+    from importlib.util import module_from_spec, spec_from_file_location
+
+    spec = spec_from_file_location("refvm", os.path.join(folder, "__init__.py"))
+    assert spec is not None and spec.loader is not None
+    module = sys.modules["refvm"] = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

@@ -1,0 +1,125 @@
+"""Runs a file the way `python FILE` does, on any engine."""
+
+import builtins
+import marshal
+import os
+import sys
+
+from fuzzvm.worker.salt import run_salted
+from fuzzvm.worker.snapshot import make_snapshot
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import TracebackType
+    from typing import NoReturn
+
+    from fuzzvm.worker.engines import Engine
+
+__builtins__ = dict(vars(builtins))  # the script may replace any of them
+
+_WORKER_FOLDER = os.path.dirname(__file__)
+
+
+def main(engine: "Engine", preloaded: frozenset[str], role: str, arguments: list[str]) -> None:
+    """Run a script in a process of its own.
+
+    `run REPORT INCLUDE TRACE FILE ARG...` is for a user, who sees the streams. `capture REPORT
+    SALT BUDGET FILE SOURCE` is for the oracle. REPORT and SOURCE are file descriptors.
+    """
+    if role == "run":
+        report, include, trace, *argv = arguments
+        engine.include = tuple(include.split())
+        engine.trace = sys.stderr if trace else None
+        run(engine, preloaded, argv, None, int(report), salt=0, captured=False)
+    else:
+        report, salt, budget, path, source_fd = arguments
+        engine.budget = int(budget) if budget else None
+        source = None
+        if source_fd:
+            with open(int(source_fd), "rb") as stream:
+                source = stream.read()
+        run(engine, preloaded, [path], source, int(report), salt=int(salt), captured=True)
+
+
+def run(
+    engine: "Engine",
+    preloaded: frozenset[str],
+    argv: list[str],
+    source: bytes | None,
+    report: int,
+    *,
+    salt: int,
+    captured: bool,
+) -> "NoReturn":
+    """Run the script, write the outcome's fields to `report`, and raise SystemExit."""
+    path = os.path.abspath(argv[0])
+    if source is None:
+        with open(path, "rb") as stream:
+            source = stream.read()
+    namespace = _become_main(path, argv, preloaded)
+    sys.dont_write_bytecode |= captured
+    snapshot = make_snapshot(path)
+    write, process, own_process = os.write, os.getpid, os.getpid()
+    set_limit, get_limit, limit = sys.setrecursionlimit, sys.getrecursionlimit, 1000
+
+    failure: BaseException | None = None
+    try:
+        code = compile(source, path, "exec", dont_inherit=True)
+        run_salted(salt, lambda: engine.execute(code, namespace))
+    except BaseException as error:
+        failure = error
+
+    set_limit(max(limit, get_limit()))
+    exits = issubclass(type(failure), SystemExit)
+    fields = {
+        "exception": None if failure is None or exits else snapshot(failure),
+        "abstention": engine.abstention,
+        "instructions": engine.instructions,
+    }
+    if process() == own_process:  # not a fork that the script made
+        try:  # noqa: SIM105
+            write(report, marshal.dumps(fields, 4))
+        except OSError:
+            pass  # the script has closed it; status and streams remain to be compared
+    if failure is None:
+        raise SystemExit(0)
+    if exits:
+        raise failure
+    # The oracle has the snapshot. A traceback's text would add the depth of a recursion.
+    if not captured or sys.excepthook is not sys.__excepthook__:
+        failure.__traceback__ = _without_worker(failure.__traceback__)
+        sys.excepthook(type(failure), failure, failure.__traceback__)
+    raise SystemExit(130 if issubclass(type(failure), KeyboardInterrupt) else 1)
+
+
+def _become_main(path: str, argv: list[str], preloaded: frozenset[str]) -> dict[str, object]:
+    """Set up `sys` for the script and return its globals."""
+    folder = os.path.dirname(os.path.realpath(path))
+    sys.argv[:] = argv
+    sys.orig_argv[1:] = argv
+    if not sys.flags.safe_path:
+        sys.path.insert(0, folder)
+        # A sibling named like a module that only the worker needed must still be found.
+        for name in sys.modules.keys() - preloaded:
+            top = name.partition(".")[0]
+            stem = os.path.join(folder, top)
+            if top not in ("fuzzvm", "refvm", *sys.builtin_module_names) and (
+                os.path.isfile(stem + ".py") or os.path.isfile(os.path.join(stem, "__init__.py"))
+            ):
+                del sys.modules[name]
+
+    boot = sys.modules["fuzzvm.worker.boot"] = sys.modules["__main__"]
+    module = sys.modules["__main__"] = type(sys)("__main__")
+    namespace = vars(module)
+    for name in ("__annotations__", "__builtins__", "__file__", "__cached__"):
+        if name in vars(boot):  # which of them a main module starts with depends on the version
+            namespace[name] = vars(boot)[name]
+    namespace["__file__"] = path
+    namespace["__loader__"] = type(vars(boot)["__loader__"])("__main__", path)
+    return namespace
+
+
+def _without_worker(entry: "TracebackType | None") -> "TracebackType | None":
+    while entry is not None and entry.tb_frame.f_code.co_filename.startswith(_WORKER_FOLDER):
+        entry = entry.tb_next
+    return entry

@@ -1,0 +1,146 @@
+"""The fork server: takes jobs from the harness and runs each in a child."""
+
+import atexit
+import gc
+import io
+import marshal
+import os
+import resource
+import signal
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from fuzzvm.protocol import Ending, Job, Launch, Outcome, Program, Reply, Script, receive, send
+from fuzzvm.worker import batch, script
+from fuzzvm.worker.child import Remains, scratch_file, supervise
+from fuzzvm.worker.engines import Engine
+
+
+def serve(engine: Engine, preloaded: frozenset[str]) -> None:
+    """Answer each job on stdin with a reply on stdout, until stdin closes."""
+    pipes = os.dup(0), os.dup(1)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # even if the harness ignores it
+    server = _Server(engine, preloaded, pipes)
+    gc.collect()
+    gc.freeze()  # makes the collection around each program cheap
+    with open(pipes[0], "rb") as jobs, open(pipes[1], "wb") as replies:
+        while isinstance(job := receive(jobs), Job):
+            send(replies, Reply(server.run(job), _cpu_seconds()))
+
+
+class _Server:
+    def __init__(self, engine: Engine, preloaded: frozenset[str], pipes: tuple[int, int]) -> None:
+        self._engine = engine
+        self._preloaded = preloaded
+        self._pipes = pipes
+
+    def run(self, job: Job) -> tuple[Outcome, ...]:
+        work = job.work
+        if isinstance(work, Launch):
+            return (self._alone(job, lambda report: _launch(work, report)),)
+        if isinstance(work, Script):
+            return (self._alone(job, lambda report: self._script(work, job, report)),)
+        outcomes: list[Outcome] = []
+        while len(outcomes) < len(work):
+            outcomes += self._share_fork(work[len(outcomes) :][: batch.MAX_PROGRAMS], job)
+        return tuple(outcomes)
+
+    def _alone(self, job: Job, body: Callable[[int], int]) -> Outcome:
+        remains = supervise(body, job.limits, self._pipes)
+        return _outcome(remains, next(_records(remains.report), {}))
+
+    def _share_fork(self, programs: Sequence[Program], job: Job) -> list[Outcome]:
+        """Return the outcomes of at least the first program, and of all unless the child died.
+
+        A death is pinned only on a program that ran first in its fork. A later one may be the
+        victim of those before it, so it is left to lead the next fork.
+        """
+
+        def body(report: int) -> int:
+            gc.freeze()
+            with open(report, "wb") as stream:
+                batch.run(self._engine, programs, job.limits, job.salt, stream)
+            return 0
+
+        remains = supervise(body, job.limits, self._pipes)
+        outcomes = []
+        out = err = 0
+        for fields, (out_end, err_end) in _records(remains.report):
+            if max(out_end, err_end) > job.limits.output:
+                break
+            stdout, stderr = remains.stdout[out:out_end], remains.stderr[err:err_end]
+            outcomes.append(Outcome(stdout=stdout, stderr=stderr, **fields))
+            out, err = out_end, err_end
+        return outcomes or [_outcome(remains, {})]
+
+    def _script(self, work: Script, job: Job, report: int) -> int:
+        gc.freeze()
+        self._engine.budget = job.limits.instructions
+        try:
+            script.run(
+                self._engine,
+                self._preloaded,
+                [work.path],
+                work.source,
+                report,
+                salt=job.salt,
+                captured=True,
+            )
+        except SystemExit as request:
+            return _shut_down(request.code)
+
+
+def _launch(launch: Launch, report: int) -> int:
+    """Become a new interpreter. An argument that is a key of `descriptors` stands for its value."""
+    descriptors = {Launch.REPORT: str(report), Launch.SOURCE: ""}
+    if launch.source is not None:
+        source = scratch_file()
+        os.pwrite(source, launch.source, 0)
+        descriptors[Launch.SOURCE] = str(source)
+    arguments = [descriptors.get(argument, argument) for argument in launch.arguments]
+    os.execve(sys.executable, [sys.executable, *arguments], dict(launch.environment))
+
+
+def _shut_down(code: object) -> int:
+    """Do the part of an interpreter's exit that scripts rely on, and return the status."""
+    if code is not None and not isinstance(code, int):
+        print(code, file=sys.stderr)
+        code = 1
+    if "threading" in sys.modules:
+        sys.modules["threading"]._shutdown()
+    atexit._run_exitfuncs()
+    for stream in (sys.stdout, sys.stderr):
+        if stream is not None and not stream.closed:
+            stream.flush()
+    return (code or 0) & 0xFF
+
+
+def _records(report: bytes) -> Iterator[Any]:
+    """The complete records in a report. A child can die in the middle of one."""
+    stream = io.BytesIO(report)
+    while stream.tell() < len(report):
+        try:
+            yield marshal.load(stream)
+        except (EOFError, ValueError, TypeError):
+            return
+
+
+def _outcome(remains: Remains, fields: dict[str, Any]) -> Outcome:
+    return Outcome(
+        ending=remains.ending,
+        status=remains.status if remains.ending in (Ending.FINISHED, Ending.CRASH) else 0,
+        stdout=remains.stdout,
+        stderr=remains.stderr,
+        cpu_seconds=remains.cpu_seconds,
+        peak_memory=remains.peak_memory,
+        **fields,
+    )
+
+
+def _cpu_seconds() -> float:
+    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
