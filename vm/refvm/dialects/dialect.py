@@ -1,0 +1,34 @@
+"""What a dialect says."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..interpreter.definitions import Instruction
+
+
+@dataclass(frozen=True, slots=True)
+class Wording:
+    """Error messages that changed between versions."""
+
+    not_awaitable: Callable[[Any], str]
+    await_gave_coroutine: Callable[[Any], str]
+    await_gave_non_iterator: Callable[[Any, Any], str]
+    pattern_needs_class: str
+
+
+@dataclass(frozen=True, slots=True)
+class Dialect:
+    # By name. Those that the version has no opcode for are ignored.
+    instructions: Mapping[str, Instruction]
+    wording: Wording
+    # The stack slots that a loop's iterator, or the receiver of `yield from`, takes.
+    receiver_slots: int
+    # The bits of RESUME's oparg that say where it stands; zero is the start of the code.
+    resume_place_mask: int
+    # "Too many values to unpack" says how many there were.
+    counts_surplus: bool
+    # The group that `except*` wraps around a lone exception has a traceback entry.
+    wrapped_groups_have_traceback: bool
+    # Takes a value found in a namespace, its name and the namespace; gives what the program sees.
+    resolve: Callable[[Any, str, Any], Any]

@@ -1,0 +1,76 @@
+"""The two things that the VM changes about a running host frame: its line and its depth."""
+
+import ctypes
+import sys
+from _thread import _local
+from types import FrameType
+
+from .memory import INTS, POINTER, WORD, WORDS, c_function, expect, find_field
+
+thread_state = c_function("PyThreadState_Get", POINTER)
+
+
+def _probe_frame() -> int:
+    # A generator's frame is complete, and so can be had even though this function is hidden.
+    generator = (None for _ in ())
+    frame: FrameType = generator.gi_frame  # type: ignore[attr-defined]
+    frame.f_trace = tracer = lambda *_: None
+    offset = find_field(frame, tracer, "f_trace")
+    slot = (id(frame) + offset + WORD) // 4
+    expect(INTS[slot] == 0, "f_lineno")
+    INTS[slot] = 12345
+    expect(frame.f_lineno == 12345, "f_lineno")
+    return offset
+
+
+_F_TRACE = _probe_frame()
+
+# A frame object's f_lineno field, when it is not zero, overrides the line of its instruction.
+# The field of `frame` is INTS[(id(frame) + LINE_OFFSET) // 4].
+LINE_OFFSET = _F_TRACE + WORD
+
+# Where a frame that has no host frame writes its line.
+_SCRATCH = ctypes.c_int()
+NO_LINE_SLOT = ctypes.addressof(_SCRATCH) // 4
+
+
+def interpreter_frame(frame: FrameType) -> int:
+    """The address of the _PyInterpreterFrame behind `frame`: f_frame, just before f_trace."""
+    return WORDS[(id(frame) + _F_TRACE - WORD) // WORD]
+
+
+def _probe_recursion() -> int:
+    start = thread_state() // 4
+    limit = sys.getrecursionlimit()
+    before = INTS[start : start + 32].tolist()
+    sys.setrecursionlimit(limit + 77)
+    after = INTS[start : start + 32].tolist()
+    sys.setrecursionlimit(limit)
+    moved = [i for i in range(32) if after[i] == before[i] + 77 and before[i] != limit]
+    expect(len(moved) == 1, "py_recursion_remaining")
+    return moved[0]
+
+
+_REMAINING = _probe_recursion()
+
+
+class Thread:
+    """The VM's state for one thread."""
+
+    __slots__ = ("depth", "inlined", "remaining_slot")
+
+    def __init__(self) -> None:
+        # How deep the program is, in its own frames; zero outside the VM.
+        self.depth = 0
+        # How many of those frames have no host frame.
+        self.inlined = 0
+        # INTS[remaining_slot] is py_recursion_remaining: how many more frames the host allows.
+        self.remaining_slot: int = thread_state() // 4 + _REMAINING
+
+
+class _Current(_local):
+    def __init__(self) -> None:
+        self.thread = Thread()
+
+
+CURRENT = _Current()

@@ -1,0 +1,27 @@
+"""The runtime's side of lazy imports. Only a dialect that has them imports this module."""
+
+from typing import Any
+
+from .frames import thread_state
+from .memory import INT, OBJECT, POINTER, c_function
+
+_import_name = c_function("_PyEval_LazyImportName", OBJECT, POINTER, *[OBJECT] * 6, INT)
+_import_from = c_function("_PyEval_LazyImportFrom", OBJECT, POINTER, POINTER, OBJECT, OBJECT)
+_reify = c_function("_PyLazyImport_Reify", OBJECT, POINTER, OBJECT, OBJECT, OBJECT)
+
+
+def import_name(*arguments: object, keyword: bool) -> Any:
+    """Import, lazily if `lazy` was written or the program's settings ask for it.
+
+    The arguments are builtins, globals, locals, name, fromlist and level.
+    """
+    return _import_name(thread_state(), *map(OBJECT, arguments), keyword)
+
+
+def import_from(frame_address: int, placeholder: object, name: str) -> Any:
+    return _import_from(thread_state(), frame_address, OBJECT(placeholder), OBJECT(name))
+
+
+def reify(placeholder: object, name: str, namespace: object) -> Any:
+    """Run the import that `placeholder` stands for, and rebind `name` in `namespace`."""
+    return _reify(thread_state(), OBJECT(placeholder), OBJECT(name), OBJECT(namespace))

@@ -1,0 +1,105 @@
+"""The VM's view of a code object."""
+
+import dis
+import opcode
+from dataclasses import dataclass
+from functools import cached_property
+from types import CodeType
+from typing import TYPE_CHECKING, Any
+
+from ..errors import UnsupportedError
+from ..host.assembler import OPCODES, size_of
+from ..host.stubs import make_ghost, variables_of
+
+if TYPE_CHECKING:
+    from ..machine import Machine
+
+# Names and sizes in bytes by opcode, specialized forms included.
+NUMBERS: dict[str, int] = {**OPCODES, **vars(opcode)["_specialized_opmap"]}
+NAMES = {number: name for name, number in NUMBERS.items()}
+BASES = {number: number for number in OPCODES.values()} | {
+    NUMBERS[form]: NUMBERS[base]
+    for base, forms in vars(opcode)["_specializations"].items()
+    for form in forms
+}
+SIZES = [size_of(NAMES[BASES[number]]) if number in BASES else 2 for number in range(256)]
+
+
+@dataclass(frozen=True, slots=True)
+class ExceptionHandler:
+    """A row of the exception table. Offsets are in bytes."""
+
+    start: int
+    end: int
+    target: int
+    depth: int
+    wants_origin: bool
+
+
+class Code:
+    """A code object, loaded into a machine.
+
+    `units` is the only copy of the instructions that runs. It is laid out like `co_code`, one item
+    a byte, so that an offset means the same in both.
+    """
+
+    def __init__(self, original: CodeType, machine: "Machine") -> None:
+        self.original = original
+        self.machine = machine
+        self.dialect = machine.dialect
+        self.units: list[Any] = list(original.co_code)
+        for number in set(self.units[::2]) - machine.opcodes:
+            name = NAMES.get(number, f"opcode {number}")
+            raise UnsupportedError(f"{original.co_qualname} uses {name}, which the VM lacks")
+        self.names = original.co_names
+        self.consts = original.co_consts
+        self.variables = variables_of(original) + original.co_freevars
+        self.first_free = len(self.variables) - len(original.co_freevars)
+        # Zero where there is no line. One object a line, so that the loop can compare identities.
+        self.lines: list[int] = []
+        for start, end, line in original.co_lines():
+            self.lines += [line or 0] * (end - start)
+        self.lines += [0] * (len(self.units) + 2 - len(self.lines))
+        self.first_resume = self.find("RESUME")
+        # How far the original bytecode is shifted in the stub.
+        self.stub_offset = 0
+        # The upper tiers keep what they learn here.
+        self.profile: Any = None
+
+    def find(self, name: str) -> int:
+        """The offset of the first instruction called `name`, or -1."""
+        at = self.original.co_code[::2].find(OPCODES[name])
+        return 2 * at if at >= 0 else -1
+
+    def offsets(self) -> list[int]:
+        """The offset of each instruction."""
+        found, at = [], 0
+        while at < len(self.units):
+            found.append(at)
+            at += SIZES[self.units[at]]
+        return found
+
+    def name_at(self, offset: int) -> str:
+        """The base name of the instruction at `offset`."""
+        return NAMES[BASES[self.units[offset]]]
+
+    @cached_property
+    def handlers(self) -> list[ExceptionHandler]:
+        rows = vars(dis)["_parse_exception_table"](self.original)
+        return [ExceptionHandler(*row) for row in rows]
+
+    def handler_at(self, offset: int) -> ExceptionHandler | None:
+        for row in self.handlers:
+            if row.start <= offset < row.end:
+                return row
+        return None
+
+    @cached_property
+    def ghost(self) -> CodeType:
+        return make_ghost(self.original)
+
+    @cached_property
+    def cell_slots(self) -> list[int]:
+        """The slots that may hold a cell of the program's."""
+        cells = self.original.co_cellvars
+        return [i for i, name in enumerate(self.variables) if name in cells or i >= self.first_free]

@@ -1,0 +1,126 @@
+"""The dispatch loop, and the entries through which stubs reach it."""
+
+import sys
+from types import CellType
+from typing import Any
+
+from ..errors import BudgetExceeded
+from ..host.frames import CURRENT
+from ..host.memory import INTS
+from ..host.stubs import DELEGATED, RAISED, RETURNED, YIELDED, Entries, Outcome
+from .code import SIZES, Code
+from .frame import Frame, Stop
+from .unwinding import drop_traceback_entry, raised, unwind
+
+# Host frames that the VM may use beyond the program's recursion limit, to raise and unwind.
+HEADROOM = 60
+
+_getframe = sys._getframe
+_recursion_limit = sys.getrecursionlimit
+
+
+def too_deep() -> RecursionError:
+    error = RecursionError("maximum recursion depth exceeded")
+    error.__context__ = sys.exception()
+    return error
+
+
+def run(frame: Frame, signal: Any = None) -> tuple[Outcome, Any]:
+    """Run a hosted frame, and any that it inlines, until it returns, yields or fails."""
+    machine = frame.code.machine
+    table, fuel = machine.table, machine.fuel
+
+    # The host counts the VM's hidden frames too. Make it count only the program's.
+    thread = frame.thread = CURRENT.thread
+    outer, remaining, limit = thread.depth, thread.remaining_slot, _recursion_limit()
+    depth = outer + 1 if outer else limit - INTS[remaining]
+    if depth > limit:
+        return RAISED, too_deep()
+    refund = limit - depth + HEADROOM - INTS[remaining]
+    INTS[remaining] += refund
+    thread.depth = depth
+
+    try:
+        while True:
+            if type(signal) is Frame:
+                frame = signal
+            elif type(signal) is Stop:
+                return _stopped(frame, signal)
+            elif signal is not None:
+                signal = unwind(signal)
+                if type(signal) is not Frame:
+                    return RAISED, signal
+                frame = signal
+
+            units, pc, stack = frame.load_registers()
+            lines, line = frame.code.lines, None
+            try:
+                for _ in fuel:
+                    if lines[pc] is not line:
+                        INTS[frame.line_slot] = line = lines[pc]
+                    opcode = units[pc]
+                    signal = table[opcode](frame, stack, units[pc + 1])
+                    if signal is None:
+                        frame.pc = pc = pc + SIZES[opcode]
+                    elif type(signal) is int:
+                        frame.pc = pc = signal
+                    else:
+                        break
+                else:
+                    break
+            except BaseException as error:
+                # Unwinding waits until after this block, which changes sys.exception().
+                signal = raised(frame, error)
+    finally:
+        INTS[remaining] -= refund
+        thread.depth = outer
+    machine.abstain("the program is too long for the VM's instruction budget")
+    raise BudgetExceeded
+
+
+def _stopped(frame: Frame, why: Stop) -> tuple[Outcome, Any]:
+    if why is Stop.RETURN:
+        return RETURNED, frame.stack.pop()
+    if why is Stop.BEGIN:
+        return RETURNED, frame
+    return suspension(frame, frame.stack.pop())
+
+
+def suspension(frame: Frame, value: object) -> tuple[Outcome, Any]:
+    """What to tell the stub of `frame`, which is suspended at a YIELD_VALUE, to yield `value`."""
+    if frame.units[frame.pc + 1]:
+        return DELEGATED, (value, frame.stack[-frame.code.dialect.receiver_slots])
+    return YIELDED, value
+
+
+def _call(code: Code, cells: list[CellType], namespace: Any) -> tuple[Outcome, Any]:
+    frame = Frame(code, cells, namespace)
+    frame.attach(_getframe(1))
+    return run(frame)
+
+
+def _begin(code: Code, cells: list[CellType], namespace: Any) -> tuple[Outcome, Any]:
+    frame = Frame(code, cells, namespace)
+    # The stub's frame may be about to move into its generator, so attaching has to wait.
+    frame.globals = _getframe(1).f_globals
+    return run(frame)
+
+
+def _send(frame: Frame, value: object) -> tuple[Outcome, Any]:
+    if frame.host is None:
+        frame.attach(_getframe(1))
+    frame.stack.append(value)
+    del value
+    frame.pc += 2
+    return run(frame)
+
+
+def _throw(frame: Frame, error: BaseException) -> tuple[Outcome, Any]:
+    drop_traceback_entry(error)  # The host's, which points into the stub.
+    frame.stack.append(None)
+    if hooks := frame.code.machine.hooks:
+        hooks.on_resume(frame)
+    return run(frame, raised(frame, error))
+
+
+ENTRIES = Entries(_call, _begin, _send, _throw)

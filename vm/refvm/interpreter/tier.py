@@ -1,0 +1,36 @@
+"""The plain tier, and the points at which the upper tiers extend it."""
+
+from typing import TYPE_CHECKING, Any
+
+from ..errors import UnsupportedError
+from .code import NAMES, Code
+from .definitions import Handler
+from .frame import Frame
+
+if TYPE_CHECKING:
+    from ..machine import Machine
+
+
+def _unknown(frame: Frame, stack: list[Any], oparg: int) -> None:
+    raise UnsupportedError(f"the VM has no instruction {NAMES.get(frame.units[frame.pc])}")
+
+
+class Tier:
+    """Generic instructions only: no cache, no counter and no inlined frame."""
+
+    def __init__(self, machine: "Machine") -> None:
+        self.machine = machine
+
+    def build_table(self) -> list[Handler]:
+        """The handler of each opcode."""
+        table: list[Handler] = [_unknown] * 256
+        for number, name in NAMES.items():
+            if instruction := self.machine.dialect.instructions.get(name):
+                table[number] = instruction.handler
+        return table
+
+    def adopt(self, code: Code) -> None:
+        """Prepare code that has just been loaded."""
+
+    def close(self) -> None:
+        """Let go of whatever outlives the machine's `with` block."""

@@ -1,0 +1,119 @@
+"""The machine: what the worker sees of the VM."""
+
+import importlib
+import sys
+from collections.abc import Sequence
+from itertools import repeat
+from operator import length_hint
+from types import CodeType
+from typing import Any, Self
+
+from . import TIERS
+from .dialects import module_name
+from .dialects.dialect import Dialect
+from .errors import UnsupportedError
+from .host.assembler import OPCODES
+from .host.functions import version_for
+from .host.hiding import hidden_imports
+from .host.stubs import make_stub, payload_of
+from .interpreter.code import Code
+from .interpreter.dispatch import ENTRIES
+from .interpreter.imports import IncludeFinder
+from .interpreter.limits import Watch
+from .interpreter.tier import Tier
+from .interpreter.tracing import Hooks, Printer, Stream, traced
+
+DIALECT: Dialect = importlib.import_module(module_name(sys.version_info[:2])).DIALECT
+
+_TIER_CLASSES = {"plain": ("interpreter.tier", "Tier")}
+_KNOWN_OPCODES = {OPCODES[name] for name in ("CACHE", *DIALECT.instructions) if name in OPCODES}
+
+
+def load_tier(name: str) -> type[Tier]:
+    if name not in TIERS:
+        raise UnsupportedError(f"the VM has no tier {name!r}, only {', '.join(TIERS)}")
+    module, class_name = _TIER_CLASSES[name]
+    with hidden_imports(__package__):
+        tier: type[Tier] = getattr(importlib.import_module(f"{__package__}.{module}"), class_name)
+    return tier
+
+
+class Machine:
+    """Runs programs on one tier. Use it in a `with` block, and one at a time.
+
+    `budget` limits the instructions. Imports of the packages in `include` run in the VM too.
+    Tracing events go to `hooks`, or are printed to `trace`.
+    """
+
+    dialect = DIALECT
+    opcodes = _KNOWN_OPCODES
+
+    def __init__(
+        self,
+        tier: str = "plain",
+        *,
+        budget: int | None = None,
+        include: Sequence[str] = (),
+        trace: Stream | None = None,
+        hooks: Hooks | None = None,
+    ) -> None:
+        # Why this run must not be compared with CPython's, if it must not.
+        self.abstention: str | None = None
+        self.hooks = hooks if trace is None else Printer(trace)
+        self.watch = Watch(self.abstain)
+        self._finder = IncludeFinder(include, self.stub_for) if include else None
+        # The dispatch loop takes one item an instruction, which both counts and limits them.
+        self._budget = sys.maxsize if budget is None else budget
+        self.fuel = self._fuel = repeat(None, self._budget)
+        # By the id of the original, which the stub keeps alive.
+        self._loaded: dict[int, tuple[CodeType, int]] = {}
+        self.tier: Any = load_tier(tier)(self)
+        table = self.tier.build_table()
+        self.table = traced(table, self.hooks) if self.hooks else table
+
+    def __enter__(self) -> Self:
+        self.watch.cover_loaded_modules()
+        if self._finder:
+            self._finder.install()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._finder:
+            self._finder.uninstall()
+        self.watch.restore()
+        self.tier.close()
+        self._loaded.clear()
+        # Finalizers and exit handlers may still call the program's functions.
+        self.fuel = repeat(None, sys.maxsize)
+
+    @property
+    def instructions(self) -> int:
+        """How many instructions have run."""
+        return self._budget - length_hint(self._fuel)
+
+    def abstain(self, reason: str) -> None:
+        self.abstention = self.abstention or reason
+
+    def execute(self, code: CodeType, globals: dict[str, Any]) -> None:
+        """Run module code, like `exec`."""
+        exec(self.stub_for(code), globals)
+
+    def stub_for(self, code: CodeType) -> CodeType:
+        """The code object that runs `code` in this machine."""
+        return code if payload_of(code, ENTRIES) else self.load(code)[0]
+
+    def load(self, original: CodeType) -> tuple[CodeType, int]:
+        """The stub of `original`, and the version that functions made from it have."""
+        if id(original) not in self._loaded:
+            code = Code(original, self)
+            self.tier.adopt(code)
+            stub = make_stub(
+                original,
+                code,
+                ENTRIES,
+                begins_early=code.first_resume < code.find("RETURN_GENERATOR"),
+                receiver_slots=self.dialect.receiver_slots,
+            )
+            code.stub_offset = len(stub.co_code) - len(code.units)
+            self._loaded[id(original)] = stub, version_for(stub)
+        return self._loaded[id(original)]
