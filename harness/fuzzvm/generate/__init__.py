@@ -1,65 +1,91 @@
-"""Seeded scenarios: warm a site, change one thing, probe again."""
+"""Seeded scenarios: warm a site, change one thing, probe again.
+
+A scenario is a product of independent vocabularies. `compose` holds the order in which they are
+consulted, `weights` how often each entry is chosen, and `draft` the template language.
+"""
 
 import random
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-_OPERATIONS = {
-    "load_attr": "x.a",
-    "call_method": "x.m()",
-    "construct": "type(x)().a",
-    "chain": "(x.m(), setattr(x, '__class__', B if i == 3 and n < 9 else A), x.m())",
+from fuzzvm.generate import (
+    chains,
+    changes,
+    control,
+    objects,
+    operations,
+    sources,
+    syntax,
+    timing,
+    values,
+)
+from fuzzvm.generate.compose import compose
+from fuzzvm.generate.draft import Draft, Grammar
+from fuzzvm.generate.weights import WEIGHTS
+
+__all__ = ["Generator", "Scenario", "generate"]
+
+_OLDEST = (3, 11)
+_VOCABULARIES = {
+    vocabulary.name: vocabulary
+    for module in (values, operations, syntax, chains, objects, sources, changes, timing, control)
+    for vocabulary in module.VOCABULARIES
 }
-_MEMBERS = {
-    "plain": "a = 1",
-    "property": "a = property(lambda self: 1)",
-    "failing": "@property\n    def a(self): raise AttributeError('no')",
-}
-_CHANGES = {
-    "class_attr": "A.a = 2",
-    "class_assign": "X.__class__ = B",
-    "abstract": "A.__abstractmethods__ = frozenset('m')",
-    "method": "A.m = B.m",
-}
-_SOURCE = """\
-class A:
-    {member}
-    def __init__(self): pass
-    def m(self): return 1
-class B:
-    a = 3
-    def m(self): return 4
-X = A()
-def hot(n, x):
-    for i in range(n):
-        {bind}
-        try:
-            r = {operation}
-        except Exception as e:
-            r = e
-    return r
-def main():
-    observe(hot(WARMUP, X))
-    {change}
-    observe(hot(5, X))
-main()
-"""
 
 
 @dataclass(frozen=True)
 class Scenario:
-    """A generated program, and the vocabulary entries it was made from."""
+    """A generated program and how it came about.
+
+    `tags` names the main entries chosen, as "vocabulary:entry". `choices` pairs every slot, such
+    as "change#1", with its entry; with `version` it determines the source.
+    """
 
     source: str
     tags: tuple[str, ...]
+    choices: tuple[tuple[str, str], ...]
+    version: tuple[int, int]
+
+
+class Generator:
+    """Makes scenarios. `weights` maps tags to weights that replace the stock ones."""
+
+    def __init__(self, weights: Mapping[str, float] | None = None) -> None:
+        self._grammar = Grammar(_VOCABULARIES, {**WEIGHTS, **(weights or {})})
+
+    def generate(
+        self,
+        rng: random.Random,
+        version: tuple[int, int],
+        keep: Mapping[str, str] | None = None,
+    ) -> Scenario:
+        """A scenario for CPython `version`. A slot in `keep` takes that entry if it fits."""
+        return _finish(Draft(rng, self._grammar, keep or {}, {}), version)
+
+    def vary(self, scenario: Scenario, rng: random.Random, slot: str | None = None) -> Scenario:
+        """`scenario` with another entry in `slot`, by default a random one.
+
+        Later choices stay where they still fit. If nothing else fits the slot, nothing changes.
+        """
+        keep = dict(scenario.choices)
+        if slot is None:
+            slot = rng.choice(scenario.choices)[0]
+        elif slot not in keep:
+            raise ValueError(f"the scenario has no slot {slot!r}")
+        avoid = {slot: keep.pop(slot)}
+        return _finish(Draft(rng, self._grammar, keep, avoid), scenario.version)
+
+
+def _finish(draft: Draft, version: tuple[int, int]) -> Scenario:
+    if version < _OLDEST:
+        raise ValueError(f"programs need Python 3.11 or newer, not {version[0]}.{version[1]}")
+    source = compose(draft, version)
+    return Scenario(source, tuple(draft.tags), tuple(draft.choices), version)
+
+
+_STOCK = Generator()
 
 
 def generate(rng: random.Random, version: tuple[int, int]) -> Scenario:
-    """Make one program for CPython `version`."""
-    operation, member, change = (rng.choice(list(v)) for v in (_OPERATIONS, _MEMBERS, _CHANGES))
-    source = _SOURCE.format(
-        operation=_OPERATIONS[operation],
-        member=_MEMBERS[member],
-        change=_CHANGES[change],
-        bind=rng.choice(["x = X", "pass"]),
-    )
-    return Scenario(source, (f"operation:{operation}", f"member:{member}", f"change:{change}"))
+    """A scenario for CPython `version` at the stock weights. Same `rng` state, same scenario."""
+    return _STOCK.generate(rng, version)

@@ -1,0 +1,154 @@
+"""A scenario in the making: the choices so far, and the template language.
+
+In a template `$name` is a variable or, failing that, a draw from the vocabulary of that name.
+Alone on its line it may stand for many lines, which take its indentation, or for none.
+"""
+
+import random
+import re
+from bisect import bisect
+from collections.abc import Mapping
+from itertools import accumulate
+
+from fuzzvm.generate.vocabulary import Entry, Vocabulary
+
+_HOLE = re.compile(r"^( *)\$(\w+)$\n?|\$(\w+)", re.MULTILINE)
+_NAME = re.compile(r"(?<![.\w])[A-Za-z_]\w*")
+
+# Several entries may each add lines to these variables; any other is overwritten.
+_ACCUMULATED = frozenset({"setup", "cleanup", "entry", "top", "members", "params"})
+
+
+class Grammar:
+    """Vocabularies with their weights. An entry that `weights` does not name weighs 1."""
+
+    def __init__(self, vocabularies: Mapping[str, Vocabulary], weights: Mapping[str, float]):
+        for tag, weight in weights.items():
+            vocabulary, _, name = tag.partition(":")
+            if vocabulary not in vocabularies or name not in vocabularies[vocabulary].by_name:
+                raise ValueError(f"no vocabulary entry is called {tag!r}")
+            if not 0 <= weight < float("inf"):
+                raise ValueError(f"the weight of {tag!r} must be finite and not negative")
+        self.vocabularies = vocabularies
+        self.weights = {
+            name: [weights.get(f"{name}:{entry.name}", 1.0) for entry in vocabulary.entries]
+            for name, vocabulary in vocabularies.items()
+        }
+        self.totals = {name: list(accumulate(each)) for name, each in self.weights.items()}
+
+
+class Draft:
+    """Makes and records choices. All of a scenario's randomness passes through `pick`.
+
+    The n-th draw from a vocabulary fills the slot `vocabulary#n`. A slot takes the entry that
+    `keep` names and avoids the one that `avoid` names, wherever the scenario's traits allow.
+    """
+
+    def __init__(
+        self,
+        rng: random.Random,
+        grammar: Grammar,
+        keep: Mapping[str, str],
+        avoid: Mapping[str, str],
+    ) -> None:
+        self.traits: set[str] = set()
+        self.variables: dict[str, str] = {}
+        self.definitions: dict[str, str] = {}
+        self.choices: list[tuple[str, str]] = []
+        self.tags: dict[str, None] = {}
+        self._rng = rng
+        self._grammar = grammar
+        self._keep = keep
+        self._avoid = avoid
+        self._draws: dict[str, int] = {}
+
+    def pick(self, name: str) -> Entry:
+        """Choose an entry that fits, and take on its traits, variables and definitions."""
+        vocabulary = self._grammar.vocabularies[name]
+        self._draws[name] = count = self._draws.get(name, 0) + 1
+        slot = f"{name}#{count}"
+        entry = vocabulary.by_name.get(self._keep[slot]) if slot in self._keep else None
+        if entry is None or not self._fits(entry):
+            entry = self._sample(vocabulary, self._avoid.get(slot))
+        self.choices.append((slot, entry.name))
+        if vocabulary.tagged:
+            self.tags[f"{name}:{entry.name}"] = None
+        self.traits |= entry.gives
+        for key, template in entry.sets.items():
+            if key.startswith("def_"):
+                self.definitions[key[4:]] = template
+            elif key in _ACCUMULATED and self.variables[key]:
+                self.variables[key] += ("" if key == "params" else "\n") + self.settle(template)
+            else:
+                self.variables[key] = self.settle(template)
+        return entry
+
+    def draw(self, name: str) -> str:
+        """Pick from a vocabulary and return the entry's code, settled."""
+        return self.settle(self.pick(name).code)
+
+    def _fits(self, entry: Entry) -> bool:
+        return entry.needs <= self.traits and entry.bars.isdisjoint(self.traits)
+
+    def _sample(self, vocabulary: Vocabulary, avoided: str | None) -> Entry:
+        entries, totals = vocabulary.entries, self._grammar.totals[vocabulary.name]
+        # A few blind tries are much cheaper than filtering the whole vocabulary.
+        for _ in range(6 if totals[-1] else 0):
+            entry = entries[bisect(totals, self._rng.random() * totals[-1], 0, len(totals) - 1)]
+            if self._fits(entry) and entry.name != avoided:
+                return entry
+        weights = self._grammar.weights[vocabulary.name]
+        fitting = [pair for pair in zip(entries, weights, strict=True) if self._fits(pair[0])]
+        wanted = [(entry, weight) for entry, weight in fitting if weight and entry.name != avoided]
+        if not wanted:
+            return next((entry for entry, weight in fitting if weight), fitting[0][0])
+        return self._rng.choices([e for e, _ in wanted], [weight for _, weight in wanted])[0]
+
+    def settle(self, template: str) -> str:
+        """Make the template's draws now, so that it reads the same each time it is used."""
+        return _HOLE.sub(self._settle_hole, template) if "$" in template else template
+
+    def _settle_hole(self, hole: re.Match[str]) -> str:
+        name = hole[2] or hole[3]
+        if name in self._grammar.vocabularies:
+            return _fill(hole, self.draw(name))
+        return hole[0]
+
+    def expand(self, template: str) -> str:
+        """Fill in every variable and draw."""
+        return _HOLE.sub(self._expand_hole, template) if "$" in template else template
+
+    def _expand_hole(self, hole: re.Match[str]) -> str:
+        name = hole[2] or hole[3]
+        text = self.variables.get(name)
+        return _fill(hole, self.expand(self.pick(name).code if text is None else text))
+
+    def prelude(self, code: str) -> list[str]:
+        """The definitions that `code` needs and no others, each after those it is built from."""
+        ordered: list[str] = []
+        missing = dict(self.definitions)
+        pending = [code]
+
+        def require(text: str) -> None:
+            for name in _NAME.findall(text):
+                if name in missing:
+                    definition = self.expand(missing.pop(name)).rstrip()
+                    # What a function's body names need not exist before the function does.
+                    if definition.startswith(("def ", "async def ")):
+                        pending.append(definition)
+                    else:
+                        require(definition)
+                    ordered.append(definition)
+
+        while pending:
+            require(pending.pop())
+        return sorted(ordered, key=lambda definition: not definition.startswith("import "))
+
+
+def _fill(hole: re.Match[str], text: str) -> str:
+    if hole[3]:
+        return text
+    if not (text := text.strip("\n")):
+        return ""
+    margin = hole[1]
+    return margin + text.replace("\n", "\n" + margin) + ("\n" if hole[0][-1] == "\n" else "")

@@ -1,0 +1,344 @@
+"""The subject `X`, and how it is built when it is not a builtin value.
+
+The names are the same in every scenario. Class `A` answers the operation through its member `M`,
+which runs `impl`, which returns `V`. `B`, `M2`, `other_impl` and `W` are their doubles: built the
+same way, so that they pass the same checks, but with another answer.
+"""
+
+from fuzzvm.generate.vocabulary import Entry, Vocabulary, entry, words
+
+# `parts` lists the vocabularies that complete the subject, in order.
+_FUNCTION = "payload shape body maker"
+_CLASS = f"layout metaclass home member {_FUNCTION}"
+
+OBJECT = Vocabulary(
+    "object",
+    entry("value", "$x_literal", "!objects", "x.value"),
+    entry("instance", "A($args)", "member", "x.instance class", parts=f"{_CLASS} own"),
+    entry("class", "A", "member !special", "x.class class", parts=_CLASS),
+    entry("metaclass_instance", "A", "member !inherited", "x.class class in_meta", parts=_CLASS),
+    entry(
+        "constructor",
+        "A",
+        "call !yields",
+        "x.class class constructor returns returns.none",
+        parts=_CLASS,
+        name="__init__",
+        member_key="__init__",
+    ),
+    entry(
+        "allocator",
+        "A",
+        "call !yields",
+        "x.class class constructor",
+        parts=_CLASS,
+        name="__new__",
+        member_key="__new__",
+    ),
+    entry(
+        "module",
+        "module($member_key=M)",
+        "member !special !inherited !classes",
+        "x.module dict unbound",
+        parts=f"member {_FUNCTION}",
+        self="",
+    ),
+    entry("function", "impl", "call", "x.function function unbound", parts=_FUNCTION, self=""),
+    entry(
+        "method", "types.MethodType(impl, Token())", "call", "x.method function", parts=_FUNCTION
+    ),
+)
+
+_NO_SLOTS = "__slots__ = ()"
+
+LAYOUT = Vocabulary(
+    "layout",
+    entry("plain", gives="dict"),
+    entry("slots", gives="slots", storage='__slots__ = ("b",$slot)', no_storage=_NO_SLOTS),
+    entry("empty", storage=_NO_SLOTS, no_storage=_NO_SLOTS),
+    entry(
+        "slots_and_dict",
+        gives="slots dict",
+        storage='__slots__ = ("__dict__", "__weakref__",$slot)',
+    ),
+    entry("builtin", "", "x.base", "dict builtin", bases="$x_base, ", args="$x_literal"),
+    entry(
+        "bare_builtin",
+        needs="x.base",
+        gives="builtin",
+        bases="$x_base, ",
+        args="$x_literal",
+        storage=_NO_SLOTS,
+        no_storage=_NO_SLOTS,
+    ),
+    entry("exception", gives="dict", bases="Exception, "),
+    entry("module", gives="dict", bases="types.ModuleType, ", args='"m"'),
+    entry("namespace", gives="dict", bases="types.SimpleNamespace, "),
+)
+
+METACLASS = Vocabulary(
+    "metaclass",
+    entry("none", needs="!in_meta"),
+    entry("custom", gives="meta", meta="metaclass=Meta"),
+)
+
+
+def _class(header: str, mark: int, *lines: str) -> str:
+    return "\n    ".join((f"class {header}:", *lines, f"c = {mark}"))
+
+
+def _home(name: str, needs: str, gives: str, holder: str, **classes: tuple[str, ...]) -> Entry:
+    """Each of `classes` is its bases, then its lines; its double is derived from it."""
+    sets = {}
+    for cls, (bases, *lines) in classes.items():
+        sets[f"def_{cls}"] = _class(f"{cls}({bases})", 1, *lines)
+        double = "B" if cls == "A" else f"{cls}2"
+        bases = bases.replace("Base", "Base2").replace("Middle", "Middle2")
+        lines = [line.replace("$holds", "$double_holds") for line in lines]
+        sets[f"def_{double}"] = _class(f"{double}({bases})", 2, *lines)
+    return entry(name, "", needs, gives, holder=holder, **sets)
+
+
+_BASE = ("$bases", "$storage", "$holds")
+_GRAFT = "def mro(cls):\n        return [cls, Base, *type.mro(cls)[1:]]"
+
+# Where along the lookup the member lives.
+HOME = Vocabulary(
+    "home",
+    _home(
+        "own", "!in_meta !inherited", "", "A", A=("$bases$meta", "$storage", "$holds", "$members")
+    ),
+    _home(
+        "base", "!in_meta", "base", "Base", Base=_BASE, A=("Base, $meta", "$no_storage", "$members")
+    ),
+    _home(
+        "distant_base",
+        "!in_meta",
+        "base",
+        "Base",
+        Base=_BASE,
+        Middle=("Base", "$no_storage"),
+        A=("Middle, $meta", "$no_storage", "$members"),
+    ),
+    _home(
+        "mixin",
+        "!in_meta",
+        "base detached",
+        "Base",
+        Base=("", _NO_SLOTS, "$holds"),
+        A=("Base, $bases$meta", "$storage", "$members"),
+    ),
+    _home(
+        "custom_mro",
+        "meta !in_meta",
+        "detached",
+        "Base",
+        Base=("", _NO_SLOTS, "$holds"),
+        Meta=("type", _GRAFT),
+        A=("$bases$meta", "$storage", "$members"),
+    ),
+    _home(
+        "metaclass",
+        "in_meta",
+        "detached",
+        "Meta",
+        Meta=("type", "$holds", "$members"),
+        A=("$bases$meta", "$storage"),
+    ),
+)
+
+
+def _member(name: str, code: str, needs: str = "", gives: str = "", **sets: str) -> Entry:
+    """`code` wraps the function `$f` or the value `$v`; the double wraps their doubles."""
+    return entry(
+        name,
+        "",
+        needs,
+        gives + (" function" if "$f" in code else ""),
+        def_M="M = " + code.replace("$f", "impl").replace("$v", "V"),
+        def_M2="M2 = " + code.replace("$f", "other_impl").replace("$v", "W"),
+        **sets,
+    )
+
+
+_READ = "!called class"
+_LOOKUP = {"takes": "name, "}
+
+MEMBER = Vocabulary(
+    "member",
+    _member("value", "$v", "!called", "cached"),
+    _member("function", "$f"),
+    _member("absent", "$v", "", "absent", holds="", double_holds=""),
+    _member(
+        "slot",
+        "$v",
+        "slots !special !detached",
+        "absent slot",
+        holds="",
+        double_holds="",
+        slot=' "$name"',
+    ),
+    _member("property", "property($f)", _READ, "data wrapper"),
+    _member("settable_property", "property($f, note)", _READ, "wrapper"),
+    _member("property_subclass", "Property($f)", _READ, "data wrapper"),
+    _member("descriptor", "Getter($f)", _READ, "descriptor"),
+    _member("data_descriptor", "Accessor($f)", _READ, "descriptor"),
+    _member("getattr", "$f", "!called !special", "absent", member_key="__getattr__", **_LOOKUP),
+    _member(
+        "getattribute",
+        "$f",
+        f"{_READ} !special",
+        "opaque",
+        member_key="__getattribute__",
+        **_LOOKUP,
+    ),
+    _member(
+        "getattribute_and_getattr",
+        "$f",
+        f"{_READ} !special",
+        "opaque",
+        member_key="__getattribute__",
+        members="def __getattr__(self, name):\n    return 'fallback'",
+        **_LOOKUP,
+    ),
+    _member(
+        "setattr", "$f", f"{_READ} stores", "data", member_key="__setattr__", takes="name, v, "
+    ),
+    _member("borrowed", "$borrowed", "class", "data"),
+    _member("classmethod", "classmethod($f)", "class", "wrapper"),
+    _member("staticmethod", "staticmethod($f)", "class", "wrapper unbound", self=""),
+    _member("callable", "functools.partial($f, 0)", "called !special !class", self="self, "),
+    _member("bound", "types.MethodType($f, 0)", "called", self="self, "),
+    _member(
+        "computed_method", "property(lambda self: $f)", "called class", "data unbound", self=""
+    ),
+    _member("builtin", "$on_numbers", "called"),
+)
+
+# Whether the instance has an attribute of the member's name too.
+OWN = Vocabulary(
+    "own",
+    entry("none"),
+    entry("assigned", "", "dict !data !special", setup="X.$name = $own_value"),
+    entry("slot", "", "slot", setup="X.$name = $own_value"),
+    entry("in_dict", "", "dict !opaque", setup='vars(X)["$name"] = $own_value'),
+    entry("only", "", "absent dict !special", setup="X.$name = $own_value"),
+)
+
+
+def _payload(name: str, code: str, needs: str = "", gives: str = "", double: str = "") -> Entry:
+    return entry(
+        name,
+        needs=needs,
+        gives=gives,
+        v_literal=code,
+        def_V="V = $v_literal",
+        def_W=f"W = {double or code}",
+    )
+
+
+def _sorted_payloads(*sorts: str) -> list[Entry]:
+    """Each sort twice: where any answer will do, and where the operation asks for this one."""
+    return [
+        _payload(name, f"${sort}", needs, double=f"${sort}_or_not")
+        for sort in sorts
+        for name, needs in ((sort, "!returns"), (f"proper_{sort}", f"returns.{sort}"))
+    ]
+
+
+_PAYLOAD_SORTS = ("int", "small", "index", "float", "bool", "none", "str", "list", "tuple", "type")
+
+# The answer that the member holds or returns.
+PAYLOAD = Vocabulary(
+    "payload",
+    *_sorted_payloads(*_PAYLOAD_SORTS),
+    _payload("token", "Token()", "!returns", "token", "$stranger"),
+    _payload("function", "same", "!returns", double="len"),
+    _payload("lookalike", "$lookalike"),
+    _payload("iterator", "iter((1, 2))", "returns.iterator", "one_shot", "iter([3, 4])"),
+)
+
+# The parameters of `impl`.
+SHAPE = Vocabulary(
+    "shape",
+    entry("exact", parameters="$self$takes"),
+    entry("default", gives="extra default", parameters="$self$takes$spare", spare="extra=5"),
+    entry("keyword_only", gives="extra keyword_only", parameters="$self$takes*, extra=5"),
+    entry("variadic", parameters="$self$takes*rest, **options"),
+    entry("positional_only", needs="!unbound", parameters="$self/, $takes"),
+    entry("one_too_many", parameters="missing, $self$takes"),
+)
+
+_RECURSE = """\
+if DEPTH[0] < DEPTH[1]:
+    DEPTH[0] += 1
+    try:
+        $operate_on_globals
+    finally:
+        DEPTH[0] -= 1
+$answer V"""
+
+BODY = Vocabulary(
+    "body",
+    entry("constant", does="$answer $v_literal"),
+    entry("global", "", "!one_shot", "reads_v", does="$answer V"),
+    entry("argument", needs="takes_v called !returns", does="$answer v"),
+    entry("self", needs="!unbound !endless", does="$answer self"),
+    entry("class_attribute", needs="class !unbound !opaque !returns", does="$answer self.c"),
+    entry("default", needs="extra", does="$answer extra"),
+    entry("cell", "", "!one_shot", "cell", does="$answer cell"),
+    entry("counts", "", "", "counts stores", does="CALLS[0] += 1\n$answer $v_literal"),
+    entry("initializes", needs="constructor !unbound", does="self.b = $stranger"),
+    entry("raises", does="raise $raised"),
+    entry("raises_rarely", gives="stores", does="if next(RARELY):\n    raise $raised\n$answer V"),
+    entry("declines", needs="special", does="$answer NotImplemented"),
+    entry("generates", needs="returns.iterator", does="yield 1\nyield 2"),
+    entry("recurses", needs="function !stores !yields", gives="recursive", does=_RECURSE),
+)
+
+_IMPL = "$define impl($parameters):\n    $inside\n    $does"
+_FACTORY = "def make(cell):\n    " + _IMPL.replace("\n", "\n    ") + "\n    return impl"
+
+# How `impl` and its double come to be: which of code, version, globals and closure they share.
+MAKER = Vocabulary(
+    "maker",
+    entry(
+        "separate",
+        needs="!cell",
+        def_impl=_IMPL,
+        def_other_impl="$define other_impl($parameters):\n    $answer W",
+    ),
+    entry(
+        "one_factory",
+        def_make=_FACTORY,
+        def_impl="impl = make(V)",
+        def_other_impl="other_impl = make(W)",
+    ),
+    entry(
+        "two_namespaces",
+        needs="reads_v",
+        def_make=_FACTORY,
+        def_impl="impl = make(V)",
+        def_other_impl='other_impl = types.FunctionType(make.__code__, {"V": W, "tick": int})(W)',
+    ),
+)
+
+VOCABULARIES = (
+    *(OBJECT, LAYOUT, METACLASS, HOME, MEMBER, OWN, PAYLOAD, SHAPE, BODY, MAKER),
+    *(words(f"{sort}_or_not", f"${sort}", "$stranger", "$lookalike") for sort in _PAYLOAD_SORTS),
+    words(
+        "lookalike", "True", "Int(1)", "Float(0.0)", 'Str("a")', "Index(1)", "2**30", "2**63", "-1"
+    ),
+    words("own_value", "V", "W", "len", "$int"),
+    words(
+        "raised",
+        *("ValueError", 'AttributeError("no")', "KeyError(1)", "IndexError", "TypeError"),
+        "StopIteration(1)",
+    ),
+    words(
+        "borrowed",
+        *("Slotted.first", "int.real", "complex.imag", "slice.start", "list.append", "str.upper"),
+        *("dict.get", "list.copy", "int.__add__", "object.__init__", "dict.__getitem__"),
+        'vars(dict)["fromkeys"]',
+    ),
+)
