@@ -45,6 +45,9 @@ class Checker:
         return self
 
     def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         for runner in self._runners.values():
             runner.close()
 

@@ -14,10 +14,10 @@ FORMAT = 1
 
 _BLOCK = re.compile(r"^# /// script\n((?:#(?: .*)?\n)*?)# ///$\n?", re.MULTILINE)
 _RELEASE = re.compile(r"(\d+)\.(\d+)\.(\d+)((?:a|b|rc)\d+)?\+?(t?)")
-_TYPES: dict[str, type | tuple[type, ...]] = {
-    "affected": list,
-    "signatures": list,
-    "env": dict,
+_TYPES: dict[str, tuple[type, ...]] = {
+    "affected": (list,),
+    "signatures": (list,),
+    "env": (dict,),
     "timeout": (int, float),
 }
 _CHOICES = {
@@ -96,7 +96,7 @@ def _metadata(text: str) -> dict[str, Any]:
 def _problem(key: str, value: Any) -> str | None:
     if key not in Header.__dataclass_fields__:
         return "is not a known key"
-    if not isinstance(value, _TYPES.get(key, str)):
+    if type(value) not in _TYPES.get(key, (str,)):
         return "has the wrong type"
     items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
     if not all(isinstance(item, str) for item in items):

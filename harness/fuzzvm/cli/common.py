@@ -2,13 +2,16 @@
 
 import json
 import re
+from collections.abc import Callable
 from enum import IntEnum
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
 from fuzzvm.report.text import printable
 from fuzzvm.targets import DEFAULT_TARGET
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
 
 
 class Status(IntEnum):
@@ -75,5 +78,5 @@ env_option = click.option(
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 
 
-def timeout_option(description: str) -> Any:
+def timeout_option(description: str) -> Callable[[_Command], _Command]:
     return click.option("--timeout", metavar="SECONDS", callback=parse_duration, help=description)

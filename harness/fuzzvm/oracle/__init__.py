@@ -1,8 +1,8 @@
 """Decides whether engines disagree about a program, and whose fault that is."""
 
-from fuzzvm.oracle.compare import Difference, first_difference, same
+from fuzzvm.oracle.compare import first_difference, same
 from fuzzvm.oracle.judge import judge, suspicion
-from fuzzvm.oracle.verdict import Blame, Kind, Result, Verdict
+from fuzzvm.oracle.verdict import Blame, Difference, Kind, Result, Verdict
 
 __all__ = [
     "Blame",

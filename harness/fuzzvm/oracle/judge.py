@@ -40,13 +40,13 @@ def judge(
     return _Trial(runner, subject, limits).decide(engines, type_cache)
 
 
-def _has_say(name: str, outcome: Outcome) -> bool:
-    # Only for an optimizing tier is slowness a symptom. The others are slow by nature.
+def has_say(name: str, outcome: Outcome) -> bool:
+    """Only for an optimizing tier is slowness a symptom. The others are slow by nature."""
     return outcome.abstention is None and (name in (WARM, JIT) or not outcome.met_limit)
 
 
 def _pairs(outcomes: Mapping[str, Outcome]) -> Iterator[tuple[Blame, str, str]]:
-    voters = [name for name, outcome in outcomes.items() if _has_say(name, outcome)]
+    voters = [name for name, outcome in outcomes.items() if has_say(name, outcome)]
     if UNCACHED in voters and COLD in voters:
         yield Blame.RUNTIME, UNCACHED, COLD
     native = [name for name in NATIVE if name in voters]
@@ -103,10 +103,10 @@ class _Trial:
 
     def _defeat_type_cache(self, always: bool) -> None:
         cold = self._outcomes.get(COLD)
-        if cold is None or not _has_say(COLD, cold):
+        if cold is None or not has_say(COLD, cold):
             return
         doubted = any(
-            is_virtual(name) and _has_say(name, outcome) and not same(cold, outcome)
+            is_virtual(name) and has_say(name, outcome) and not same(cold, outcome)
             for name, outcome in self._outcomes.items()
         )
         if not (always or doubted):
@@ -139,9 +139,8 @@ class _Trial:
             drift = first_difference(expected, again)
             if drift and not (crashed and again.ending is Ending.FINISHED):
                 if blame is Blame.VM and same(expected, self._run(reference)):
-                    return self._set_aside(
-                        suspect, "the program depends on addresses, stack depth or collector timing"
-                    )
+                    self._set_aside(suspect, "addresses, stack depth or collector timing show")
+                    return None
                 return self._inconclusive(
                     f"it is not deterministic: two runs on {reference} differ in {drift.place} "
                     f"({_clip(drift.expected)}, then {_clip(drift.actual)})"
@@ -152,8 +151,9 @@ class _Trial:
                 spent += retry.cpu_seconds
                 if crashed:  # memory errors come and go with the heap's layout
                     repeated = retry.ending is Ending.CRASH
-                elif not _has_say(suspect, retry):
-                    return self._set_aside(suspect, retry.abstention or "too slow for it")
+                elif not has_say(suspect, retry):
+                    self._set_aside(suspect, retry.abstention or f"it meets the {retry.ending}")
+                    return None
                 elif same(expected, retry):
                     repeated = False
                     break
@@ -183,7 +183,7 @@ class _Trial:
         if limited:
             ending = outcomes[limited[0]].ending
             return self._inconclusive(f"it meets the {ending} on {', '.join(limited)}")
-        if sum(_has_say(name, outcome) for name, outcome in outcomes.items()) < 2:
+        if sum(has_say(name, outcome) for name, outcome in outcomes.items()) < 2:
             return self._inconclusive("fewer than two engines have a say")
         return self._result(Verdict.AGREE)
 

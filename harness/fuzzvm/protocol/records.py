@@ -41,6 +41,8 @@ class Script:
     fresh: bool = True
     """Use a new interpreter. A fork is ten times cheaper, but inherits the server's modules and
     version counters, and does not tear modules down at exit."""
+    hash_seed: int = 0
+    """For a new interpreter, in place of the usual one."""
 
 
 @dataclass(frozen=True)

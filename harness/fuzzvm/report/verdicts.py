@@ -1,13 +1,12 @@
 """The verdict on one script."""
 
 from collections.abc import Iterator
-from os.path import commonprefix
 from typing import Any
 
 from fuzzvm.oracle import Blame, Result, Verdict
 from fuzzvm.oracle.compare import shown
 from fuzzvm.protocol import Ending
-from fuzzvm.report.text import excerpt, printable
+from fuzzvm.report.text import excerpt, parting, printable
 from fuzzvm.targets import Target
 from fuzzvm.targets.engines import UNCACHED
 
@@ -46,9 +45,9 @@ def _lines(file: str, target: Target, result: Result) -> Iterator[str]:
         difference = result.difference
         yield f"{start} ({result.kind}, blame: {result.blame})"
         yield f"  {difference.place}:"
-        parting = len(commonprefix([difference.expected, difference.actual]))
+        around = parting(difference.expected, difference.actual)
         for name, value in _values(result).items():
-            yield f"    {name:<9} {excerpt(value, parting)}"
+            yield f"    {name:<9} {excerpt(value, around)}"
         crash = result.outcomes[result.suspect or ""]
         if crash.ending is Ending.CRASH:
             for line in crash.stderr.decode(errors="replace").splitlines()[:3]:

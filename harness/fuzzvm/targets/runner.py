@@ -46,8 +46,11 @@ class Runner:
             return self._submit(chosen, Job(subject, limits, salt))[0]
         budget = str(limits.instructions or "")
         arguments = Launch.REPORT, str(salt), budget, subject.path, Launch.SOURCE
-        environment = tuple(chosen.environment(self.target).items())
-        launch = Launch((*chosen.arguments("capture"), *arguments), environment, subject.source)
+        environment = chosen.environment(self.target)
+        if subject.hash_seed:
+            environment["PYTHONHASHSEED"] = str(subject.hash_seed)
+        command = *chosen.arguments("capture"), *arguments
+        launch = Launch(command, tuple(environment.items()), subject.source)
         return self._launch(launch, limits)
 
     def run_batch(

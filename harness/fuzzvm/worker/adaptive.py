@@ -19,7 +19,7 @@ else:
     CodeType = type((lambda: 0).__code__)
 
 # This module's functions run in the midst of programs that may have replaced builtins.
-__builtins__ = dict(vars(builtins))
+globals()["__builtins__"] = dict(vars(builtins))
 
 _WORKER_FOLDER = os.path.dirname(__file__)
 _NEVER = b"\xff\xff"  # a backoff counter that does not trigger, from 3.13 on

@@ -17,7 +17,7 @@ from fuzzvm.worker.engines import Engine
 from fuzzvm.worker.salt import run_salted
 from fuzzvm.worker.snapshot import make_snapshot
 
-__builtins__ = dict(vars(builtins))  # programs may replace any of them
+globals()["__builtins__"] = dict(vars(builtins))  # programs may replace any of them
 
 FILENAME = "<program>"
 MAX_PROGRAMS = 100

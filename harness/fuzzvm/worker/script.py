@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from fuzzvm.worker.engines import Engine
 
-__builtins__ = dict(vars(builtins))  # the script may replace any of them
+globals()["__builtins__"] = dict(vars(builtins))  # the script may replace any of them
 
 _WORKER_FOLDER = os.path.dirname(__file__)
 

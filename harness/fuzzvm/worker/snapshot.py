@@ -12,14 +12,14 @@ if TYPE_CHECKING:
 
 def make_snapshot(filename: str) -> "Callable[[object], str]":
     """Return a function that describes values. Exceptions show their lines in `filename`."""
-    from builtins import BaseException, enumerate, issubclass, len, sorted, type  # noqa: UP029
+    from builtins import BaseException, enumerate, issubclass, len, sorted, type
 
     name_of = type.__dict__["__qualname__"].__get__
     mro_of = type.__dict__["__mro__"].__get__
     namespace_of = type.__dict__["__dict__"].__get__
     function = type(lambda: 0)
     member = type(function.__dict__["__globals__"])
-    atoms = bool, float, complex, str, bytes, bytearray, range, type(None), type(...)
+    atoms: Any = bool, float, complex, str, bytes, bytearray, range, type(None), type(...)
     named = function, type(len), type(str.join), type(object.__str__)
     integer, mapping, sequences, sets = int, dict, (list, tuple), (set, frozenset)
     unreadable, too_deep = (AttributeError, TypeError), RecursionError

@@ -1,0 +1,186 @@
+"""The campaign folder. Every write is a rename, so a kill at any moment leaves it whole.
+
+campaign.json               the latest seed, and how far each seed has been searched
+findings/<id>/finding.json
+findings/<id>/repro.py      standalone
+findings/<id>/program.py    as generated
+"""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, fields, replace
+from pathlib import Path
+from typing import Any, Self
+
+from filelock import FileLock, Timeout
+
+from fuzzvm.errors import InputError
+from fuzzvm.header import require_format
+from fuzzvm.targets import Target
+from fuzzvm.triage import Finding
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class StoredFinding:
+    """The content of finding.json."""
+
+    id: str
+    kind: str
+    blame: str
+    signature: str
+    target: str
+    build: str
+    seed: int
+    index: int
+    tags: tuple[str, ...]
+    reference: str
+    engine: str
+    expected: str
+    actual: str
+    hits: int
+    known: bool
+
+    def as_json(self) -> dict[str, Any]:
+        return {"format": FORMAT, **asdict(self)}
+
+
+def read_finding(folder: Path) -> StoredFinding:
+    path = folder / "finding.json"
+    record = _read_json(path)
+    try:
+        values = {field.name: record[field.name] for field in fields(StoredFinding)}
+        return StoredFinding(**{**values, "tags": tuple(values["tags"])})
+    except (KeyError, TypeError) as error:
+        raise InputError(f"{path} is damaged: it lacks {error}") from None
+
+
+class Store:
+    """One campaign's hold on a folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.findings: dict[str, StoredFinding] = {}
+        """By signature."""
+        self.seed: int | None = None
+        self._searched: dict[str, int] = {}
+        self._unsaved: set[str] = set()
+        self._lock = FileLock(folder / ".lock", blocking=False)
+        self._staging = folder / ".staging"
+
+    def __enter__(self) -> Self:
+        try:
+            (self.folder / "findings").mkdir(parents=True, exist_ok=True)
+            self._lock.acquire()
+        except Timeout:
+            raise InputError(f"another campaign is using {self.folder}") from None
+        except OSError as error:
+            raise InputError(f"cannot keep a campaign in {self.folder}: {error.strerror}") from None
+        try:
+            self._load()
+        except BaseException:
+            self._lock.release()
+            raise
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self._lock.release()
+
+    def searched(self, seed: int) -> int:
+        """The number of the first program of this seed that has yet to be searched."""
+        return self._searched.get(str(seed), 0)
+
+    def reproducer(self, finding: StoredFinding) -> Path:
+        return self.folder / "findings" / finding.id / "repro.py"
+
+    def add(self, finding: Finding, target: Target, known: bool) -> StoredFinding:
+        digest = hashlib.sha256(finding.signature.encode()).hexdigest()[:10]
+        stored = StoredFinding(
+            id=f"{finding.blame}-{finding.difference.kind}-{digest}",
+            kind=finding.difference.kind,
+            blame=finding.blame,
+            signature=finding.signature,
+            target=target.release,
+            build=target.banner,
+            seed=finding.suspect.seed,
+            index=finding.suspect.index,
+            tags=finding.suspect.tags,
+            reference=finding.reference,
+            engine=finding.engine,
+            expected=finding.difference.expected,
+            actual=finding.difference.actual,
+            hits=1,
+            known=known,
+        )
+        self._staging.mkdir()
+        _write(self._staging / "repro.py", finding.reproducer)
+        _write(self._staging / "program.py", finding.suspect.source)
+        _write(self._staging / "finding.json", _dumps(stored.as_json()))
+        self._staging.rename(self.folder / "findings" / stored.id)
+        self.findings[stored.signature] = stored
+        return stored
+
+    def count_hits(self, signature: str, hits: int) -> None:
+        finding = self.findings[signature]
+        self.findings[signature] = replace(finding, hits=finding.hits + hits)
+        self._unsaved.add(signature)
+
+    def mark_known(self, signatures: Collection[str]) -> None:
+        """Label the stored findings that have since entered the corpus."""
+        for signature, finding in self.findings.items():
+            if signature in signatures and not finding.known:
+                self.findings[signature] = replace(finding, known=True)
+                self._unsaved.add(signature)
+
+    def save(self, seed: int, searched: int) -> None:
+        while self._unsaved:
+            finding = self.findings[self._unsaved.pop()]
+            self._replace(self.folder / "findings" / finding.id / "finding.json", finding.as_json())
+        self.seed, self._searched[str(seed)] = seed, searched
+        state = {"format": FORMAT, "seed": seed, "searched": self._searched}
+        self._replace(self.folder / "campaign.json", state)
+
+    def _load(self) -> None:
+        path = self.folder / "campaign.json"
+        if path.exists():
+            state = _read_json(path)
+            try:
+                self.seed = int(state["seed"])
+                self._searched = {seed: int(count) for seed, count in state["searched"].items()}
+            except (AttributeError, KeyError, TypeError, ValueError):
+                raise InputError(f"{path} is damaged") from None
+        for folder in sorted((self.folder / "findings").glob("*/")):
+            finding = read_finding(folder)
+            self.findings[finding.signature] = finding
+        shutil.rmtree(self._staging, ignore_errors=True)
+
+    def _replace(self, path: Path, record: dict[str, Any]) -> None:
+        draft = self.folder / ".draft"
+        _write(draft, _dumps(record))
+        draft.replace(path)
+
+
+def _dumps(record: dict[str, Any]) -> str:
+    return json.dumps(record, indent=2) + "\n"
+
+
+def _write(path: Path, text: str) -> None:
+    with path.open("w", encoding="utf-8") as stream:
+        stream.write(text)
+        stream.flush()
+        os.fsync(stream.fileno())
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    try:
+        record = dict(json.loads(path.read_bytes()))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except (TypeError, ValueError):
+        raise InputError(f"{path} is damaged: it is not a JSON object") from None
+    require_format(record.get("format"), FORMAT, str(path))
+    return record

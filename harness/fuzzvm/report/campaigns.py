@@ -1,0 +1,53 @@
+"""A campaign's findings as they come, and its totals."""
+
+from pathlib import Path
+from typing import Any
+
+from fuzzvm.campaign import Plan, StoredFinding, Tally
+from fuzzvm.report.text import excerpt, parting, printable
+
+
+def finding_text(finding: StoredFinding, reproducer: Path) -> str:
+    around = parting(finding.expected, finding.actual)
+    return "\n".join(
+        [
+            f"{'known' if finding.known else 'new'}: {printable(finding.signature)}",
+            f"  {finding.reference:<9} {excerpt(finding.expected, around)}",
+            f"  {finding.engine:<9} {excerpt(finding.actual, around)}",
+            f"  {printable(str(reproducer))}",
+        ]
+    )
+
+
+def progress_text(tally: Tally) -> str:
+    return f"{tally.programs:,} programs, {len(tally.signatures)} findings ({len(tally.new)} new)"
+
+
+def summary_text(tally: Tally) -> str:
+    counts = ", ".join(f"{name} {count:,}" for name, count in tally.engines.items())
+    lines = [
+        f"{progress_text(tally)} in {tally.cpu_seconds:.0f} CPU-seconds"
+        + ", interrupted" * tally.interrupted,
+        f"  programs per engine: {counts}",
+    ]
+    if tally.unconfirmed:
+        counts = ", ".join(f"{blame} {count}" for blame, count in tally.unconfirmed.items())
+        lines.append(f"  differences that were not confirmed, and so not reported: {counts}")
+    return "\n".join(lines)
+
+
+def summary_json(plan: Plan, tally: Tally, left_out: dict[str, str]) -> dict[str, Any]:
+    return {
+        "target": plan.abilities.target.release,
+        "seed": plan.seed,
+        "programs": tally.programs,
+        "engines": dict(tally.engines),
+        "left_out": left_out,
+        "cpu_seconds": round(tally.cpu_seconds, 2),
+        "confirming_cpu_seconds": round(tally.confirming_cpu_seconds, 2),
+        "findings": len(tally.signatures),
+        "new_findings": len(tally.new),
+        "unconfirmed": dict(tally.unconfirmed),
+        "interrupted": tally.interrupted,
+        "deopts": {},
+    }
