@@ -28,9 +28,11 @@ def _operand_changes(o: str) -> tuple[Entry, ...]:
     shared = f"{o}.shared !{o}.global !{o}.in_frame"
     return (
         _assign(f"{o}_local", place, old, new, f"{o}.local", "local"),
-        _assign(f"{o}_shared", place, old, new, shared),
+        _assign(f"{o}_shared", place, old, new, shared, f"{o}.replaced"),
         _assign(f"{o}_in_frame", place, old, new, f"{o}.in_frame", "inside"),
-        _assign(f"{o}_global", place, old, new, f"{o}.global", scope=f"global {name}"),
+        _assign(
+            f"{o}_global", place, old, new, f"{o}.global", f"{o}.replaced", scope=f"global {name}"
+        ),
         _assign(f"{o}_in_globals", f'globals()["{name}"]', old, new, f"{o}.global"),
         entry(f"{o}_globals_update", f"globals().update({name}={big}2)", f"{o}.global"),
         _assign(f"{o}_unbound", place, old, "...", f"{o}.unbindable", "outside"),
@@ -126,6 +128,9 @@ _TYPE = (
     entry("class_faked", "A.__class__ = property(lambda self: B)", "class"),
     _assign("bases_swapped", "A.__bases__", "A.__bases__", "B.__bases__", "base"),
     entry(
+        "mro_recomputed", "Meta.mro = lambda cls: [cls, object]\nA.__bases__ = A.__bases__", "meta"
+    ),
+    entry(
         "base_inserted", 'A.__bases__ = (type("New", A.__bases__, {"$member_key": M2}),)', "base"
     ),
     _assign("made_abstract", "A.__abstractmethods__", "frozenset()", 'frozenset("a")', "class"),
@@ -158,8 +163,11 @@ _FUNCTION = (
     _assign("code_replaced", "impl.__code__", "impl.__code__", "other_impl.__code__", "function"),
     entry("code_reshaped", "impl.__code__ = (lambda $reshaped).__code__", "function"),
     _assign("defaults_replaced", "impl.__defaults__", "(5,)", "(W,)", "function"),
+    _assign("defaults_too_many", "impl.__defaults__", "(5,)", "(W,) * 5", "function"),
     _assign("defaults_removed", "impl.__defaults__", "(5,)", "None", "function default"),
-    _assign("keyword_defaults", "impl.__kwdefaults__", '{"extra": 5}', "$keywords", "keyword_only"),
+    _assign(
+        "keyword_defaults", "impl.__kwdefaults__", '{"extra": 5}', "$new_keywords", "keyword_only"
+    ),
     _assign("keyword_default", 'impl.__kwdefaults__["extra"]', "5", "W", "keyword_only"),
     _assign("cell_replaced", "impl.__closure__[0].cell_contents", "V", "W", "function cell"),
     entry("cell_emptied", "del impl.__closure__[0].cell_contents", "function cell"),
@@ -177,10 +185,23 @@ _FUNCTION = (
     ),
 )
 
+
+def _instrument(name: str, setter: str) -> Entry:
+    return entry(
+        name,
+        f"sys.{setter}(tracer)",
+        "!recursive",
+        "counts stores traced",
+        cleanup=f"sys.{setter}(None)",
+    )
+
+
 CHANGE = Vocabulary(
     "change",
     entry("none", attempt="pass"),
     entry("disturbance", "$disturbance"),
+    _instrument("traced", "settrace"),
+    _instrument("profiled", "setprofile"),
     *_operand_changes("x"),
     *_operand_changes("y"),
     *_BUILTINS,
@@ -221,6 +242,9 @@ DISTURBANCE = Vocabulary(
 HISTORY = Vocabulary(
     "history",
     entry("none"),
+    # With its other names gone, a replaced object dies, and a borrowed reference to it dangles.
+    entry("orphaned_member", "globals().update(M=None, impl=None, V=0)", "class !lifetime"),
+    entry("orphaned_operand", "globals().update(X=None)", "x.replaced !lifetime", "orphaned"),
     entry("disturbed", "try:\n    $disturbance\nexcept Exception:\n    pass"),
 )
 
@@ -236,5 +260,5 @@ VOCABULARIES = (
         "meta_hook", "__call__", "__getattribute__", "__getattr__", "__instancecheck__", "__bool__"
     ),
     words("reshaped", ": 0", "a: 1", "a, b: 2", "a, b, c: 3", "*a, **k: 4", "*a, **k: (yield 5)"),
-    words("keywords", '{"extra": W}', "None", "{}"),
+    words("new_keywords", '{"extra": W}', "None", "{}"),
 )

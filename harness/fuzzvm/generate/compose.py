@@ -97,7 +97,9 @@ def _choose_site(draft: Draft) -> str:
     for part in variables["parts"].split():
         entry = draft.pick(part)
         if part == "payload":
-            answer = entry.name.removeprefix("proper_")
+            answer = entry.name.removeprefix("proper_").removesuffix("_subclass")
+    if draft.traits.isdisjoint({"x.value", "answers", "cached"}):
+        answer = "unknown"
     if "x.value" in draft.traits:
         draft.definitions["W"] = "W = 42"
     # Iteration would fall back on __getitem__, and never end.

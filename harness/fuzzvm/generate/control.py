@@ -84,7 +84,9 @@ SIZE = Vocabulary(
 
 _PRESSURE = """\
 def pressure(phase, info):
-    if phase == "stop":
+    if phase == "start":
+        HOARD.clear()
+    else:
         HOARD.extend([] for k in range(12))"""
 _COLLECTOR = {
     "def_COLLECTOR": "COLLECTOR = gc.isenabled(), gc.get_threshold()",

@@ -87,6 +87,12 @@ class Pause:
         yield from self.items
         return self.items
 
+class Stream:
+    def __aiter__(self):
+        return self
+    async def __anext__(self):
+        raise StopAsyncIteration
+
 def module(**members):
     made = types.ModuleType("m")
     vars(made).update(members)
@@ -100,6 +106,11 @@ def attributes(instance):
 
 def note(*args):
     CALLS[0] += 1
+
+def tracer(frame, event, argument):
+    if frame.f_code.co_name in ("hot", "site", "impl"):
+        CALLS[0] += 1
+        return tracer
 
 def same(value):
     return value
@@ -119,17 +130,44 @@ def quadruple(a):
 def closing(a):
     return lambda b: a + b
 
+def spread(a, b, c, d, e):
+    return e, a, b
+
+def unbinding(a):
+    read = lambda: a
+    b = read()
+    del a
+    a = b
+    return read()
+
+def publish(a):
+    global PUBLISHED
+    PUBLISHED = a
+    b = PUBLISHED
+    del PUBLISHED
+    return b
+
 def descend(depth):
     return depth and descend(depth - 1)
 
 def relay(items):
     yield from items
 
+def flatten(rows):
+    for row in rows:
+        yield from row
+
 def echo(value):
     try:
         yield (yield value)
     except LookupError:
         yield "caught"
+
+def collect(now):
+    if now:
+        gc.callbacks.append(tick)
+        gc.collect(0)
+        gc.callbacks.remove(tick)
 
 def guarded():
     try:

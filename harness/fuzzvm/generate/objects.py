@@ -15,7 +15,7 @@ OBJECT = Vocabulary(
     "object",
     entry("value", "$x_literal", "!objects", "x.value"),
     entry("instance", "A($args)", "member", "x.instance class", parts=f"{_CLASS} own"),
-    entry("class", "A", "member !special", "x.class class", parts=_CLASS),
+    entry("class", "A", "member !special", "x.class class on_class unbound", parts=_CLASS, self=""),
     entry("metaclass_instance", "A", "member !inherited", "x.class class in_meta", parts=_CLASS),
     entry(
         "constructor",
@@ -55,7 +55,7 @@ LAYOUT = Vocabulary(
     "layout",
     entry("plain", gives="dict"),
     entry("slots", gives="slots", storage='__slots__ = ("b",$slot)', no_storage=_NO_SLOTS),
-    entry("empty", storage=_NO_SLOTS, no_storage=_NO_SLOTS),
+    entry("empty", needs="!stores", storage=_NO_SLOTS, no_storage=_NO_SLOTS),
     entry(
         "slots_and_dict",
         gives="slots dict",
@@ -72,8 +72,8 @@ LAYOUT = Vocabulary(
         no_storage=_NO_SLOTS,
     ),
     entry("exception", gives="dict", bases="Exception, "),
-    entry("module", gives="dict", bases="types.ModuleType, ", args='"m"'),
-    entry("namespace", gives="dict", bases="types.SimpleNamespace, "),
+    entry("module", gives="dict fixed_dict", bases="types.ModuleType, ", args='"m"'),
+    entry("namespace", gives="dict fixed_dict", bases="types.SimpleNamespace, "),
 )
 
 METACLASS = Vocabulary(
@@ -162,67 +162,68 @@ def _member(name: str, code: str, needs: str = "", gives: str = "", **sets: str)
 
 
 _READ = "!called class"
-_LOOKUP = {"takes": "name, "}
+_LOOKUP = "!called !special !on_class"
+_BOUND = "self, "
+_NOT_HELD = {"holds": "", "double_holds": ""}
+_SLOT = {"slot": ' "$name"', **_NOT_HELD}
+_GETATTRIBUTE = {"member_key": "__getattribute__", "takes": "name, "}
+_FALLBACK = 'def __getattr__(self, name):\n    return "fallback"'
 
 MEMBER = Vocabulary(
     "member",
     _member("value", "$v", "!called", "cached"),
     _member("function", "$f"),
-    _member("absent", "$v", "", "absent", holds="", double_holds=""),
+    _member("own_value", "$v", "x.instance dict !called !special", "cached own", **_NOT_HELD),
+    _member("own_function", "$f", "x.instance dict !special", "own unbound", self="", **_NOT_HELD),
+    _member("slot", "$v", "x.instance slots !called !special !detached", "cached own", **_SLOT),
     _member(
-        "slot",
-        "$v",
-        "slots !special !detached",
-        "absent slot",
-        holds="",
-        double_holds="",
-        slot=' "$name"',
+        "function_slot",
+        "$f",
+        "x.instance slots !special !detached",
+        "own unbound",
+        self="",
+        **_SLOT,
     ),
-    _member("property", "property($f)", _READ, "data wrapper"),
+    _member("inherited", "$f", "builtin called", **_NOT_HELD),
+    _member("undefined", "$f", "optional", **_NOT_HELD),
+    _member("missing", "$f", **_NOT_HELD),
+    _member("property", "property($f)", f"{_READ} !stores", "data wrapper"),
     _member("settable_property", "property($f, note)", _READ, "wrapper"),
-    _member("property_subclass", "Property($f)", _READ, "data wrapper"),
-    _member("descriptor", "Getter($f)", _READ, "descriptor"),
-    _member("data_descriptor", "Accessor($f)", _READ, "descriptor"),
-    _member("getattr", "$f", "!called !special", "absent", member_key="__getattr__", **_LOOKUP),
-    _member(
-        "getattribute",
-        "$f",
-        f"{_READ} !special",
-        "opaque",
-        member_key="__getattribute__",
-        **_LOOKUP,
-    ),
-    _member(
-        "getattribute_and_getattr",
-        "$f",
-        f"{_READ} !special",
-        "opaque",
-        member_key="__getattribute__",
-        members="def __getattr__(self, name):\n    return 'fallback'",
-        **_LOOKUP,
-    ),
+    _member("property_subclass", "Property($f, note)", _READ, "wrapper"),
+    _member("descriptor", "Getter($f)", _READ, "descriptor", self=_BOUND),
+    _member("data_descriptor", "Accessor($f)", _READ, "descriptor", self=_BOUND),
+    _member("getattr", "$f", _LOOKUP, member_key="__getattr__", takes="name, "),
+    _member("getattribute", "$f", f"{_LOOKUP} class", "opaque", **_GETATTRIBUTE),
+    _member("both_hooks", "$f", f"{_LOOKUP} class", "opaque", members=_FALLBACK, **_GETATTRIBUTE),
     _member(
         "setattr", "$f", f"{_READ} stores", "data", member_key="__setattr__", takes="name, v, "
     ),
-    _member("borrowed", "$borrowed", "class", "data"),
-    _member("classmethod", "classmethod($f)", "class", "wrapper"),
+    _member("borrowed_attribute", "$alien_attribute", _READ, "data"),
+    _member("borrowed_method", "$alien_method", "class called", "data"),
+    _member("classmethod", "classmethod($f)", "class", "wrapper", self=_BOUND),
     _member("staticmethod", "staticmethod($f)", "class", "wrapper unbound", self=""),
-    _member("callable", "functools.partial($f, 0)", "called !special !class", self="self, "),
-    _member("bound", "types.MethodType($f, 0)", "called", self="self, "),
-    _member(
-        "computed_method", "property(lambda self: $f)", "called class", "data unbound", self=""
-    ),
-    _member("builtin", "$on_numbers", "called"),
+    _member("bound", "types.MethodType($f, 0)", "called", self=_BOUND),
+    _member("computed", "property(lambda self: $f)", "called class", "data unbound", self=""),
+    _member("builtin", "$on_numbers", "called takes_v"),
 )
 
 # Whether the instance has an attribute of the member's name too.
 OWN = Vocabulary(
     "own",
-    entry("none"),
-    entry("assigned", "", "dict !data !special", setup="X.$name = $own_value"),
-    entry("slot", "", "slot", setup="X.$name = $own_value"),
-    entry("in_dict", "", "dict !opaque", setup='vars(X)["$name"] = $own_value'),
-    entry("only", "", "absent dict !special", setup="X.$name = $own_value"),
+    entry("none", needs="!own"),
+    entry("member", needs="own", setup="X.$name = M"),
+    entry(
+        "member_in_own_dict",
+        needs="own dict !fixed_dict",
+        setup='X.__dict__ = {"b": 0, "$name": M}',
+    ),
+    entry(
+        "assigned_in_own_dict",
+        needs="dict !own !opaque !fixed_dict",
+        setup='X.__dict__ = {"$name": $own_value}',
+    ),
+    entry("assigned", needs="dict !own !data !special", setup="X.$name = $own_value"),
+    entry("in_dict", needs="dict !own !opaque", setup='vars(X)["$name"] = $own_value'),
 )
 
 
@@ -255,6 +256,9 @@ PAYLOAD = Vocabulary(
     _payload("token", "Token()", "!returns", "token", "$stranger"),
     _payload("function", "same", "!returns", double="len"),
     _payload("lookalike", "$lookalike"),
+    _payload("int_subclass", "$almost_int", "returns.int"),
+    _payload("float_subclass", "Float($float)", "returns.float"),
+    _payload("str_subclass", "Str($str)", "returns.str"),
     _payload("iterator", "iter((1, 2))", "returns.iterator", "one_shot", "iter([3, 4])"),
 )
 
@@ -280,17 +284,19 @@ $answer V"""
 
 BODY = Vocabulary(
     "body",
-    entry("constant", does="$answer $v_literal"),
-    entry("global", "", "!one_shot", "reads_v", does="$answer V"),
+    entry("constant", gives="answers", does="$answer $v_literal"),
+    entry("global", "", "!one_shot", "answers reads_v", does="$answer V"),
     entry("argument", needs="takes_v called !returns", does="$answer v"),
-    entry("self", needs="!unbound !endless", does="$answer self"),
+    entry("self", needs="!unbound !endless !returns", does="$answer self"),
     entry("class_attribute", needs="class !unbound !opaque !returns", does="$answer self.c"),
-    entry("default", needs="extra", does="$answer extra"),
-    entry("cell", "", "!one_shot", "cell", does="$answer cell"),
-    entry("counts", "", "", "counts stores", does="CALLS[0] += 1\n$answer $v_literal"),
+    entry("default", needs="extra !returns", does="$answer extra"),
+    entry("cell", "", "!one_shot", "answers cell", does="$answer cell"),
+    entry("counts", "", "", "answers counts stores", does="CALLS[0] += 1\n$answer $v_literal"),
     entry("initializes", needs="constructor !unbound", does="self.b = $stranger"),
     entry("raises", does="raise $raised"),
     entry("raises_rarely", gives="stores", does="if next(RARELY):\n    raise $raised\n$answer V"),
+    entry("inspects_caller", needs="!returns !yields", does="return sys._getframe(1).f_lineno"),
+    entry("reads_exception", needs="!returns", does="$answer sys.exception()"),
     entry("declines", needs="special", does="$answer NotImplemented"),
     entry("generates", needs="returns.iterator", does="yield 1\nyield 2"),
     entry("recurses", needs="function !stores !yields", gives="recursive", does=_RECURSE),
@@ -329,16 +335,22 @@ VOCABULARIES = (
     words(
         "lookalike", "True", "Int(1)", "Float(0.0)", 'Str("a")', "Index(1)", "2**30", "2**63", "-1"
     ),
-    words("own_value", "V", "W", "len", "$int"),
+    words("almost_int", "Int($int)", "$bool", "Index($index)"),
+    Vocabulary(
+        "own_value",
+        entry("value", "W", "!called"),
+        entry("function", "lambda *args, **options: W", "called"),
+        tagged=False,
+    ),
     words(
         "raised",
         *("ValueError", 'AttributeError("no")', "KeyError(1)", "IndexError", "TypeError"),
         "StopIteration(1)",
     ),
+    words("alien_attribute", "Slotted.first", "int.real", "complex.imag", "slice.start"),
     words(
-        "borrowed",
-        *("Slotted.first", "int.real", "complex.imag", "slice.start", "list.append", "str.upper"),
-        *("dict.get", "list.copy", "int.__add__", "object.__init__", "dict.__getitem__"),
-        'vars(dict)["fromkeys"]',
+        "alien_method",
+        *("list.append", "str.upper", "dict.get", "list.copy", "int.__add__", "object.__init__"),
+        *("dict.__getitem__", 'vars(dict)["fromkeys"]'),
     ),
 )

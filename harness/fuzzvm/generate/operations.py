@@ -44,14 +44,14 @@ _ORDERED = "int,int float,float str,str int,float tuple,tuple"
 _ANY = "int float str list tuple dict bool none token"
 _BASES = "int,int list,float tuple,str dict,token str,list float,none"
 _ITERABLES = "list tuple range str dict iterable bytes"
-_ITEMS = "list,index tuple,index str,index dict,key mapping,key bytes,index list,slice"
+_ITEMS = "list,index row,index triple,index tuple,index str,index dict,key mapping,key bytes,index list,slice"
 _UNARY_CALLS = "on_numbers,int on_numbers,float on_lists,list on_strings,str"
 _ITERATED = {"member": "__iter__()", "returns": "iterator"}
 
 _ATTRIBUTES = (
     _op("load_attr", "r = $x.a", _BASES, "a", "objects"),
     _op("getattr", 'r = getattr($x, "a", None)', _BASES, "a", "objects", builtin="getattr"),
-    _op("load_class", "r = $x.__class__", _ANY, "__class__", result="type"),
+    _op("load_class", "r = $x.__class__", _ANY, "__class__", "optional", result="type"),
     _op("load_builtin_attr", "r = $x.real", "int float complex bool", "real"),
     _op("load_member", "r = $x.start", "range slice", "start", result="int"),
     _op("store_attr", "$x.a = $y\nr = $x.a", _BASES, "a", "objects stores"),
@@ -92,7 +92,7 @@ _CALLS = (
     _op("call_mixed", "r = $x(1, v=$y)", "binary,float", "__call__(u, v)", "call"),
     _op("call_star", "r = $x(*$packed)", _UNARY_CALLS, "__call__(v)", "call"),
     _op("call_stars", 'r = $x(**{"v": $y})', "nullary,int", "__call__(v)", "call"),
-    _op("call_spread", "r = (lambda *a, **k: (a, k))(*$x, **$y)", "tuple,dict list,mapping"),
+    _op("call_spread", "r = (lambda *a, **k: (a, k))(*$x, **$y)", "tuple,keywords list,keywords"),
     _op(
         "call_generator",
         "r = None\nfor r in $x($y): pass",
@@ -111,6 +111,9 @@ _CALLS = (
     ),
     _op("make_function", "r = (lambda a=$x, *, b=$y: (a, b))()", "int,float", result="tuple"),
     _op("make_closure", "r = closing($x)($y)", _SUMMANDS),
+    _op("call_many", "r = spread($x, $y, 3, 4, 5)", "int,float", result="tuple"),
+    _op("unbind_cell", "r = unbinding($x)", "int token"),
+    _op("unbind_global", "r = publish($x)", "int token"),
     _op("make_class", "class C: a = $x\nr = C().a", "int token"),
 )
 
@@ -129,6 +132,7 @@ _BUILTINS = (
         "r = isinstance($x, $y)",
         "int,type float,type bool,type str,type token,type",
         "__class__",
+        "optional",
         builtin="isinstance",
         result="bool",
         returns="type",
@@ -140,7 +144,7 @@ _BUILTINS = (
         "__instancecheck__(v)",
         result="bool",
     ),
-    _op("type", "r = type($x)", _ANY, "__class__", builtin="type", result="type"),
+    _op("type", "r = type($x)", _ANY, "__class__", "optional", builtin="type", result="type"),
     _op("str", "r = str($x)", _ANY, "__str__()", builtin="str", result="str", returns="str"),
     _op("tuple", "r = tuple($x)", _ITERABLES, builtin="tuple", result="tuple", **_ITERATED),
     _op("abs", "r = abs($x)", "int float", "__abs__()", builtin="abs"),
@@ -150,15 +154,23 @@ _BUILTINS = (
     _op("sorted", "r = sorted($x, reverse=True)", "list tuple", builtin="sorted", result="list"),
     _op("reduce", "r = $reducer(item for item in $x)", "list tuple", builtin="any", result="bool"),
     _op("copysign", "r = math.copysign(1, $x)", "float int", result="float"),
-    _op("append", "$x.append($y)\nr = $x.pop()", "list,int list,token", "append(v)", "stores"),
+    _op(
+        "append",
+        "$x.append($y)\nr = $x.pop()",
+        "list,int list,token",
+        "append(v)",
+        "stores",
+        result="unknown",
+    ),
     _op("append_unbound", "list.append($x, $y)\nr = list.pop($x)", "list,float", "", "stores"),
     _op("add_item", "$x.add($y)\nr = len($x)\n$x.discard($y)", "set,key", "add(v)", result="int"),
-    _op("get", "r = $x.get($y)", "dict,key mapping,key", "get(v)", result="int"),
+    _op("get", "r = $x.get($y)", "dict,key mapping,key", "get(v)", result="unknown"),
     _op("count", "r = $x.count($y)", "list,int tuple,int str,str", "count(v)", result="int"),
     _op("copy", "r = $x.copy()", "list dict set", "copy()"),
+    _op("unbound_split", "r = str.split($x)", "str", result="list"),
     _op("split", "r = $x.split()", "str bytes", "split()", result="list"),
     _op("bit_length", "r = $x.bit_length()", "int bool", "bit_length()"),
-    _op("descriptor_call", "r = $descriptor", "str,str list,int dict,key"),
+    _op("descriptor_call", "r = $descriptor", "str,str list,int dict,key", result="unknown"),
 )
 
 _ARITHMETIC = (
@@ -183,7 +195,7 @@ _ARITHMETIC = (
     _op(
         "shared_formula", "t = $term\nr = t $arith $term, t", _NUMBERS, "", "closed", result="pair"
     ),
-    _op("percent", "r = $y % $x", "float,format int,format pair,format", result="str"),
+    _op("percent", "r = $y % $x", "float,format int,format", result="str"),
     _op(
         "format",
         't, u = $x, $y\nr = f"{t}{u!r}"',
@@ -196,13 +208,15 @@ _ARITHMETIC = (
 )
 
 _TESTS = (
-    _op("equal", "r = $x $equality $y", _ORDERED, "__eq__(v)", result="bool"),
+    _op("equal", "r = $x $equality $y", _ORDERED, "__eq__(v)", "optional", result="bool"),
     _op("compare", "r = $x $order $y", _ORDERED, "__lt__(v)", result="bool"),
     _op("branch_compare", "r = 1 if $x $comparison $y else 2", _ORDERED, "__eq__(v)", result="int"),
     _op("chain_compare", "r = 0 <= $x < $y", _NUMBERS, "__lt__(v)", result="bool"),
-    _op("branch", "r = 1 if $x else 2", _ANY, "__bool__()", result="int", returns="bool"),
+    _op(
+        "branch", "r = 1 if $x else 2", _ANY, "__bool__()", "optional", result="int", returns="bool"
+    ),
     _op("branch_len", "r = 1 if $x else 2", "list str", "__len__()", result="int", returns="small"),
-    _op("not", "r = not $x", _ANY, "__bool__()", result="bool", returns="bool"),
+    _op("not", "r = not $x", _ANY, "__bool__()", "optional", result="bool", returns="bool"),
     _op("or", "r = $x $boolop $y", "int,int str,str none,int list,list", "a"),
     _op("is", "r = $x is $singleton", "none bool int token", "a", result="bool"),
     _op(
@@ -212,12 +226,20 @@ _TESTS = (
         "__contains__(v)",
         result="bool",
     ),
-    _op("in_constant", "r = $x in $constants", "int float str", "__eq__(v)", result="bool"),
+    _op(
+        "in_constant",
+        "r = $x in $constants",
+        "int float str",
+        "__eq__(v)",
+        "optional",
+        result="bool",
+    ),
     _op(
         "hash",
         "r = {1: 2, $x: 3}[$x]",
         "int str tuple",
         "__hash__()",
+        "optional",
         result="int",
         returns="int",
     ),
@@ -225,10 +247,10 @@ _TESTS = (
     _op(
         "except",
         "try: raise $y\nexcept $x as e: r = e",
-        "error,error",
+        "errors,error",
         result="token",
     ),
-    _op("except_star", "try: raise KeyError\nexcept* $x as e: r = e", "error", result="token"),
+    _op("except_star", "try: raise KeyError\nexcept* $x as e: r = e", "errors", result="token"),
     _op(
         "with",
         "with $x as r: r = r, 1 // $y",
@@ -250,11 +272,12 @@ _TESTS = (
 )
 
 _CONTAINERS = (
-    _op("subscript", "r = $x[$y]", _ITEMS, "__getitem__(v)", "endless", result="int"),
+    _op("subscript", "r = $x[$y]", _ITEMS, "__getitem__(v)", "endless", result="unknown"),
     _op("getitem", "r = $x[$y]", _ITEMS, "__getitem__(v)", "endless objects"),
     _op("missing", "r = $x[$y]", "dict,key", "__missing__(v)", result="int"),
     _op("index", "r = $y[$x]", "index,list index,tuple", "__index__()", returns="index"),
     _op("slice", "r = $x[$y:3]", "list,index tuple,index str,index", "__getitem__(v)", "endless"),
+    _op("stepped_slice", "r = $x[::$y]", "list,index str,index", "__getitem__(v)", "endless"),
     _op("constant_slice", "r = $x[1:]", "list tuple str", "__getitem__(v)", "endless"),
     _op(
         "store_item",
@@ -267,7 +290,7 @@ _CONTAINERS = (
     _op("delete_item", "$x[$y] = r = 1\ndel $x[$y]", "dict,key", "__delitem__(v)", "stores"),
     _op("store_slice", "r = [0, 1, 2]\nr[$y:2] = $x", "list,index tuple,index", result="list"),
     _op("unpack", "t, r = $x", "pair row", result="int", **_ITERATED),
-    _op("unpack_three", "r, t, u = $x\nr = u, t, r", "triple list str", result="tuple"),
+    _op("unpack_three", "r, t, u = $x\nr = u, t, r", "triple three", result="tuple"),
     _op("unpack_rest", "t, *r = $x", _ITERABLES, result="list", **_ITERATED),
     _op("repack", "t = $x, $y\n$unpacking", _NUMBERS),
     _op("pass_tuple", "t, r = swap($x, $y)", "int,int float,float token,list"),
@@ -277,6 +300,24 @@ _CONTAINERS = (
     _op("iterate_wrapped", "r = [t for t in $wrapper]", _ITERABLES, result="list", **_ITERATED),
     _op("iterate_range", "r = [t + 1 for t in range($x, $x + 3)]", "int", result="list"),
     _op("delegate", "r = [t for t in relay($x)]", _ITERABLES, result="list", **_ITERATED),
+    _op(
+        "delegate_in_turn",
+        "r = [t for t in flatten(($x, $y, $x))]",
+        "list,list tuple,list list,range",
+        result="list",
+    ),
+    _op(
+        "resume_iterator",
+        "t = iter($x)\nr = None\nfor r in t: break\nr = r, [u for u in t], [*t]",
+        _ITERABLES,
+        result="tuple",
+    ),
+    _op(
+        "resume_generator",
+        "t = relay($x)\nr = [u for u in t], [u for u in t]",
+        _ITERABLES,
+        result="pair",
+    ),
     _op("delegate_twice", "r = [*relay(relay($x))]", _ITERABLES, result="list", **_ITERATED),
     _op("comprehension", "r = $comprehension", "list tuple range", result="dict", **_ITERATED),
     _op(
@@ -297,6 +338,12 @@ _CONTAINERS = (
     _op("throw", "t = relay(echo($x))\nr = next(t), t.throw($y)", "int,error", result="tuple"),
     _op("await", "r = finish(wait(Pause, $x))", "list tuple", result="list"),
     _op("async_for", "r = finish(gather(stream($x)))", "list tuple range", result="list"),
+    _op(
+        "async_for_any",
+        "r = finish(gather(stream($x) if $y else Stream()))",
+        "list,bool",
+        result="list",
+    ),
     _op("syntax", "p, q, r = $x, $y, i\n$syntax", f"{_NUMBERS} list,index dict,key", "a", "closed"),
 )
 

@@ -62,7 +62,7 @@ TIMING = Vocabulary(
     # When the old value dies is up to the tier, so only an impossible answer is recorded.
     entry(
         "while_releasing",
-        needs="assignment !local !outside !inside !stores !x.fresh",
+        needs="assignment !local !outside !inside !stores !x.fresh !recursive",
         gives="mortal",
         def_Mortal=_MORTAL,
         before="try:\n    $place = Mortal()\nexcept Exception:\n    pass",
@@ -88,14 +88,7 @@ TRIGGER = Vocabulary(
     entry("native_call", "NATIVE()", def_NATIVE="NATIVE = functools.partial(tick)"),
     entry("builtin_call", "max(0, 0, key=tick)"),
     entry("generator", "for t in map(tick, (0,)): pass"),
-    entry(
-        "collection",
-        "if i == when: gc.collect(0)",
-        **{
-            "top": "if i == when: gc.callbacks.append(tick)",
-            "cleanup": "while tick in gc.callbacks: gc.callbacks.remove(tick)",
-        },
-    ),
+    entry("collection", "collect(i == when)"),
     _release("store_local", "held = Fuse()", "held = None"),
     _release("delete_local", "held = Fuse()", "del held"),
     _release("discard", "held = [Fuse()]", "held.pop()"),

@@ -9,34 +9,35 @@ _SOURCES = {
 }  # fmt: skip
 _TWINS = {"same_sort": 4, "stranger": 2, "negated": 2, "other_class": 3, "other_function": 3}
 _REBINDINGS = {
-    "local": 9, "shared": 6, "in_frame": 12, "global": 4, "unbound": 12, "other_globals": 3,
+    "local": 9, "shared": 6, "in_frame": 12, "global": 4, "unbound": 6, "other_globals": 0.8, "mapping_globals": 0.4,
     "other_closure": 3, "shadowed": 2, "global_deleted": 0.5, "globals_update": 0.5,
     "cloned_function": 0.5,
 }  # fmt: skip
 
 _TABLE: dict[str, dict[str, float]] = {
     "operation": {
-        "load_attr": 22, "method": 5, "method_arg": 4, "store_attr": 5, "call": 5, "call_arg": 6,
-        "call_keyword": 3, "call_star": 2, "call_two": 2, "formula": 4, "add": 3, "subscript": 4,
+        "load_attr": 22, "method": 5, "method_arg": 4, "store_attr": 6, "store_item": 2, "match": 1.5, "call": 5, "call_arg": 6,
+        "call_keyword": 3, "call_star": 2, "call_two": 2, "formula": 4, "add": 3, "subscript": 7,
         "getitem": 2, "len": 2, "isinstance": 2, "branch": 3, "append": 2, "iterate": 2, "next": 2,
-        "contains": 2, "multiply": 1.5, "syntax": 3, "make_class": 0.1, "import_from": 0.3,
+        "contains": 4, "multiply": 1.5, "syntax": 3, "make_class": 0.1, "import_from": 0.3,
         "template": 0.3, "except_star": 0.3, "async_for": 0.6, "await": 0.6, "throw": 0.5,
     },
     "object": {
         "value": 8, "instance": 6, "class": 1.5, "metaclass_instance": 0.5, "constructor": 7,
         "function": 8, "method": 5, "module": 0.8,
     },
-    "layout": {"plain": 6, "slots": 2.5, "builtin": 1.5, "namespace": 0.3, "exception": 0.6},
+    "layout": {"plain": 6, "slots": 2.5, "builtin": 1.5, "namespace": 0.3, "exception": 1.2},
     "metaclass": {"none": 2.5},
     "home": {"own": 5, "base": 2, "distant_base": 0.5, "mixin": 0.5, "custom_mro": 2},
     "member": {
-        "function": 6, "value": 7, "property": 4, "absent": 2.5, "slot": 5, "getattribute": 1.5,
-        "builtin": 0.3, "bound": 0.4, "computed_method": 0.3, "classmethod": 0.6,
+        "function": 7, "value": 7, "property": 4, "own_value": 6, "slot": 12, "getattribute": 1.5,
+        "inherited": 4, "undefined": 8, "missing": 0.3, "borrowed_method": 0.3,
+        "builtin": 0.3, "bound": 0.4, "computed": 0.3, "classmethod": 0.6,
         "staticmethod": 0.6, "property_subclass": 0.5,
     },
-    "own": {"none": 4, "slot": 30, "only": 20, "in_dict": 1.5},
+    "own": {"none": 4, "member": 2, "in_dict": 1, "assigned_in_own_dict": 0.5},
     "payload": {
-        "int": 2, "token": 4, "small": 0.3, "index": 0.3, "iterator": 5,
+        "int": 2, "token": 4, "small": 0.3, "index": 0.3, "iterator": 12, "str_subclass": 4, "int_subclass": 3, "float_subclass": 3,
         **{f"proper_{sort}": 6 for sort in "int small index float bool none str type".split()},
     },
     "shape": {"exact": 10, "default": 2, "one_too_many": 0.2, "positional_only": 0.5},
@@ -51,6 +52,9 @@ _TABLE: dict[str, dict[str, float]] = {
     "x_binding": {"local": 1.5},
     "x_twin": _TWINS,
     "y_twin": _TWINS,
+    "list": {"[]": 0.5, "[1]": 0.5},
+    "tuple": {"()": 0.5, "(1,)": 0.5},
+    "index": {"0": 3, "1": 3, "3": 0.5, "-3": 0.5},
     "float": {"0.0": 3},
     "int": {"0": 2, "1": 2},
     "arith": {"+": 3, "-": 2, "*": 3},
@@ -66,9 +70,9 @@ _TABLE: dict[str, dict[str, float]] = {
     "size": {"small": 150, "many_locals": 0.5, "many_names": 0.7},
     "change": {
         **{f"{o}_{name}": weight for o in "xy" for name, weight in _REBINDINGS.items()},
-        "none": 0.5, "class_swapped": 4, "member_replaced": 4, "value_class": 6,
+        "none": 0.5, "traced": 0.15, "profiled": 0.1, "class_swapped": 4, "member_replaced": 4, "value_class": 6,
         "value_gains_get": 3, "value_gains_set": 2, "recursion_deepened": 40, "code_replaced": 2,
-        "builtin_shadowed": 4, "builtin_replaced": 30, "builtin_elsewhere": 4, "other_builtins": 4,
+        "builtin_shadowed": 4, "builtin_replaced": 30, "builtin_elsewhere": 1, "other_builtins": 1,
         "module_member": 4, "module_class": 3, "wrapper_reinitialized": 3, "cell_replaced": 4,
         "answer_rebound": 3, "keyword_default": 3, "keyword_defaults": 3, "defaults_removed": 2,
         "renamed": 0.2, "function_renamed": 0.2, "class_faked": 0.4, "defaults_replaced": 0.7,
@@ -76,7 +80,7 @@ _TABLE: dict[str, dict[str, float]] = {
     "disturbance": {
         "dict_materialized": 3, "dict_copied": 3, "versions_exhausted": 0.2, "collected": 0.3,
     },
-    "history": {"none": 5},
+    "history": {"none": 12, "disturbed": 2.5, "orphaned_operand": 3},
     "timing": {
         "between": 6, "before": 1.5, "staged": 3, "triggered": 3, "in_member": 1.5,
         "while_releasing": 0.4,
