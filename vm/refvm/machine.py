@@ -17,6 +17,7 @@ from .host.functions import version_for
 from .host.hiding import hidden_imports
 from .host.stubs import make_stub, payload_of
 from .interpreter.code import Code
+from .interpreter.definitions import Handler
 from .interpreter.dispatch import ENTRIES
 from .interpreter.imports import IncludeFinder
 from .interpreter.limits import Watch
@@ -59,8 +60,8 @@ class Machine:
     ) -> None:
         # Why this run must not be compared with CPython's, if it must not.
         self.abstention: str | None = None
-        self.hooks = hooks if trace is None else Printer(trace)
-        self.watch = Watch(self.abstain)
+        self.hooks: Hooks | None = None
+        self.watch = Watch(self)
         self._finder = IncludeFinder(include, self.stub_for) if include else None
         # The dispatch loop takes one item an instruction, which both counts and limits them.
         self._budget = sys.maxsize if budget is None else budget
@@ -68,8 +69,9 @@ class Machine:
         # By the id of the original, which the stub keeps alive.
         self._loaded: dict[int, tuple[CodeType, int]] = {}
         self.tier: Any = load_tier(tier)(self)
-        table = self.tier.build_table()
-        self.table = traced(table, self.hooks) if self.hooks else table
+        self.table: list[Handler] = self.tier.build_table()
+        if hooks := hooks if trace is None else Printer(trace):
+            self.set_hooks(hooks)
 
     def __enter__(self) -> Self:
         self.watch.cover_loaded_modules()
@@ -90,6 +92,11 @@ class Machine:
     def instructions(self) -> int:
         """How many instructions have run."""
         return self._budget - length_hint(self._fuel)
+
+    def set_hooks(self, hooks: Hooks) -> None:
+        """Report events to `hooks` from now on, also from frames that are running."""
+        self.hooks = hooks
+        self.table[:] = traced(self.tier.build_table(), hooks)
 
     def abstain(self, reason: str) -> None:
         self.abstention = self.abstention or reason

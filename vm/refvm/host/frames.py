@@ -3,11 +3,24 @@
 import ctypes
 import sys
 from _thread import _local
+from collections.abc import Callable
 from types import FrameType
+from typing import Any
 
 from .memory import INTS, POINTER, WORD, WORDS, c_function, expect, find_field
 
 thread_state = c_function("PyThreadState_Get", POINTER)
+_enter_tracing = c_function("PyThreadState_EnterTracing", None, POINTER)
+_leave_tracing = c_function("PyThreadState_LeaveTracing", None, POINTER)
+
+
+def call_untraced(tracer: Callable[..., Any], *arguments: object) -> Any:
+    """Call a trace function as the host does, so that it does not trace itself."""
+    _enter_tracing(thread_state())
+    try:
+        return tracer(*arguments)
+    finally:
+        _leave_tracing(thread_state())
 
 
 def _probe_frame() -> int:

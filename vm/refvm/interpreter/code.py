@@ -1,9 +1,9 @@
 """The VM's view of a code object."""
 
-import dis
 import opcode
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import batched
 from types import CodeType
 from typing import TYPE_CHECKING, Any
 
@@ -85,8 +85,15 @@ class Code:
 
     @cached_property
     def handlers(self) -> list[ExceptionHandler]:
-        rows = vars(dis)["_parse_exception_table"](self.original)
-        return [ExceptionHandler(*row) for row in rows]
+        numbers = [0]
+        for byte in self.original.co_exceptiontable:  # Six bits each; the next bit says "more".
+            numbers[-1] = numbers[-1] << 6 | byte & 0x3F
+            if not byte & 0x40:
+                numbers.append(0)
+        return [
+            ExceptionHandler(2 * start, 2 * (start + size), 2 * target, depth >> 1, depth & 1 == 1)
+            for start, size, target, depth in batched(numbers[:-1], 4, strict=True)
+        ]
 
     def handler_at(self, offset: int) -> ExceptionHandler | None:
         for row in self.handlers:

@@ -100,10 +100,8 @@ def _call(code: Code, cells: list[CellType], namespace: Any) -> tuple[Outcome, A
 
 
 def _begin(code: Code, cells: list[CellType], namespace: Any) -> tuple[Outcome, Any]:
-    frame = Frame(code, cells, namespace)
     # The stub's frame may be about to move into its generator, so attaching has to wait.
-    frame.globals = _getframe(1).f_globals
-    return run(frame)
+    return run(Frame(code, cells, namespace))
 
 
 def _send(frame: Frame, value: object) -> tuple[Outcome, Any]:

@@ -45,6 +45,5 @@ def frame_object(frame: Frame) -> FrameType:
     if frame.host is not None:
         return frame.host
     ghost: FrameType = call_in_ghost(frame, partial(sys._getframe))
-    if frame.caller is not None:
-        frame.host, frame.line_slot = ghost, (id(ghost) + LINE_OFFSET) // 4
+    frame.host, frame.line_slot = ghost, (id(ghost) + LINE_OFFSET) // 4
     return ghost

@@ -10,11 +10,11 @@ type StubFor = Callable[[CodeType], CodeType]
 
 class _Loader(SourceFileLoader):
     def __init__(self, name: str, path: str, stub_for: StubFor) -> None:
-        super().__init__(name, path)
+        SourceFileLoader.__init__(self, name, path)
         self._stub_for = stub_for
 
     def get_code(self, fullname: str) -> CodeType | None:
-        code = super().get_code(fullname)
+        code = SourceFileLoader.get_code(self, fullname)
         return code and self._stub_for(code)
 
 

@@ -6,7 +6,8 @@ VM can match. Each gets a replacement, which takes the frame, the builtin and it
 
 import __future__
 
-import sys
+import builtins
+import typing
 from collections.abc import Callable
 from functools import partial
 from types import CodeType, FrameType, FunctionType, TracebackType
@@ -29,9 +30,9 @@ _FUTURE_FLAGS = sum({getattr(__future__, n).compiler_flag for n in __future__.al
 _FUTURE_FLAGS &= ~__future__.nested_scopes.compiler_flag
 
 
-def _intercepts(*builtins: object) -> Callable[[Intercept], Intercept]:
+def _intercepts(*functions: object) -> Callable[[Intercept], Intercept]:
     def register(intercept: Intercept) -> Intercept:
-        INTERCEPTS.update(dict.fromkeys(map(id, builtins), intercept))
+        INTERCEPTS.update(dict.fromkeys(map(id, functions), intercept))
         return intercept
 
     return register
@@ -44,6 +45,18 @@ def _from_frame(frame: Frame, builtin: Any, /, *args: Any, **keywords: Any) -> A
     if frame.caller is not None or frame.code.original.co_cellvars or VISIBLE:
         return call_in_ghost(frame, partial(builtin, *args, **keywords))
     return builtin(*args, **keywords)
+
+
+_NAMED_AFTER_CALLER = [
+    *[getattr(typing, name) for name in ("TypeVar", "TypeVarTuple", "ParamSpec", "TypeAliasType")],
+    *[value for name, value in vars(builtins).items() if name == "sentinel"],
+]
+
+
+@_intercepts(*_NAMED_AFTER_CALLER)
+def _from_module(frame: Frame, builtin: Any, /, *args: Any, **keywords: Any) -> Any:
+    # These take their `__module__` from the running function, even if that is hidden.
+    return call_in_ghost(frame, partial(builtin, *args, **keywords))
 
 
 @_intercepts(compile)
@@ -72,13 +85,9 @@ def _evaluate(frame: Frame, builtin: Any, /, *args: Any, **keywords: Any) -> Any
             source = source.lstrip(b" \t" if type(source) is bytes else " \t")
         source = _compile(frame, compile, source, "<string>", builtin.__name__)
     stub = frame.code.machine.stub_for(source)
-    if len(args) > 1 and args[1] is not None and "__builtins__" in dir_of(args[1]):
+    if len(args) > 1 and type(args[1]) is dict and "__builtins__" in args[1]:
         return builtin(stub, *args[1:], **keywords)
     return _from_frame(frame, builtin, stub, *args[1:], **keywords)
-
-
-def dir_of(namespace: object) -> Any:
-    return dict.keys(namespace) if type(namespace) is dict else ()
 
 
 @_intercepts(FunctionType)
@@ -124,7 +133,7 @@ def _original_code(owner: object, value: Any) -> Any:
 def _original_offset(owner: object, value: Any) -> Any:
     host = owner.tb_frame if type(owner) is TracebackType else owner
     code = payload_of(host.f_code, ENTRIES) if type(host) is FrameType else None
-    return value if code is None else max(value - code.stub_offset, 0)
+    return value - code.stub_offset if code and value >= code.stub_offset else value
 
 
 DISGUISES |= dict.fromkeys(("__code__", "f_code", "gi_code", "cr_code", "ag_code"), _original_code)

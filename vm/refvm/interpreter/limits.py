@@ -8,16 +8,21 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..host.frames import CURRENT
 from ..host.hiding import PRIVATE_BUILTINS, VISIBLE
 from ..host.memory import as_builtin
+from .tracing import LinesForTracers
+
+if TYPE_CHECKING:
+    from ..machine import Machine
 
 _REFERENCES = "the program looks at reference counts or referrers"
 _TRACING = "the program installs a tracer or profiler"
 _MEMORY = "the program measures or limits allocations"
-_BYTECODE = "the program looks at the host's specialized bytecode or executors"
+_BYTECODE = "the program looks at the host's bytecode or executors"
+_SIGNALS = "the program depends on the timing of signals"
 _STACK = "the program walks the stack through inlined frames"
 
 _UNMATCHABLE = {
@@ -29,11 +34,14 @@ _UNMATCHABLE = {
         "setprofile": _TRACING,
         "_settraceallthreads": _TRACING,
         "_setprofileallthreads": _TRACING,
+        "set_coroutine_origin_tracking_depth": _TRACING,
     },
     "sys.monitoring": {"set_events": _TRACING, "set_local_events": _TRACING},
     "gc": dict.fromkeys(("get_referrers", "get_referents", "get_objects"), _REFERENCES),
     "_testcapi": {"set_nomemory": _MEMORY},
     "_tracemalloc": {"start": _MEMORY},
+    "signal": dict.fromkeys(("alarm", "setitimer"), _SIGNALS),
+    "dis": dict.fromkeys(("dis", "disassemble", "get_instructions", "code_info"), _BYTECODE),
     "_opcode": {"get_executor": _BYTECODE},
 }
 _STACK_WALKERS = {"sys": ("_getframe", "_getframemodulename"), "warnings": ("warn",)}
@@ -42,8 +50,8 @@ _STACK_WALKERS = {"sys": ("_getframe", "_getframemodulename"), "warnings": ("war
 class Watch:
     """The swapped builtins of one machine."""
 
-    def __init__(self, abstain: Callable[[str], None]) -> None:
-        self._abstain = abstain
+    def __init__(self, machine: "Machine") -> None:
+        self._machine = machine
         self._waiting = {*_UNMATCHABLE, *_STACK_WALKERS}
         self._swapped: list[tuple[ModuleType, str, Any, Any]] = []
 
@@ -71,13 +79,15 @@ class Watch:
             setattr(module, attribute, double)
 
     def _unmatchable(self, reason: str, builtin: Any, /, *args: Any, **keywords: Any) -> Any:
-        if not (reason is _TRACING and args == (None,)):
-            self._abstain(reason)
+        if reason is not _TRACING or not args or args[-1]:  # Switching it off is harmless.
+            self._machine.abstain(reason)
+            if builtin.__name__ == "settrace" and not self._machine.hooks:
+                self._machine.set_hooks(LinesForTracers())
         return builtin(*args, **keywords)
 
     def _walk_stack(self, builtin: Any, /, *args: Any, **keywords: Any) -> Any:
         if CURRENT.thread.inlined:
-            self._abstain(_STACK)
+            self._machine.abstain(_STACK)
         if builtin.__name__ != "_getframe" or keywords or len(args) > 1:
             return builtin(*args, **keywords)
         # Depth zero is the running frame even when that is hidden, as this one is.

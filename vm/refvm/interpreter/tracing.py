@@ -4,11 +4,13 @@ A machine with hooks runs on a second dispatch table, in which the instructions 
 to raise them. A machine without pays nothing for that.
 """
 
-import dis
+import sys
 from collections.abc import Callable
+from dis import get_instructions
 from typing import Any, Protocol
 from weakref import WeakKeyDictionary
 
+from ..host.frames import call_untraced
 from .code import BASES, NAMES, Code
 from .definitions import Handler
 from .frame import Frame, Signal
@@ -65,11 +67,20 @@ class Printer(Hooks):
         self.stream.write(f"{kind:<7}{code.co_qualname} {place}{suffix}\n")
 
 
+class LinesForTracers(Hooks):
+    """Gives a `sys.settrace` tracer its line events. The host gives the others, for the stubs."""
+
+    def on_line(self, frame: Frame) -> None:
+        host = frame.host
+        if host and host.f_trace and host.f_trace_lines and sys.gettrace():
+            host.f_trace = call_untraced(host.f_trace, host, "line", None) or host.f_trace
+
+
 def _line_starts(code: Code) -> set[int]:
     """The instructions that may raise a line event: those that control can reach from elsewhere."""
     starts = {row.target for row in code.handlers}
     current = 0
-    for instruction in dis.get_instructions(code.original):
+    for instruction in get_instructions(code.original):
         line = code.lines[instruction.offset]
         if instruction.jump_target is not None:
             starts.add(instruction.jump_target)
@@ -105,7 +116,7 @@ def traced(table: list[Handler], hooks: Hooks) -> list[Handler]:
             if code not in starts:
                 starts[code] = _line_starts(code)
             if pc in starts[code]:
-                last = frame.traced_pc
+                last = getattr(frame, "traced_pc", pc)
                 if code.lines[last] != code.lines[pc] or code.name_at(last) == "RESUME":
                     hooks.on_line(frame)
             # CPython skips the END_FOR of a loop, and with it anything that it would report.

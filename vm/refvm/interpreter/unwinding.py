@@ -26,7 +26,9 @@ def raised(frame: Frame, error: BaseException) -> Unwind:
     rest = TRACEBACK.__get__(error)
     while VISIBLE and rest and rest.tb_frame.f_builtins is PRIVATE_BUILTINS:
         rest = rest.tb_next
-    TRACEBACK.__set__(error, traceback_entry(frame, rest))
+    # Until its generator exists a frame is incomplete, and gets no entry.
+    started = frame.host is not None or frame.caller is not None
+    TRACEBACK.__set__(error, traceback_entry(frame, rest) if started else rest)
     if hooks := frame.code.machine.hooks:
         hooks.on_raise(frame, error)
     return Unwind(frame, error)

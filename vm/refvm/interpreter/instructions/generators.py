@@ -8,6 +8,7 @@ from ...host.slots import is_iterator, type_name
 from ...host.stubs import CO_ASYNC_GENERATOR, CO_COROUTINE, CO_ITERABLE_COROUTINE
 from ..definitions import handler, operation
 from ..frame import NULL, Frame, Signal, Stop, Unwind
+from ..ghosts import frame_object
 from ..lookup import find_in_mro, special_method
 from .exceptions import CAUSE, matches
 
@@ -32,7 +33,8 @@ def YIELD_VALUE(frame: Frame, stack: list[Any], oparg: int) -> Signal:
 def delegate_of(frame: Frame, iterable: Any) -> Any:
     """What `yield from iterable` sends to."""
     if type(iterable) is CoroutineType:
-        if not frame.code.original.co_flags & (CO_COROUTINE | CO_ITERABLE_COROUTINE):
+        # types.coroutine() sets its flag on the stub.
+        if not frame_object(frame).f_code.co_flags & (CO_COROUTINE | CO_ITERABLE_COROUTINE):
             raise TypeError("cannot 'yield from' a coroutine object in a non-coroutine generator")
         return iterable
     return iter(iterable)
