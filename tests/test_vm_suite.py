@@ -1,0 +1,20 @@
+"""The VM runs inside a target, and so do its tests. This starts tests/vm in each dialect."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+SCRIPT = Path(__file__).parent.parent / "scripts" / "test-vm"
+
+
+def run_inside(release, *arguments):
+    command = [sys.executable, SCRIPT, "--target", release, "-q", *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("release", ["3.13.16", "3.14.8", "3.15.1"])
+def test_the_vm_suite_passes(release):
+    run_inside(release)
