@@ -74,6 +74,7 @@ def fuzz(
     known = {signature for entry in corpus for signature in entry.header.signatures}
     abilities = prove(Choices(target, env=env).target_for(), engines)
     chosen, left_out = abilities.to_compare(engines), abilities.left_out(engines)
+    proving = os.times()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
     with Store(out) as store:
@@ -95,7 +96,7 @@ def fuzz(
             campaign = Campaign(plan, store, known, announce, on_progress)
             tally = campaign.run(jobs or _cores(), seconds, count)
 
-    tally.cpu_seconds += time.process_time()
+    tally.cpu_seconds += time.process_time() + proving.children_user + proving.children_system
     if as_json:
         common.emit(campaigns.summary_json(plan, tally, left_out))
     else:

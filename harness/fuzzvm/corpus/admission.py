@@ -12,6 +12,7 @@ from fuzzvm.errors import InputError
 from fuzzvm.oracle import Blame, Result, Verdict
 from fuzzvm.oracle.scripts import decode, encode, read_script
 from fuzzvm.targets import Target
+from fuzzvm.targets.engines import NATIVE
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ def admit(
 
     diverged: dict[str, Result] = {}
     for spec in targets:
-        with Checker(replace(choices, target=spec)) as checker:
+        with Checker(replace(choices, target=spec, engines=NATIVE)) as checker:
             target, result = checker.check(candidate.path, encode(candidate.text))
         on_verdict(target, result)
         if result.verdict is Verdict.INCONCLUSIVE:
@@ -60,9 +61,7 @@ def admit(
         if result.verdict is Verdict.DIVERGE:
             diverged[target.release] = result
     if not diverged:
-        raise InputError(f"{candidate.path} was not added: it does not diverge")
-    if any(result.blame is Blame.VM for result in diverged.values()):
-        raise InputError(f"{candidate.path} was not added: it shows a defect of fuzzvm's own VM")
+        raise InputError(f"{candidate.path} was not added: it does not diverge on CPython")
 
     release, result = next(iter(diverged.items()))
     found = candidate.header

@@ -13,8 +13,9 @@ NOTHING = "(nothing)"
 # Any other hexadecimal number is a result.
 _ADDRESS = re.compile(r"(?<=\bat )0x[0-9a-fA-F]{6,16}\b|\b0x[567af][0-9a-f]{11}\b")
 _EXCEPTION = re.compile(
-    r"\b(?:[A-Z]\w*(?:Error|Exception|ExceptionGroup)|Exception|Stop\w*Iteration)\b|\blines=\["
+    r"\w(?:Error|Warning)\b|Exception(?:Group)?\b|\bStop\w*Iteration\b|\blines="
 )
+_TOKEN = re.compile(r"""(['"])(?:\\.|(?!\1).)*\1|<[^<>]*>|[\w.<>]+(?:=|(?=\())|[][(){},]""")
 _STREAMS = "stdout", "stderr"
 
 
@@ -42,7 +43,11 @@ def first_difference(expected: Outcome, actual: Outcome) -> Difference | None:
                     actual, "exception"
                 ):  # one side was cut short, and the exception is the reason
                     return _difference(Kind.EXCEPTION, "exception", 0, expected, actual)
-                raised = aspect == "exception" or _EXCEPTION.search(f"{one} {other}")
+                concerned = f"{one} {other}"
+                if aspect == "observations" and one and other:  # only the part that differs
+                    at = parting(one, other)
+                    concerned = " ".join([*enclosing(one, at), *enclosing(other, at)])
+                raised = aspect == "exception" or _EXCEPTION.search(concerned)
                 kind = Kind.EXCEPTION if raised else Kind.RESULT
                 return _difference(kind, aspect, index, expected, actual)
     return None
@@ -59,6 +64,30 @@ def shown(outcome: Outcome, aspect: str, index: int) -> str:
         line = items[index]
         return line.removesuffix("\n") if line.endswith("\n") else f"{line} (no newline)"
     return items[index]
+
+
+def parting(one: str, other: str) -> int:
+    """The length of the text with which both begin."""
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((at for at, (a, b) in pairs if a != b), min(len(one), len(other)))
+
+
+def enclosing(snapshot: str, at: int) -> list[str]:
+    """The class names and `field=` labels that lead to position `at` of a snapshot."""
+    path: list[list[str]] = [[]]
+    for token in _TOKEN.finditer(snapshot):
+        if token.start() > at:
+            break
+        text = token[0]
+        if text in ("(", "[", "{"):
+            path.append([])
+        elif text in (")", "]", "}"):
+            path = path[:-1] or [[]]
+        elif text == ",":
+            path[-1] = []
+        elif text[0] not in "'\"":
+            path[-1].append(text)
+    return [name for level in path for name in level]
 
 
 def normalize(text: str) -> str:

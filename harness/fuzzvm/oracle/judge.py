@@ -14,7 +14,9 @@ TYPE_CACHE_SECONDS = 2.0
 
 _HANG_FACTOR = 10  # an engine hangs if this many times another's CPU time is not enough
 _MIN_REPEATS, _MAX_REPEATS = 3, 10
-_REPEAT_SECONDS = 2.0  # repeats beyond the minimum stop once they have used this much
+# Repeats beyond the minimum stop once they have used this much. A generated program gets less,
+# as it is written to be deterministic and its reproducer is put to the test again.
+_REPEAT_SECONDS = {Script: 2.0, Program: 0.1}
 
 
 def suspicion(outcomes: Mapping[str, Outcome]) -> tuple[Blame, str, str] | None:
@@ -82,7 +84,10 @@ class _Trial:
         self._defeat_type_cache(type_cache)
 
         while suspected := suspicion(outcomes):
-            if result := self._confirm(*suspected):
+            result = self._confirm(*suspected)
+            if result and result.verdict is Verdict.INCONCLUSIVE:
+                return self._confirm_any_crash(besides=suspected) or result
+            if result:
                 return result
         return self._without_difference()
 
@@ -159,7 +164,7 @@ class _Trial:
                     break
                 else:
                     repeated = True
-            if repeated and salt >= _MIN_REPEATS and spent > _REPEAT_SECONDS:
+            if repeated and salt >= _MIN_REPEATS and spent > _REPEAT_SECONDS[type(self._subject)]:
                 break
         if not repeated:
             return self._inconclusive(
@@ -172,6 +177,14 @@ class _Trial:
             reference=reference,
             suspect=suspect,
         )
+
+    def _confirm_any_crash(self, besides: tuple[Blame, str, str]) -> Result | None:
+        """Unstable output at a lower layer must not hide a crash at a higher one."""
+        for pair in list(_pairs(self._outcomes)):
+            endings = [self._outcomes[name].ending for name in pair[1:]]
+            if pair != besides and endings == [Ending.FINISHED, Ending.CRASH]:
+                return self._confirm(*pair)
+        return None
 
     def _set_aside(self, name: str, reason: str) -> None:
         self._outcomes[name] = replace(self._outcomes[name], abstention=reason)
@@ -197,7 +210,8 @@ class _Trial:
                 left_out[name] = f"abstains: {outcome.abstention}"
             elif is_virtual(name) and outcome.met_limit:
                 left_out[name] = f"abstains: it meets the {outcome.ending}"
-        outcomes = {name: each for name, each in self._outcomes.items() if name not in left_out}
+        names = [name for name in self._runner.abilities.engines if name in self._outcomes]
+        outcomes = {name: self._outcomes[name] for name in names if name not in left_out}
         return Result(verdict, outcomes, left_out=left_out)
 
 

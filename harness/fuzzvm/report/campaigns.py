@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from fuzzvm.campaign import Plan, StoredFinding, Tally
-from fuzzvm.report.text import excerpt, parting, printable
+from fuzzvm.oracle.compare import parting
+from fuzzvm.report.text import excerpt, printable
 
 
 def finding_text(finding: StoredFinding, reproducer: Path) -> str:

@@ -7,12 +7,6 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
-def parting(one: str, other: str) -> int:
-    """The length of the text with which both begin."""
-    pairs = enumerate(zip(one, other, strict=False))
-    return next((at for at, (a, b) in pairs if a != b), min(len(one), len(other)))
-
-
 def excerpt(text: str, around: int = 0) -> str:
     """At most a few lines' worth of `text` that include position `around`."""
     start = max(0, around - _WIDTH // 2) if len(text) > _WIDTH else 0

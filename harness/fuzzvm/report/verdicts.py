@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from fuzzvm.oracle import Blame, Result, Verdict
-from fuzzvm.oracle.compare import shown
+from fuzzvm.oracle.compare import parting, shown
 from fuzzvm.protocol import Ending
-from fuzzvm.report.text import excerpt, parting, printable
+from fuzzvm.report.text import excerpt, printable
 from fuzzvm.targets import Target
 from fuzzvm.targets.engines import UNCACHED
 

@@ -1,5 +1,6 @@
 """Finds out which engines a target can run, by proving that each does what its name says."""
 
+import re
 import subprocess
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
@@ -114,9 +115,12 @@ def prove(target: Target, wanted: Iterable[str] | None = None) -> Abilities:
         proved.update({each.name: each for each in engines.type_cache_pair(proved[COLD])})
 
     if wanted is None or not set(wanted) <= set(NATIVE):
-        tiers, refusal = _ask_vm(target)
-        for tier in tiers:
-            attempt([engines.virtual(tier)], lambda engine: refusal or _vm_flaw(target, engine))
+        for tier, refusal in _ask_vm(target).items():
+            engine = engines.virtual(tier)
+            if refusal:
+                missing[engine.name] = refusal
+            else:
+                attempt([engine], lambda engine: _vm_flaw(target, engine))
     return Abilities(target, proved, missing)
 
 
@@ -152,8 +156,8 @@ def _native_flaw(
     return None
 
 
-def _ask_vm(target: Target) -> tuple[list[str], str]:
-    """The VM's tiers, and why it refuses this target, if it does."""
+def _ask_vm(target: Target) -> dict[str, str]:
+    """The VM's tiers, each with its reason for refusing this target, or with an empty string."""
     host = engines.warm()
     answer = subprocess.run(
         [target.path, *host.arguments("describe-vm")],
@@ -164,9 +168,8 @@ def _ask_vm(target: Target) -> tuple[list[str], str]:
     )
     if answer.returncode:
         cause = answer.stderr.strip().rpartition("\n")[2] or f"exit status {answer.returncode}"
-        return ["plain"], f"the VM does not load ({cause})"
-    tiers, refusal = answer.stdout.splitlines()[-2:]
-    return tiers.split(), refusal
+        return {"plain": f"the VM does not load ({cause})"}
+    return dict(re.findall(r"^tier\t(.*)\t(.*)$", answer.stdout, re.MULTILINE))
 
 
 def _vm_flaw(target: Target, engine: Engine) -> str | None:

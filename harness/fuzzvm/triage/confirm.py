@@ -1,7 +1,6 @@
 """A suspect becomes a finding only if it repeats alone and its standalone reproducer works."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from fuzzvm.oracle import Blame, Verdict, judge
 from fuzzvm.protocol import Limits, Program
@@ -12,8 +11,6 @@ from fuzzvm.triage.records import Finding, Rejection, Suspect
 from fuzzvm.triage.reproducer import make_reproducer
 from fuzzvm.triage.signature import signature
 
-_STOCK_TIME_FACTOR = 5
-
 
 def confirm(
     runner: Runner, suspect: Suspect, engines: Sequence[str], limits: Limits
@@ -22,7 +19,6 @@ def confirm(
         # Only the JIT's thresholds were lowered for the search, so only it needs longer loops.
         program = Program(suspect.source, STOCK_WARMUP)
         engines = [name for name in runner.abilities.names if name in NATIVE]
-        limits = replace(limits, seconds=limits.seconds * _STOCK_TIME_FACTOR)
     else:
         program = Program(suspect.source, SEARCH_WARMUP)
         engines = [name for name in engines if name != JIT]

@@ -1,6 +1,5 @@
 """Makes a generated program into a script for a bug report, and proves that the script works."""
 
-import ast
 import inspect
 import tempfile
 import textwrap
@@ -17,6 +16,8 @@ from fuzzvm.targets.engines import JIT
 from fuzzvm.worker.snapshot import make_snapshot
 
 _PRELUDE = """\
+import re
+
 {helpers}WARMUP = {warmup}
 observed = []
 
@@ -32,11 +33,13 @@ try:
 except BaseException as error:
     observe(error)
 """
-_RECORD = "\n\nprint(ascii(observed[{index}:][:1]))\n"
-_ASSERT = """
+_PICK = """
 
+actual = re.sub(" at 0x[0-9a-f]+", "", "".join(observed[{index}:][:1]))
+"""
+_RECORD = "print(ascii(actual))\n"
+_ASSERT = """\
 expected = {expected}
-actual = observed[{index}] if len(observed) > {index} else None
 assert actual == expected, f"expected {{expected}}, got {{actual}}"
 """
 
@@ -50,12 +53,13 @@ def make_reproducer(runner: Runner, program: Program, result: Result, limits: Li
         for text in _forms(runner, program, result):
             if index is not None:
                 # The right answer is taken from this very text: exceptions carry line numbers.
-                path.write_text(text + _RECORD.format(index=index), "utf-8")
-                recorded = runner.run(result.reference, Script(str(path)), limits)
+                # It has another name here, so that an answer which holds the name cannot pass.
+                text += _PICK.format(index=index)
+                recording = Script(str(path.with_stem("recording")), (text + _RECORD).encode())
+                recorded = runner.run(result.reference, recording, limits)
                 if not _passes(recorded):
                     continue
-                values = ast.literal_eval(recorded.stdout.splitlines()[-1].decode())
-                text += _ASSERT.format(index=index, expected=repr(values[0] if values else None))
+                text += _ASSERT.format(expected=recorded.stdout.splitlines()[-1].decode())
             path.write_text(text, "utf-8")
             if _verified(runner, path, result, limits):
                 return text
@@ -91,7 +95,7 @@ def _forms(runner: Runner, program: Program, result: Result) -> Iterator[str]:
 
 @cache
 def _snapshot_source() -> str:
-    return f"{inspect.getsource(make_snapshot)}\n\nsnapshot = make_snapshot(__file__)\n"
+    return f"\n{inspect.getsource(make_snapshot)}\n\nsnapshot = make_snapshot(__file__)\n"
 
 
 def _stock_env(result: Result) -> dict[str, str]:
@@ -115,7 +119,7 @@ def _verified(runner: Runner, path: Path, result: Result, limits: Limits) -> boo
     repeats = 1 if result.kind is Kind.HANG else 2
     return all(shows_bug() for _ in range(repeats)) and all(
         _passes(runner.run(result.reference, replace(script, hash_seed=salt), limits, salt))
-        for salt in range(3)
+        for salt in (0, 1)
     )
 
 

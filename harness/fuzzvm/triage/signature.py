@@ -1,12 +1,31 @@
 """Names a difference so that programs which show the same bug tend to share the name."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 
-from fuzzvm.oracle import Blame, Difference
+from fuzzvm.oracle import Blame, Difference, Kind
+from fuzzvm.oracle.compare import enclosing, parting
 
 _TELLING_TAGS = ("operation:", "change:")
 
 
 def signature(blame: Blame, difference: Difference, tags: Iterable[str]) -> str:
-    telling = sorted({tag for tag in tags if tag.startswith(_TELLING_TAGS)})
+    """The blame and kind, then the operation and the change that the scenario was built around.
+
+    If an exception is right but for one field, the field takes the place of the change: such a bug
+    shows whenever the operation raises.
+    """
+    telling = sorted({tag for tag in tags if tag.startswith(_TELLING_TAGS)}, reverse=True)
+    if difference.kind is Kind.EXCEPTION and (field := _differing_field(difference)):
+        operations = [tag for tag in telling if tag.startswith("operation:")]
+        telling = [f"field:{field}", *operations]
     return " ".join([blame, difference.kind, *telling])
+
+
+def _differing_field(difference: Difference) -> str | None:
+    at = parting(difference.expected, difference.actual)
+    one, other = enclosing(difference.expected, at), enclosing(difference.actual, at)
+    for (owner, label), pair in zip(pairwise(one), pairwise(other), strict=False):
+        if label.endswith("=") and (owner, label) == pair:
+            return f"{owner}.{label.removesuffix('=')}"
+    return None

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from types import CodeType, ModuleType
     from typing import Any, TextIO
 
+    Executor = Callable[[CodeType, dict[str, Any]], None]
+
 _STEPS: "dict[str, Callable[[], None]]" = {
     "freeze-counters": adaptive.freeze_counters,
     "freeze-warmup": adaptive.freeze_warmup,
@@ -35,7 +37,18 @@ class Engine:
     trace: "TextIO | None" = None
 
     def execute(self, code: "CodeType", namespace: "dict[str, Any]") -> None:
-        exec(code, namespace)
+        # Every engine calls from this one line, so a program that prints its stack sees no change.
+        run = self._start()
+        try:
+            run(code, namespace)
+        finally:
+            self._finish(code)
+
+    def _start(self) -> "Executor":
+        return exec
+
+    def _finish(self, code: "CodeType") -> None:
+        pass
 
 
 class Cold(Engine):
@@ -44,12 +57,9 @@ class Cold(Engine):
     def __init__(self) -> None:
         self._specialized = adaptive.specialized_opcodes()
 
-    def execute(self, code: "CodeType", namespace: "dict[str, Any]") -> None:
-        try:
-            exec(code, namespace)
-        finally:
-            leaked = adaptive.uses_any(code, self._specialized)
-            self.abstention = "an instruction was specialized all the same" if leaked else None
+    def _finish(self, code: "CodeType") -> None:
+        leaked = adaptive.uses_any(code, self._specialized)
+        self.abstention = "an instruction was specialized all the same" if leaked else None
 
 
 class Interrupted(Engine):
@@ -58,12 +68,12 @@ class Interrupted(Engine):
     def __init__(self, action: "Callable[[], object]") -> None:
         self._action = action
 
-    def execute(self, code: "CodeType", namespace: "dict[str, Any]") -> None:
-        stop = instrument.before_lookups(self._action)
-        try:
-            exec(code, namespace)
-        finally:
-            stop()
+    def _start(self) -> "Executor":
+        self._stop = instrument.before_lookups(self._action)
+        return exec
+
+    def _finish(self, code: "CodeType") -> None:
+        self._stop()
 
 
 class Virtual(Engine):
@@ -74,16 +84,18 @@ class Virtual(Engine):
         self._refvm = _load_vm(vm_folder)
         self._refvm.prepare()
 
-    def execute(self, code: "CodeType", namespace: "dict[str, Any]") -> None:
-        machine = self._refvm.Machine(
+    def _start(self) -> "Executor":
+        self._machine = self._refvm.Machine(
             tier=self._tier, budget=self.budget, include=self.include, trace=self.trace
-        )
-        try:
-            with machine:
-                machine.execute(code, namespace)
-        finally:
-            self.abstention = machine.abstention
-            self.instructions = machine.instructions
+        ).__enter__()
+        run: Executor = self._machine.execute
+        return run
+
+    def _finish(self, code: "CodeType") -> None:
+        machine, self._machine = self._machine, None
+        machine.__exit__(*sys.exc_info())
+        self.abstention = machine.abstention
+        self.instructions = machine.instructions
 
 
 def create(setup: str, vm_folder: str) -> Engine:
@@ -103,10 +115,10 @@ def create(setup: str, vm_folder: str) -> Engine:
 
 
 def describe_vm(vm_folder: str) -> None:
-    """Print the VM's tiers on one line, and on the next why it cannot run here, if so."""
+    """Print a line for each of the VM's tiers: its name, and why it cannot run here, if so."""
     refvm = _load_vm(vm_folder)
-    print(*refvm.TIERS)
-    print(refvm.refusal() or "")
+    for tier in refvm.TIERS:
+        print("tier", tier, refvm.refusal(tier) or "", sep="\t")
 
 
 def _forget_switches() -> None:

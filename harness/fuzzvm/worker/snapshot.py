@@ -19,8 +19,9 @@ def make_snapshot(filename: str) -> "Callable[[object], str]":
     namespace_of = type.__dict__["__dict__"].__get__
     function = type(lambda: 0)
     member = type(function.__dict__["__globals__"])
-    atoms: Any = bool, float, complex, str, bytes, bytearray, range, type(None), type(...)
+    atoms: "Any" = bool, float, complex, str, bytes, bytearray, range, type(None), type(...)  # noqa: UP037
     named = function, type(len), type(str.join), type(object.__str__)
+    with_members = BaseException, slice, type((lambda: 0).__get__(0))
     integer, mapping, sequences, sets = int, dict, (list, tuple), (set, frozenset)
     unreadable, too_deep = (AttributeError, TypeError), RecursionError
     links = [(name, BaseException.__dict__[f"__{name}__"].__get__) for name in ("cause", "context")]
@@ -33,7 +34,7 @@ def make_snapshot(filename: str) -> "Callable[[object], str]":
         parts = []
         for cls in mro_of(type(value)):
             namespace = namespace_of(cls)
-            if "__slots__" in namespace or issubclass(cls, BaseException):
+            if "__slots__" in namespace or issubclass(cls, with_members):
                 for name, descriptor in namespace.items():
                     if type(descriptor) is member and name != "__weakref__":
                         try:

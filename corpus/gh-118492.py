@@ -1,0 +1,37 @@
+# /// script
+# [tool.fuzzvm]
+# format = 1
+# cause = "the type version is reset only after the replaced class attribute is released, so its finalizer sees the cached old value"
+# upstream = "gh-118492"
+# blame = "runtime"
+# kind = "result"
+# target = "3.12.15"
+# affected = [
+#     "3.11.0..3.11.17",
+#     "3.12.0..3.12.15",
+# ]
+# ///
+log = []
+
+
+class Token:
+    def __init__(self, label):
+        self.label = label
+
+    def __del__(self):
+        if self.label == "old":
+            log.append(read().label)
+
+
+class Holder:
+    current = Token("old")
+
+
+def read():
+    return Holder.current
+
+
+for _ in range(100):
+    read()
+Holder.current = Token("new")
+print(log)

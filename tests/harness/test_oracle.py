@@ -1,0 +1,107 @@
+import pytest
+
+import fuzzvm
+from fuzzvm.oracle import first_difference, suspicion
+from fuzzvm.protocol import Ending, Outcome
+
+NATIVE = ["cold", "warm", "jit"]
+
+
+@pytest.mark.parametrize(
+    ("name", "release", "blame", "kind", "suspect"),
+    [
+        ("gh-156399", "3.15.1", "specializer", "result", "warm"),
+        ("abstract-instantiation", "3.13.16", "specializer", "exception", "warm"),
+        ("negative-zero", "3.15.1", "jit", "result", "jit"),
+        ("gh-156319", "3.14.8", "jit", "crash", "jit"),
+        ("gh-126127", "3.13.16", "jit", "hang", "jit"),
+        ("gh-118492", "3.12.15", "runtime", "result", "cold"),
+        ("gh-127773", "3.11.17", "runtime", "result", "cold"),
+    ],
+)
+def test_blame_and_kind(check, corpus_folder, name, release, blame, kind, suspect):
+    source = (corpus_folder / f"{name}.py").read_bytes()
+    result = check(source, release, NATIVE, type_cache=blame == "runtime", seconds=1.5)
+    assert (result.verdict, result.blame, result.kind) == ("diverge", blame, kind)
+    assert result.suspect == suspect
+
+
+def test_blame_does_not_depend_on_the_engines_chosen(check, corpus_folder):
+    source = (corpus_folder / "gh-156399.py").read_bytes()
+    assert check(source, engines=["cold", "jit"]).blame == "specializer"
+    assert check(source, engines=["warm", "vm-plain"]).blame == "specializer"
+
+
+@pytest.mark.parametrize(
+    ("outputs", "blame"),
+    [
+        ("aaaaa", None),
+        ("aaaab", "vm"),
+        ("aaabb", "jit"),
+        ("aabba", "specializer"),
+        ("aabca", "specializer"),
+        ("abccd", "runtime"),
+    ],
+)
+def test_the_lowest_layer_takes_the_blame(outputs, blame):
+    names = "uncached", "cold", "warm", "jit", "vm-plain"
+    outcomes = {
+        name: Outcome(stdout=out.encode()) for name, out in zip(names, outputs, strict=True)
+    }
+    assert (suspicion(outcomes) or [None])[0] == blame
+
+
+def test_a_vm_that_abstains_or_runs_out_of_time_has_no_say():
+    for outcome in Outcome(stdout=b"x", abstention="tracing"), Outcome(Ending.TIME):
+        assert suspicion({"cold": Outcome(), "vm-plain": outcome}) is None
+    assert suspicion({"cold": Outcome(), "vm-plain": Outcome(Ending.CRASH, -11)})[0] == "vm"
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "kind"),
+    [
+        (Outcome(stdout=b"<A at 0x7f0012345678>"), Outcome(stdout=b"<A at 0x55aa12345670>"), None),
+        (Outcome(stdout=b"0x1000000000"), Outcome(stdout=b"0x1000000001"), "result"),
+        (Outcome(stdout=b"a\n"), Outcome(stdout=b"a"), "result"),
+        (Outcome(stdout=b"\xff"), Outcome(stdout=b"\xfe"), "result"),
+        (Outcome(stderr=b"a"), Outcome(), "result"),
+        (Outcome(status=3), Outcome(), "result"),
+        (Outcome(stdout=b"a\n"), Outcome(exception="E()", status=1), "exception"),
+        (Outcome(observations=("[KeyError(), 1]",)), Outcome(observations=("[1]",)), "exception"),
+        (
+            Outcome(observations=("[KeyError(), 1]",)),
+            Outcome(observations=("[KeyError(), 2]",)),
+            "result",
+        ),
+        (Outcome(stdout=b"a"), Outcome(Ending.CRASH, -11), "crash"),
+        (Outcome(), Outcome(Ending.MEMORY), "hang"),
+    ],
+)
+def test_first_difference(one, other, kind):
+    difference = first_difference(one, other)
+    assert (difference and difference.kind) == kind
+
+
+def test_a_crash_counts_even_if_the_output_is_not_deterministic(check, corpus_folder):
+    source = b"import os; print(os.getpid())\n" + (corpus_folder / "gh-156319.py").read_bytes()
+    result = check(source, "3.14.8", NATIVE)
+    assert (result.kind, result.blame) == ("crash", "jit")
+
+
+def test_a_slow_engine_is_not_a_hung_one(check):
+    source = """
+    import dis, time
+    def add(x): return x + x
+    for _ in range(100): add(1)
+    hot = "BINARY_OP_ADD_INT" in dis.Bytecode(add, adaptive=True).dis()
+    while time.process_time() < (0.8 if hot else 0.2): pass
+    """
+    assert check(source, engines=["cold", "warm"], seconds=0.5).verdict == "agree"
+
+
+def test_the_public_function(corpus_folder):
+    source = (corpus_folder / "gh-156399.py").read_text()
+    result = fuzzvm.check(source, target="3.14.8", engines=["cold", "warm"])
+    assert (result.verdict, result.kind, result.blame) == ("diverge", "result", "specializer")
+    with pytest.raises(fuzzvm.InputError, match="line 1"):
+        fuzzvm.check("def", target="3.14.8", engines=["cold", "warm"])

@@ -1,0 +1,100 @@
+import subprocess
+
+import pytest
+
+from fuzzvm import header
+from fuzzvm.oracle import Blame, Difference, Kind
+from fuzzvm.protocol import Limits
+from fuzzvm.triage import Finding, Rejection, Suspect, confirm, signature
+
+ENGINES = "cold", "warm", "jit"
+
+ABSTRACT = """
+class Shape:
+    def __init__(self): pass
+Shape.__abstractmethods__ = frozenset("a")
+def build():
+    try:
+        return Shape()
+    except TypeError as error:
+        return error
+"""
+NAMELESS = """
+class Account:
+    @property
+    def owner(self): raise AttributeError("no")
+def read(account):
+    try:
+        account.owner
+    except AttributeError as error:
+        return error
+observe([read(Account()) for _ in range(WARMUP)][-1])
+"""
+NEGATIVE_ZERO = """
+def signs(readings):
+    found = 0
+    for reading in readings:
+        if reading == 0.0:
+            pattern = "%s"
+            if pattern % reading == "-0.0":
+                found += 1
+    return found
+observe(signs([0.0] * WARMUP))
+observe(signs([0.0, 0.0, -0.0, -0.0]))
+"""
+UNCAUGHT = (
+    ABSTRACT + "for _ in range(WARMUP): made = build()\nif isinstance(made, TypeError): raise made"
+)
+
+
+def try_to_confirm(runner, source, blame):
+    return confirm(runner, Suspect(0, 0, source, (), blame, "any"), ENGINES, Limits(seconds=2))
+
+
+@pytest.mark.parametrize(
+    ("source", "blame"),
+    [
+        (ABSTRACT + "observe([build() for _ in range(WARMUP)][-1])", Blame.SPECIALIZER),
+        (NAMELESS, Blame.SPECIALIZER),
+        (UNCAUGHT, Blame.SPECIALIZER),
+        (NEGATIVE_ZERO, Blame.JIT),
+    ],
+    ids=["value", "attribute that repr omits", "uncaught", "jit"],
+)
+def test_the_reproducer_stands_alone(runner, write, source, blame):
+    finding = try_to_confirm(runner, source, blame)
+    assert isinstance(finding, Finding)
+    found = header.parse(finding.reproducer, "repro.py")
+    assert (found.blame, found.target) == (blame, "3.15.1")
+    assert found.env == ({"PYTHON_JIT": "1"} if blame is Blame.JIT else {})
+
+    command = [runner.target.path, "-S", write(finding.reproducer, "elsewhere.py")]
+    stock = subprocess.run(command, env=dict(found.env), capture_output=True)
+    assert b"AssertionError: expected" in stock.stderr
+    assert subprocess.run(command, env={"PYTHON_SPECIALIZATION_OFF": "1"}).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("source", "reason"),
+    [
+        ("observe(1)", "does not repeat"),
+        ("import os; observe(os.getpid())", "not deterministic"),
+        (NAMELESS.replace("observe(", "if '__file__' not in globals(): observe("), "standalone"),
+    ],
+)
+def test_what_does_not_hold_up_is_rejected(runner, source, reason):
+    rejection = try_to_confirm(runner, source, Blame.SPECIALIZER)
+    assert isinstance(rejection, Rejection)
+    assert reason in rejection.reason
+
+
+@pytest.mark.parametrize(
+    ("actual", "name"),
+    [
+        ("[1]", "jit exception operation:call change:swap"),
+        ("[E('a, b=', name=None)]", "jit exception field:E.name operation:call"),
+    ],
+)
+def test_signature(actual, name):
+    difference = Difference(Kind.EXCEPTION, "", "[E('a, b=', name='x')]", actual, "observations")
+    assert signature(Blame.JIT, difference, ["change:swap", "size:small", "operation:call"]) == name
