@@ -27,7 +27,7 @@ GUARD = Vocabulary(
     entry("arithmetic", "t = $x + $x\n$operate", "x.value x.number"),
     entry("length", "t = len($x)\n$operate", "x.value x.sequence"),
     entry("attribute", "t = $x.c\n$operate", "class"),
-    entry("rare", 'if i & 7 == 5:\n    r = "rare"\nelse:\n    $operate'),
+    entry("rare", 'if i & 3 == 1:\n    r = "rare"\nelse:\n    $operate'),
     entry("alternate", "if i & 1:\n    $operate\nelse:\n    $operate"),
 )
 

@@ -17,15 +17,13 @@ def main(run):
     $after"""
 
 # What a variable stands for unless an entry sets it.
+_EMPTY = """
+    after args bases before between builtin cleanup entry epilogue hot_scope inside main_scope
+    members meta middle no_storage params parts result scope setup slot storage takes top
+    x_bind x_capture x_wrap y_bind y_capture y_wrap
+"""
 _DEFAULTS = {
-    **dict.fromkeys(
-        """
-        after args bases before between builtin cleanup entry epilogue hot_scope inside main_scope
-        members meta middle no_storage params parts result scope setup slot storage takes top
-        x_bind x_capture x_wrap y_bind y_capture y_wrap
-        """.split(),
-        "",
-    ),
+    **dict.fromkeys(_EMPTY.split(), ""),
     "name": "a",
     "member_key": "a",
     "self": "self, ",

@@ -5,7 +5,7 @@ from fuzzvm.generate.vocabulary import Entry, Vocabulary, entry
 
 def _loop(name: str, loop: str, gives: str = "") -> Entry:
     """A hot function whose `loop` runs the rounds itself."""
-    body = f"$hot_scope\n$entry\nout = []\n{loop}\nreturn out[-6:]"
+    body = f"$hot_scope\n$entry\nout = []\n{loop}\nreturn out[-4:]"
     return entry(name, "def hot(n, when$params):\n    " + body.replace("\n", "\n    "), gives=gives)
 
 
@@ -13,8 +13,9 @@ def _callee(name: str, collect: str) -> Entry:
     """A hot function that has `site` run each round."""
     return entry(
         name,
-        "def site(i, when$params):\n    $hot_scope\n    $entry\n    $round\n    return $result_of_round\n"
-        f"def hot(n, when$params):\n    return {collect}[-6:]",
+        "def site(i, when$params):\n    $hot_scope\n    $entry\n"
+        "    $round\n    return $result_of_round\n"
+        f"def hot(n, when$params):\n    return {collect}[-4:]",
     )
 
 
@@ -24,7 +25,7 @@ def _resumed(name: str, collect: str, define: str = "def") -> Entry:
         name,
         f"{define} rounds(n, when$params):\n    $hot_scope\n    $entry\n"
         "    for i in range(n):\n        $round\n        yield $result_of_round\n"
-        f"def hot(n, when$params):\n    return {collect}[-6:]",
+        f"def hot(n, when$params):\n    return {collect}[-4:]",
     )
 
 

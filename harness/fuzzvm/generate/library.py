@@ -194,7 +194,7 @@ async def gather(items):
 
 CATCHER = Catcher()
 
-RARELY = (k & 7 == 4 for k in range(10**9))
+RARELY = (k % 5 == 4 for k in range(10**9))
 
 CALLS = [0]
 

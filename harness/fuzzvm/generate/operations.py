@@ -44,7 +44,10 @@ _ORDERED = "int,int float,float str,str int,float tuple,tuple"
 _ANY = "int float str list tuple dict bool none token"
 _BASES = "int,int list,float tuple,str dict,token str,list float,none"
 _ITERABLES = "list tuple range str dict iterable bytes"
-_ITEMS = "list,index row,index triple,index tuple,index str,index dict,key mapping,key bytes,index list,slice"
+_ITEMS = (
+    "list,index row,index triple,index tuple,index str,index bytes,index list,slice"
+    " dict,key mapping,key"
+)
 _UNARY_CALLS = "on_numbers,int on_numbers,float on_lists,list on_strings,str"
 _ITERATED = {"member": "__iter__()", "returns": "iterator"}
 
@@ -191,7 +194,7 @@ _ARITHMETIC = (
     _op("negate", "r = -$x", "int float bool complex", "__neg__()"),
     _op("invert", "r = ~$x", "int bool", "__invert__()"),
     _op("plus", "r = +$x", "int float bool", "__pos__()"),
-    _op("formula", "r = $term $arith $term", _NUMBERS, "__add__(v)", "closed"),
+    _op("formula", "r = $term $arith $term", _NUMBERS, "", "closed"),
     _op(
         "shared_formula", "t = $term\nr = t $arith $term, t", _NUMBERS, "", "closed", result="pair"
     ),

@@ -110,7 +110,7 @@ def _sources(o: str) -> Vocabulary:
         source("dict_item", 'MAP%["v"]', "", "shared deletable", def_MAPOPERAND='MAP% = {"v": %}'),
         source("list_item", "ROW%[0]", "", "shared", def_ROWOPERAND="ROW% = [%]"),
         source("alternating", "BOTH%[i & 1]", def_BOTHOPERAND="BOTH% = %, %2"),
-        source("mostly", "BOTH%[i & 7 == 6]", def_BOTHOPERAND="BOTH% = %, %2"),
+        source("mostly", "BOTH%[i & 3 == 3]", def_BOTHOPERAND="BOTH% = %, %2"),
     )
 
 

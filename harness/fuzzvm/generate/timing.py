@@ -135,7 +135,7 @@ def _probe(rounds: str, when: str = "-1") -> str:
     return f"observe(run({rounds}, {when}$params))"
 
 
-_WARM, _SHORT = _probe("WARMUP"), _probe("7", "3")
+_WARM, _SHORT = _probe("WARMUP"), _probe("4", "2")
 _USUAL = f"{_WARM}\n$between\n{_SHORT}"
 _UNDO = "try:\n    $place = ORIGINAL\nexcept Exception:\n    pass"
 
@@ -156,7 +156,7 @@ if testcapi:
 PROBING = Vocabulary(
     "probing",
     entry("once", _USUAL),
-    entry("one_long_call", _probe("WARMUP + 6", "WARMUP + 2"), "during"),
+    entry("one_long_call", _probe("WARMUP + 4", "WARMUP + 2"), "during"),
     entry("rewarmed", f"{_USUAL}\n{_WARM}", "!deep"),
     entry("twice_warm", f"{_WARM}\n{_USUAL}"),
     entry("called_often", f"for k in range(WARMUP // 2): run(3, -1$params)\n$between\n{_SHORT}"),

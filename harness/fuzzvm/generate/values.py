@@ -148,7 +148,7 @@ def _twins(o: str) -> Vocabulary:
 
 def _operand(code: str) -> str:
     """Parenthesize a value that is spelled as arithmetic."""
-    arithmetic = code[0] == "-" or code[0].isdigit() and not code.replace(".", "").isalnum()
+    arithmetic = code[0] in "-0123456789" and not code.replace(".", "").isalnum()
     return f"({code})" if arithmetic or "|" in code else code
 
 
@@ -175,7 +175,8 @@ VOCABULARIES = (
         '"__len__": lambda a: 1',
         '"__iter__": lambda a: iter((7, 8))',
         '"__str__": lambda a: a, "__repr__": lambda a: "sub"',
-        '"__radd__": lambda a, b: "r", "__rmul__": lambda a, b: "r", "__rtruediv__": lambda a, b: 1',
+        '"__radd__": lambda a, b: 0.5, "__rmul__": lambda a, b: True',
+        '"__rtruediv__": lambda a, b: 1, "__rpow__": lambda a, b: 1',
         '"__gt__": lambda a, b: [], "__lt__": lambda a, b: 2',
         '"__missing__": lambda a, key: 9',
     ),

@@ -1,49 +1,56 @@
-"""How often each entry is chosen, against the others that fit. An entry not named here weighs 1."""
+"""How often each entry is chosen among those that fit. An entry not named here weighs 1."""
 
-_SOURCES = {
+# fmt: off
+_SOURCES: dict[str, float] = {
     "argument": 8, "global": 8, "constant": 4, "closure": 4, "new": 2, "builtin": 5,
-    "class_attribute": 1.5, "module_attribute": 1.5, "maybe_unbound": 0.7, "frame_local": 0.7,
+    "class_attribute": 1.5, "module_attribute": 1.5, "maybe_unbound": 0.5, "frame_local": 0.7,
     "default": 0.6, "dict_item": 0.6, "list_item": 0.4, "instance_attribute": 0.6,
-    # A few writes to the real builtins stop their folding for the rest of the process.
-    "real_builtin": 0.03,
-}  # fmt: skip
-_TWINS = {"same_sort": 4, "stranger": 2, "negated": 2, "other_class": 3, "other_function": 3}
-_REBINDINGS = {
-    "local": 9, "shared": 6, "in_frame": 12, "global": 4, "unbound": 6, "other_globals": 0.8, "mapping_globals": 0.4,
-    "other_closure": 3, "shadowed": 2, "global_deleted": 0.5, "globals_update": 0.5,
-    "cloned_function": 0.5,
-}  # fmt: skip
+    "real_builtin": 0.2,
+}
+_TWINS: dict[str, float] = {
+    "same_sort": 4, "stranger": 2, "negated": 3, "other_class": 3, "other_function": 3,
+}
+_REBINDINGS: dict[str, float] = {
+    "local": 9, "shared": 6, "in_frame": 12, "global": 4, "unbound": 5, "other_closure": 3,
+    "shadowed": 2, "other_globals": 0.6, "mapping_globals": 0.3, "cloned_function": 0.4,
+    "global_deleted": 0.5, "globals_update": 0.5,
+}
+_PROPER = "int", "small", "index", "float", "bool", "none", "str", "type"
 
 _TABLE: dict[str, dict[str, float]] = {
     "operation": {
-        "load_attr": 22, "method": 5, "method_arg": 4, "store_attr": 6, "store_item": 2, "match": 1.5, "call": 5, "call_arg": 6,
-        "call_keyword": 3, "call_star": 2, "call_two": 2, "formula": 4, "add": 3, "subscript": 7,
-        "getitem": 2, "len": 2, "isinstance": 2, "branch": 3, "append": 2, "iterate": 2, "next": 2,
-        "contains": 4, "multiply": 1.5, "syntax": 3, "make_class": 0.1, "import_from": 0.3,
-        "template": 0.3, "except_star": 0.3, "async_for": 0.6, "await": 0.6, "throw": 0.5,
+        "load_attr": 22, "store_attr": 6, "method": 5, "method_arg": 4,
+        "call": 5, "call_arg": 6, "call_keyword": 3, "call_star": 2, "call_two": 2,
+        "formula": 4, "add": 3, "multiply": 1.5, "branch": 3, "contains": 4, "match": 1.5,
+        "subscript": 7, "getitem": 2, "store_item": 2, "iterate": 2, "next": 2,
+        "len": 2, "isinstance": 2, "append": 2, "syntax": 3,
+        "make_class": 0.1, "import_from": 0.3, "template": 0.3, "except": 0.5, "except_star": 0.2,
+        "async_for": 0.6, "async_for_any": 0.3, "await": 0.6, "throw": 0.5,
     },
     "object": {
-        "value": 8, "instance": 6, "class": 1.5, "metaclass_instance": 0.5, "constructor": 7,
-        "function": 8, "method": 5, "module": 0.8,
+        "value": 8, "instance": 6, "class": 1.5, "metaclass_instance": 0.5, "module": 0.8,
+        "constructor": 7, "function": 8, "method": 5,
     },
-    "layout": {"plain": 6, "slots": 2.5, "builtin": 1.5, "namespace": 0.3, "exception": 1.2},
+    "layout": {"plain": 6, "slots": 2.5, "builtin": 1.5, "exception": 1.2, "namespace": 0.3},
     "metaclass": {"none": 2.5},
     "home": {"own": 5, "base": 2, "distant_base": 0.5, "mixin": 0.5, "custom_mro": 2},
     "member": {
-        "function": 7, "value": 7, "property": 4, "own_value": 6, "slot": 12, "getattribute": 1.5,
-        "inherited": 4, "undefined": 8, "missing": 0.3, "borrowed_method": 0.3,
-        "builtin": 0.3, "bound": 0.4, "computed": 0.3, "classmethod": 0.6,
-        "staticmethod": 0.6, "property_subclass": 0.5,
+        "function": 7, "value": 7, "own_value": 6, "slot": 12, "inherited": 3, "undefined": 8,
+        "property": 4, "getattribute": 1.5, "property_subclass": 0.5, "classmethod": 0.6,
+        "staticmethod": 0.6, "bound": 0.4, "computed": 0.3, "builtin": 0.3, "missing": 0.3,
+        "borrowed_method": 0.3,
     },
-    "own": {"none": 4, "member": 2, "in_dict": 1, "assigned_in_own_dict": 0.5},
+    "own": {"none": 4, "member": 2, "assigned_in_own_dict": 0.5},
     "payload": {
-        "int": 2, "token": 4, "small": 0.3, "index": 0.3, "iterator": 12, "str_subclass": 4, "int_subclass": 3, "float_subclass": 3,
-        **{f"proper_{sort}": 6 for sort in "int small index float bool none str type".split()},
+        "int": 2, "token": 4, "small": 0.3, "index": 0.3, "iterator": 12,
+        "str_subclass": 4, "int_subclass": 3, "float_subclass": 3,
+        **{f"proper_{sort}": 6 for sort in _PROPER},
     },
-    "shape": {"exact": 10, "default": 2, "one_too_many": 0.2, "positional_only": 0.5},
+    "shape": {"exact": 10, "default": 2, "positional_only": 0.5, "one_too_many": 0.2},
     "body": {
-        "constant": 4, "global": 3, "default": 6, "initializes": 6, "recurses": 1.5,
-        "generates": 4, "declines": 0.4, "self": 0.5,
+        "constant": 4, "global": 3, "default": 6, "initializes": 6, "generates": 4,
+        "declines": 0.4, "self": 0.5, "raises": 0.6, "reads_exception": 0.3,
+        "inspects_caller": 0.5,
     },
     "maker": {"separate": 5, "two_namespaces": 2},
     "host": {"module": 12, "factory": 4, "private_factory": 0.4},
@@ -52,46 +59,49 @@ _TABLE: dict[str, dict[str, float]] = {
     "x_binding": {"local": 1.5},
     "x_twin": _TWINS,
     "y_twin": _TWINS,
+    "int": {"0": 2, "1": 2},
+    "float": {"0.0": 3},
+    "index": {"0": 3, "1": 3, "3": 0.5, "-3": 0.5},
     "list": {"[]": 0.5, "[1]": 0.5},
     "tuple": {"()": 0.5, "(1,)": 0.5},
-    "index": {"0": 3, "1": 3, "3": 0.5, "-3": 0.5},
-    "float": {"0.0": 3},
-    "int": {"0": 2, "1": 2},
     "arith": {"+": 3, "-": 2, "*": 3},
     "leaf": {"$x": 2, "$y": 2},
-    "guard": {"none": 22, "equal": 6, "equal_y": 2, "truth": 2, "alternate": 0.4, "rare": 0.7},
-    "use": {"none": 14, "type": 2, "operand_scaled": 3, "field": 6, "text": 0.5},
+    "guard": {"none": 22, "equal": 8, "equal_y": 3, "truth": 2, "alternate": 0.4, "rare": 0.7},
+    "use": {"none": 14, "type": 2, "operand_scaled": 4, "field": 6, "text": 0.5},
     "echo": {"again": 12},
     "control": {
         "range": 20, "while": 3, "callee": 4, "yielding": 1.5, "class_body": 0.5, "handling": 0.5,
-        "asynchronous": 0.5, "native_caller": 0.7,
+        "asynchronous": 0.5, "native_caller": 0.5,
     },
     "handler": {"except": 30},
     "size": {"small": 150, "many_locals": 0.5, "many_names": 0.7},
     "change": {
         **{f"{o}_{name}": weight for o in "xy" for name, weight in _REBINDINGS.items()},
-        "none": 0.5, "traced": 0.15, "profiled": 0.1, "class_swapped": 4, "member_replaced": 4, "value_class": 6,
-        "value_gains_get": 3, "value_gains_set": 2, "recursion_deepened": 40, "code_replaced": 2,
-        "builtin_shadowed": 4, "builtin_replaced": 30, "builtin_elsewhere": 1, "other_builtins": 1,
-        "module_member": 4, "module_class": 3, "wrapper_reinitialized": 3, "cell_replaced": 4,
-        "answer_rebound": 3, "keyword_default": 3, "keyword_defaults": 3, "defaults_removed": 2,
-        "renamed": 0.2, "function_renamed": 0.2, "class_faked": 0.4, "defaults_replaced": 0.7,
+        "none": 0.5, "traced": 0.15, "profiled": 0.1,
+        "builtin_shadowed": 4, "builtin_replaced": 30,
+        "class_swapped": 3, "member_replaced": 4, "module_member": 4, "module_class": 3,
+        "renamed": 0.2, "class_faked": 0.4, "mro_recomputed": 0.5,
+        "value_class": 6, "value_gains_get": 3, "value_gains_set": 2, "wrapper_reinitialized": 3,
+        "code_replaced": 2, "cell_replaced": 4, "answer_rebound": 3, "function_renamed": 0.2,
+        "keyword_default": 3, "keyword_defaults": 3, "defaults_removed": 2,
+        "defaults_replaced": 0.7, "defaults_too_many": 0.4, "recursion_deepened": 40,
     },
     "disturbance": {
         "dict_materialized": 3, "dict_copied": 3, "versions_exhausted": 0.2, "collected": 0.3,
     },
-    "history": {"none": 12, "disturbed": 2.5, "orphaned_operand": 3},
+    "history": {"none": 12, "disturbed": 2.5, "orphaned_member": 1.5, "orphaned_operand": 3},
     "timing": {
-        "between": 6, "before": 1.5, "staged": 3, "triggered": 3, "in_member": 1.5,
-        "while_releasing": 0.4,
+        "between": 7, "before": 1.5, "staged": 2.5, "triggered": 3, "in_member": 1.5,
+        "while_releasing": 0.6,
     },
     "trigger": {"call": 3, "native_call": 2, "store_local": 4, "consume": 5},
-    "probing": {"once": 10, "one_long_call": 5, "rewarmed": 2, "undone": 2, "starved": 1.5},
+    "probing": {"once": 10, "one_long_call": 6, "rewarmed": 1.5, "undone": 2, "starved": 3},
     "ambience": {"quiet": 70},
     "observation": {
         "answers": 20, "calls": 60, "subject": 2, "attributes": 4, "function_lifetime": 0.4,
     },
-}  # fmt: skip
+}
+# fmt: on
 
 WEIGHTS = {
     f"{vocabulary}:{name}": weight
