@@ -23,10 +23,10 @@ from fuzzvm.generate.compose import compose
 from fuzzvm.generate.draft import Draft, Grammar
 from fuzzvm.generate.weights import WEIGHTS
 
-__all__ = ["Generator", "Scenario", "generate"]
+__all__ = ["VOCABULARIES", "Generator", "Scenario", "generate"]
 
 _OLDEST = (3, 11)
-_VOCABULARIES = {
+VOCABULARIES = {
     vocabulary.name: vocabulary
     for module in (values, operations, syntax, chains, objects, sources, changes, timing, control)
     for vocabulary in module.VOCABULARIES
@@ -51,7 +51,7 @@ class Generator:
     """Makes scenarios. `weights` maps tags to weights that replace the stock ones."""
 
     def __init__(self, weights: Mapping[str, float] | None = None) -> None:
-        self._grammar = Grammar(_VOCABULARIES, {**WEIGHTS, **(weights or {})})
+        self._grammar = Grammar(VOCABULARIES, {**WEIGHTS, **(weights or {})})
 
     def generate(
         self,

@@ -247,12 +247,14 @@ def _sorted_payloads(*sorts: str) -> list[Entry]:
     ]
 
 
-_PAYLOAD_SORTS = ("int", "small", "index", "float", "bool", "none", "str", "list", "tuple", "type")
+_PAYLOAD_SORTS = ("int", "small", "index", "float", "bool", "none", "str", "type")
 
 # The answer that the member holds or returns.
 PAYLOAD = Vocabulary(
     "payload",
     *_sorted_payloads(*_PAYLOAD_SORTS),
+    _payload("list", "$list", "!returns"),
+    _payload("tuple", "$tuple", "!returns"),
     _payload("token", "Token()", "!returns", "token", "$stranger"),
     _payload("function", "same", "!returns", double="len"),
     _payload("lookalike", "$lookalike"),
