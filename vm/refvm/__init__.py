@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 __all__ = ["TIERS", "BudgetExceeded", "Machine", "UnsupportedError", "prepare", "refusal"]
 
-TIERS = ("plain",)
+TIERS = ("plain", "quick")
 
 
 def prepare() -> None:

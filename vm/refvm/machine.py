@@ -9,8 +9,7 @@ from types import CodeType
 from typing import Any, Self
 
 from . import TIERS
-from .dialects import module_name
-from .dialects.dialect import Dialect
+from .dialects.current import DIALECT
 from .errors import UnsupportedError
 from .host.assembler import OPCODES
 from .host.functions import version_for
@@ -24,9 +23,7 @@ from .interpreter.limits import Watch
 from .interpreter.tier import Tier
 from .interpreter.tracing import Hooks, Printer, Stream, traced
 
-DIALECT: Dialect = importlib.import_module(module_name(sys.version_info[:2])).DIALECT
-
-_TIER_CLASSES = {"plain": ("interpreter.tier", "Tier")}
+_TIER_CLASSES = {"plain": ("interpreter.tier", "Tier"), "quick": ("quickening.tier", "QuickTier")}
 _KNOWN_OPCODES = {OPCODES[name] for name in ("CACHE", *DIALECT.instructions) if name in OPCODES}
 
 

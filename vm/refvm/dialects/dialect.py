@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..interpreter.definitions import Instruction
+from .rules import Rules
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +23,7 @@ class Dialect:
     # By name. Those that the version has no opcode for are ignored.
     instructions: Mapping[str, Instruction]
     wording: Wording
+    rules: Rules
     # The stack slots that a loop's iterator, or the receiver of `yield from`, takes.
     receiver_slots: int
     # The bits of RESUME's oparg that say where it stands; zero is the start of the code.
@@ -30,5 +32,11 @@ class Dialect:
     counts_surplus: bool
     # The group that `except*` wraps around a lone exception has a traceback entry.
     wrapped_groups_have_traceback: bool
+    # A frame lets go of its first variable first, and not of its last.
+    releases_locals_in_order: bool
+    # Whether a loop walks this by index, with no iterator object.
+    is_virtual: Callable[[Any], bool]
+    # Whether this value in a namespace stands for a lazy import.
+    is_placeholder: Callable[[Any], bool]
     # Takes a value found in a namespace, its name and the namespace; gives what the program sees.
     resolve: Callable[[Any, str, Any], Any]

@@ -12,6 +12,7 @@ from ..interpreter.instructions.exceptions import exit_arguments
 from ..interpreter.instructions.generators import delegate_of
 from ..interpreter.lookup import special_method
 from .dialect import Dialect, Wording
+from .rules import Rules
 
 
 @operation()
@@ -84,6 +85,15 @@ DIALECT = Dialect(
         ),
         pattern_needs_class="called match pattern must be a class",
     ),
+    rules=Rules(
+        backoff_bits=4,
+        backoff_values=tuple([(2 << backoff) - 1 for backoff in range(12)]),
+        highest_backoff=12,
+        first_function_version=1,
+    ),
+    releases_locals_in_order=True,
+    is_virtual=lambda iterable: False,
+    is_placeholder=lambda value: False,
     receiver_slots=1,
     resume_place_mask=0x3,
     counts_surplus=False,

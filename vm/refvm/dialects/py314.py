@@ -86,5 +86,18 @@ DIALECT = replace(
         py313.DIALECT.wording,
         not_awaitable=lambda value: f"'{type_name(value)}' object can't be awaited",
     ),
+    rules=replace(
+        py313.DIALECT.rules,
+        first_function_version=2,
+        looks_for_shadowing=True,
+        module_subclasses=True,
+        metaclasses=True,
+        optional_slots=True,
+        dict_bars_inline_values=True,
+        property_version=False,
+        exact_initializers=False,
+        plain_builtin_calls=True,
+    ),
+    releases_locals_in_order=False,
     counts_surplus=True,
 )

@@ -83,6 +83,16 @@ class Code:
         """The base name of the instruction at `offset`."""
         return NAMES[BASES[self.units[offset]]]
 
+    def oparg_at(self, offset: int) -> int:
+        """The whole argument of the instruction at `offset`, with those of its prefixes."""
+        units = self.original.co_code
+        extended = offset and units[offset - 2] == OPCODES["EXTENDED_ARG"]
+        return units[offset + 1] | (self.oparg_at(offset - 2) << 8 if extended else 0)
+
+    @cached_property
+    def handles_exceptions(self) -> bool:
+        return self.find("PUSH_EXC_INFO") >= 0
+
     @cached_property
     def handlers(self) -> list[ExceptionHandler]:
         numbers = [0]

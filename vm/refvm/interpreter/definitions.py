@@ -20,13 +20,14 @@ from types import FunctionType
 from typing import Any
 
 from ..host.hiding import PRIVATE_BUILTINS, hide
-from .frame import Frame, Signal
+from .frame import NULL, Frame, Signal
 
 type Handler = Callable[[Frame, list[Any], int], Signal]
 
 OPERANDS = {
     "oparg": "oparg",
     "name": "frame.names[oparg]",
+    "attribute": "frame.names[oparg >> 1]",
     "frame": "frame",
     "dialect": "frame.code.dialect",
     "globals": "frame.globals",
@@ -47,6 +48,8 @@ class Operation:
     gathers: Callable[[int], int] | None = None
     # The result is a sequence of this many values to push, for the given oparg.
     spreads: Callable[[int], int] | None = None
+    # If the oparg is odd, NULL goes on top of the result: it is about to be called, with no `self`.
+    pads: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,13 +71,14 @@ def operation(
     keeps: bool = False,
     gathers: Callable[[int], int] | None = None,
     spreads: Callable[[int], int] | None = None,
+    pads: bool = False,
 ) -> Callable[[Callable[..., Any]], Instruction]:
     def define(function: Callable[..., Any]) -> Instruction:
         parameters = parameters_of(function)
         split = function.__code__.co_posonlyargcount
         returns = function.__annotations__["return"] is not None
         described = Operation(
-            function, parameters[:split], parameters[split:], returns, keeps, gathers, spreads
+            function, parameters[:split], parameters[split:], returns, keeps, gathers, spreads, pads
         )
         return Instruction(function.__name__, _build_handler(described), described)
 
@@ -96,8 +100,9 @@ def _build_handler(described: Operation) -> Handler:
     call = f"function({', '.join([*inputs, *map(OPERANDS.__getitem__, described.operands)])})"
     if described.returns:
         call = f"stack.extend({call})" if described.spreads else f"stack.append({call})"
-    names = {"function": described.function, "gathers": described.gathers}
-    return compile_handler(described.function.__name__, [*body, call], names)
+    names = {"function": described.function, "gathers": described.gathers, "NULL": NULL}
+    body += [call, "if oparg & 1: stack.append(NULL)"] if described.pads else [call]
+    return compile_handler(described.function.__name__, body, names)
 
 
 def compile_handler(name: str, body: list[str], names: Mapping[str, object]) -> Handler:

@@ -1,6 +1,7 @@
 """The dispatch loop, and the entries through which stubs reach it."""
 
 import sys
+from dataclasses import dataclass
 from types import CellType
 from typing import Any
 
@@ -17,6 +18,13 @@ HEADROOM = 60
 
 _getframe = sys._getframe
 _recursion_limit = sys.getrecursionlimit
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """Sent to a generator that ran inline: its stub acts on this, and the frame does not run."""
+
+    answer: tuple[Outcome, Any]
 
 
 def too_deep() -> RecursionError:
@@ -67,6 +75,8 @@ def run(frame: Frame, signal: Any = None) -> tuple[Outcome, Any]:
                     else:
                         break
                 else:
+                    while frame.caller is not None:
+                        frame = machine.tier.abandon(frame, BudgetExceeded())
                     break
             except BaseException as error:
                 # Unwinding waits until after this block, which changes sys.exception().
@@ -107,6 +117,10 @@ def _begin(code: Code, cells: list[CellType], namespace: Any) -> tuple[Outcome, 
 def _send(frame: Frame, value: object) -> tuple[Outcome, Any]:
     if frame.host is None:
         frame.attach(_getframe(1))
+        if frame.code.machine.tier.started(frame):
+            return YIELDED, None
+    if type(value) is Answer:
+        return value.answer
     frame.stack.append(value)
     del value
     frame.pc += 2

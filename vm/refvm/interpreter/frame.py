@@ -15,6 +15,7 @@ changes in between, and the loop saves it after each instruction, so a frame is 
 suspended or unwound.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 from types import CellType, FrameType
@@ -55,6 +56,7 @@ class Frame:
         "names",
         "namespace",
         "on_return",
+        "owner",
         "pc",
         "stack",
         "thread",
@@ -65,8 +67,9 @@ class Frame:
     globals: dict[str, Any]
     builtins: Any
     thread: Thread
-    # For an inlined frame: takes the caller and the returned value, and moves the caller on.
-    on_return: Any
+    # For an inlined frame: its function or generator, and what takes the frame when it returns.
+    owner: Any
+    on_return: Callable[["Frame"], "Signal"] | Any
     traced_pc: int
 
     def __init__(self, code: "Code", cells: list[CellType], namespace: Any = None) -> None:

@@ -18,6 +18,9 @@ def _unknown(frame: Frame, stack: list[Any], oparg: int) -> None:
 class Tier:
     """Generic instructions only: no cache, no counter and no inlined frame."""
 
+    # Whether hot code is compiled.
+    compiles = False
+
     def __init__(self, machine: "Machine") -> None:
         self.machine = machine
 
@@ -31,6 +34,10 @@ class Tier:
 
     def adopt(self, code: Code) -> None:
         """Prepare code that has just been loaded."""
+
+    def started(self, frame: Frame) -> bool:
+        """A generator's stub runs for the first time. True holds it back, to be run inline."""
+        return False
 
     def close(self) -> None:
         """Let go of whatever outlives the machine's `with` block."""

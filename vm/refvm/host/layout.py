@@ -1,0 +1,189 @@
+"""The hidden state that CPython's guards test: version tags, dict keys and inline values.
+
+Python code cannot see these, and most ways of looking at an object change them: `vars(o)` gives it
+a dict. Everything here only reads, apart from handing out version numbers.
+"""
+
+import ctypes
+import itertools
+import sys
+from collections.abc import Callable
+from types import BuiltinFunctionType, MemberDescriptorType, MethodDescriptorType, ModuleType
+from typing import Any
+
+from ..errors import UnsupportedError
+from .memory import BYTES, INT, INTS, OBJECT, WORD, WORDS, Member, c_function, expect, find_word
+from .memory import reader as field_reader
+from .slots import INLINE_VALUES, MANAGED_DICT, dict_at, flags_of, type_field
+
+if "t" in sys.abiflags:
+    raise UnsupportedError("the VM does not model how free-threaded builds specialize")
+
+_HEAD = object.__basicsize__
+_OBJECTS = (ctypes.py_object * (sys.maxsize // 2 // WORD)).from_address(0)
+
+# -- Types
+
+basic_size_of: Callable[[type], int] = type_field(1)
+allocator_of: Callable[[type], int] = type_field(35)
+constructor_of: Callable[[type], int] = type_field(36)
+vectorcall_of: Callable[[type], int] = type_field(47)
+# Zero from any change to the type or a base until the next lookup.
+type_version_of: Callable[[type], int] = type_field(45, Member.UINT)
+_assign_version = c_function("PyUnstable_Type_AssignVersionTag", INT, OBJECT)
+
+
+def assign_type_version(cls: type) -> int:
+    """Give `cls` a version tag, as any lookup in CPython does. Zero if it can have none."""
+    if not type_version_of(cls):
+        _assign_version(OBJECT(cls))
+    return type_version_of(cls)
+
+
+# -- Dict keys: struct _dictkeysobject, by its address
+
+_GENERAL_KEYS, _UNICODE_KEYS = 0, 1
+# Far above what the host hands out, so that none of its own caches can match by accident.
+_next_keys_version = itertools.count(1 << 30).__next__
+
+keys_of: Callable[[dict[Any, Any]], int] = field_reader(dict, _HEAD + 2 * WORD, Member.POINTER)
+
+
+def has_string_keys(keys: int) -> bool:
+    return BYTES[keys + WORD + 2] != _GENERAL_KEYS
+
+
+def is_combined(keys: int) -> bool:
+    """Whether these keys are all strings and hold their own values, unlike an instance's."""
+    return BYTES[keys + WORD + 2] == _UNICODE_KEYS
+
+
+def keys_version(keys: int) -> int:
+    """Zero from any insertion or deletion until the next `assign_keys_version`."""
+    return INTS[(keys + WORD + 4) // 4]
+
+
+def assign_keys_version(keys: int) -> int:
+    if not keys_version(keys):
+        INTS[(keys + WORD + 4) // 4] = _next_keys_version()
+    return keys_version(keys)
+
+
+def _key_addresses(keys: int) -> Any:
+    first = (keys + 4 * WORD + (1 << BYTES[keys + WORD + 1])) // WORD
+    return WORDS[first : first + 2 * WORDS[keys // WORD + 3] : 2]
+
+
+def key_is_at(keys: int, index: int, name: str) -> bool:
+    """Whether entry `index` has this very string as its key. The keys must be strings."""
+    addresses = _key_addresses(keys)
+    return index < len(addresses) and addresses[index] == id(name)
+
+
+def key_index(keys: int, name: str) -> int:
+    """The index of the entry for `name`, or -1. The keys must be strings."""
+    addresses = _key_addresses(keys)
+    found: list[int] = addresses.tolist()
+    if id(name) in found:
+        return found.index(id(name))
+    first = (keys + 4 * WORD + (1 << BYTES[keys + WORD + 1])) // WORD
+    for index, address in enumerate(found):
+        if address and _OBJECTS[first + 2 * index] == name:
+            return index
+    return -1
+
+
+# -- Instances
+
+
+class _Sample:
+    def __init__(self) -> None:
+        self.first, self.second = 1, 2
+
+
+MANAGED_DICT_OFFSET = -3 * WORD
+shared_keys_of: Callable[[type], int] = field_reader(
+    type,
+    find_word(id(_Sample), type.__basicsize__, keys_of(vars(_Sample())), "ht_cached_keys"),
+    Member.POINTER,
+)
+module_dict: Callable[[ModuleType], dict[str, Any]] = field_reader(ModuleType, _HEAD, Member.OBJECT)
+
+
+def managed_dict(owner: object) -> dict[str, Any] | None:
+    """The dict of an instance with a managed dict, if it has been made."""
+    return dict_at(owner, MANAGED_DICT_OFFSET)
+
+
+def has_inline_values(owner: object) -> bool:
+    """Whether the attributes of `owner` still live right behind it."""
+    cls = type(owner)
+    return bool(flags_of(cls) & INLINE_VALUES and BYTES[id(owner) + basic_size_of(cls) + 3])
+
+
+def holds_inline_value(owner: object, index: int) -> bool:
+    return holds_pointer(owner, basic_size_of(type(owner)) + WORD * (1 + index))
+
+
+def holds_pointer(owner: object, offset: int) -> bool:
+    return WORDS[(id(owner) + offset) // WORD] != 0
+
+
+def peek_managed(owner: object, name: str, default: object) -> Any:
+    """An attribute of an instance with a managed dict, read without making that dict."""
+    if not has_inline_values(owner):
+        namespace = managed_dict(owner)
+        return default if namespace is None else dict.get(namespace, name, default)
+    index = key_index(shared_keys_of(type(owner)), name)
+    if index < 0 or not holds_inline_value(owner, index):
+        return default
+    return _OBJECTS[(id(owner) + basic_size_of(type(owner))) // WORD + 1 + index]
+
+
+# -- Descriptors and builtins
+
+METH_VARARGS, METH_KEYWORDS, METH_NOARGS, METH_O, METH_FASTCALL = 0x1, 0x2, 0x4, 0x8, 0x80
+_CONVENTIONS = METH_VARARGS | METH_KEYWORDS | METH_NOARGS | METH_O | METH_FASTCALL | 0x200
+T_OBJECT, T_OBJECT_EX = 6, 16
+READ_ONLY, AUDITED = 0x1, 0x2
+
+
+def method_flags(function: BuiltinFunctionType | MethodDescriptorType) -> int:
+    """The ml_flags of a function written in C."""
+    offset = _HEAD + (3 * WORD if type(function) is MethodDescriptorType else 0)
+    return INTS[(WORDS[(id(function) + offset) // WORD] + 2 * WORD) // 4]
+
+
+def convention_of(function: BuiltinFunctionType | MethodDescriptorType) -> int:
+    """Those of its flags that say how a function written in C takes its arguments."""
+    return method_flags(function) & _CONVENTIONS
+
+
+def member_definition(member: MemberDescriptorType) -> tuple[int, int, int]:
+    """The C type, offset and flags of a slot."""
+    definition = WORDS[(id(member) + _HEAD) // WORD + 3]
+    return (
+        INTS[(definition + WORD) // 4],
+        WORDS[definition // WORD + 2],
+        INTS[(definition + 3 * WORD) // 4],
+    )
+
+
+def _check() -> None:
+    class Slotted:
+        __slots__ = ("slot",)
+
+    sample = _Sample()
+    expect(bool(flags_of(_Sample) & MANAGED_DICT) and managed_dict(sample) is None, "a dict")
+    expect(has_inline_values(sample) and peek_managed(sample, "second", None) == 2, "inline values")
+    expect(vars(sample) is managed_dict(sample), "a managed dict")
+    expect(is_combined(keys_of(space := {"a": 1, "b": 2})), "dk_kind")
+    expect(key_index(keys_of(space), "b") == 1 and not keys_version(keys_of(space)), "dict keys")
+    expect(assign_type_version(_Sample) > 0, "tp_version_tag")
+    setattr(_Sample, "changed", True)  # noqa: B010
+    expect(type_version_of(_Sample) == 0, "tp_version_tag")
+    expect(convention_of(len) == convention_of(list.append) == METH_O, "ml_flags")  # type: ignore[arg-type]
+    expect(member_definition(vars(Slotted)["slot"]) == (T_OBJECT_EX, _HEAD, 0), "PyMemberDef")
+
+
+_check()

@@ -1,0 +1,80 @@
+"""Builds the handlers of a family: warm up, specialize, hit, miss and back off."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ..interpreter.code import NAMES, NUMBERS
+from ..interpreter.definitions import Handler, compile_handler, parameters_of
+from ..interpreter.frame import Frame, Signal
+from .counters import CACHE, COOLDOWN, COUNTER, STEP, backed_off, is_due
+from .definitions import Choice, Family, Specialization
+
+
+def handlers_of(family: Family, generic: Handler) -> dict[int, Handler]:
+    """The handler of the family's base instruction and of each specialization, by opcode."""
+    assert family.choose is not None
+    base = NUMBERS[family.name]
+    call = f"return choose({family.arguments(parameters_of(family.choose))})"
+    choose: Any = compile_handler("choose_", [call], {"choose": family.choose})
+    types = "".join([f"id(type({source})), " for source in family.inputs.values()])
+    shape_of = compile_handler("shape", [f"return ({types})"], {})
+    handlers: dict[int, Handler] = {}
+
+    def specialize(frame: Frame, stack: list[Any], oparg: int) -> Signal:
+        units, pc = frame.units, frame.pc
+        site = frame.code.profile[pc]
+        chosen = choose(frame, stack, oparg)
+        if type(chosen) is Specialization:
+            chosen = Choice(chosen)
+        if chosen is None:
+            units[pc], units[pc + COUNTER] = base, backed_off(units[pc + COUNTER])
+            site.back_off()
+        elif chosen.specialization is None:
+            units[pc + COUNTER] = COOLDOWN
+            site.note("stay", NAMES[units[pc]])
+        else:
+            for at, name in enumerate(family.cache, pc + CACHE):
+                units[at] = chosen.cache.get(name, 0)
+            units[pc], units[pc + COUNTER] = NUMBERS[chosen.specialization.name], COOLDOWN
+            site.note("specialize", chosen.specialization.name)
+        return handlers[units[pc]](frame, stack, oparg)
+
+    def count_down(frame: Frame, stack: list[Any], oparg: int) -> Signal:
+        units, pc = frame.units, frame.pc
+        if is_due(units[pc + COUNTER]):
+            return specialize(frame, stack, oparg)
+        units[pc + COUNTER] -= STEP
+        if units[pc] == base:
+            frame.code.profile[pc].note("generic", family.name)
+        return generic(frame, stack, oparg)
+
+    def miss(frame: Frame, stack: list[Any], oparg: int, name: str, guard: str) -> Signal:
+        frame.code.profile[frame.pc].miss(name, guard, shape_of(frame, stack, oparg))
+        return count_down(frame, stack, oparg)
+
+    def settle(frame: Frame, stack: list[Any], oparg: int) -> Signal:
+        frame.units[frame.pc] = opcode = NUMBERS[choose(frame, stack, oparg).name]
+        return handlers[opcode](frame, stack, oparg)
+
+    handlers[base] = count_down if family.counted else settle
+    for member in family.members:
+        handlers[NUMBERS[member.name]] = (
+            _guarded(member, miss, generic) if family.counted else member.action.handler
+        )
+    return handlers
+
+
+def _guarded(member: Specialization, miss: Callable[..., Signal], generic: Handler) -> Handler:
+    names: dict[str, object] = {"miss": miss, "generic": generic, "action": member.action.handler}
+    site = "frame.code.profile[frame.pc]"
+    body = []
+    for index, check in enumerate(member.guards + member.audits):
+        names[f"test{index}"] = check.test
+        body.append(f"if not test{index}({member.family.arguments(check.parameters)}):")
+        if index < len(member.guards):
+            body.append(f"    return miss(frame, stack, oparg, {member.name!r}, {check.name!r})")
+        else:
+            body.append(f"    {site}.hit_unsoundly({member.name!r}, {check.name!r})")
+            body.append("    return generic(frame, stack, oparg)")
+    body += [f"{site}.hit({member.name!r})", "return action(frame, stack, oparg)"]
+    return compile_handler(member.name, body, names)

@@ -1,0 +1,180 @@
+"""LOAD_ATTR: which specialization CPython picks for an owner and a name."""
+
+from types import FunctionType
+from typing import Any
+
+from ...dialects.current import DIALECT, RULES
+from ...host.layout import (
+    AUDITED,
+    MANAGED_DICT_OFFSET,
+    assign_keys_version,
+    assign_type_version,
+    holds_pointer,
+    is_combined,
+    key_index,
+    keys_of,
+    managed_dict,
+    member_definition,
+    module_dict,
+    shared_keys_of,
+)
+from ...host.memory import WORD
+from ...host.slots import (
+    GENERIC_GETATTRO,
+    HOOKED_GETATTRO,
+    IMMUTABLE_TYPE,
+    INLINE_VALUES,
+    MANAGED_DICT,
+    OVERRIDDEN_GETATTRO,
+    TYPE_GETATTRO,
+    descr_get_of,
+    dict_offset_of,
+    flags_of,
+    getattro_of,
+    is_class,
+    is_subtype,
+)
+from ...interpreter.frame import NULL
+from ...interpreter.lookup import find_in_mro
+from ..arguments import takes_exactly
+from ..definitions import STAY, Chosen
+from ..routes import CLASS_DESCRIPTOR, INSTANCE, OWN_CLASS, call_route, slot_route, value_route
+from . import load_attr as forms
+from .instance_dict import choose_instance
+from .shared import Kind, kind_of, valid_version
+
+_PLAIN_GETATTRIBUTE = vars(object)["__getattribute__"]
+_TYPE_OFFSET = object.__basicsize__ - WORD
+_NON_DATA = (Kind.ABSENT, Kind.VALUE, Kind.METHOD, Kind.NON_DATA)
+
+
+@forms.family.chooser
+def choose(owner: Any, name: str, oparg: int) -> Chosen:
+    if forms.owner_is_a_module.test(owner):
+        return _for_module(module_dict(owner), name)
+    if is_class(owner):
+        return _for_class(owner, name)
+    return _for_instance(owner, name, for_call=bool(oparg & 1))
+
+
+def _for_module(namespace: dict[str, Any], name: str) -> Chosen:
+    if not is_combined(keys_of(namespace)) or name not in namespace:
+        return None
+    if DIALECT.is_placeholder(namespace[name]):
+        return None
+    if "__getattr__" in namespace and not RULES.modules_with_getattr:
+        return None
+    version = assign_keys_version(keys_of(namespace))
+    return forms.LOAD_ATTR_MODULE.caching(other_version=version, route=INSTANCE)
+
+
+def _looks_up_plainly(cls: type) -> bool:
+    """Whether instances of `cls` start with the generic lookup. `__getattr__` may follow it."""
+    if getattro_of(cls) in (HOOKED_GETATTRO, OVERRIDDEN_GETATTRO):
+        return find_in_mro(cls, "__getattribute__") is _PLAIN_GETATTRIBUTE
+    return getattro_of(cls) == GENERIC_GETATTRO
+
+
+def _for_class(owner: type, name: str) -> Chosen:
+    meta = type(owner)
+    on_meta = kind_of(find_in_mro(meta, name))
+    if RULES.metaclasses:
+        if getattro_of(meta) != TYPE_GETATTRO or on_meta not in _NON_DATA:
+            return None
+    elif meta is not type or on_meta is not Kind.ABSENT:
+        return None
+    # CPython asks how the class's instances look things up, though none is involved.
+    if not _looks_up_plainly(owner) or not (version := assign_type_version(owner)):
+        return None
+    found = find_in_mro(owner, name)
+    kind = kind_of(found)
+    if kind is Kind.MUTABLE and RULES.mutable_class_attributes and not descr_get_of(type(found)):
+        kind = Kind.VALUE
+    if kind is not Kind.METHOD and kind is not Kind.VALUE:
+        return None
+    if flags_of(meta) & IMMUTABLE_TYPE:
+        return forms.LOAD_ATTR_CLASS.caching(other_version=version, route=value_route(found))
+    if not (meta_version := assign_type_version(meta)):
+        return None
+    return forms.LOAD_ATTR_CLASS_WITH_METACLASS_CHECK.caching(
+        type_version=meta_version, other_version=version, route=value_route(found)
+    )
+
+
+def _instances_have(owner: Any, name: str) -> bool:
+    """Whether objects like `owner` tend to have an attribute `name` of their own."""
+    flags = flags_of(type(owner))
+    if flags & INLINE_VALUES:
+        return key_index(shared_keys_of(type(owner)), name) >= 0
+    namespace = managed_dict(owner) if flags & MANAGED_DICT else None
+    return type(namespace) is dict and name in namespace
+
+
+def _for_instance(owner: Any, name: str, *, for_call: bool) -> Chosen:
+    cls = type(owner)
+    if not (version := assign_type_version(cls)):
+        return None
+    has_getattr = getattro_of(cls) != GENERIC_GETATTRO
+    if not _looks_up_plainly(cls):
+        override = find_in_mro(cls, "__getattribute__")
+        if getattro_of(cls) != OVERRIDDEN_GETATTRO or find_in_mro(cls, "__getattr__") is not NULL:
+            return None
+        return None if for_call else _for_getter(override, 2, version)
+
+    found = find_in_mro(cls, name)
+    kind = kind_of(found)
+    if found is CLASS_DESCRIPTOR and name == "__class__":
+        return forms.LOAD_ATTR_SLOT.caching(
+            type_version=version, index=_TYPE_OFFSET, route=OWN_CLASS
+        )
+    if kind is Kind.PROPERTY and not for_call and not has_getattr:
+        return _for_getter(found.fget, 1, version)
+    if kind is Kind.SLOT and is_subtype(found.__objclass__, cls):
+        _, offset, flags = member_definition(found)
+        slot = forms.LOAD_ATTR_SLOT
+        cache = {"type_version": version, "index": offset, "route": slot_route(found)}
+        return None if flags & AUDITED else slot.caching(**cache)
+    if kind not in _NON_DATA:
+        return None
+
+    own = _instances_have(owner, name)
+    if own if RULES.looks_for_shadowing else kind is Kind.ABSENT:
+        inline, hinted = forms.LOAD_ATTR_INSTANCE_VALUE, forms.LOAD_ATTR_WITH_HINT
+        return choose_instance(owner, name, version, inline, hinted)
+    if kind is Kind.ABSENT:
+        return STAY
+    if kind is (Kind.METHOD if for_call else Kind.VALUE) and not own:
+        return _for_class_attribute(owner, found, version, for_call=for_call)
+    return None
+
+
+def _for_getter(getter: Any, arguments: int, version: int) -> Chosen:
+    if type(getter) is not FunctionType or not takes_exactly(getter, arguments):
+        return None
+    getter_version = 0
+    if (arguments == 2 or RULES.property_version) and not (getter_version := valid_version(getter)):
+        return None
+    form = forms.LOAD_ATTR_PROPERTY if arguments == 1 else forms.LOAD_ATTR_GETATTRIBUTE_OVERRIDDEN
+    return form.caching(
+        type_version=version, other_version=getter_version, route=call_route(getter)
+    )
+
+
+def _for_class_attribute(owner: Any, found: Any, version: int, *, for_call: bool) -> Chosen:
+    """A method or value of the class, which needs proof that the instance does not hide it."""
+    cls = type(owner)
+    cache = {"type_version": version, "route": (call_route if for_call else value_route)(found)}
+    if flags_of(cls) & INLINE_VALUES:
+        form = (
+            forms.LOAD_ATTR_METHOD_WITH_VALUES
+            if for_call
+            else forms.LOAD_ATTR_NONDESCRIPTOR_WITH_VALUES
+        )
+        return form.caching(**cache, other_version=assign_keys_version(shared_keys_of(cls)))
+    offset = MANAGED_DICT_OFFSET if flags_of(cls) & MANAGED_DICT else dict_offset_of(cls)
+    if not offset:
+        form = forms.LOAD_ATTR_METHOD_NO_DICT if for_call else forms.LOAD_ATTR_NONDESCRIPTOR_NO_DICT
+        return form.caching(**cache)
+    if for_call and not holds_pointer(owner, offset):
+        return forms.LOAD_ATTR_METHOD_LAZY_DICT.caching(**cache, index=offset)
+    return None

@@ -1,0 +1,71 @@
+"""LOAD_GLOBAL. The cache holds the index of a dict entry, good for as long as the keys stay."""
+
+from typing import Any
+
+from ...dialects.current import DIALECT
+from ...host.layout import assign_keys_version, has_string_keys, key_index, keys_of, keys_version
+from ...interpreter.frame import NULL
+from ...interpreter.instructions.variables import LOAD_GLOBAL
+from ..definitions import Chosen, Family, guard, mirror
+
+family = Family(
+    "LOAD_GLOBAL",
+    {"globals": "frame.globals", "builtins": "frame.builtins", "name": "frame.names[oparg >> 1]"},
+    cache=("index", "globals_version", "builtins_version"),
+)
+
+
+@mirror
+def same_global_keys(globals: Any, globals_version: int) -> bool:
+    return type(globals) is dict and keys_version(keys_of(globals)) == globals_version
+
+
+@mirror
+def same_builtin_keys(builtins: Any, builtins_version: int) -> bool:
+    return type(builtins) is dict and keys_version(keys_of(builtins)) == builtins_version
+
+
+def _index_in(namespace: Any, name: str) -> int | None:
+    """The entry of `name`, -1 if there is none, or None if the namespace cannot be cached."""
+    if type(namespace) is not dict or not has_string_keys(keys_of(namespace)):
+        return None
+    return key_index(keys_of(namespace), name) if name in namespace else -1
+
+
+@guard
+def entry_is_the_global(globals: Any, name: str, index: int) -> bool:
+    return _index_in(globals, name) == index
+
+
+@guard
+def entry_is_the_builtin(globals: Any, builtins: Any, name: str, index: int) -> bool:
+    return name not in globals and _index_in(builtins, name) == index
+
+
+LOAD_GLOBAL_MODULE = family.add(
+    "LOAD_GLOBAL_MODULE", [same_global_keys], LOAD_GLOBAL, audits=[entry_is_the_global]
+)
+LOAD_GLOBAL_BUILTIN = family.add(
+    "LOAD_GLOBAL_BUILTIN",
+    [same_global_keys, same_builtin_keys],
+    LOAD_GLOBAL,
+    audits=[entry_is_the_builtin],
+)
+
+
+@family.chooser
+def choose(globals: Any, builtins: Any, name: str) -> Chosen:
+    index = _index_in(globals, name)
+    if index is None or DIALECT.is_placeholder(globals.get(name, NULL)):
+        return None
+    version = assign_keys_version(keys_of(globals))
+    if index >= 0:
+        return LOAD_GLOBAL_MODULE.caching(index=index, globals_version=version)
+    index = _index_in(builtins, name)
+    if index is None or index < 0:
+        return None
+    return LOAD_GLOBAL_BUILTIN.caching(
+        index=index,
+        globals_version=version,
+        builtins_version=assign_keys_version(keys_of(builtins)),
+    )

@@ -1,0 +1,81 @@
+"""Guards and tests that several families use."""
+
+from enum import Enum, auto
+from types import FunctionType, MemberDescriptorType
+from typing import Any
+
+from ...dialects.current import RULES
+from ...host.functions import version_of
+from ...host.layout import T_OBJECT, T_OBJECT_EX, member_definition, type_version_of
+from ...host.slots import (
+    IMMUTABLE_TYPE,
+    METHOD_DESCRIPTOR,
+    descr_get_of,
+    descr_set_of,
+    flags_of,
+)
+from ...interpreter.frame import NULL, Frame
+from .. import inlining
+from ..definitions import Guard, mirror
+
+_DIGIT = 1 << 30
+
+
+def is_compact(value: Any) -> bool:
+    """Whether `value` is an int of one digit."""
+    return type(value) is int and -_DIGIT < value < _DIGIT
+
+
+def is_index(value: Any) -> bool:
+    return type(value) is int and 0 <= value < _DIGIT
+
+
+def compact(parameter: str) -> Guard:
+    return Guard(f"{parameter}_is_compact", is_compact, (parameter,), mirror=True)
+
+
+def valid_version(function: FunctionType) -> int:
+    """The function's version, or zero if it has none that a cache may use."""
+    version = version_of(function)
+    return version if version >= RULES.first_function_version else 0
+
+
+@mirror
+def same_type_version(owner: Any, type_version: int) -> bool:
+    return type_version_of(type(owner)) == type_version
+
+
+@mirror
+def below_recursion_limit(frame: Frame) -> bool:
+    return inlining.has_room(frame)
+
+
+class Kind(Enum):
+    """What the specializer makes of a class attribute."""
+
+    ABSENT = auto()
+    VALUE = auto()
+    METHOD = auto()
+    PROPERTY = auto()
+    SLOT = auto()
+    # Has `__get__` only, like classmethod.
+    NON_DATA = auto()
+    # An instance of a class that could become a descriptor at any time.
+    MUTABLE = auto()
+    OTHER = auto()
+
+
+def kind_of(found: Any) -> Kind:
+    cls = type(found)
+    if found is NULL:
+        return Kind.ABSENT
+    if not flags_of(cls) & IMMUTABLE_TYPE:
+        return Kind.MUTABLE
+    if cls is MemberDescriptorType:
+        types = (T_OBJECT_EX, T_OBJECT) if RULES.optional_slots else (T_OBJECT_EX,)
+        return Kind.SLOT if member_definition(found)[0] in types else Kind.OTHER
+    if descr_set_of(cls):
+        return Kind.PROPERTY if cls is property else Kind.OTHER
+    if descr_get_of(cls):
+        return Kind.METHOD if flags_of(cls) & METHOD_DESCRIPTOR else Kind.NON_DATA
+    return Kind.VALUE

@@ -1,0 +1,63 @@
+"""STORE_ATTR."""
+
+from typing import Any
+
+from ...host.layout import READ_ONLY, assign_type_version, managed_dict, member_definition
+from ...host.slots import GENERIC_SETATTRO, is_subtype, setattro_of
+from ...interpreter.definitions import operation
+from ...interpreter.lookup import find_in_mro
+from ..definitions import Chosen, Family, guard, mirror
+from ..routes import Route, slot_route, store_route
+from .instance_dict import choose_instance, hint_is_right, values_are_inline
+from .shared import Kind, kind_of, same_type_version
+
+family = Family(
+    "STORE_ATTR",
+    {"owner": "stack[-1]", "name": "frame.names[oparg]"},
+    cache=("type_version", "index", "route"),
+)
+
+
+@mirror
+def instance_has_no_dict(owner: Any) -> bool:
+    return managed_dict(owner) is None
+
+
+@guard
+def store_takes_cached_route(owner: Any, name: str, route: Route) -> bool:
+    return store_route(owner, name) == route
+
+
+@operation()
+def store_own(value: Any, owner: Any, /, name: str) -> None:
+    setattr(owner, name, value)
+
+
+_AUDITS = [store_takes_cached_route]
+STORE_ATTR_SLOT = family.add("STORE_ATTR_SLOT", [same_type_version], store_own, _AUDITS)
+STORE_ATTR_WITH_HINT = family.add(
+    "STORE_ATTR_WITH_HINT", [same_type_version, hint_is_right], store_own, _AUDITS
+)
+STORE_ATTR_INSTANCE_VALUE = family.add(
+    "STORE_ATTR_INSTANCE_VALUE",
+    [same_type_version, instance_has_no_dict, values_are_inline],
+    store_own,
+    _AUDITS,
+)
+
+
+@family.chooser
+def choose(owner: Any, name: str) -> Chosen:
+    cls = type(owner)
+    if setattro_of(cls) != GENERIC_SETATTRO or not (version := assign_type_version(cls)):
+        return None
+    found = find_in_mro(cls, name)
+    kind = kind_of(found)
+    if kind is Kind.ABSENT:
+        return choose_instance(
+            owner, name, version, STORE_ATTR_INSTANCE_VALUE, STORE_ATTR_WITH_HINT
+        )
+    if kind is Kind.SLOT and is_subtype(found.__objclass__, cls):
+        if not member_definition(found)[2] & READ_ONLY:
+            return STORE_ATTR_SLOT.caching(type_version=version, route=slot_route(found))
+    return None

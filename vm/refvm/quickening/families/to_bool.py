@@ -1,0 +1,54 @@
+"""TO_BOOL."""
+
+from types import NoneType
+from typing import Any
+
+from ...dialects.current import RULES
+from ...host.layout import assign_type_version
+from ...host.slots import HEAP_TYPE, flags_of
+from ...interpreter.definitions import operation
+from ...interpreter.frame import NULL
+from ...interpreter.instructions.operators import TO_BOOL
+from ...interpreter.lookup import find_in_mro
+from ..definitions import Chosen, Family, exactly, guard, when
+from .shared import compact, same_type_version
+
+family = Family("TO_BOOL", {"owner": "stack[-1]"}, cache=("type_version",))
+
+
+@operation()
+def always_true(owner: Any, /) -> bool:
+    return True
+
+
+@guard
+def class_has_no_truth_test(owner: Any) -> bool:
+    cls = type(owner)
+    return find_in_mro(cls, "__bool__") is NULL and find_in_mro(cls, "__len__") is NULL
+
+
+_BY_TYPE = [
+    family.add("TO_BOOL_BOOL", [exactly("owner", bool)], TO_BOOL),
+    family.add("TO_BOOL_NONE", [exactly("owner", NoneType)], TO_BOOL),
+    family.add("TO_BOOL_LIST", [exactly("owner", list)], TO_BOOL),
+    family.add("TO_BOOL_STR", [exactly("owner", str)], TO_BOOL),
+    family.add(
+        "TO_BOOL_INT",
+        [exactly("owner", int), *when(RULES.compact_arithmetic, compact("owner"))],
+        TO_BOOL,
+    ),
+]
+TO_BOOL_ALWAYS_TRUE = family.add(
+    "TO_BOOL_ALWAYS_TRUE", [same_type_version], always_true, audits=[class_has_no_truth_test]
+)
+
+
+@family.chooser
+def choose(owner: Any) -> Chosen:
+    for member in _BY_TYPE:
+        if member.guards[0].test(owner):
+            return member
+    if flags_of(type(owner)) & HEAP_TYPE and class_has_no_truth_test.test(owner):
+        if version := assign_type_version(type(owner)):
+            return TO_BOOL_ALWAYS_TRUE.caching(type_version=version)
+    return None

@@ -1,0 +1,33 @@
+"""UNPACK_SEQUENCE."""
+
+from typing import Any
+
+from ...interpreter.definitions import operation
+from ..definitions import Chosen, Family, exactly, guard
+
+family = Family("UNPACK_SEQUENCE", {"sequence": "stack[-1]"})
+
+
+@guard
+def length_matches(sequence: Any, oparg: int) -> bool:
+    return len(sequence) == oparg
+
+
+@operation(spreads=lambda oparg: oparg)
+def unpack(sequence: Any, /) -> Any:
+    return sequence[::-1]
+
+
+_TUPLE = [exactly("sequence", tuple), length_matches]
+UNPACK_SEQUENCE_TWO_TUPLE = family.add("UNPACK_SEQUENCE_TWO_TUPLE", _TUPLE, unpack)
+UNPACK_SEQUENCE_TUPLE = family.add("UNPACK_SEQUENCE_TUPLE", _TUPLE, unpack)
+UNPACK_SEQUENCE_LIST = family.add(
+    "UNPACK_SEQUENCE_LIST", [exactly("sequence", list), length_matches], unpack
+)
+
+
+@family.chooser
+def choose(sequence: Any, oparg: int) -> Chosen:
+    if type(sequence) is tuple and len(sequence) == oparg:
+        return UNPACK_SEQUENCE_TWO_TUPLE if oparg == 2 else UNPACK_SEQUENCE_TUPLE
+    return UNPACK_SEQUENCE_LIST if type(sequence) is list and len(sequence) == oparg else None

@@ -1,0 +1,78 @@
+"""What has happened at each adaptive site. None of this steers execution."""
+
+from dataclasses import dataclass, field
+from types import CodeType
+
+# A storm is this many specializations in a row that miss on the very input they were made for.
+STORM_AFTER = 2
+_HISTORY_LIMIT = 200
+
+
+@dataclass(slots=True)
+class Event:
+    """A run of like steps at a site."""
+
+    # "generic", "specialize", "stay", "back off", "hit", "miss" or "unsound".
+    kind: str
+    instruction: str
+    # The guard that missed, or the audit that failed.
+    guard: str | None = None
+    count: int = 1
+
+
+@dataclass(slots=True, eq=False)
+class Site:
+    code: CodeType
+    offset: int
+    line: int
+    instruction: str
+    hits: int = 0
+    misses: int = 0
+    # The first events, and how many steps came after those.
+    history: list[Event] = field(default_factory=list)
+    unrecorded: int = 0
+    # The latest miss, the first hit that failed its audit, and the miss that made a storm.
+    last_miss: Event | None = None
+    unsound: Event | None = None
+    storm: Event | None = None
+    _futile: int = 0
+    _shape: object = None
+    _latest: Event = field(default_factory=lambda: Event("", ""))
+
+    def note(self, kind: str, instruction: str, guard: str | None = None) -> Event:
+        event = self._latest
+        if event.kind is kind and event.instruction is instruction and event.guard is guard:
+            event.count += 1
+            return event
+        event = self._latest = Event(kind, instruction, guard)
+        if len(self.history) < _HISTORY_LIMIT:
+            self.history.append(event)
+        else:
+            self.unrecorded += 1
+        return event
+
+    def hit(self, instruction: str) -> None:
+        self.hits += 1
+        self._futile = 0
+        self.note("hit", instruction)
+
+    def hit_unsoundly(self, instruction: str, audit: str) -> None:
+        self.hits += 1
+        self._futile = 0
+        event = self.note("unsound", instruction, audit)
+        self.unsound = self.unsound or event
+
+    def miss(self, instruction: str, guard: str, shape: object) -> None:
+        """`shape` tells one kind of input from another."""
+        self.misses += 1
+        fresh = self._latest.kind in ("specialize", "stay")
+        self.last_miss = self.note("miss", instruction, guard)
+        if shape != self._shape:
+            self._shape, self._futile = shape, 0
+        self._futile += fresh
+        if self._futile >= STORM_AFTER:
+            self.storm = self.storm or self.last_miss
+
+    def back_off(self) -> None:
+        self._futile = 0
+        self.note("back off", self.instruction)

@@ -1,0 +1,100 @@
+"""The quick tier, and the views of its instruction arrays."""
+
+import functools
+from types import CodeType
+from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
+
+from ..dialects.current import DIALECT
+from ..host.frames import CURRENT
+from ..interpreter.code import BASES, NUMBERS, SIZES, Code
+from ..interpreter.definitions import Handler
+from ..interpreter.frame import Frame, Signal
+from ..interpreter.tier import Tier
+from . import inlining
+from .adaptive import handlers_of
+from .counters import COUNTER, WARMUP
+from .families import FAMILIES
+from .sites import Site
+
+if TYPE_CHECKING:
+    from ..machine import Machine
+
+_COUNTED = {NUMBERS[family.name]: family.name for family in FAMILIES if family.counted}
+
+
+@functools.cache
+def _adaptive_handlers() -> dict[int, Handler]:
+    handlers: dict[int, Handler] = {}
+    for family in FAMILIES:
+        handlers |= handlers_of(
+            family, (family.generic or DIALECT.instructions[family.name]).handler
+        )
+    return handlers
+
+
+class QuickTier(Tier):
+    def __init__(self, machine: "Machine") -> None:
+        Tier.__init__(self, machine)
+        # CPython's cache of `__getitem__` is on the class: (type version, function version) by id.
+        self.getitem_cache: dict[int, tuple[int, int, int]] = {}
+        # The frame of each started generator, by the id of its host frame.
+        self.generator_frames: WeakValueDictionary[int, Frame] = WeakValueDictionary()
+        self.starting: set[int] = set()
+        self._codes: dict[int, Code] = {}
+
+    def build_table(self) -> list[Handler]:
+        table = Tier.build_table(self)
+        for opcode, handler in _adaptive_handlers().items():
+            table[opcode] = handler
+        return table
+
+    def adopt(self, code: Code) -> None:
+        self._codes[id(code.original)] = code
+        code.profile = {}
+        for at in code.offsets():
+            if name := _COUNTED.get(code.units[at]):
+                code.units[at + COUNTER] = WARMUP
+                code.profile[at] = Site(code.original, at, code.lines[at], name)
+
+    def close(self) -> None:
+        CURRENT.thread.inlined = 0
+
+    def started(self, frame: Frame) -> bool:
+        self.generator_frames[id(frame.host)] = frame
+        return id(frame.host) in self.starting
+
+    def suspend(self, frame: Frame) -> Signal:
+        return inlining.suspend(frame)
+
+    def abandon(self, frame: Frame, error: BaseException) -> Frame:
+        return inlining.abandon(frame, error)
+
+    def sites(self) -> list[Site]:
+        """Each adaptive site that has run, in the order in which their code was loaded."""
+        return [s for code in self._codes.values() for s in code.profile.values() if s.history]
+
+    def adaptive_code(self, original: CodeType) -> bytes | None:
+        """The instructions and counters of `original`, laid out like `_co_code_adaptive`.
+
+        None if it has not been loaded.
+        """
+        code = self._codes.get(id(original))
+        return code and _as_bytes(code, quickened=True)
+
+    def dequickened(self, original: CodeType) -> bytes | None:
+        """`co_code`, as recovered from the instruction array that runs."""
+        code = self._codes.get(id(original))
+        return code and _as_bytes(code, quickened=False)
+
+
+def _as_bytes(code: Code, *, quickened: bool) -> bytes:
+    units = code.units
+    result = bytearray(len(units))
+    at = 0
+    while at < len(units):
+        result[at : at + 2] = units[at] if quickened else BASES[units[at]], units[at + 1]
+        if quickened and at in code.profile:
+            result[at + COUNTER : at + COUNTER + 2] = units[at + COUNTER].to_bytes(2, "little")
+        at += SIZES[units[at]]
+    return bytes(result)
