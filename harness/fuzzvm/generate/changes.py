@@ -150,6 +150,14 @@ _TYPE = (
 # The class still holds the same object, but that object now behaves otherwise.
 _CACHED_VALUE = (
     _assign("value_class", "V.__class__", "Token", "Active", "token"),
+    _assign(
+        "own_instance_class",
+        "V.__class__",
+        "A",
+        f'type("Sub", (A,), {{"__slots__": (), "__get__": {_ANSWER}}})',
+        "own_instance",
+    ),
+    entry("own_instance_gains_get", f"A.__get__ = {_ANSWER}", "own_instance"),
     entry("value_gains_get", f"Token.__get__ = {_ANSWER}", "token"),
     entry("value_gains_set", f"Token.__get__ = Token.__set__ = {_ANSWER}", "token"),
     entry("descriptor_gains_set", "Getter.__set__ = note", "descriptor"),

@@ -165,6 +165,7 @@ _BUILTINS = (
         "stores",
         result="unknown",
     ),
+    _op("append_new", "r = [$x]\nr.append($y)", "int,token token,float", result="list"),
     _op("append_unbound", "list.append($x, $y)\nr = list.pop($x)", "list,float", "", "stores"),
     _op("add_item", "$x.add($y)\nr = len($x)\n$x.discard($y)", "set,key", "add(v)", result="int"),
     _op("get", "r = $x.get($y)", "dict,key mapping,key", "get(v)", result="unknown"),

@@ -28,7 +28,7 @@ _TABLE: dict[str, dict[str, float]] = {
         "async_for": 0.6, "async_for_any": 0.3, "await": 0.6, "throw": 0.5,
     },
     "object": {
-        "value": 8, "instance": 6, "class": 1.5, "metaclass_instance": 0.5, "module": 0.8,
+        "value": 8, "instance": 6, "class": 2, "metaclass_instance": 0.5, "module": 0.8,
         "constructor": 7, "function": 8, "method": 5,
     },
     "layout": {"plain": 6, "slots": 2.5, "builtin": 1.5, "exception": 1.2, "namespace": 0.3},
@@ -42,7 +42,7 @@ _TABLE: dict[str, dict[str, float]] = {
     },
     "own": {"none": 4, "member": 2, "assigned_in_own_dict": 0.5},
     "payload": {
-        "int": 2, "token": 4, "small": 0.3, "index": 0.3, "iterator": 12,
+        "int": 2, "token": 4, "own_instance": 4, "small": 0.3, "index": 0.3, "iterator": 12,
         "str_subclass": 4, "int_subclass": 3, "float_subclass": 3,
         **{f"proper_{sort}": 6 for sort in _PROPER},
     },
@@ -67,20 +67,23 @@ _TABLE: dict[str, dict[str, float]] = {
     "arith": {"+": 3, "-": 2, "*": 3},
     "leaf": {"$x": 2, "$y": 2},
     "guard": {"none": 22, "equal": 8, "equal_y": 3, "truth": 2, "alternate": 0.4, "rare": 0.7},
-    "use": {"none": 14, "type": 2, "operand_scaled": 4, "field": 6, "text": 0.5},
+    "use": {
+        "none": 14, "type": 2, "operand_folded": 4, "operand_text": 2, "field": 6, "text": 0.5,
+    },
     "echo": {"again": 12},
     "control": {
         "range": 20, "while": 3, "callee": 4, "yielding": 1.5, "class_body": 0.5, "handling": 0.5,
         "asynchronous": 0.5, "native_caller": 0.5,
     },
     "handler": {"except": 30},
-    "size": {"small": 150, "many_locals": 0.5, "many_names": 0.7},
+    "size": {"small": 150, "long_body": 2, "many_locals": 0.5, "many_names": 0.7},
     "change": {
         **{f"{o}_{name}": weight for o in "xy" for name, weight in _REBINDINGS.items()},
         "none": 0.5, "traced": 0.15, "profiled": 0.1,
         "builtin_shadowed": 4, "builtin_replaced": 30,
         "class_swapped": 3, "member_replaced": 4, "module_member": 4, "module_class": 3,
         "renamed": 0.2, "class_faked": 0.4, "mro_recomputed": 0.5,
+        "own_instance_class": 12, "own_instance_gains_get": 4,
         "value_class": 6, "value_gains_get": 3, "value_gains_set": 2, "wrapper_reinitialized": 3,
         "code_replaced": 2, "cell_replaced": 4, "answer_rebound": 3, "function_renamed": 0.2,
         "keyword_default": 3, "keyword_defaults": 3, "defaults_removed": 2,
