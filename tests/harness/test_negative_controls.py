@@ -129,6 +129,18 @@ def test_peeking_is_never_a_bare_finding(check, topic):
         assert any(expected in caution for caution in result.cautions)
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import sys; print('ctypes' in sys.modules)",
+        "import sys; print(sys._jit.is_enabled())",
+        "import sys; sys.addaudithook(lambda event, _: print(event)); exec('1')",
+    ],
+)
+def test_seeing_the_engine_itself_is_never_a_bare_finding(check, source):
+    assert "what the interpreter says of its own state" in check(source, "3.14.8", NATIVE).cautions
+
+
 def test_order_by_address_is_not_a_finding(check):
     source = """
     class Item:

@@ -82,6 +82,12 @@ def test_first_difference(one, other, kind):
     assert (difference and difference.kind) == kind
 
 
+def test_snapshots_with_long_words_and_open_quotes_are_compared():
+    junk = "[" + "9" * 200_000 + ", '" + "\\" * 200
+    one, other = (Outcome(observations=(junk + last,)) for last in "ab")
+    assert first_difference(one, other).kind == "result"
+
+
 def test_a_crash_counts_even_if_the_output_is_not_deterministic(check, corpus_folder):
     source = b"import os; print(os.getpid())\n" + (corpus_folder / "gh-156319.py").read_bytes()
     result = check(source, "3.14.8", NATIVE)

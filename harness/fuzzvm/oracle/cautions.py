@@ -14,14 +14,15 @@ _CAUTIONS = {
     "when the cycle collector runs": r"\bgc\b|\b__del__\b|\bweakref\b",
     "how long an executor keeps a constant alive": r"\b__del__\b|\bweakref\b",
     "how much time and memory a program takes": (
-        r"\b(?:perf_counter|monotonic|process_time|timeit|time\.time|setitimer|alarm|tracemalloc"
-        r"|getrusage|set_nomemory)(?:_ns)?\b"
+        r"\b(?:time|timeit|datetime|setitimer|alarm|tracemalloc|resource|set_nomemory)\b"
     ),
+    "when threads switch": r"\b(?:threading|_thread|concurrent|multiprocessing)\b",
     "what the interpreter says of its own state": (
-        r"\b(?:_jit|_co_code_adaptive|get_executor|_testinternalcapi|adaptive|monitoring)\b"
+        r"\b(?:_jit|_co_code_adaptive|get_executor|_testinternalcapi|adaptive|monitoring"
+        r"|addaudithook|sys\.modules|__subclasses__|get_objects)\b"
     ),
 }
-_COMMENT_OR_SHORT_STRING = re.compile(r"""#.*|(?<![fF'"])(["'])(?!\1)(?:\\.|(?!\1)[^\\\n])*\1""")
+_COMMENT_OR_SHORT_STRING = re.compile(r"""#.*|(?<![fF'"])(["'])(?!\1)(?:\\.|(?!\1)[^\\\n])*+\1""")
 
 
 def cautions(source: str) -> tuple[str, ...]:

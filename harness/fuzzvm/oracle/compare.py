@@ -15,7 +15,9 @@ _ADDRESS = re.compile(r"(?<=\bat )0x[0-9a-fA-F]{6,16}\b|\b0x[567af][0-9a-f]{11}\
 _EXCEPTION = re.compile(
     r"\w(?:Error|Warning)\b|Exception(?:Group)?\b|\bStop\w*Iteration\b|\blines="
 )
-_TOKEN = re.compile(r"""(['"])(?:\\.|(?!\1).)*\1|<[^<>]*>|[\w.<>]+(?:=|(?=\())|[][(){},]""")
+_TOKEN = re.compile(
+    r"""(['"])(?:\\.|(?!\1)[^\\])*+\1?|<[^<>]*+>|(?<![\w.<>])[\w.<>]++(?:=|(?=\())|[][(){},]"""
+)
 _STREAMS = "stdout", "stderr"
 
 
