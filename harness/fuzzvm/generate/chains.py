@@ -32,6 +32,7 @@ GUARD = Vocabulary(
 )
 
 # What becomes of the answer: each use relies on something the optimizer may believe about it.
+# A wrong belief often shows only through a test, since the value itself is still computed.
 USE = Vocabulary(
     "use",
     entry("none"),
@@ -49,8 +50,9 @@ USE = Vocabulary(
     entry("operand_attribute", "r = r, $x.c", "class"),
     entry("operand_truth", "r = r, 1 if $x else 2"),
     entry("operand_arithmetic", "r = r, $x $arith $index", "x.value x.number"),
-    entry("operand_folded", "r = r, -$x, $x ** $index", "x.value x.number"),
-    entry("operand_text", 't = "%r"\nr = r, t % $x', "x.value x.comparable"),
+    entry("operand_folded", "r = r, -$x $comparison $index, $x ** $index == 1", "x.value x.number"),
+    entry("operand_text", 't = "%r"\nr = r, t % $x == t % $x_literal', "x.value x.comparable"),
+    entry("sign", 't = "%r"\nr = r, t % r < "0"', "r.number"),
     entry("field", 'r = r, getattr(r, "b", None)', "constructor"),
     entry("class_field", "r = r, r.c", "constructor"),
     entry("int_arithmetic", "r = r, r $arith $index", "r.number"),

@@ -153,9 +153,9 @@ def descend(depth):
 def relay(items):
     yield from items
 
-def flatten(rows):
+def flatten(rows, width=3):
     for row in rows:
-        yield from row
+        yield from $row_view
 
 def echo(value):
     try:

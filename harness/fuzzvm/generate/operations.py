@@ -374,7 +374,25 @@ VOCABULARIES = (
     words(
         "descriptor", "str.upper($x)", "str.join($x, $y)", "list.count($x, $y)", "dict.get($x, $y)"
     ),
-    words("wrapper", "iter($x)", "enumerate($x)", "zip($x, $x)", "reversed($x)", "(u for u in $x)"),
+    words(
+        "wrapper",
+        "iter($x)",
+        "enumerate($x)",
+        "zip($x, $x)",
+        "reversed($x)",
+        "$x[:len($x)]",
+        "(u for u in $x)",
+    ),
+    words(
+        "row_view",
+        "row",
+        "row[:width]",
+        "row[1:]",
+        "[*row]",
+        "tuple(row)",
+        "iter(row)",
+        "relay(row)",
+    ),
     words("display", "[*$x, *$x]", "(*$x, 1)", "{**$y, 1: $x}", "len({*$x, 1})", "[$x, $y]"),
     words("comprehension", "{t: i for t in $x}", "len({t for t in $x})", "[t for t in $x if t]"),
     words(

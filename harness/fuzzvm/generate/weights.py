@@ -68,7 +68,7 @@ _TABLE: dict[str, dict[str, float]] = {
     "leaf": {"$x": 2, "$y": 2},
     "guard": {"none": 22, "equal": 8, "equal_y": 3, "truth": 2, "alternate": 0.4, "rare": 0.7},
     "use": {
-        "none": 14, "type": 2, "operand_folded": 4, "operand_text": 2, "field": 6, "text": 0.5,
+        "none": 14, "type": 2, "operand_folded": 4, "operand_text": 5, "field": 6, "text": 0.5,
     },
     "echo": {"again": 12},
     "control": {
