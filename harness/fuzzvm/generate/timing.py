@@ -145,12 +145,14 @@ _STARVED = f"""\
 if testcapi:
     STARVE[:] = testcapi.set_nomemory, testcapi.remove_mem_hooks
     alive = weakref.ref(Y)
+    hook, sys.unraisablehook = sys.unraisablehook, type
     try:
         run(24, -1$params)
     except MemoryError:
         pass
     finally:
         testcapi.remove_mem_hooks()
+        sys.unraisablehook = hook
     observe(alive() is Y)"""
 
 PROBING = Vocabulary(
