@@ -182,10 +182,11 @@ _FUNCTION = (
     _assign("answer_rebound", "V", "V", "W", "function reads_v", scope="global V"),
     entry("answer_deleted", 'del globals()["V"]', "function reads_v"),
     entry("function_renamed", 'impl.__qualname__ = "renamed"', "function"),
-    # Far past the limit, so that the depth at which the error comes does not matter.
+    # Some inlined calls check the limit only when the data stack's chunk is full. That is late,
+    # not wrong, so go past the largest chunk that the worker makes.
     entry(
         "recursion_deepened",
-        "DEPTH[1] = 600\nsys.setrecursionlimit(200)",
+        "DEPTH[1] = 20000\nsys.setrecursionlimit(200)",
         "recursive",
         "outside deep",
         def_LIMIT="LIMIT = sys.getrecursionlimit()",
