@@ -70,7 +70,9 @@ _ATTRIBUTES = (
         result="list",
     ),
     _op("super_attr", "r = super(A, $x).a", _BASES, "a", "objects inherited", builtin="super"),
-    _op("super_call", "r = super(A, $x).a($y)", _BASES, "a(v)", "objects inherited"),
+    _op(
+        "super_call", "r = super(A, $x).a($y)", _BASES, "a(v)", "objects inherited", builtin="super"
+    ),
     _op(
         "super_in_method",
         "r = $x.up($y)",
@@ -191,7 +193,13 @@ _ARITHMETIC = (
     _op("reflected_add", "r = $y + $x", _NUMBERS, "__radd__(v)"),
     _op("reflected_divide", "r = $y / $x", _NUMBERS, "__rtruediv__(v)", result="float"),
     _op("in_place", "r = $x\nr $arith= $y", _NUMBERS, "__iadd__(v)", "closed"),
-    _op("concatenate", "r = $x\nr += $y\nr += $y", "str,str tuple,tuple", "__iadd__(v)", "closed"),
+    _op(
+        "concatenate",
+        "r = $x\nr += $y\nr += $y",
+        "str,str str,format tuple,tuple",
+        "__iadd__(v)",
+        "closed",
+    ),
     _op("negate", "r = -$x", "int float bool complex", "__neg__()"),
     _op("invert", "r = ~$x", "int bool", "__invert__()"),
     _op("plus", "r = +$x", "int float bool", "__pos__()"),
@@ -199,6 +207,7 @@ _ARITHMETIC = (
     _op(
         "shared_formula", "t = $term\nr = t $arith $term, t", _NUMBERS, "", "closed", result="pair"
     ),
+    _op("right_temporary", "r = $x $arith ($y $arith $x)", "int,int float,float", "", "closed"),
     _op("percent", "r = $y % $x", "float,format int,format", result="str"),
     _op(
         "format",

@@ -21,9 +21,9 @@ _TABLE: dict[str, dict[str, float]] = {
     "operation": {
         "load_attr": 22, "store_attr": 6, "method": 5, "method_arg": 4,
         "call": 5, "call_arg": 6, "call_keyword": 3, "call_star": 2, "call_two": 2,
-        "formula": 4, "add": 3, "multiply": 1.5, "branch": 3, "contains": 4, "match": 1.5,
+        "formula": 5, "add": 3, "multiply": 1.5, "branch": 3, "contains": 4, "match": 1.5,
         "subscript": 7, "getitem": 2, "store_item": 2, "iterate": 2, "next": 2,
-        "len": 2, "isinstance": 2, "append": 2, "syntax": 3,
+        "len": 2, "isinstance": 2, "append": 3, "concatenate": 2, "append_new": 1.5, "syntax": 3,
         "make_class": 0.1, "import_from": 0.3, "template": 0.3, "except": 0.5, "except_star": 0.2,
         "async_for": 0.6, "async_for_any": 0.3, "await": 0.6, "throw": 0.5,
     },
@@ -98,8 +98,9 @@ _TABLE: dict[str, dict[str, float]] = {
         "while_releasing": 0.6,
     },
     "trigger": {"call": 3, "native_call": 2, "store_local": 4, "consume": 5},
-    "probing": {"once": 10, "one_long_call": 6, "rewarmed": 1.5, "undone": 2, "starved": 3},
-    "ambience": {"quiet": 70},
+    "probing": {"once": 10, "one_long_call": 6, "rewarmed": 1.5, "undone": 2, "starved": 4},
+    # Each hang that a due collection causes costs a whole time limit.
+    "ambience": {"quiet": 70, "collection_always_due": 0.15},
     "observation": {
         "answers": 20, "calls": 60, "subject": 2, "attributes": 4, "function_lifetime": 0.4,
     },
