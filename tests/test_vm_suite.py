@@ -18,3 +18,9 @@ def run_inside(release, *arguments):
 @pytest.mark.parametrize("release", ["3.13.16", "3.14.8", "3.15.1"])
 def test_the_vm_suite_passes(release):
     run_inside(release)
+
+
+@pytest.mark.parametrize("release", ["3.13.2", "3.14.0", "3.14.7t"])
+def test_the_plain_tier_on_early_and_free_threaded_releases(release):
+    # gh-127773 is in 3.13.2, so there the VM has to disagree with its host.
+    run_inside(release, "test_language.py", "test_type_cache.py", "-k", "plain or type_cache")

@@ -13,7 +13,7 @@ import unittest
 from pathlib import Path
 from typing import Any, TextIO
 
-sys.path[0] = str(Path(__file__).resolve().parents[2] / "vm")
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "vm"))
 
 import refvm
 

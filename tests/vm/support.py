@@ -6,7 +6,9 @@ exception is printed with its traceback positions, cause and context; a snippet 
 with `show(error)`.
 """
 
+import builtins
 import contextlib
+import difflib
 import dis
 import gc
 import io
@@ -74,7 +76,7 @@ def compile_snippet(snippet):
 def transcript(snippet, execute):
     """What `snippet` prints when `execute(code, globals)` runs it."""
     module, probes = compile_snippet(snippet)
-    namespace = {"__name__": "snippet", "show": show}
+    namespace = {"__name__": "snippet", "__builtins__": vars(builtins), "show": show}
     with contextlib.redirect_stdout(io.StringIO()) as out, warnings.catch_warnings():
         execute(module, namespace)
         for probe, code in probes:
@@ -105,7 +107,9 @@ def compare(snippet, tier="plain", **options):
     assert expected, "the snippet shows nothing"
     try:
         actual, machine = run(snippet, tier, **options)
-        assert actual == expected
+        if actual != expected:
+            lines = expected.splitlines(), actual.splitlines()
+            pytest.fail("\n".join(difflib.unified_diff(*lines, "CPython", tier, lineterm="")))
     except BaseException:
         dis.dis(compile_snippet(snippet)[0], show_offsets=True)
         raise
@@ -128,7 +132,7 @@ def cases():
     """
     for path in sorted(Path(__file__).with_name("snippets").glob("*.txt")):
         _, *parts = re.split(r"^=== (.*)\n", path.read_text(), flags=re.MULTILINE)
-        for title, snippet in itertools.batched(parts, 2):
+        for title, snippet in itertools.batched(parts, 2, strict=True):
             since = re.search(r"\[3\.(\d+)\+\]", title)
             if not since or sys.version_info >= (3, int(since[1])):
                 name = title.partition(" [")[0].replace(" ", "_")

@@ -1,9 +1,10 @@
 """The runtime's side of lazy imports. Only a dialect that has them imports this module."""
 
+from types import CodeType
 from typing import Any
 
 from .frames import thread_state
-from .memory import INT, OBJECT, POINTER, c_function
+from .memory import INT, INTS, OBJECT, POINTER, WORD, c_function, find_field
 
 _import_name = c_function("_PyEval_LazyImportName", OBJECT, POINTER, *[OBJECT] * 6, INT)
 _import_from = c_function("_PyEval_LazyImportFrom", OBJECT, POINTER, POINTER, OBJECT, OBJECT)
@@ -20,6 +21,14 @@ def import_name(*arguments: object, keyword: bool) -> Any:
 
 def import_from(frame_address: int, placeholder: object, name: str) -> Any:
     return _import_from(thread_state(), frame_address, OBJECT(placeholder), OBJECT(name))
+
+
+def locate(placeholder: object, code: CodeType, offset: int) -> None:
+    """Say which instruction of `code` made `placeholder`, for the traceback of a failed import.
+
+    The runtime has noted the stub's. lz_instr_offset follows lz_code, and counts code units.
+    """
+    INTS[(id(placeholder) + find_field(placeholder, code, "lz_code") + WORD) // 4] = offset // 2
 
 
 def reify(placeholder: object, name: str, namespace: object) -> Any:

@@ -20,7 +20,7 @@ WORD = ctypes.sizeof(ctypes.c_void_p)
 _EVERYTHING = (ctypes.c_char * (sys.maxsize // 2 + 1)).from_address(0)
 BYTES = memoryview(_EVERYTHING).cast("B")
 INTS = BYTES.cast("i")
-WORDS = BYTES.cast("N")
+WORDS = BYTES.cast("P")
 
 
 class Member(IntEnum):

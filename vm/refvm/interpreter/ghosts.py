@@ -10,12 +10,19 @@ from functools import partial
 from types import CellType, FrameType
 from typing import Any
 
+from ..host.assembler import OPCODES
 from ..host.frames import LINE_OFFSET
 from ..host.stubs import haunt
+from .code import Code
 from .frame import Frame
 
 # Through this descriptor, since an exception's class may forbid setting attributes.
 TRACEBACK = vars(BaseException)["__traceback__"]
+
+
+def makes_cells_late(code: Code) -> bool:
+    """Whether a comprehension in `code` makes a cell, which its stub does not see."""
+    return OPCODES["MAKE_CELL"] in code.original.co_code[code.first_resume :: 2]
 
 
 def call_in_ghost(frame: Frame, thunk: Callable[[], Any]) -> Any:

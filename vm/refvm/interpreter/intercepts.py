@@ -10,22 +10,23 @@ import builtins
 import typing
 from collections.abc import Callable
 from functools import partial
-from types import CodeType, FrameType, FunctionType, TracebackType
+from types import CodeType, FunctionType
 from typing import Any
 
 from ..host.hiding import VISIBLE
 from ..host.slots import clear_type_cache, is_class
-from ..host.stubs import payload_of
-from .dispatch import ENTRIES
+from .disguises import REPLACEMENTS
 from .frame import Frame
-from .ghosts import call_in_ghost
+from .ghosts import call_in_ghost, makes_cells_late
 from .lookup import DISGUISES, store_attribute
 
 type Intercept = Callable[..., Any]
 
 # By the id of the builtin: looking a callable up must not run its `__hash__`.
 INTERCEPTS: dict[int, Intercept] = {}
+DISGUISES |= REPLACEMENTS
 
+_NOTHING = compile("None", "<string>", "eval")
 _FUTURE_FLAGS = sum({getattr(__future__, n).compiler_flag for n in __future__.all_feature_names})
 _FUTURE_FLAGS &= ~__future__.nested_scopes.compiler_flag
 
@@ -42,7 +43,7 @@ def _intercepts(*functions: object) -> Callable[[Intercept], Intercept]:
 def _from_frame(frame: Frame, builtin: Any, /, *args: Any, **keywords: Any) -> Any:
     if args and builtin is not exec and builtin is not eval:
         return builtin(*args, **keywords)
-    if frame.caller is not None or frame.code.original.co_cellvars or VISIBLE:
+    if frame.caller is not None or VISIBLE or makes_cells_late(frame.code):
         return call_in_ghost(frame, partial(builtin, *args, **keywords))
     return builtin(*args, **keywords)
 
@@ -72,17 +73,19 @@ def _compile(frame: Frame, builtin: Any, /, *args: Any, **keywords: Any) -> Any:
 
 @_intercepts(exec, eval)
 def _evaluate(frame: Frame, builtin: Any, /, *args: Any, **keywords: Any) -> Any:
-    source = args[0] if args else None
+    source: Any = args[0] if args else None
     if type(source) is not CodeType:
         if not issubclass(type(source), str):
             try:
-                source = bytes(memoryview(source))  # type: ignore[arg-type]
+                source = bytes(memoryview(source))
             except TypeError:
                 source = None
         if source is None or keywords.get("closure") is not None:
             return builtin(*args, **keywords)  # To be refused in CPython's own words.
         if builtin is eval:
-            source = source.lstrip(b" \t" if type(source) is bytes else " \t")
+            source = source.lstrip(b" \t") if type(source) is bytes else source.lstrip(" \t")
+        if len(args) > 1 and (type(args[1]) is not dict or len(args) > 2):
+            builtin(_NOTHING, *args[1:], **keywords)  # Bad namespaces come before bad syntax.
         source = _compile(frame, compile, source, "<string>", builtin.__name__)
     stub = frame.code.machine.stub_for(source)
     if len(args) > 1 and type(args[1]) is dict and "__builtins__" in args[1]:
@@ -123,18 +126,3 @@ def _getattr(frame: Frame, builtin: Any, /, *args: Any, **keywords: Any) -> Any:
     if type(args[1]) is str and args[1] in DISGUISES:
         return DISGUISES[args[1]](args[0], value)
     return value
-
-
-def _original_code(owner: object, value: Any) -> Any:
-    code = payload_of(value, ENTRIES) if type(value) is CodeType else None
-    return value if code is None else code.original
-
-
-def _original_offset(owner: object, value: Any) -> Any:
-    host = owner.tb_frame if type(owner) is TracebackType else owner
-    code = payload_of(host.f_code, ENTRIES) if type(host) is FrameType else None
-    return value - code.stub_offset if code and value >= code.stub_offset else value
-
-
-DISGUISES |= dict.fromkeys(("__code__", "f_code", "gi_code", "cr_code", "ag_code"), _original_code)
-DISGUISES |= dict.fromkeys(("tb_lasti", "f_lasti"), _original_offset)

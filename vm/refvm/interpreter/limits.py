@@ -20,8 +20,9 @@ if TYPE_CHECKING:
 
 _REFERENCES = "the program looks at reference counts or referrers"
 _TRACING = "the program installs a tracer or profiler"
+_AUDITING = "the program installs an audit hook, which would hear the VM too"
 _MEMORY = "the program measures or limits allocations"
-_BYTECODE = "the program looks at the host's bytecode or executors"
+BYTECODE = "the program looks at the host's bytecode or executors"
 _SIGNALS = "the program depends on the timing of signals"
 _STACK = "the program walks the stack through inlined frames"
 
@@ -30,19 +31,24 @@ _UNMATCHABLE = {
         "getrefcount": _REFERENCES,
         "gettotalrefcount": _REFERENCES,
         "getallocatedblocks": _MEMORY,
+        "addaudithook": _AUDITING,
         "settrace": _TRACING,
         "setprofile": _TRACING,
         "_settraceallthreads": _TRACING,
         "_setprofileallthreads": _TRACING,
         "set_coroutine_origin_tracking_depth": _TRACING,
     },
-    "sys.monitoring": {"set_events": _TRACING, "set_local_events": _TRACING},
-    "gc": dict.fromkeys(("get_referrers", "get_referents", "get_objects"), _REFERENCES),
-    "_testcapi": {"set_nomemory": _MEMORY},
+    # With the VM's frames in view, it is coverage.py that calls these.
+    "sys.monitoring": {} if VISIBLE else {"set_events": _TRACING, "set_local_events": _TRACING},
+    "gc": {
+        **dict.fromkeys(("get_referrers", "get_referents", "get_objects"), _REFERENCES),
+        **dict.fromkeys(("get_count", "get_stats"), _MEMORY),
+    },
+    "_testcapi": {"set_nomemory": _MEMORY, "raise_SIGINT_then_send_None": _SIGNALS},
     "_tracemalloc": {"start": _MEMORY},
     "signal": dict.fromkeys(("alarm", "setitimer"), _SIGNALS),
-    "dis": dict.fromkeys(("dis", "disassemble", "get_instructions", "code_info"), _BYTECODE),
-    "_opcode": {"get_executor": _BYTECODE},
+    "dis": dict.fromkeys(("dis", "disassemble", "get_instructions", "code_info"), BYTECODE),
+    "_opcode": {"get_executor": BYTECODE},
 }
 _STACK_WALKERS = {"sys": ("_getframe", "_getframemodulename"), "warnings": ("warn",)}
 

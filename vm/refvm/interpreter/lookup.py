@@ -6,7 +6,7 @@ modules and `super`, are left to it.
 """
 
 from collections.abc import Callable
-from types import FunctionType, MethodType
+from types import FunctionType, MemberDescriptorType, MethodType
 from typing import Any
 
 from ..host.slots import (
@@ -74,15 +74,25 @@ def special_method(owner: Any, name: str) -> Any:
     return found if found is NULL else bind(found, owner, type(owner))
 
 
+def _call_method(found: Any, owner: Any, *arguments: Any) -> Any:
+    """Call the special method that was found on the type of `owner`, as the type's slot would."""
+    if flags_of(type(found)) & METHOD_DESCRIPTOR:
+        return found(*(owner, *arguments))
+    return bind(found, owner, type(owner))(*arguments)
+
+
 def _object_attribute(owner: Any, cls: type, name: str, storage: Storage) -> Any:
     found = find_in_mro(cls, name)
-    if found is not NULL and descr_set_of(type(found)) and descr_get_of(type(found)):
+    if found is NULL:
+        return storage(owner, cls, name)
+    if type(found) is MemberDescriptorType:  # The commonest case of the next.
+        value = found.__get__(owner)
+    elif descr_set_of(type(found)) and descr_get_of(type(found)):
         value = bind(found, owner, cls)
-        return DISGUISES[name](owner, value) if name in DISGUISES else value
-    value = storage(owner, cls, name)
-    if value is not NULL or found is NULL:
-        return value
-    return bind(found, owner, cls)
+    else:
+        value = storage(owner, cls, name)
+        return bind(found, owner, cls) if value is NULL else value
+    return DISGUISES[name](owner, value) if name in DISGUISES else value
 
 
 def _class_attribute(owner: type, meta: type, name: str, storage: Storage) -> Any:
@@ -116,7 +126,7 @@ def _hooked_attribute(owner: Any, cls: type, name: str, storage: Storage) -> Any
     resolver = _WRAPPED.get(id(first))
     try:
         if resolver is None or (resolver is _class_attribute) != is_class(owner):
-            return bind(first, owner, cls)(*(name,))
+            return _call_method(first, owner, name)
         if (value := resolver(owner, cls, name, storage)) is not NULL:
             return value
         if fallback is NULL:
@@ -124,7 +134,7 @@ def _hooked_attribute(owner: Any, cls: type, name: str, storage: Storage) -> Any
     except AttributeError:
         if fallback is NULL:
             raise
-    return bind(fallback, owner, cls)(*(name,))
+    return _call_method(fallback, owner, name)
 
 
 _RESOLVERS |= dict.fromkeys((HOOKED_GETATTRO, OVERRIDDEN_GETATTRO), _hooked_attribute)
@@ -174,9 +184,13 @@ def store_attribute(owner: Any, name: str, value: Any) -> None:
     cls = type(owner)
     if setattro_of(cls) == GENERIC_SETATTRO and value is not NULL:
         found = find_in_mro(cls, name)
-        if descr_set_of(type(found)) and (set_ := special_method(found, "__set__")) is not NULL:
-            set_(*(owner, value))
-            return
+        if found is not NULL and descr_set_of(type(found)):
+            setter = find_in_mro(type(found), "__set__")
+            if setter is not NULL:
+                _call_method(setter, found, owner, value)
+                return
+        setattr(owner, name, value)
+        return
     if value is NULL:
         delattr(owner, name)
     else:

@@ -17,6 +17,8 @@ from .frame import Frame, Signal
 
 # These finish what another instruction began, and so never start a line.
 _CONTINUATIONS = {"END_ASYNC_FOR", "END_FOR", "END_SEND", "POP_ITER", "RESUME"}
+# After these a line starts anew. A frame stands at its YIELD_VALUE when it is thrown into.
+_RESUMPTIONS = {"RESUME", "YIELD_VALUE"}
 
 
 class Hooks:
@@ -79,12 +81,14 @@ class LinesForTracers(Hooks):
 def _line_starts(code: Code) -> set[int]:
     """The instructions that may raise a line event: those that control can reach from elsewhere."""
     starts = {row.target for row in code.handlers}
-    current = 0
+    current, started = 0, False
     for instruction in get_instructions(code.original):
         line = code.lines[instruction.offset]
         if instruction.jump_target is not None:
             starts.add(instruction.jump_target)
-        if instruction.offset > code.first_resume and instruction.opname not in _CONTINUATIONS:
+        if instruction.opname == "RESUME":
+            started |= not (instruction.arg or 0) & code.dialect.resume_place_mask
+        if started and instruction.opname not in _CONTINUATIONS:
             if line != current:
                 starts.add(instruction.offset)
             current = line
@@ -117,7 +121,7 @@ def traced(table: list[Handler], hooks: Hooks) -> list[Handler]:
                 starts[code] = _line_starts(code)
             if pc in starts[code]:
                 last = getattr(frame, "traced_pc", pc)
-                if code.lines[last] != code.lines[pc] or code.name_at(last) == "RESUME":
+                if code.lines[last] != code.lines[pc] or code.name_at(last) in _RESUMPTIONS:
                     hooks.on_line(frame)
             # CPython skips the END_FOR of a loop, and with it anything that it would report.
             if name != "END_FOR":

@@ -40,13 +40,14 @@ def unwind(signal: Unwind) -> Frame | BaseException:
     origin = frame.pc if signal.origin is None else signal.origin
     while (row := frame.code.handler_at(frame.pc)) is None:
         _truncate(frame.stack, 0)
+        frame.pc = origin
         if frame.line_slot != NO_LINE_SLOT:
             INTS[frame.line_slot] = frame.code.lines[origin]
         if hooks := frame.code.machine.hooks:
             hooks.on_unwind(frame, error)
         if frame.caller is None:
             return error
-        frame = frame.code.machine.tier.abandon(frame)
+        frame = frame.code.machine.tier.abandon(frame, error)
         raised(frame, error)
         origin = frame.pc
     _truncate(frame.stack, row.depth)

@@ -10,6 +10,7 @@ from types import CodeType, FunctionType, MethodType
 from typing import Any
 
 from ...host.functions import new_function, set_attribute, set_version
+from ...host.slots import is_iterable
 from ..definitions import handler, operation
 from ..frame import NULL, Frame, Signal, Stop
 from ..intercepts import INTERCEPTS
@@ -56,7 +57,7 @@ def CALL_KW(frame: Frame, stack: list[Any], oparg: int) -> None:
 def CALL_FUNCTION_EX(frame: Frame, stack: list[Any], oparg: int) -> None:
     function = stack.pop(-4)
     del stack[-3]
-    if id(function) in INTERCEPTS:
+    if id(function) in INTERCEPTS and is_iterable(stack[-2]):  # Else the error names it.
         function = partial(INTERCEPTS[id(function)], frame, function)
     if stack[-1] is NULL:
         del stack[-1]
@@ -67,7 +68,7 @@ def CALL_FUNCTION_EX(frame: Frame, stack: list[Any], oparg: int) -> None:
 
 @handler
 def RETURN_VALUE(frame: Frame, stack: list[Any], oparg: int) -> Signal:
-    return Stop.RETURN if frame.caller is None else frame.on_return(frame)  # type: ignore[no-any-return]
+    return Stop.RETURN if frame.caller is None else frame.on_return(frame)
 
 
 @operation()

@@ -44,7 +44,7 @@ def MATCH_KEYS(subject: Any, keys: tuple[Any, ...], /) -> tuple[Any, ...] | None
 
 def _positional_names(cls: type, count: int) -> tuple[Any, ...]:
     """The attributes that positional sub-patterns match; NULL stands for the subject itself."""
-    names = getattr(cls, "__match_args__", NULL)
+    names: tuple[Any, ...] = getattr(cls, "__match_args__", NULL)
     if names is NULL:
         names = (NULL,) if flags_of(cls) & MATCH_SELF else ()
     elif type(names) is not tuple:

@@ -15,7 +15,7 @@ def NOP(frame: Frame, stack: list[Any], oparg: int) -> None:
 @handler
 def EXTENDED_ARG(frame: Frame, stack: list[Any], oparg: int) -> Signal:
     frame.pc = pc = frame.pc + 2
-    opcode = frame.units[pc]
+    opcode: int = frame.units[pc]
     signal = frame.code.machine.table[opcode](frame, stack, oparg << 8 | frame.units[pc + 1])
     return pc + SIZES[opcode] if signal is None else signal
 

@@ -3,6 +3,7 @@
 from types import CellType
 from typing import Any
 
+from ...host.slots import type_name
 from ..code import Code
 from ..definitions import handler, operation
 from ..frame import NULL, Frame
@@ -137,12 +138,17 @@ def _first_of(frame: Frame, name: str, *namespaces: Any) -> Any:
 
 
 def load_global(frame: Frame, name: str) -> Any:
-    return _first_of(frame, name, frame.globals, frame.builtins)
+    namespace = frame.globals
+    if (value := optional_item(namespace, name)) is NULL:
+        namespace = frame.builtins
+        if (value := optional_item(namespace, name)) is NULL:
+            raise undefined(name)
+    return frame.code.dialect.resolve(value, name, namespace)
 
 
 @handler
 def LOAD_GLOBAL(frame: Frame, stack: list[Any], oparg: int) -> None:
-    stack.append(_first_of(frame, frame.names[oparg >> 1], frame.globals, frame.builtins))
+    stack.append(load_global(frame, frame.names[oparg >> 1]))
     if oparg & 1:
         stack.append(NULL)
 
@@ -152,14 +158,20 @@ def LOAD_FROM_DICT_OR_GLOBALS(mapping: Any, /, frame: Frame, name: str) -> Any:
     return _first_of(frame, name, mapping, frame.globals, frame.builtins)
 
 
+def _writable(globals: Any, change: str) -> Any:
+    if not issubclass(type(globals), dict):
+        raise TypeError(f"{type_name(globals)} object does not support item {change}")
+    return globals
+
+
 @operation()
 def STORE_GLOBAL(value: Any, /, globals: dict[str, Any], name: str) -> None:
-    dict.__setitem__(globals, name, value)
+    dict.__setitem__(_writable(globals, "assignment"), name, value)
 
 
 @operation()
 def DELETE_GLOBAL(globals: dict[str, Any], name: str) -> None:
-    if dict.pop(globals, name, NULL) is NULL:
+    if dict.pop(_writable(globals, "deletion"), name, NULL) is NULL:
         raise undefined(name)
 
 
@@ -174,7 +186,8 @@ def LOAD_NAME(frame: Frame, name: str) -> Any:
     if (value := optional_item(namespace, name)) is NULL:
         # Unlike LOAD_GLOBAL, this ignores the methods of a dict subclass.
         namespace = frame.globals
-        if (value := dict.get(namespace, name, NULL)) is NULL:
+        base: Any = dict if issubclass(type(namespace), dict) else type(namespace)
+        if (value := base.get(namespace, name, NULL)) is NULL:
             return _first_of(frame, name, frame.builtins)
     return frame.code.dialect.resolve(value, name, namespace)
 
