@@ -74,7 +74,7 @@ def admit(
         blame=result.blame,
         kind=result.kind,
         target=release,
-        affected=(*found.affected, *(each for each in diverged if not found.affects(each))),
+        affected=(*found.affected, *sorted(each for each in diverged if not found.affects(each))),
         timeout=choices.timeout or found.timeout,
         env=env,
     )
