@@ -116,7 +116,7 @@ def survivors(watched):
     for name in [*globals()]:
         if name not in KEPT:
             del globals()[name]
-    getattr(sys, "_clear_internal_caches", int)()
+    vars(sys).get("_clear_internal_caches", int)()
     gc.collect()
     gc.collect()
     return [ref() is not None for ref in watched]

@@ -240,6 +240,12 @@ _TESTS = (
         result="bool",
     ),
     _op(
+        "match_keys",
+        'match $x:\n    case {"a": r}: pass\n    case _: r = 0',
+        "dict mapping",
+        result="int",
+    ),
+    _op(
         "in_constant",
         "r = $x in $constants",
         "int float str",

@@ -19,7 +19,7 @@ _DUE = "DUE[0] = i == when"
 _MORTAL = """\
 class Mortal:
     def __del__(self):
-        if PROBE and any(r is self for r in PROBE.pop()()):
+        if PROBE and [r for r in PROBE.pop()() if r is self]:
             SEEN.append("a replaced value was read after its release")"""
 
 TIMING = Vocabulary(

@@ -72,14 +72,16 @@ _TABLE: dict[str, dict[str, float]] = {
     },
     "echo": {"again": 12},
     "control": {
-        "range": 20, "while": 3, "callee": 4, "yielding": 1.5, "class_body": 0.5, "handling": 0.5,
-        "asynchronous": 0.5, "native_caller": 0.5,
+        "range": 25, "while": 4, "callee": 5, "class_body": 0.5, "handling": 0.5,
+        # Before 3.15, these seldom build an executor.
+        "generator": 0.4, "yielding_to_native": 0.5, "delegating": 0.7, "asynchronous": 0.5,
+        "native_caller": 0.4,
     },
     "handler": {"except": 30},
     "size": {"small": 150, "long_body": 2, "many_locals": 0.5, "many_names": 0.7},
     "change": {
         **{f"{o}_{name}": weight for o in "xy" for name, weight in _REBINDINGS.items()},
-        "none": 0.5, "traced": 0.15, "profiled": 0.1,
+        "none": 0.5, "traced": 0.06, "profiled": 0.03,
         "builtin_shadowed": 4, "builtin_replaced": 30,
         "class_swapped": 3, "member_replaced": 4, "module_member": 4, "module_class": 3,
         "renamed": 0.2, "class_faked": 0.4, "mro_recomputed": 0.5,
@@ -91,6 +93,7 @@ _TABLE: dict[str, dict[str, float]] = {
     },
     "disturbance": {
         "dict_materialized": 3, "dict_copied": 3, "versions_exhausted": 0.2, "collected": 0.3,
+        "hot_code_copied": 0.3,
     },
     "history": {"none": 12, "disturbed": 2.5, "orphaned_member": 1.5, "orphaned_operand": 3},
     "timing": {
