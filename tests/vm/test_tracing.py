@@ -130,3 +130,30 @@ def test_a_tracer_of_the_program_gets_its_lines_and_the_vm_abstains():
     """)
     assert text == "[4, 5]\n"
     assert "tracer" in machine.abstention
+
+
+@needs_hiding
+@pytest.mark.parametrize("install", ["settrace", "setprofile"])
+def test_the_vm_stays_out_of_sight_of_a_tracer_while_exceptions_pass(tier, install):
+    text, _ = run(
+        f"""
+        import sys
+        files = set()
+        def tracer(frame, event, argument):
+            files.add(frame.f_code.co_filename)
+            return tracer
+        def attempt(action):
+            try: action()
+            except (AttributeError, TypeError): print("caught")
+        sys.{install}(tracer)
+        try:
+            attempt(lambda: sys.absent)
+            attempt(lambda: dict(**{{"a": 1}}, a=2))
+            attempt(lambda: list(x for x in 1))
+        finally:
+            sys.{install}(None)
+        print([file for file in files if "refvm" in file])
+        """,
+        tier,
+    )
+    assert text == "caught\n" * 3 + "[]\n"

@@ -24,6 +24,9 @@ PRIVATE_BUILTINS = dict(vars(builtins))
 
 _CO_OPTIMIZED = 0x1
 _CO_SUSPENDS = 0x20 | 0x80 | 0x200
+# It is RESUME that prepares code for monitoring. Without this flag, an exception in hidden code
+# would crash a host that has a tracer or profiler.
+CO_NO_MONITORING_EVENTS = 0x2000000
 
 
 def hide(code: CodeType) -> CodeType:
@@ -32,14 +35,16 @@ def hide(code: CodeType) -> CodeType:
         return code
     consts = tuple(hide(c) if isinstance(c, CodeType) else c for c in code.co_consts)
     units = bytearray(code.co_code)
-    if code.co_flags & _CO_OPTIMIZED and not code.co_flags & _CO_SUSPENDS:
+    flags = code.co_flags
+    if flags & _CO_OPTIMIZED and not flags & _CO_SUSPENDS:
+        flags |= CO_NO_MONITORING_EVENTS
         at = 2 * units[::2].index(opcode.opmap["RESUME"])
         while True:
             units[at : at + 2] = opcode.opmap["NOP"], 0
             at += 2
             if units[at] != opcode.opmap["CACHE"]:
                 break
-    return code.replace(co_code=bytes(units), co_consts=consts)
+    return code.replace(co_code=bytes(units), co_consts=consts, co_flags=flags)
 
 
 class _HidingLoader(SourceFileLoader):

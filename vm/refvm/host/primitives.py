@@ -9,6 +9,7 @@ from types import FunctionType
 from typing import Any, NoReturn
 
 from .assembler import Assembler
+from .hiding import CO_NO_MONITORING_EVENTS
 from .memory import OBJECT, SIZE, c_function
 
 
@@ -29,7 +30,9 @@ def primitive(
         assembler.emit("LOAD_CONST", 0)
     assembler.emit("RETURN_VALUE")
     assembly = assembler.finish()
-    code = (lambda: None).__code__.replace(
+    blank = (lambda: None).__code__
+    code = blank.replace(
+        co_flags=blank.co_flags | CO_NO_MONITORING_EVENTS,
         co_name=name,
         co_qualname=name,
         co_argcount=inputs,

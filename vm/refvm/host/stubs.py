@@ -28,6 +28,9 @@ CO_ITERABLE_COROUTINE = 0x100
 CO_ASYNC_GENERATOR = 0x200
 CO_SUSPENDS = 0x20 | CO_COROUTINE | CO_ASYNC_GENERATOR
 
+# The oparg of a RESUME that prepares code for monitoring and yet leaves its frame incomplete.
+_BEFORE_GENERATOR = 4
+
 # The VM answers a stub with (outcome, value). Identity tells the outcomes apart.
 RETURNED = None
 RAISED = "raised"
@@ -159,6 +162,7 @@ class _StubAssembler(Assembler):
 
     def generator(self) -> None:
         if self.shape.begins_early:
+            self.emit("RESUME", _BEFORE_GENERATOR)
             self.enter(_BEGIN)
             self.raise_if_raised("begun")
         self.located = True
