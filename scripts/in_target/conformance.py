@@ -52,7 +52,8 @@ def load_package(suite: Path) -> None:
 def main(suite: str, module: str, tier: str, results: str) -> None:
     load_package(Path(suite))
     name = f"test.test_{module}"
-    machine = None if tier == "native" else refvm.Machine(tier, include=[name])
+    # doctest is what runs the examples, so they are in the VM only if it is.
+    machine = None if tier == "native" else refvm.Machine(tier, include=[name, "doctest"])
     with open(results, "w") as out, machine or contextlib.nullcontext():
         tests = unittest.defaultTestLoader.loadTestsFromModule(importlib.import_module(name))
         tests.run(Recorder(out, machine))

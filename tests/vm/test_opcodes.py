@@ -2,7 +2,7 @@
 
 import opcode
 
-from support import cases, transcript
+from support import cases, needs_hiding, transcript
 
 import refvm
 
@@ -27,6 +27,7 @@ def test_each_has_a_handler():
     assert COMPILED.keys() - refvm.Machine.dialect.instructions.keys() == set()
 
 
+@needs_hiding
 def test_the_cases_execute_each():
     waiting = dict(COMPILED)
 

@@ -132,6 +132,8 @@ def expect(condition: bool, what: str) -> None:
 
 _new_builtin = c_function("PyCMethod_New", OBJECT, POINTER, OBJECT, OBJECT, POINTER)
 _BUILTIN_DEFINITIONS: dict[str, int] = {}
+# What each look-alike stands for, by the address of its PyMethodDef.
+MODELS: dict[int, Callable[..., Any]] = {}
 
 
 def as_builtin(function: Callable[..., Any], model: Callable[..., Any]) -> Callable[..., Any]:
@@ -141,6 +143,7 @@ def as_builtin(function: Callable[..., Any], model: Callable[..., Any]) -> Calla
         # As a method of `function`, PyObject_Call has just the signature that a builtin needs.
         definition = _MethodDef(name.encode(), c_address("PyObject_Call"), _METH_KEYWORDS, None)
         _BUILTIN_DEFINITIONS[name] = _permanent(definition)
+        MODELS[_BUILTIN_DEFINITIONS[name]] = model
     builtin: Callable[..., Any] = _new_builtin(
         _BUILTIN_DEFINITIONS[name], OBJECT(function), OBJECT(model.__module__), None
     )

@@ -34,9 +34,24 @@ def gather_arguments(frame: Frame, stack: list[Any], count: int) -> Any:
     return function
 
 
+def _lent(frame: Frame, stack: list[Any], count: int) -> list[Any] | None:
+    """The top `count` values, if they are a call that only borrows them.
+
+    Dropping the list, which lets go of its last item first, releases them in CPython's order.
+    """
+    function = stack[-count]
+    if type(function.__func__ if type(function) is MethodType else function) is FunctionType:
+        return None
+    return (
+        stack[: -count - 1 : -1] if frame.code.dialect.releases_locals_in_order else stack[-count:]
+    )
+
+
 @handler
 def CALL(frame: Frame, stack: list[Any], oparg: int) -> None:
+    lent = None if type(stack[-oparg - 2]) is FunctionType else _lent(frame, stack, oparg + 2)
     stack.append(gather_arguments(frame, stack, oparg)(*stack.pop()))
+    del lent
 
 
 def _take_keywords(arguments: list[Any], names: tuple[str, ...]) -> dict[str, Any]:
@@ -48,13 +63,16 @@ def _take_keywords(arguments: list[Any], names: tuple[str, ...]) -> dict[str, An
 @handler
 def CALL_KW(frame: Frame, stack: list[Any], oparg: int) -> None:
     names = stack.pop()
+    lent = _lent(frame, stack, oparg + 2)
     function = gather_arguments(frame, stack, oparg)
     stack.insert(-1, _take_keywords(stack[-1], names))
     stack.append(function(*stack.pop(), **stack.pop()))
+    del function, lent
 
 
 @handler
 def CALL_FUNCTION_EX(frame: Frame, stack: list[Any], oparg: int) -> None:
+    lent = _lent(frame, stack, 4)
     function = stack.pop(-4)
     del stack[-3]
     if id(function) in INTERCEPTS and is_iterable(stack[-2]):  # Else the error names it.
@@ -64,6 +82,7 @@ def CALL_FUNCTION_EX(frame: Frame, stack: list[Any], oparg: int) -> None:
         stack.append(function(*stack.pop()))
     else:
         stack.append(function(*stack.pop(-2), **stack.pop()))
+    del function, lent
 
 
 @handler
