@@ -90,6 +90,8 @@ DIALECT = Dialect(
         backoff_values=tuple([(2 << backoff) - 1 for backoff in range(12)]),
         highest_backoff=12,
         first_function_version=1,
+        dict_bars_inline_stores=sys.version_info >= (3, 13, 2),
+        general_calls_check_depth=sys.version_info >= (3, 13, 8),
     ),
     releases_locals_in_order=True,
     is_virtual=lambda iterable: False,

@@ -1,6 +1,7 @@
 """CPython 3.14: borrowed loads, `with` through LOAD_SPECIAL, and template strings."""
 
 import opcode
+import sys
 from dataclasses import replace
 from typing import Any
 
@@ -92,11 +93,13 @@ DIALECT = replace(
         looks_for_shadowing=True,
         module_subclasses=True,
         metaclasses=True,
-        optional_slots=True,
+        unbound_class_methods=sys.version_info >= (3, 14, 4),
+        general_hints=False,
+        calls_any_builtin_class=True,
         dict_bars_inline_values=True,
         property_version=False,
         exact_initializers=False,
-        plain_builtin_calls=True,
+        plain_len=True,
     ),
     releases_locals_in_order=False,
     counts_surplus=True,

@@ -59,11 +59,18 @@ def SEND(frame: Frame, stack: list[Any], oparg: int) -> int | None:
     if stack[-2] is NULL:
         return send_to(frame, stack, oparg, stack[-3])
     if stack[-1] is not None:
-        return send_to(frame, stack, oparg, iter(stack[-3]))  # Fails: there is no send().
+        return send_to(frame, stack, oparg, stack[-3])  # Fails: there is no send().
     if (item := _next_virtual(stack, -2)) is NULL:
         return frame.pc + SEND_SIZE + 2 * oparg
     stack[-1] = item
     return None
+
+
+def _located(value: Any, frame: Frame) -> Any:
+    """Point a lazy import at the running instruction, for its traceback should it fail."""
+    if type(value) is _LazyImport:
+        lazy.locate(value, frame_object(frame).f_code, frame.code.stub_offset + frame.pc)
+    return value
 
 
 @operation()
@@ -74,13 +81,14 @@ def IMPORT_NAME(level: Any, fromlist: Any, /, frame: Frame, oparg: int) -> Any:
     scopes = frame.builtins, frame.globals, frame.namespace
     module = lazy.import_name(*scopes, name, fromlist, level, keyword=bool(oparg & _LAZY))
     frame.code.machine.watch.cover_loaded_modules()
-    return module
+    return _located(module, frame)
 
 
 @operation(keeps=True)
 def IMPORT_FROM(module: Any, /, frame: Frame, name: str) -> Any:
     if type(module) is _LazyImport:
-        return lazy.import_from(interpreter_frame(frame_object(frame)), module, name)
+        address = interpreter_frame(frame_object(frame))
+        return _located(lazy.import_from(address, module, name), frame)
     return import_from(module, name)
 
 
@@ -109,15 +117,18 @@ DIALECT = replace(
         backoff_values=(1, 6, 30, 126, 508, 2052, 8190),
         highest_backoff=6,
         modules_with_getattr=True,
-        mutable_class_attributes=True,
+        members_of_their_class=True,
+        split_namespaces=False,
         property_version=True,
         unbound_class_methods=True,
         initializers_check_depth=True,
         appends_to_exact_lists=True,
+        plain_isinstance=True,
         compact_arithmetic=True,
         negative_list_index=True,
         dict_subclasses=True,
         extends_sequences=True,
+        extends_in_place=True,
     ),
     is_virtual=is_virtual,
     is_placeholder=lambda value: type(value) is _LazyImport,

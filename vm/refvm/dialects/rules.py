@@ -22,31 +22,42 @@ class Rules:
     modules_with_getattr: bool = False
     # Attributes of classes with a metaclass are specialized.
     metaclasses: bool = False
-    # So are class attributes whose own class could change, as long as it has no `__get__` now.
-    mutable_class_attributes: bool = False
-    # Slots that read as None when empty are specialized.
-    optional_slots: bool = False
+    # So is a class attribute that is an instance of that very class, like an enum's member.
+    members_of_their_class: bool = False
     # An instance that has a dict is not given the forms for inline values.
     dict_bars_inline_values: bool = False
+    # The same, for STORE_ATTR.
+    dict_bars_inline_stores: bool = False
+    # The WITH_HINT forms hit in a dict that has other keys than strings.
+    general_hints: bool = True
+    # LOAD_GLOBAL is specialized for a namespace that is an instance's dict, though it never hits.
+    split_namespaces: bool = True
     # LOAD_ATTR_PROPERTY guards the getter's version, and not only its signature.
     property_version: bool = True
-    # Loading a class or static method for a call makes no bound method.
+    # Loading a class method from an instance, for a call, makes no bound method.
     unbound_class_methods: bool = False
 
+    # The _GENERAL calls miss near the recursion limit, as the _EXACT_ARGS ones always have.
+    general_calls_check_depth: bool = False
+    # A builtin class with no vectorcall is given CALL_NON_PY_GENERAL.
+    calls_any_builtin_class: bool = False
     # `__init__` is inlined only for classes with inline values, and only with exact arguments.
     exact_initializers: bool = True
     # CALL_ALLOC_AND_ENTER_INIT misses near the recursion limit.
     initializers_check_depth: bool = False
     # CALL_LIST_APPEND takes no subclass of list, and its result may be used.
     appends_to_exact_lists: bool = False
-    # CALL_LEN and CALL_ISINSTANCE need a plain call, with no `self`.
-    plain_builtin_calls: bool = False
+    # CALL_LEN needs a plain call, with no `self`. So does CALL_ISINSTANCE.
+    plain_len: bool = False
+    plain_isinstance: bool = False
 
     # Integer arithmetic and truth are specialized only for one-digit values and results.
     compact_arithmetic: bool = False
-    # A list may be indexed from the end.
+    # A list may be indexed from the end, once the site is specialized.
     negative_list_index: bool = False
-    # Subscripts and membership take any dict that does not override them.
+    # Subscripts take any mapping whose slot is that of dict.
     dict_subclasses: bool = False
     # BINARY_OP_EXTEND also joins and repeats sequences, and merges dicts.
     extends_sequences: bool = False
+    # And it mixes floats with ints in augmented assignments.
+    extends_in_place: bool = False

@@ -12,9 +12,30 @@ from types import BuiltinFunctionType, MemberDescriptorType, MethodDescriptorTyp
 from typing import Any
 
 from ..errors import UnsupportedError
-from .memory import BYTES, INT, INTS, OBJECT, WORD, WORDS, Member, c_function, expect, find_word
+from .memory import (
+    BYTES,
+    INT,
+    INTS,
+    MODELS,
+    OBJECT,
+    WORD,
+    WORDS,
+    Member,
+    c_function,
+    expect,
+    field,
+    find_word,
+)
 from .memory import reader as field_reader
-from .slots import INLINE_VALUES, MANAGED_DICT, dict_at, flags_of, type_field
+from .slots import (
+    INLINE_VALUES,
+    MANAGED_DICT,
+    OVERRIDDEN_GETATTRO,
+    TYPE_GETATTRO,
+    dict_at,
+    flags_of,
+    type_field,
+)
 
 if "t" in sys.abiflags:
     raise UnsupportedError("the VM does not model how free-threaded builds specialize")
@@ -40,9 +61,25 @@ def assign_type_version(cls: type) -> int:
     return type_version_of(cls)
 
 
+_mapping_methods_of = type_field(11)
+_GETATTRO = field(type, _HEAD + 16 * WORD, Member.POINTER)
+MP_SUBSCRIPT, MP_ASS_SUBSCRIPT = 1, 2
+
+
+def mapping_slot_of(cls: type, index: int) -> int:
+    """A function of the type's PyMappingMethods, or zero."""
+    methods = _mapping_methods_of(cls)
+    return WORDS[methods // WORD + index] if methods else 0
+
+
+def drop_getattr_hook(cls: type) -> None:
+    """Do what `cls`'s hook does on first use, if there is no `__getattr__`: take itself out."""
+    _GETATTRO.__set__(cls, OVERRIDDEN_GETATTRO)
+
+
 # -- Dict keys: struct _dictkeysobject, by its address
 
-_GENERAL_KEYS, _UNICODE_KEYS = 0, 1
+_GENERAL_KEYS, _UNICODE_KEYS, _SPLIT_KEYS = 0, 1, 2
 # Far above what the host hands out, so that none of its own caches can match by accident.
 _next_keys_version = itertools.count(1 << 30).__next__
 
@@ -58,6 +95,11 @@ def is_combined(keys: int) -> bool:
     return BYTES[keys + WORD + 2] == _UNICODE_KEYS
 
 
+def is_split(keys: int) -> bool:
+    """Whether these keys are those that the instances of a class share."""
+    return BYTES[keys + WORD + 2] == _SPLIT_KEYS
+
+
 def keys_version(keys: int) -> int:
     """Zero from any insertion or deletion until the next `assign_keys_version`."""
     return INTS[(keys + WORD + 4) // 4]
@@ -69,26 +111,27 @@ def assign_keys_version(keys: int) -> int:
     return keys_version(keys)
 
 
-def _key_addresses(keys: int) -> Any:
+def _key_slots(keys: int) -> range:
+    """Where in WORDS the key of each entry is. Only general keys store a hash before it."""
     first = (keys + 4 * WORD + (1 << BYTES[keys + WORD + 1])) // WORD
-    return WORDS[first : first + 2 * WORDS[keys // WORD + 3] : 2]
+    width = 2 if has_string_keys(keys) else 3
+    return range(first + width - 2, first + width * WORDS[keys // WORD + 3], width)
 
 
 def key_is_at(keys: int, index: int, name: str) -> bool:
-    """Whether entry `index` has this very string as its key. The keys must be strings."""
-    addresses = _key_addresses(keys)
-    return index < len(addresses) and addresses[index] == id(name)
+    """Whether entry `index` has this very string as its key."""
+    slots = _key_slots(keys)
+    return index < len(slots) and WORDS[slots[index]] == id(name)
 
 
 def key_index(keys: int, name: str) -> int:
-    """The index of the entry for `name`, or -1. The keys must be strings."""
-    addresses = _key_addresses(keys)
-    found: list[int] = addresses.tolist()
-    if id(name) in found:
-        return found.index(id(name))
-    first = (keys + 4 * WORD + (1 << BYTES[keys + WORD + 1])) // WORD
-    for index, address in enumerate(found):
-        if address and _OBJECTS[first + 2 * index] == name:
+    """The index of the entry for `name`, or -1."""
+    slots = _key_slots(keys)
+    addresses = WORDS[slots.start : slots.stop : slots.step].tolist()
+    if id(name) in addresses:
+        return addresses.index(id(name))
+    for index, slot in enumerate(slots):
+        if addresses[index] and type(key := _OBJECTS[slot]) is str and key == name:
             return index
     return -1
 
@@ -149,9 +192,12 @@ READ_ONLY, AUDITED = 0x1, 0x2
 
 
 def method_flags(function: BuiltinFunctionType | MethodDescriptorType) -> int:
-    """The ml_flags of a function written in C."""
+    """The ml_flags of a function written in C, or of the one that the VM has swapped it for."""
     offset = _HEAD + (3 * WORD if type(function) is MethodDescriptorType else 0)
-    return INTS[(WORDS[(id(function) + offset) // WORD] + 2 * WORD) // 4]
+    definition = WORDS[(id(function) + offset) // WORD]
+    if type(model := MODELS.get(definition)) is BuiltinFunctionType:
+        return method_flags(model)
+    return INTS[(definition + 2 * WORD) // 4]
 
 
 def convention_of(function: BuiltinFunctionType | MethodDescriptorType) -> int:
@@ -179,6 +225,10 @@ def _check() -> None:
     expect(vars(sample) is managed_dict(sample), "a managed dict")
     expect(is_combined(keys_of(space := {"a": 1, "b": 2})), "dk_kind")
     expect(key_index(keys_of(space), "b") == 1 and not keys_version(keys_of(space)), "dict keys")
+    expect(key_index(keys_of(mixed := {1: 1, "b": 2}), "b") == 1 and bool(mixed), "general keys")
+    expect(_GETATTRO.__get__(type) == TYPE_GETATTRO, "tp_getattro")
+    expect(bool(mapping_slot_of(tuple, MP_SUBSCRIPT)), "tp_as_mapping")
+    expect(not mapping_slot_of(tuple, MP_ASS_SUBSCRIPT), "tp_as_mapping")
     expect(assign_type_version(_Sample) > 0, "tp_version_tag")
     setattr(_Sample, "changed", True)  # noqa: B010
     expect(type_version_of(_Sample) == 0, "tp_version_tag")

@@ -20,7 +20,7 @@ def takes_exactly(function: FunctionType, count: int) -> bool:
 def bind_arguments(
     function: FunctionType, arguments: list[Any], keywords: dict[str, Any]
 ) -> list[Any] | None:
-    """The values of the parameters, in order. None if the call is wrong, for the stub to say how."""
+    """The parameters' values, in order. None if the call is wrong, for the stub to say how."""
     code = function.__code__
     positional = code.co_argcount
     if len(arguments) == positional and not keywords and is_simple(code):

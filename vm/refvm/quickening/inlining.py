@@ -1,12 +1,13 @@
 """Frames that enter and leave inside the dispatch loop, with no host call.
 
 An inlined frame has no host frame, so the builtins that look at one see its caller's. That is why
-only code of the caller's own namespace is inlined; other calls go through their stub.
+only code of the caller's own namespace is inlined; other calls go through their stub. A stack
+walk or a tracer would miss it, so a machine stops inlining once it loads code that names one.
 """
 
 import sys
 from dataclasses import dataclass
-from types import CellType, FunctionType, GeneratorType
+from types import CellType, CodeType, FunctionType, GeneratorType
 from typing import Any
 
 from ..host.generators import CREATED, DELEGATING, EXECUTING, set_state, state_of
@@ -49,6 +50,22 @@ SUBSCRIPT = Linkage("subscript", held=2)
 INITIALIZER = Linkage("initializer", held=1)
 
 
+_STACK_WALKERS = frozenset(
+    {
+        *("_getframe", "_getframemodulename", "_current_frames", "currentframe", "f_back"),
+        *("extract_stack", "format_stack", "print_stack", "walk_stack", "warn"),
+        *("settrace", "setprofile", "set_events", "set_local_events"),
+    }
+)
+
+
+def may_walk_stack(code: CodeType) -> bool:
+    """Whether `code`, or code nested in it, names a way to see the frames that are running."""
+    if not _STACK_WALKERS.isdisjoint(code.co_names):
+        return True
+    return any(may_walk_stack(const) for const in code.co_consts if type(const) is CodeType)
+
+
 def inlinable(caller: Frame, function: Any) -> Code | None:
     """The code of `function`, if a call to it from `caller` can be inlined."""
     if type(function) is not FunctionType:
@@ -59,6 +76,7 @@ def inlinable(caller: Frame, function: Any) -> Code | None:
         code is None
         or stub.co_flags & (CO_SUSPENDS | CO_OPTIMIZED) != CO_OPTIMIZED
         or code.machine is not caller.code.machine
+        or not code.machine.tier.inlines
         or function.__globals__ is not caller.globals
         or function.__builtins__ is not caller.builtins
     ):
@@ -155,6 +173,7 @@ def resumable(caller: Frame, generator: Any) -> Frame | None:
     if (
         code is None
         or code.machine is not caller.code.machine
+        or not code.machine.tier.inlines
         or host.f_globals is not caller.globals
         # The exception being handled is part of the generator, and only its stub can switch to it.
         or code.handles_exceptions

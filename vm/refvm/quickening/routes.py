@@ -6,17 +6,20 @@ without running any of the program. If they differ, CPython lacks a guard, even 
 happen to end in equal values.
 """
 
-from types import FunctionType, MemberDescriptorType
+from types import FunctionType, MemberDescriptorType, ModuleType
 from typing import Any
 
 from ..host.layout import member_definition, peek_managed
 from ..host.slots import (
     GENERIC_SETATTRO,
+    HOOKED_GETATTRO,
     MANAGED_DICT,
     METHOD_DESCRIPTOR,
+    OVERRIDDEN_GETATTRO,
     descr_get_of,
     descr_set_of,
     flags_of,
+    getattro_of,
     is_subtype,
     setattro_of,
 )
@@ -30,6 +33,9 @@ OWN_CLASS: Route = ("class", 0)
 _ELSEWHERE: Route = ("elsewhere", 0)
 CLASS_DESCRIPTOR = vars(object)["__class__"]
 _LIKE_TYPE = vars(type)["__getattribute__"]
+# The lookups whose course `load_route` can follow.
+_KNOWN_SLOTS = {getattro_of(cls) for cls in (object, type, ModuleType)}
+_KNOWN_METHODS = {id(vars(cls)["__getattribute__"]) for cls in (object, type, ModuleType)}
 
 
 def peek_instance(owner: Any, cls: type, name: str) -> Any:
@@ -42,6 +48,11 @@ def peek_instance(owner: Any, cls: type, name: str) -> Any:
 def value_route(value: object) -> Route:
     """The attribute is `value`, found on a class, as it is."""
     return "value", id(value)
+
+
+def class_route(value: object) -> Route:
+    """The owner is a class, and the attribute is `value`, which it has or inherits."""
+    return "class value", id(value)
 
 
 def call_route(function: object) -> Route:
@@ -68,6 +79,9 @@ def load_route(owner: Any, name: str) -> Route:
     first = find_in_mro(cls, "__getattribute__")
     if type(first) is FunctionType:
         return call_route(first)
+    hooked = getattro_of(cls) in (HOOKED_GETATTRO, OVERRIDDEN_GETATTRO)
+    if id(first) not in _KNOWN_METHODS if hooked else getattro_of(cls) not in _KNOWN_SLOTS:
+        return _ELSEWHERE
     found = find_in_mro(cls, name)
     binds = descr_get_of(type(found))
     if binds and descr_set_of(type(found)):
@@ -76,7 +90,7 @@ def load_route(owner: Any, name: str) -> Route:
         own = find_in_mro(owner, name)
         # A function asked for on its class gives itself.
         plain = flags_of(type(own)) & METHOD_DESCRIPTOR or not descr_get_of(type(own))
-        return value_route(own) if plain else _ELSEWHERE
+        return class_route(own) if plain else _ELSEWHERE
     if peek_instance(owner, cls, name) is not NULL:
         return INSTANCE
     return _through(found, owner) if binds else value_route(found)

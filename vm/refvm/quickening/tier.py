@@ -41,6 +41,8 @@ class QuickTier(Tier):
         # The frame of each started generator, by the id of its host frame.
         self.generator_frames: WeakValueDictionary[int, Frame] = WeakValueDictionary()
         self.starting: set[int] = set()
+        # Whether specialized calls may do without a host frame.
+        self.inlines = True
         self._codes: dict[int, Code] = {}
 
     def build_table(self) -> list[Handler]:
@@ -51,6 +53,7 @@ class QuickTier(Tier):
 
     def adopt(self, code: Code) -> None:
         self._codes[id(code.original)] = code
+        self.inlines = self.inlines and not inlining.may_walk_stack(code.original)
         code.profile = {}
         for at in code.offsets():
             if name := _COUNTED.get(code.units[at]):

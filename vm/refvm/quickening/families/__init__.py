@@ -4,7 +4,7 @@ from ...interpreter.code import NUMBERS
 from ..definitions import Family
 from . import (
     binary_op,
-    call,
+    call_choice,
     call_keywords,
     compare,
     counterless,
@@ -21,7 +21,7 @@ from . import (
 
 _MODULES = (
     binary_op,
-    call,
+    call_choice,
     call_keywords,
     compare,
     counterless,

@@ -104,12 +104,14 @@ def _extensions() -> dict[int, list[Extension]]:
         **{op: [_float_int, _int_float] for op in (ADD, SUBTRACT, MULTIPLY)},
         DIVIDE: [_divisible(_float_int), _divisible(_int_float)],
     }
+    if RULES.extends_in_place:
+        table |= {op + IN_PLACE: list(table[op]) for op in (ADD, SUBTRACT, MULTIPLY, DIVIDE)}
     if RULES.extends_sequences:
         repeats = [t for cls in (str, bytes, tuple) for t in (_types(cls, int), _types(int, cls))]
         table[ADD] += [_types(cls, cls) for cls in (list, tuple, bytes)]
-        table[ADD + IN_PLACE] = [_types(bytes, bytes)]
+        table[ADD + IN_PLACE] += [_types(bytes, bytes)]
         table[MULTIPLY] += repeats
-        table[MULTIPLY + IN_PLACE] = repeats
+        table[MULTIPLY + IN_PLACE] += repeats
         for oparg in (OR, OR + IN_PLACE):
             table[oparg].append(_types(dict, dict))
     return table

@@ -5,8 +5,8 @@ from typing import Any
 from ...dialects.current import RULES
 from ...host.layout import (
     has_inline_values,
-    has_string_keys,
     is_combined,
+    is_split,
     key_index,
     key_is_at,
     keys_of,
@@ -25,23 +25,30 @@ def values_are_inline(owner: Any) -> bool:
 
 @mirror
 def hint_is_right(owner: Any, name: str, index: int) -> bool:
-    namespace = managed_dict(owner)
-    if namespace is None or not has_string_keys(keys_of(namespace)):
+    if (namespace := managed_dict(owner)) is None:
         return False
-    return key_is_at(keys_of(namespace), index, name) and is_combined(keys_of(namespace))
+    keys = keys_of(namespace)
+    usable = not is_split(keys) if RULES.general_hints else is_combined(keys)
+    return usable and key_is_at(keys, index, name)
 
 
 def choose_instance(
-    owner: Any, name: str, version: int, inline: Specialization, hinted: Specialization
+    owner: Any,
+    name: str,
+    version: int,
+    inline: Specialization,
+    hinted: Specialization,
+    *,
+    dict_bars_inline: bool,
 ) -> Chosen:
     if not flags_of(type(owner)) & MANAGED_DICT:
         return None
     namespace = managed_dict(owner)
     if has_inline_values(owner):
-        if namespace is not None and RULES.dict_bars_inline_values:
+        if namespace is not None and dict_bars_inline:
             return None
         member, index = inline, key_index(shared_keys_of(type(owner)), name)
-    elif type(namespace) is dict and is_combined(keys_of(namespace)):
+    elif type(namespace) is dict and not is_split(keys_of(namespace)):
         member, index = hinted, key_index(keys_of(namespace), name)
     else:
         return None

@@ -4,13 +4,12 @@ CPython caches a borrowed pointer to what it found. Here the cache holds only it
 audit has confirmed that, the action looks the object up again, so nothing stale is ever touched.
 """
 
-from types import FunctionType, MethodType, ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from ...dialects.current import RULES
 from ...host.functions import version_of
 from ...host.layout import (
-    assign_type_version,
     holds_inline_value,
     holds_pointer,
     keys_of,
@@ -19,43 +18,19 @@ from ...host.layout import (
     shared_keys_of,
     type_version_of,
 )
-from ...host.slots import GENERIC_GETATTRO, TYPE_GETATTRO, getattro_of, is_class
+from ...host.slots import HOOKED_GETATTRO, getattro_of, is_class
 from ...interpreter.definitions import Instruction, handler, operation
 from ...interpreter.frame import Frame, Signal
-from ...interpreter.lookup import DISGUISES, find_in_mro, load_attribute, load_method
+from ...interpreter.lookup import DISGUISES, find_in_mro
 from .. import inlining
 from ..arguments import takes_exactly
 from ..definitions import Family, Guard, Specialization, guard, mirror
-from ..routes import Route, call_route, load_route, peek_instance
+from ..routes import Route, call_route, load_route
 from .instance_dict import hint_is_right, values_are_inline
+from .load_attr_generic import load_generically
 from .shared import same_type_version
 
 MODULE_GETATTRO = getattro_of(ModuleType)
-
-
-def _unbound(owner: Any, name: str, pair: tuple[Any, Any]) -> tuple[Any, Any]:
-    """Take a class method apart again, where CPython would not have bound it."""
-    cls = owner if is_class(owner) else type(owner)
-    found = find_in_mro(cls, name)
-    direct = getattro_of(type(owner)) in (GENERIC_GETATTRO, TYPE_GETATTRO)
-    if direct and type(found) is classmethod and type(pair[0]) is MethodType:
-        if pair[0].__func__ is found.__func__ and pair[0].__self__ is cls:
-            return found.__func__, cls
-    return pair
-
-
-@handler
-def load_generically(frame: Frame, stack: list[Any], oparg: int) -> None:
-    """LOAD_ATTR, leaving the owner and its class in the state in which CPython would."""
-    name = frame.names[oparg >> 1]
-    assign_type_version(type(stack[-1]))
-    if is_class(stack[-1]):
-        assign_type_version(stack[-1])
-    if oparg & 1:
-        pair = load_method(stack[-1], name, peek_instance)
-        stack[-1:] = _unbound(stack[-1], name, pair) if RULES.unbound_class_methods else pair
-    else:
-        stack[-1] = load_attribute(stack[-1], name, peek_instance)
 
 
 family = Family(
@@ -202,10 +177,12 @@ def getter_is_unchanged(owner: Any, name: str, route: Route, other_version: int)
 def enter_getter(frame: Frame, stack: list[Any], oparg: int) -> Signal:
     name = frame.names[oparg >> 1]
     getter = getter_of(stack[-1], name)
-    if not (code := inlining.inlinable(frame, getter)):
+    code = inlining.inlinable(frame, getter)
+    count = 2 if getter is find_in_mro(type(stack[-1]), "__getattribute__") else 1
+    has_fallback = getattro_of(type(stack[-1])) == HOOKED_GETATTRO
+    if not code or has_fallback or not takes_exactly(getter, count):
         return load_generically.handler(frame, stack, oparg)
-    values = [stack[-1], name][: code.original.co_argcount]
-    return inlining.enter(frame, getter, code, values, inlining.GETTER)
+    return inlining.enter(frame, getter, code, [stack[-1], name][:count], inlining.GETTER)
 
 
 _GETTER = [same_type_version, getter_is_unchanged]

@@ -11,6 +11,7 @@ from ...host.layout import (
     assign_type_version,
     holds_pointer,
     is_combined,
+    is_split,
     key_index,
     keys_of,
     managed_dict,
@@ -28,6 +29,7 @@ from ...host.slots import (
     OVERRIDDEN_GETATTRO,
     TYPE_GETATTRO,
     descr_get_of,
+    descr_set_of,
     dict_offset_of,
     flags_of,
     getattro_of,
@@ -38,7 +40,15 @@ from ...interpreter.frame import NULL
 from ...interpreter.lookup import find_in_mro
 from ..arguments import takes_exactly
 from ..definitions import STAY, Chosen
-from ..routes import CLASS_DESCRIPTOR, INSTANCE, OWN_CLASS, call_route, slot_route, value_route
+from ..routes import (
+    CLASS_DESCRIPTOR,
+    INSTANCE,
+    OWN_CLASS,
+    call_route,
+    class_route,
+    slot_route,
+    value_route,
+)
 from . import load_attr as forms
 from .instance_dict import choose_instance
 from .shared import Kind, kind_of, valid_version
@@ -88,16 +98,17 @@ def _for_class(owner: type, name: str) -> Chosen:
         return None
     found = find_in_mro(owner, name)
     kind = kind_of(found)
-    if kind is Kind.MUTABLE and RULES.mutable_class_attributes and not descr_get_of(type(found)):
+    describes = descr_get_of(owner) or descr_set_of(owner)
+    if RULES.members_of_their_class and type(found) is owner and not describes:
         kind = Kind.VALUE
     if kind is not Kind.METHOD and kind is not Kind.VALUE:
         return None
     if flags_of(meta) & IMMUTABLE_TYPE:
-        return forms.LOAD_ATTR_CLASS.caching(other_version=version, route=value_route(found))
+        return forms.LOAD_ATTR_CLASS.caching(other_version=version, route=class_route(found))
     if not (meta_version := assign_type_version(meta)):
         return None
     return forms.LOAD_ATTR_CLASS_WITH_METACLASS_CHECK.caching(
-        type_version=meta_version, other_version=version, route=value_route(found)
+        type_version=meta_version, other_version=version, route=class_route(found)
     )
 
 
@@ -107,7 +118,9 @@ def _instances_have(owner: Any, name: str) -> bool:
     if flags & INLINE_VALUES:
         return key_index(shared_keys_of(type(owner)), name) >= 0
     namespace = managed_dict(owner) if flags & MANAGED_DICT else None
-    return type(namespace) is dict and name in namespace
+    if type(namespace) is not dict or is_split(keys_of(namespace)):
+        return False
+    return key_index(keys_of(namespace), name) >= 0
 
 
 def _for_instance(owner: Any, name: str, *, for_call: bool) -> Chosen:
@@ -140,7 +153,8 @@ def _for_instance(owner: Any, name: str, *, for_call: bool) -> Chosen:
     own = _instances_have(owner, name)
     if own if RULES.looks_for_shadowing else kind is Kind.ABSENT:
         inline, hinted = forms.LOAD_ATTR_INSTANCE_VALUE, forms.LOAD_ATTR_WITH_HINT
-        return choose_instance(owner, name, version, inline, hinted)
+        barred = RULES.dict_bars_inline_values
+        return choose_instance(owner, name, version, inline, hinted, dict_bars_inline=barred)
     if kind is Kind.ABSENT:
         return STAY
     if kind is (Kind.METHOD if for_call else Kind.VALUE) and not own:

@@ -2,11 +2,19 @@
 
 from typing import Any
 
-from ...dialects.current import DIALECT
-from ...host.layout import assign_keys_version, has_string_keys, key_index, keys_of, keys_version
+from ...dialects.current import DIALECT, RULES
+from ...host.layout import (
+    assign_keys_version,
+    has_string_keys,
+    is_combined,
+    key_index,
+    key_is_at,
+    keys_of,
+    keys_version,
+)
 from ...interpreter.frame import NULL
 from ...interpreter.instructions.variables import LOAD_GLOBAL
-from ..definitions import Chosen, Family, guard, mirror
+from ..definitions import Chosen, Family, Guard, guard, mirror, when
 
 family = Family(
     "LOAD_GLOBAL",
@@ -25,29 +33,45 @@ def same_builtin_keys(builtins: Any, builtins_version: int) -> bool:
     return type(builtins) is dict and keys_version(keys_of(builtins)) == builtins_version
 
 
+def _holds_values(namespace: str) -> Guard:
+    """In an instance's dict the entries are empty, as the values lie apart from the keys."""
+    name = f"{namespace}_hold_their_values"
+    return Guard(name, lambda found: is_combined(keys_of(found)), (namespace,), mirror=True)
+
+
 def _index_in(namespace: Any, name: str) -> int | None:
     """The entry of `name`, -1 if there is none, or None if the namespace cannot be cached."""
     if type(namespace) is not dict or not has_string_keys(keys_of(namespace)):
         return None
-    return key_index(keys_of(namespace), name) if name in namespace else -1
+    if not RULES.split_namespaces and not is_combined(keys_of(namespace)):
+        return None
+    return key_index(keys_of(namespace), name)
+
+
+def _is_entry(namespace: Any, name: str, index: int) -> bool:
+    quickly = type(namespace) is dict and key_is_at(keys_of(namespace), index, name)
+    return quickly or _index_in(namespace, name) == index
 
 
 @guard
 def entry_is_the_global(globals: Any, name: str, index: int) -> bool:
-    return _index_in(globals, name) == index
+    return _is_entry(globals, name, index)
 
 
 @guard
 def entry_is_the_builtin(globals: Any, builtins: Any, name: str, index: int) -> bool:
-    return name not in globals and _index_in(builtins, name) == index
+    return name not in globals and _is_entry(builtins, name, index)
 
 
 LOAD_GLOBAL_MODULE = family.add(
-    "LOAD_GLOBAL_MODULE", [same_global_keys], LOAD_GLOBAL, audits=[entry_is_the_global]
+    "LOAD_GLOBAL_MODULE",
+    [same_global_keys, *when(RULES.split_namespaces, _holds_values("globals"))],
+    LOAD_GLOBAL,
+    audits=[entry_is_the_global],
 )
 LOAD_GLOBAL_BUILTIN = family.add(
     "LOAD_GLOBAL_BUILTIN",
-    [same_global_keys, same_builtin_keys],
+    [same_global_keys, same_builtin_keys, *when(RULES.split_namespaces, _holds_values("builtins"))],
     LOAD_GLOBAL,
     audits=[entry_is_the_builtin],
 )

@@ -72,8 +72,7 @@ def kind_of(found: Any) -> Kind:
     if not flags_of(cls) & IMMUTABLE_TYPE:
         return Kind.MUTABLE
     if cls is MemberDescriptorType:
-        types = (T_OBJECT_EX, T_OBJECT) if RULES.optional_slots else (T_OBJECT_EX,)
-        return Kind.SLOT if member_definition(found)[0] in types else Kind.OTHER
+        return Kind.SLOT if member_definition(found)[0] in (T_OBJECT_EX, T_OBJECT) else Kind.OTHER
     if descr_set_of(cls):
         return Kind.PROPERTY if cls is property else Kind.OTHER
     if descr_get_of(cls):

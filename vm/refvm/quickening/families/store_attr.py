@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ...dialects.current import RULES
 from ...host.layout import READ_ONLY, assign_type_version, managed_dict, member_definition
 from ...host.slots import GENERIC_SETATTRO, is_subtype, setattro_of
 from ...interpreter.definitions import operation
@@ -54,10 +55,13 @@ def choose(owner: Any, name: str) -> Chosen:
     found = find_in_mro(cls, name)
     kind = kind_of(found)
     if kind is Kind.ABSENT:
-        return choose_instance(
-            owner, name, version, STORE_ATTR_INSTANCE_VALUE, STORE_ATTR_WITH_HINT
+        forms, barred = (
+            (STORE_ATTR_INSTANCE_VALUE, STORE_ATTR_WITH_HINT),
+            RULES.dict_bars_inline_stores,
         )
-    if kind is Kind.SLOT and is_subtype(found.__objclass__, cls):
-        if not member_definition(found)[2] & READ_ONLY:
-            return STORE_ATTR_SLOT.caching(type_version=version, route=slot_route(found))
-    return None
+        return choose_instance(owner, name, version, *forms, dict_bars_inline=barred)
+    if kind is not Kind.SLOT or not is_subtype(found.__objclass__, cls):
+        return None
+    if member_definition(found)[2] & READ_ONLY:
+        return None
+    return STORE_ATTR_SLOT.caching(type_version=version, route=slot_route(found))

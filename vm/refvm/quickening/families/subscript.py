@@ -5,8 +5,14 @@ from typing import Any
 
 from ...dialects.current import RULES
 from ...host.functions import version_of
-from ...host.layout import assign_type_version, type_version_of
-from ...host.slots import HEAP_TYPE, flags_of, is_subtype
+from ...host.layout import (
+    MP_ASS_SUBSCRIPT,
+    MP_SUBSCRIPT,
+    assign_type_version,
+    mapping_slot_of,
+    type_version_of,
+)
+from ...host.slots import HEAP_TYPE, flags_of
 from ...interpreter.code import NUMBERS
 from ...interpreter.definitions import handler, operation
 from ...interpreter.frame import Frame, Signal
@@ -15,7 +21,7 @@ from .. import inlining
 from ..arguments import takes_exactly
 from ..definitions import Chosen, Family, Guard, exactly, guard, mirror
 from . import binary_op
-from .shared import is_compact, is_index, valid_version
+from .shared import is_index, valid_version
 
 if "BINARY_SUBSCR" in NUMBERS:
     load, _PREFIX = Family("BINARY_SUBSCR", binary_op.family.inputs), "BINARY_SUBSCR"
@@ -49,14 +55,13 @@ def string_is_ascii(left: str) -> bool:
     return left.isascii()
 
 
-def _uses_dict(method: str) -> Guard:
-    """A guard that `left` is a dict, or in some dialects anything that inherits `method`."""
+def _uses_dict(slot: int) -> Guard:
+    """A guard that `left` is a dict, or in some dialects anything with the same `slot`."""
     if not RULES.dict_subclasses:
         return exactly("left", dict)
-    inherited = vars(dict)[method]
 
     def left_acts_as_dict(left: Any) -> bool:
-        return is_subtype(dict, type(left)) and find_in_mro(type(left), method) is inherited
+        return mapping_slot_of(type(left), slot) == mapping_slot_of(dict, slot)
 
     return mirror(left_acts_as_dict)
 
@@ -93,14 +98,13 @@ def getitem_is_the_cached_one(frame: Frame, left: Any) -> bool:
 @handler
 def enter_getitem(frame: Frame, stack: list[Any], oparg: int) -> Signal:
     function = find_in_mro(type(stack[-2]), "__getitem__")
-    if code := inlining.inlinable(frame, function):
+    if (code := inlining.inlinable(frame, function)) and takes_exactly(function, 2):
         return inlining.enter(frame, function, code, stack[-2:], inlining.SUBSCRIPT)
-    stack[-2:] = (function(*stack[-2:]),)
-    return None
+    return get_item.handler(frame, stack, oparg)
 
 
-_reads_dict = _uses_dict("__getitem__")
-USTR_INT = load.add(f"{_PREFIX}_USTR_INT", _indexing(str), get_item)
+_reads_dict = _uses_dict(MP_SUBSCRIPT)
+USTR_INT = load.add(f"{_PREFIX}_USTR_INT", [*_indexing(str), character_is_ascii], get_item)
 STR_INT = load.add(
     f"{_PREFIX}_STR_INT",
     [*_indexing(str), string_is_ascii if USTR_INT.exists else character_is_ascii],
@@ -122,7 +126,7 @@ GETITEM = load.add(
 
 def choose_load(frame: Frame, left: Any, right: Any) -> Chosen:
     cls = type(left)
-    if cls is list and (is_compact(right) if RULES.negative_list_index else is_index(right)):
+    if cls is list and is_index(right):
         return LIST_INT
     if cls is tuple and is_index(right):
         return TUPLE_INT
@@ -152,7 +156,7 @@ if load is not binary_op.family:
     load.chooser(choose_load)
 
 store = Family("STORE_SUBSCR", binary_op.family.inputs)
-_writes_dict = _uses_dict("__setitem__")
+_writes_dict = _uses_dict(MP_ASS_SUBSCRIPT)
 STORE_SUBSCR_DICT = store.add("STORE_SUBSCR_DICT", [_writes_dict], set_item)
 STORE_SUBSCR_LIST_INT = store.add("STORE_SUBSCR_LIST_INT", _indexing(list), set_item)
 

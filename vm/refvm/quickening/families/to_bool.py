@@ -48,7 +48,7 @@ def choose(owner: Any) -> Chosen:
     for member in _BY_TYPE:
         if member.guards[0].test(owner):
             return member
-    if flags_of(type(owner)) & HEAP_TYPE and class_has_no_truth_test.test(owner):
-        if version := assign_type_version(type(owner)):
-            return TO_BOOL_ALWAYS_TRUE.caching(type_version=version)
-    return None
+    if not flags_of(type(owner)) & HEAP_TYPE or not class_has_no_truth_test.test(owner):
+        return None
+    version = assign_type_version(type(owner))
+    return TO_BOOL_ALWAYS_TRUE.caching(type_version=version) if version else None
