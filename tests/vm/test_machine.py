@@ -105,6 +105,7 @@ def test_functions_outlive_their_machine(tier):
         ("import sys\n>>> sys.addaudithook(1, 2)", "audit"),
         ("g = (x for x in ()); f = g.gi_frame; list(g); f.f_lasti", "bytecode"),
         ("import sys; [sys._getframe().f_locals for c in [1] if (lambda: c)]", "comprehension"),
+        ("import dis; list(dis.Bytecode(lambda: 0))", "bytecode"),
         ("import signal; signal.alarm(0)", "signals"),
     ],
 )
@@ -118,6 +119,13 @@ def test_abstains_from_what_no_vm_can_match(tier, source, reason):
 )
 def test_does_not_abstain_without_cause(tier, source):
     assert run(source, tier)[1].abstention is None
+
+
+def test_abstains_from_allocation_failure_and_injects_none(tier):
+    pytest.importorskip("_testcapi")
+    source = "import _testcapi as t; t.set_nomemory(0, 50); print([[1]]); t.remove_mem_hooks()"
+    text, machine = run(source, tier)
+    assert (text, "allocations" in machine.abstention) == ("[[1]]\n", True)
 
 
 def test_leaves_the_process_as_it_found_it(tier):

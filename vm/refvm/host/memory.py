@@ -141,7 +141,10 @@ def as_builtin(function: Callable[..., Any], model: Callable[..., Any]) -> Calla
     name = model.__name__
     if name not in _BUILTIN_DEFINITIONS:
         # As a method of `function`, PyObject_Call has just the signature that a builtin needs.
-        definition = _MethodDef(name.encode(), c_address("PyObject_Call"), _METH_KEYWORDS, None)
+        signature = getattr(model, "__text_signature__", None)
+        doc = (f"{name}{signature}\n--\n\n" if signature else "") + (model.__doc__ or "")
+        call = c_address("PyObject_Call")
+        definition = _MethodDef(name.encode(), call, _METH_KEYWORDS, doc.encode())
         _BUILTIN_DEFINITIONS[name] = _permanent(definition)
         MODELS[_BUILTIN_DEFINITIONS[name]] = model
     builtin: Callable[..., Any] = _new_builtin(

@@ -47,7 +47,7 @@ _UNMATCHABLE = {
     "_testcapi": {"set_nomemory": _MEMORY, "raise_SIGINT_then_send_None": _SIGNALS},
     "_tracemalloc": {"start": _MEMORY},
     "signal": dict.fromkeys(("alarm", "setitimer"), _SIGNALS),
-    "dis": dict.fromkeys(("dis", "disassemble", "get_instructions", "code_info"), BYTECODE),
+    "dis": dict.fromkeys(("_get_code_array", "code_info"), BYTECODE),  # All the rest use the first.
     "_opcode": {"get_executor": BYTECODE},
 }
 _STACK_WALKERS = {"sys": ("_getframe", "_getframemodulename"), "warnings": ("warn",)}
@@ -89,6 +89,8 @@ class Watch:
             self._machine.abstain(reason)
             if builtin.__name__ == "settrace" and not self._machine.hooks:
                 self._machine.set_hooks(LinesForTracers())
+        if builtin.__name__ == "set_nomemory":
+            return None  # The failure would hit the VM's own allocations, and may crash the host.
         return builtin(*args, **keywords)
 
     def _walk_stack(self, builtin: Any, /, *args: Any, **keywords: Any) -> Any:

@@ -152,7 +152,8 @@ def load_attribute(owner: Any, name: str, storage: Storage = from_instance_dict)
     resolver = _RESOLVERS.get(getattro_of(cls))
     # `__get__` cannot be told to bind to None.
     if resolver is None or owner is None:
-        return getattr(owner, name)
+        value = getattr(owner, name)
+        return DISGUISES[name](owner, value) if name in DISGUISES else value
     try:
         value = resolver(owner, cls, name, storage)
     except AttributeError as error:

@@ -4,12 +4,13 @@ A machine with hooks runs on a second dispatch table, in which the instructions 
 to raise them. A machine without pays nothing for that.
 """
 
+import opcode
 import sys
 from collections.abc import Callable
-from dis import get_instructions
 from typing import Any, Protocol
 from weakref import WeakKeyDictionary
 
+from ..host.assembler import OPCODES, size_of
 from ..host.frames import call_untraced
 from .code import BASES, NAMES, Code
 from .definitions import Handler
@@ -82,16 +83,17 @@ def _line_starts(code: Code) -> set[int]:
     """The instructions that may raise a line event: those that control can reach from elsewhere."""
     starts = {row.target for row in code.handlers}
     current, started = 0, False
-    for instruction in get_instructions(code.original):
-        line = code.lines[instruction.offset]
-        if instruction.jump_target is not None:
-            starts.add(instruction.jump_target)
-        if instruction.opname == "RESUME":
-            started |= not (instruction.arg or 0) & code.dialect.resume_place_mask
-        if started and instruction.opname not in _CONTINUATIONS:
-            if line != current:
-                starts.add(instruction.offset)
-            current = line
+    for at in code.offsets():
+        name, oparg = code.name_at(at), code.oparg_at(at)
+        if name == "RESUME":
+            started |= not oparg & code.dialect.resume_place_mask
+        if not started or name in _CONTINUATIONS:
+            continue
+        if OPCODES[name] in opcode.hasjump:
+            starts.add(at + size_of(name) + 2 * (-oparg if "BACKWARD" in name else oparg))
+        if code.lines[at] != current:
+            starts.add(at)
+        current = code.lines[at]
     return {at for at in starts if code.lines[at] and code.name_at(at) not in _CONTINUATIONS}
 
 
