@@ -11,7 +11,8 @@ from fuzzvm.targets import prove
 from . import Options
 from ._programs import chosen, measure
 
-GOAL = 120
+# The highest geometric mean that passes. `vm-quick` is there to predict, and has no goal.
+GOALS = {"vm-plain": 120, "vm-jit": 10}
 
 
 def run(options: Options) -> bool:
@@ -35,4 +36,11 @@ def run(options: Options) -> bool:
     means = [geometric_mean(each) for each in slowdowns.values()]
     table.add_row("geometric mean", "", *[f"{mean:.0f}x" for mean in means])
     Console().print(table)
-    return correct and (bool(options.only) or max(means) <= GOAL)
+    missed = [
+        engine
+        for engine, mean in zip(engines, means, strict=True)
+        if not options.only and mean > GOALS.get(engine, mean)
+    ]
+    for engine in missed:
+        print(f"{engine} misses its goal of {GOALS[engine]}x")
+    return correct and not missed

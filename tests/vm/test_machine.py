@@ -121,6 +121,12 @@ def test_does_not_abstain_without_cause(tier, source):
     assert run(source, tier)[1].abstention is None
 
 
+def test_an_exception_from_a_hot_call_is_no_reason_to_abstain(tier):
+    source = "def f(n): return 1 / n\ndef g():\n  for n in range(-80, 1): f(n)\n>>> g()"
+    text, machine = run(source, tier)
+    assert ("ZeroDivisionError" in text, machine.abstention) == (True, None)
+
+
 def test_abstains_from_allocation_failure_and_injects_none(tier):
     pytest.importorskip("_testcapi")
     source = "import _testcapi as t; t.set_nomemory(0, 50); print([[1]]); t.remove_mem_hooks()"

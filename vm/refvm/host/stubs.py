@@ -9,10 +9,10 @@ The original bytecode follows the stub's as dead code, so that traceback entries
 """
 
 import functools
-import sys
 from _thread import _local
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from sys import _getframe  # The real one: a machine swaps the attribute.
 from types import CellType, CodeType, FunctionType
 from typing import Any
 
@@ -243,7 +243,7 @@ def _collect() -> list[object]:
 
 
 def _mark(line: int) -> None:
-    INTS[(id(sys._getframe(1)) + LINE_OFFSET) // 4] = line
+    INTS[(id(_getframe(1)) + LINE_OFFSET) // 4] = line
 
 
 @functools.cache

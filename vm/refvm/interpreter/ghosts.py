@@ -4,9 +4,9 @@ An inlined frame has no host frame, and a stub does not see the cells that a com
 A ghost is a host frame that shows a frame's variables and line for the length of one call.
 """
 
-import sys
 from collections.abc import Callable
 from functools import partial
+from sys import _getframe  # The real one: a machine swaps the attribute.
 from types import CellType, FrameType
 from typing import Any
 
@@ -51,6 +51,6 @@ def frame_object(frame: Frame) -> FrameType:
     """The frame object that stands for `frame` in tracebacks."""
     if frame.host is not None:
         return frame.host
-    ghost: FrameType = call_in_ghost(frame, partial(sys._getframe))
+    ghost: FrameType = call_in_ghost(frame, partial(_getframe))
     frame.host, frame.line_slot = ghost, (id(ghost) + LINE_OFFSET) // 4
     return ghost
