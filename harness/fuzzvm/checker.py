@@ -9,11 +9,13 @@ from typing import Self
 
 from fuzzvm import header
 from fuzzvm.config import load_config
+from fuzzvm.deopts import Report, examine
 from fuzzvm.errors import InputError
-from fuzzvm.oracle import Result
+from fuzzvm.oracle import Result, Verdict
 from fuzzvm.oracle.scripts import check_script, decode, encode
-from fuzzvm.protocol import Limits
+from fuzzvm.protocol import Limits, Script
 from fuzzvm.targets import Runner, Target, prove, resolve
+from fuzzvm.targets.engines import QUICK, WARM
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,17 @@ class Checker:
         engines = self._choices.engines
         result = check_script(runner, path, source, engines, limits, type_cache=type_cache)
         return runner.target, result
+
+    def compare_deopts(self, path: Path, source: bytes, result: Result) -> Report:
+        """Follow the sites of a script on which `check` has given `result`."""
+        for name in (WARM, QUICK):
+            if name not in result.outcomes:
+                return Report(skipped=f"{name} is left out")
+        if result.verdict is Verdict.INCONCLUSIVE or result.outcomes[WARM].met_limit:
+            return Report(skipped="the script has no dependable result")
+        found = header.parse(decode(source), str(path))
+        script = Script(str(path.absolute()), source)
+        return examine(self.runner_for(found), script, self._choices.limits_for(found))
 
 
 def check(

@@ -12,12 +12,22 @@ from fuzzvm.oracle import Verdict
 from fuzzvm.oracle.scripts import read_script
 from fuzzvm.report import verdicts
 
-_STATUS = {
+STATUS = {
     Verdict.AGREE: Status.OK,
     Verdict.DIVERGE: Status.DIVERGED,
     Verdict.INCONCLUSIVE: Status.INCONCLUSIVE,
 }
 _PRECEDENCE = Status.OK, Status.INCONCLUSIVE, Status.DIVERGED, Status.BAD_INPUT
+
+fail_on_option = click.option(
+    "--fail-on",
+    type=click.Choice(["deopt"]),
+    help="Also exit with 1 for a deopt mismatch, which is otherwise only shown.",
+)
+
+
+def worst(statuses: list[Status]) -> Status:
+    return max(statuses, key=_PRECEDENCE.index)
 
 
 @click.command()
@@ -26,6 +36,7 @@ _PRECEDENCE = Status.OK, Status.INCONCLUSIVE, Status.DIVERGED, Status.BAD_INPUT
 @common.engines_option
 @common.env_option
 @common.timeout_option("CPU time for each run on each engine.  [default: 10]")
+@fail_on_option
 @common.json_option
 def check(
     files: tuple[str, ...],
@@ -33,9 +44,10 @@ def check(
     engines: list[str] | None,
     env: tuple[tuple[str, str], ...],
     timeout: float | None,
+    fail_on: str | None,
     as_json: bool,
 ) -> Status:
-    """Run scripts on every engine and show the first difference.
+    """Run scripts on every engine and show the first difference, and any deopt mismatch.
 
     Each script runs several times, with your rights and no sandbox.
     """
@@ -44,16 +56,19 @@ def check(
     with Checker(Choices(target, engines, env, timeout)) as checker:
         for file in files:
             try:
-                used, result = checker.check(Path(file), read_script(Path(file)))
+                source = read_script(Path(file))
+                used, result = checker.check(Path(file), source)
             except InputError as error:
                 if str(error) not in complaints:  # a bad target is every file's problem
                     common.complain(error)
                 complaints.add(str(error))
                 statuses.append(Status.BAD_INPUT)
                 continue
+            deopts = checker.compare_deopts(Path(file), source, result)
             if as_json:
-                common.emit(verdicts.as_json(file, used, result))
+                common.emit(verdicts.as_json(file, used, result, deopts))
             else:
-                click.echo(verdicts.as_text(file, used, result))
-            statuses.append(_STATUS[result.verdict])
-    return max(statuses, key=_PRECEDENCE.index)
+                click.echo(verdicts.as_text(file, used, result, deopts))
+            failing = fail_on and deopts.signals
+            statuses.append(Status.DIVERGED if failing else STATUS[result.verdict])
+    return worst(statuses)

@@ -18,6 +18,8 @@ class Kind(StrEnum):
     EXCEPTION = "exception"
     CRASH = "crash"
     HANG = "hang"
+    DEOPT = "deopt"
+    """Only of findings: it is never the reason for a verdict."""
 
 
 class Blame(StrEnum):

@@ -1,5 +1,6 @@
 """The records that harness and worker exchange. Standard library only."""
 
+from fuzzvm.protocol.profiles import Sampling
 from fuzzvm.protocol.records import (
     Ending,
     Job,
@@ -20,6 +21,7 @@ __all__ = [
     "Outcome",
     "Program",
     "Reply",
+    "Sampling",
     "Script",
     "receive",
     "send",

@@ -1,7 +1,10 @@
 """What the harness asks of a worker, and what it gets back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
+
+from fuzzvm.protocol.profiles import Sampling
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,7 @@ class Job:
     limits: Limits
     salt: int = 0
     """If not 0, seeds a shuffle of what no correct program depends on: see `worker.salt`."""
+    sampling: Sampling = Sampling.OFF
 
 
 class Ending(StrEnum):
@@ -96,6 +100,8 @@ class Outcome:
     peak_memory: int = 0
     code: bytes | None = None
     """For `Program.code`, if the program came without."""
+    profile: tuple[Any, ...] | None = field(default=None, repr=False)
+    """For `Profile.read`, if the job asked for sampling."""
 
     @property
     def met_limit(self) -> bool:

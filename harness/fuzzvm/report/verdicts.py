@@ -3,15 +3,17 @@
 from collections.abc import Iterator
 from typing import Any
 
+from fuzzvm.deopts import Report
 from fuzzvm.oracle import Blame, Result, Verdict
 from fuzzvm.oracle.compare import parting, shown
 from fuzzvm.protocol import Ending
+from fuzzvm.report import sites
 from fuzzvm.report.text import excerpt, printable
 from fuzzvm.targets import Target
-from fuzzvm.targets.engines import UNCACHED
+from fuzzvm.targets.engines import QUICK, UNCACHED, WARM
 
 
-def as_json(file: str, target: Target, result: Result) -> dict[str, Any]:
+def as_json(file: str, target: Target, result: Result, deopts: Report) -> dict[str, Any]:
     difference = result.difference
     return {
         "file": file,
@@ -24,13 +26,15 @@ def as_json(file: str, target: Target, result: Result) -> dict[str, Any]:
         "difference": difference and {"place": difference.place, "values": _values(result)},
         "reason": result.reason,
         "cautions": list(result.cautions),
-        "deopts": {},
-        "sites": [],
+        **sites.as_json(deopts),
     }
 
 
-def as_text(file: str, target: Target, result: Result) -> str:
-    return "\n".join(_lines(printable(file), target, result))
+def as_text(file: str, target: Target, result: Result, deopts: Report | None = None) -> str:
+    lines = list(_lines(printable(file), target, result))
+    if deopts and {WARM, QUICK} <= result.outcomes.keys():
+        lines += [f"  {line}" for line in sites.summary_lines(deopts)]
+    return "\n".join(lines)
 
 
 def _lines(file: str, target: Target, result: Result) -> Iterator[str]:

@@ -8,6 +8,8 @@ from fuzzvm.errors import HarnessError
 from fuzzvm.targets.interpreter import Target
 
 COLD, WARM, JIT = NATIVE = "cold", "warm", "jit"
+QUICK = "vm-quick"
+"""The VM engine that predicts the deopts of `warm`."""
 
 # Variants that the harness uses for its own ends. Users cannot choose them.
 EAGER_JIT = "eager-jit"

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-from fuzzvm.protocol import Job, Launch, Limits, Outcome, Program, Script
+from fuzzvm.protocol import Job, Launch, Limits, Outcome, Program, Sampling, Script
 from fuzzvm.targets import engines
 from fuzzvm.targets.connection import Connection, WorkerDied
 from fuzzvm.targets.engines import Engine
@@ -37,15 +37,22 @@ class Runner:
         running = sum(connection.cpu_seconds for connection in self._connections.values())
         return self._cpu_seconds_of_closed + running
 
-    def run(self, engine: str, subject: Program | Script, limits: Limits, salt: int = 0) -> Outcome:
+    def run(
+        self,
+        engine: str,
+        subject: Program | Script,
+        limits: Limits,
+        salt: int = 0,
+        sampling: Sampling = Sampling.OFF,
+    ) -> Outcome:
         """Run one program or script, alone in its process."""
         chosen = self.abilities.engines[engine]
         if isinstance(subject, Program):
-            return self._submit(chosen, Job((subject,), limits, salt))[0]
+            return self._submit(chosen, Job((subject,), limits, salt, sampling))[0]
         if not subject.fresh:
-            return self._submit(chosen, Job(subject, limits, salt))[0]
+            return self._submit(chosen, Job(subject, limits, salt, sampling))[0]
         budget = str(limits.instructions or "")
-        arguments = Launch.REPORT, str(salt), budget, subject.path, Launch.SOURCE
+        arguments = Launch.REPORT, str(salt), budget, sampling.value, subject.path, Launch.SOURCE
         environment = chosen.environment(self.target)
         if subject.hash_seed:
             environment["PYTHONHASHSEED"] = str(subject.hash_seed)
@@ -56,10 +63,16 @@ class Runner:
     def run_batch(
         self, names: Sequence[str], programs: Sequence[Program], limits: Limits
     ) -> list[dict[str, Outcome]]:
-        """Run programs on several engines, many to a fork. Return each program's outcomes."""
+        """Run programs on several engines, many to a fork. Return each program's outcomes.
+
+        If the engines include both `warm` and `vm-quick`, theirs have a sparse profile.
+        """
+        pair = {engines.WARM, engines.QUICK}
         results: list[dict[str, Outcome]] = [{} for _ in programs]
         for name in names:
-            outcomes = self._submit(self.abilities.engines[name], Job(tuple(programs), limits))
+            sampling = Sampling.SPARSE if name in pair and pair <= set(names) else Sampling.OFF
+            job = Job(tuple(programs), limits, sampling=sampling)
+            outcomes = self._submit(self.abilities.engines[name], job)
             for result, outcome in zip(results, outcomes, strict=True):
                 result[name] = outcome
             programs = [  # compiling costs as much as running, so it is done once

@@ -86,27 +86,34 @@ def hasten_loops() -> None:
     _apply_to_new_code(hasten)
 
 
-def specialized_opcodes() -> frozenset[int]:
-    """The opcodes that only a triggered counter puts in place."""
+def opcode_numbers() -> dict[str, int]:
+    """Every opcode by name, the specialized ones included."""
     import opcode
 
-    families: dict[str, list[str]] = vars(opcode)["_specializations"]
     numbers: dict[str, int] | None = vars(opcode).get("_specialized_opmap")
     if numbers is None:  # before 3.13
         import dis
 
         numbers = vars(dis)["_all_opmap"]
-    return frozenset(
-        numbers[name]
-        for base, names in families.items()
-        if base not in _COUNTERLESS
-        for name in names
-    )
+    return {**opcode.opmap, **numbers}
+
+
+def counted_families() -> dict[str, list[str]]:
+    """The specializations that only a triggered counter puts in place, by base instruction."""
+    import opcode
+
+    families: dict[str, list[str]] = vars(opcode)["_specializations"]
+    return {base: names for base, names in families.items() if base not in _COUNTERLESS}
+
+
+def specialized_opcodes() -> frozenset[int]:
+    numbers = opcode_numbers()
+    return frozenset(numbers[name] for names in counted_families().values() for name in names)
 
 
 def uses_any(code: CodeType, opcodes: frozenset[int]) -> bool:
     """Whether `code`, or code nested in it, now holds one of `opcodes`."""
-    for each in _nested(code):
+    for each in nested(code):
         current, base = _adaptive(each)[::2], each.co_code[::2]
         for opcode in opcodes.intersection(current):  # which may be a cache's low byte
             if any(base[unit] and now == opcode for unit, now in enumerate(current)):
@@ -119,12 +126,13 @@ def _adaptive(code: "Any") -> bytes:
     return units
 
 
-def _nested(code: CodeType) -> "Iterator[CodeType]":
+def nested(code: CodeType) -> "Iterator[CodeType]":
+    """`code` and all that is nested in it, in the order of the source."""
     pending = [code]
     while pending:
         code = pending.pop()
         yield code
-        pending += [const for const in code.co_consts if type(const) is CodeType]
+        pending += [const for const in reversed(code.co_consts) if type(const) is CodeType]
 
 
 def _writer() -> "Callable[[CodeType, int, bytes], object]":
@@ -140,10 +148,10 @@ def _writer() -> "Callable[[CodeType, int, bytes], object]":
 
 
 def _apply_to_existing_code(change: "Callable[[CodeType], None]") -> None:
-    function_type = type(_nested)
+    function_type = type(nested)
     for item in gc.get_objects():
         if type(item) is function_type and not item.__code__.co_filename.startswith(_WORKER_FOLDER):
-            for code in _nested(item.__code__):
+            for code in nested(item.__code__):
                 change(code)
 
 
@@ -159,7 +167,7 @@ def _apply_to_new_code(change: "Callable[[CodeType], None]") -> None:
         if event in {"exec", "function.__new__", "object.__setattr__"}:
             subject = arguments[-1]
             if type(subject) is CodeType:
-                for code in _nested(subject):
+                for code in nested(subject):
                     change(code)
 
     sys.addaudithook(hook)

@@ -68,8 +68,11 @@ def _run_one(
 
     def observe(value: object) -> None:
         observations.append(_snapshot(value))
+        if engine.sampler:
+            engine.sampler.observed()
 
     _forget_rare_events()
+    engine.profile = None
     namespace = {
         "__name__": "__main__",
         # A private copy would be tidier, but the JIT promotes no global under one.
@@ -93,6 +96,7 @@ def _run_one(
         exception=None if failure is None else _snapshot(failure),
         abstention=engine.abstention,
         instructions=engine.instructions,
+        profile=engine.profile,
     )
     # Finalizers, and any crash in them, belong to this program and not the next.
     failure = namespace = None  # type: ignore[assignment]

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from types import CodeType, ModuleType
     from typing import Any, TextIO
 
+    from fuzzvm.worker.sampling import Sampler
+
     Executor = Callable[[CodeType, dict[str, Any]], None]
 
 _STEPS: "dict[str, Callable[[], None]]" = {
@@ -30,6 +32,11 @@ class Engine:
 
     abstention: str | None = None
     instructions: int | None = None
+    profile: "tuple[Any, ...] | None" = None
+
+    sampling = ""
+    """A `protocol.Sampling`. Only `warm` and `vm-quick` have anything to sample."""
+    sampler: "Sampler | None" = None
 
     # Only VM engines heed these.
     budget: int | None = None
@@ -39,13 +46,21 @@ class Engine:
     def execute(self, code: "CodeType", namespace: "dict[str, Any]") -> None:
         # Every engine calls from this one line, so a program that prints its stack sees no change.
         run = self._start()
+        self.sampler = self._sample(code) if self.sampling else None
         try:
             run(code, namespace)
         finally:
+            self.profile = self.sampler.finish() if self.sampler else None
+            self.sampler = None
             self._finish(code)
 
     def _start(self) -> "Executor":
         return exec
+
+    def _sample(self, code: "CodeType") -> "Sampler":
+        from fuzzvm.worker.sampling import NativeSampler
+
+        return NativeSampler(code, self.sampling == "dense")
 
     def _finish(self, code: "CodeType") -> None:
         pass
@@ -90,6 +105,11 @@ class Virtual(Engine):
         ).__enter__()
         run: Executor = self._machine.execute
         return run
+
+    def _sample(self, code: "CodeType") -> "Sampler":
+        from fuzzvm.worker.sampling import VirtualSampler
+
+        return VirtualSampler(code, self.sampling == "dense", self._machine.tier)
 
     def _finish(self, code: "CodeType") -> None:
         machine, self._machine = self._machine, None

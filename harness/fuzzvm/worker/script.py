@@ -24,7 +24,7 @@ def main(engine: "Engine", preloaded: frozenset[str], role: str, arguments: list
     """Run a script in a process of its own.
 
     `run REPORT INCLUDE TRACE FILE ARG...` is for a user, who sees the streams. `capture REPORT
-    SALT BUDGET FILE SOURCE` is for the oracle. REPORT and SOURCE are file descriptors.
+    SALT BUDGET SAMPLING FILE SOURCE` is for the oracle. REPORT and SOURCE are file descriptors.
     """
     if role == "run":
         report, include, trace, *argv = arguments
@@ -32,7 +32,7 @@ def main(engine: "Engine", preloaded: frozenset[str], role: str, arguments: list
         engine.trace = sys.stderr if trace else None
         run(engine, preloaded, argv, None, int(report), salt=0, captured=False)
     else:
-        report, salt, budget, path, source_fd = arguments
+        report, salt, budget, engine.sampling, path, source_fd = arguments
         engine.budget = int(budget) if budget else None
         source = None
         if source_fd:
@@ -56,6 +56,9 @@ def run(
     if source is None:
         with open(path, "rb") as stream:
             source = stream.read()
+    start = run_salted
+    if engine.sampling:
+        from fuzzvm.worker.sampling import run_in_one_chunk as start
     namespace = _become_main(path, argv, preloaded)
     sys.dont_write_bytecode |= captured
     snapshot = make_snapshot(path)
@@ -65,7 +68,7 @@ def run(
     failure: BaseException | None = None
     try:
         code = compile(source, path, "exec", dont_inherit=True)
-        run_salted(salt, lambda: engine.execute(code, namespace))
+        start(salt, lambda: engine.execute(code, namespace))
     except BaseException as error:
         failure = error
 
@@ -75,6 +78,7 @@ def run(
         "exception": None if failure is None or exits else snapshot(failure),
         "abstention": engine.abstention,
         "instructions": engine.instructions,
+        "profile": engine.profile,
     }
     if process() == own_process:  # not a fork that the script made
         try:  # noqa: SIM105

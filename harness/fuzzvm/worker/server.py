@@ -40,6 +40,9 @@ class _Server:
 
     def run(self, job: Job) -> tuple[Outcome, ...]:
         work = job.work
+        self._engine.sampling = job.sampling.value
+        if job.sampling:
+            __import__("fuzzvm.worker.sampling")  # once here, not in every fork
         if isinstance(work, Launch):
             return (self._alone(job, lambda report: _launch(work, report)),)
         if isinstance(work, Script):

@@ -8,6 +8,7 @@ from ..interpreter.definitions import Handler, compile_handler, parameters_of
 from ..interpreter.frame import Frame, Signal
 from .counters import CACHE, COOLDOWN, COUNTER, STEP, backed_off, is_due
 from .definitions import Choice, Family, Specialization
+from .sites import shape
 
 
 def handlers_of(family: Family, generic: Handler) -> dict[int, Handler]:
@@ -16,8 +17,8 @@ def handlers_of(family: Family, generic: Handler) -> dict[int, Handler]:
     base = NUMBERS[family.name]
     call = f"return choose({family.arguments(parameters_of(family.choose))})"
     choose: Any = compile_handler("choose_", [call], {"choose": family.choose})
-    types = "".join([f"id(type({source})), " for source in family.inputs.values()])
-    shape_of = compile_handler("shape", [f"return ({types})"], {})
+    shapes = "".join([f"shape({source}), " for source in family.inputs.values()])
+    shape_of = compile_handler("shape_of", [f"return ({shapes})"], {"shape": shape})
     handlers: dict[int, Handler] = {}
 
     def specialize(frame: Frame, stack: list[Any], oparg: int) -> Signal:

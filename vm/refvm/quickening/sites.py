@@ -1,11 +1,30 @@
 """What has happened at each adaptive site. None of this steers execution."""
 
 from dataclasses import dataclass, field
-from types import CodeType
+from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+from ..host.functions import version_of
+from ..host.layout import type_version_of
+from ..host.slots import is_class
 
 # A storm is this many specializations in a row that miss on the very input they were made for.
 STORM_AFTER = 2
+_NOT_ABOUT_INPUT = ("below_recursion_limit",)
 _HISTORY_LIMIT = 200
+
+
+def shape(value: Any) -> tuple[int, int]:
+    """What must stay the same for an input to count as stable: all that a cache can be tied to."""
+    if type(value) is MethodType:
+        value = value.__func__
+    if is_class(value):
+        return id(value), type_version_of(value)
+    if type(value) is FunctionType:
+        return id(value.__code__), version_of(value)
+    if type(value) is ModuleType:
+        return id(value), 0
+    return id(type(value)), type_version_of(type(value))
 
 
 @dataclass(slots=True)
@@ -67,10 +86,10 @@ class Site:
         self.misses += 1
         fresh = self._latest.kind in ("specialize", "stay")
         self.last_miss = self.note("miss", instruction, guard)
-        if shape != self._shape:
-            self._shape, self._futile = shape, 0
+        if (shape, guard) != self._shape:
+            self._shape, self._futile = (shape, guard), 0
         self._futile += fresh
-        if self._futile >= STORM_AFTER:
+        if self._futile >= STORM_AFTER and guard not in _NOT_ABOUT_INPUT:
             self.storm = self.storm or self.last_miss
 
     def back_off(self) -> None:

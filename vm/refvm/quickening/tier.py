@@ -1,8 +1,10 @@
 """The quick tier, and the views of its instruction arrays."""
 
 import functools
+from collections.abc import Callable
+from operator import itemgetter
 from types import CodeType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
 from ..dialects.current import DIALECT
@@ -20,6 +22,8 @@ from .sites import Site
 if TYPE_CHECKING:
     from ..machine import Machine
 
+# The place of a RESUME that precedes RETURN_GENERATOR. CPython raises no event for it.
+_BEFORE_GENERATOR = 4
 _COUNTED = {NUMBERS[family.name]: family.name for family in FAMILIES if family.counted}
 
 
@@ -76,6 +80,34 @@ class QuickTier(Tier):
     def sites(self) -> list[Site]:
         """Each adaptive site that has run, in the order in which their code was loaded."""
         return [s for code in self._codes.values() for s in code.profile.values() if s.history]
+
+    def sites_of(self, original: CodeType) -> dict[int, Site]:
+        """The adaptive sites of `original` by offset; none if it has not been loaded."""
+        code = self._codes.get(id(original))
+        return code.profile if code else {}
+
+    def reader(self, original: CodeType, offsets: list[int]) -> Callable[[], tuple[int, ...]]:
+        """A function that gives the opcode and the counter at each of `offsets`, as they are."""
+        pick = itemgetter(*[at + field for at in offsets for field in (0, COUNTER)])
+        fresh = tuple([field for at in offsets for field in (original.co_code[at], WARMUP)])
+        codes, key = self._codes, id(original)
+        return lambda: pick(codes[key].units) if key in codes else fresh
+
+    def call_at_checkpoints(self, callback: Callable[[CodeType], None]) -> None:
+        """Call `callback` with the running code whenever that starts, resumes or loops."""
+
+        def announced(handler: Handler, *, resumes: bool) -> Handler:
+            def announce(frame: Frame, stack: list[Any], oparg: int) -> Signal:
+                if not (resumes and oparg & DIALECT.resume_place_mask == _BEFORE_GENERATOR):
+                    callback(frame.code.original)
+                return handler(frame, stack, oparg)
+
+            return announce
+
+        table = self.machine.table
+        for opcode, base in BASES.items():
+            if base in (NUMBERS["RESUME"], NUMBERS["JUMP_BACKWARD"]):
+                table[opcode] = announced(table[opcode], resumes=base == NUMBERS["RESUME"])
 
     def adaptive_code(self, original: CodeType) -> bytes | None:
         """The instructions and counters of `original`, laid out like `_co_code_adaptive`.

@@ -1,0 +1,152 @@
+"""Adaptive sites: their totals, their signals and their histories."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from itertools import groupby
+from typing import Any
+
+from fuzzvm.deopts import Report, Side, Signal, SignalKind, Site, Totals
+from fuzzvm.protocol.profiles import Event
+from fuzzvm.report.text import printable
+
+_SHOWN_EVENTS = 14
+_UNSEEN = ("hit", "unsound")  # CPython's counters do not move
+
+
+def as_json(report: Report, *, histories: bool = False) -> dict[str, Any]:
+    return {
+        "deopts": {**asdict(report.totals), "skipped": report.skipped},
+        "sites": [site_json(site, histories) for site in report.sites],
+        "signals": [_signal_json(signal) for signal in report.signals],
+    }
+
+
+def site_json(site: Site, histories: bool = False) -> dict[str, Any]:
+    vm = site.vm
+    return {
+        "line": site.place.line,
+        "function": site.place.function,
+        "instruction": site.place.instruction,
+        "agreed": site.agreed,
+        "cpython": side_json(site.cpython, histories),
+        "vm": {
+            **side_json(vm, histories),
+            "hits": vm and vm.ledger.hits,
+            "guard": vm and vm.ledger.last_guard,
+        },
+    }
+
+
+def side_json(side: Side | None, history: bool = False) -> dict[str, Any]:
+    record: dict[str, Any] = {
+        "specialized": side and side.specialized,
+        "misses": side and side.misses,
+        "counter": side and side.final.value,
+    }
+    if history:
+        record["history"] = side and [asdict(event) for event in side.history]
+    return record
+
+
+def _signal_json(signal: Signal) -> dict[str, Any]:
+    return {
+        **site_json(signal.site),
+        "kind": "deopt",
+        "signal": signal.kind,
+        "blame": signal.blame,
+        "specialization": signal.instruction,
+        "guard": signal.guard,
+        "signature": signal.signature,
+    }
+
+
+def totals_text(totals: Totals) -> str:
+    return (
+        f"{totals.agreed:,} of {totals.sites:,} sites as predicted, "
+        f"{totals.missed_agreed:,} of the {totals.missed:,} that missed"
+    )
+
+
+def summary_lines(report: Report) -> Iterator[str]:
+    if report.skipped:
+        yield f"deopts not compared: {printable(report.skipped)}"
+    elif report.totals.sites:
+        yield f"deopts: {totals_text(report.totals)}"
+        predicted = sum(signal.kind is SignalKind.MISPREDICTED for signal in report.signals)
+        if unstable := report.totals.sites - report.totals.agreed - predicted:
+            yield f"  the counters of {unstable} vary from run to run"
+    for signal in report.signals:
+        yield f"deopt ({signal.kind}, blame: {signal.blame}): {signal}"
+        yield f"  {signal.evidence}"
+
+
+def annotated(source: str, report: Report, *, every_site: bool) -> Iterator[str]:
+    """The source, with each site under its line. A site that only ever hit takes one line."""
+    by_line = {line: list(group) for line, group in groupby(report.sites, lambda s: s.place.line)}
+    for number, text in enumerate(source.removesuffix("\n").split("\n"), 1):
+        yield f"{number:5} | {printable(text.expandtabs())}".rstrip()
+        for site in by_line.get(number, ()):
+            marks = [signal.kind for signal in report.signals if signal.site is site]
+            eventful = marks or site.missed or site.parting is not None
+            if eventful or every_site or len(site.cpython.timeline) > 2 or site.cpython.specialized:
+                yield f"{'':5} |   > {_heading(site)}" + "".join(f"  [{mark}]" for mark in marks)
+            if eventful or every_site:
+                yield from (f"{'':5} |       {line}" for line in history_lines(site))
+
+
+def _heading(site: Site) -> str:
+    side = site.cpython
+    text = f"{side.final.instruction}"
+    if site.vm and site.vm.ledger.hits:
+        text += f", {site.vm.ledger.hits:,} hits"
+    if site.missed:
+        text += f", {'some' if side.misses is None else format(side.misses, ',')} misses"
+    return text if side.specialized or site.missed else f"{text}, not specialized"
+
+
+def history_lines(site: Site) -> list[str]:
+    """What happened at the site, in the VM and beside that in CPython."""
+    if site.vm is None:
+        rows = [(_event_text(event), "") for event in site.cpython.history]
+        heading, unrecorded = ("CPython", ""), site.cpython.ledger.unrecorded
+    else:
+        rows = list(_side_by_side(site.vm.history, site.cpython.history))
+        heading, unrecorded = ("VM", "CPython"), site.vm.ledger.unrecorded
+    more = max(len(rows) - _SHOWN_EVENTS, 0) + unrecorded
+    rows = [heading, *rows[:_SHOWN_EVENTS]]
+    if more:
+        rows.append((f"... and {more:,} more", ""))
+    if site.vm is not None:
+        rows.append((_ending(site.vm), _ending(site.cpython)))
+    width = max(len(left) for left, _ in rows) + 4
+    return [f"{left:<{width}}{right}".rstrip() for left, right in rows]
+
+
+def _ending(side: Side) -> str:
+    return f"= {side.final}, {'?' if side.misses is None else format(side.misses, ',')} misses"
+
+
+def _side_by_side(ours: list[Event], theirs: list[Event]) -> Iterator[tuple[str, str]]:
+    """CPython's runs of misses span the VM's hits and guards, so they are cut to fit."""
+    pending = theirs[::-1]
+    for event in ours:
+        if event.kind in _UNSEEN or not pending:
+            yield _event_text(event), ""
+            continue
+        other = pending.pop()
+        if (event.kind, event.instruction, other.kind) == ("stay", other.instruction, "specialize"):
+            other = replace(other, kind="stay")  # The two leave the same trace.
+        if other.kind == event.kind and other.count > event.count:
+            pending.append(replace(other, count=other.count - event.count))
+            other = replace(other, count=event.count)
+        yield _event_text(event), _event_text(other)
+    yield from (("", _event_text(event)) for event in reversed(pending))
+
+
+def _event_text(event: Event) -> str:
+    if event.kind == "specialize":
+        return f"specialize to {event.instruction}"
+    if event.kind in ("stay", "back off"):
+        return event.kind
+    guard = f" ({event.guard})" if event.guard else ""
+    return f"{'unsound hit' if event.kind == 'unsound' else event.kind} x{event.count:,}{guard}"
