@@ -128,7 +128,7 @@ def cases():
     """The cases in snippets/ that this version can run.
 
     Each starts with `=== name`. The name may end in `[3.14+]`, or in `[hidden]` if the case cannot
-    pass while the VM's frames are visible.
+    pass under coverage.py, for which the VM's frames are visible.
     """
     for path in sorted(Path(__file__).with_name("snippets").glob("*.txt")):
         _, *parts = re.split(r"^=== (.*)\n", path.read_text(), flags=re.MULTILINE)

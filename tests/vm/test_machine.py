@@ -134,6 +134,7 @@ def test_abstains_from_allocation_failure_and_injects_none(tier):
     assert (text, "allocations" in machine.abstention) == ("[[1]]\n", True)
 
 
+@needs_hiding
 def test_leaves_the_process_as_it_found_it(tier):
     def state():
         return dict(vars(sys)), dict(vars(builtins)), list(sys.meta_path), sys.getrecursionlimit()

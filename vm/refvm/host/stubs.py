@@ -270,12 +270,18 @@ def make_ghost(code: CodeType) -> CodeType:
     return _in_front_of(
         code,
         _assemble_ghost(shape),
-        (_collect,),
+        (_collect, code),
         co_argcount=min(code.co_argcount, 1),  # super() looks at the first argument.
         co_posonlyargcount=0,
         co_kwonlyargcount=0,
         co_flags=code.co_flags & ~(CO_SUSPENDS | CO_VARARGS | CO_VARKEYWORDS),
     )
+
+
+def original_of_ghost(code: CodeType) -> CodeType | None:
+    """The code that `make_ghost` made `code` from, or None if it is no ghost."""
+    consts = code.co_consts
+    return consts[-1] if len(consts) > 1 and consts[-2] is _collect else None
 
 
 def haunt(

@@ -4,7 +4,7 @@ from gc import get_referrers
 from types import CodeType, FrameType, TracebackType
 from typing import Any
 
-from ..host.stubs import payload_of
+from ..host.stubs import original_of_ghost, payload_of
 from .dispatch import ENTRIES
 from .frame import Frame
 from .ghosts import makes_cells_late
@@ -12,17 +12,22 @@ from .limits import BYTECODE
 
 
 def _original_code(owner: object, value: Any) -> Any:
-    code = payload_of(value, ENTRIES) if type(value) is CodeType else None
-    if code is None:
+    if type(value) is not CodeType:
         return value
+    if (code := payload_of(value, ENTRIES)) is None:
+        return original_of_ghost(value) or value
     if value.co_flags != code.original.co_flags:  # types.coroutine() has replaced the stub.
         return code.original.replace(co_flags=value.co_flags)
     return code.original
 
 
 def _traceback_offset(owner: object, value: Any) -> Any:
-    code = payload_of(owner.tb_frame.f_code, ENTRIES) if type(owner) is TracebackType else None
-    return value - code.stub_offset if code and value >= code.stub_offset else value
+    if type(owner) is not TracebackType:
+        return value
+    # Stubs and ghosts end in a copy of the original bytecode.
+    host = owner.tb_frame.f_code
+    shift = len(host.co_code) - len(_original_code(owner, host).co_code)
+    return value - shift if value >= shift else value
 
 
 def _frame_offset(owner: object, value: Any) -> Any:
