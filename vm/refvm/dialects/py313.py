@@ -14,6 +14,9 @@ from ..interpreter.lookup import special_method
 from .dialect import Dialect, Wording
 from .rules import Rules
 
+BINARY_SLICE = COMMON["BINARY_SLICE"].releasing("start", "stop", "owner")
+STORE_SLICE = COMMON["STORE_SLICE"].releasing("start", "stop", "value", "owner")
+
 
 @operation()
 def BINARY_SUBSCR(left: Any, right: Any, /) -> Any:

@@ -23,6 +23,8 @@ _interpolation = primitive("BUILD_INTERPOLATION", inputs=2)
 _template = primitive("BUILD_TEMPLATE", inputs=2)
 _Interpolation = type(_interpolation(None, ""))
 
+BINARY_OP = COMMON["BINARY_OP"].releasing("left", "right")
+STORE_SLICE = COMMON["STORE_SLICE"].releasing("start", "stop", "owner", "value")
 CALL_FUNCTION_EX = COMMON["CALL_FUNCTION_EX"]
 NOT_TAKEN = COMMON["NOP"].renamed("NOT_TAKEN")
 POP_ITER = COMMON["POP_TOP"].renamed("POP_ITER")

@@ -14,6 +14,7 @@ from ..host.slots import qualified_type_name
 from ..interpreter.definitions import handler, instructions_in, operation
 from ..interpreter.frame import NULL, Frame
 from ..interpreter.ghosts import frame_object
+from ..interpreter.instructions import COMMON
 from ..interpreter.instructions.control import loop_with
 from ..interpreter.instructions.generators import SEND_SIZE, delegate_of, send_to
 from ..interpreter.instructions.imports import import_name
@@ -22,6 +23,9 @@ from . import py314
 _LazyImport = vars(types)["LazyImportType"]
 _VIRTUAL = {id(list), id(tuple), id(str), id(bytes)}
 _LAZY, _EAGER = 0x1, 0x2
+
+BINARY_OP = COMMON["BINARY_OP"]
+BINARY_SLICE = COMMON["BINARY_SLICE"]
 
 
 def is_virtual(iterable: Any) -> bool:

@@ -61,6 +61,11 @@ class Instruction:
     def renamed(self, name: str) -> "Instruction":
         return Instruction(name, self.handler, self.operation)
 
+    def releasing(self, *order: str) -> "Instruction":
+        """This operation, letting go of its inputs in `order` and not as a frame would."""
+        assert self.operation is not None
+        return Instruction(self.name, _build_handler(self.operation, order), self.operation)
+
 
 def handler(function: Handler) -> Instruction:
     return Instruction(function.__name__, function)
@@ -89,9 +94,9 @@ def parameters_of(function: Callable[..., Any]) -> tuple[str, ...]:
     return function.__code__.co_varnames[: function.__code__.co_argcount]
 
 
-def _build_handler(described: Operation) -> Handler:
+def _build_handler(described: Operation, order: tuple[str, ...] = ()) -> Handler:
     inputs = described.inputs
-    # Naming the inputs deepest first makes the host release them in that order, as CPython does.
+    # With the inputs named deepest first, the host releases them as most instructions do.
     body = [f"{name} = stack[{at}]" for at, name in enumerate(inputs, -len(inputs))]
     if described.gathers:
         body = ["at = len(stack) - gathers(oparg)", f"{inputs[0]} = stack[at:]", "del stack[at:]"]
@@ -102,6 +107,7 @@ def _build_handler(described: Operation) -> Handler:
         call = f"stack.extend({call})" if described.spreads else f"stack.append({call})"
     names = {"function": described.function, "gathers": described.gathers, "NULL": NULL}
     body += [call, "if oparg & 1: stack.append(NULL)"] if described.pads else [call]
+    body += [f"del {name}" for name in order]
     return compile_handler(described.function.__name__, body, names)
 
 
