@@ -105,6 +105,14 @@ def keys_version(keys: int) -> int:
     return INTS[(keys + WORD + 4) // 4]
 
 
+def has_entries_of(namespace: Any, version: int) -> bool:
+    """Whether `namespace` is a dict whose keys have this version, and hold their own values."""
+    if type(namespace) is not dict:
+        return False
+    keys = keys_of(namespace)
+    return INTS[(keys + WORD + 4) // 4] == version and BYTES[keys + WORD + 2] == _UNICODE_KEYS
+
+
 def assign_keys_version(keys: int) -> int:
     if not keys_version(keys):
         INTS[(keys + WORD + 4) // 4] = _next_keys_version()
@@ -120,8 +128,11 @@ def _key_slots(keys: int) -> range:
 
 def key_is_at(keys: int, index: int, name: str) -> bool:
     """Whether entry `index` has this very string as its key."""
-    slots = _key_slots(keys)
-    return index < len(slots) and WORDS[slots[index]] == id(name)
+    if BYTES[keys + WORD + 2] == _GENERAL_KEYS:
+        slots = _key_slots(keys)
+        return index < len(slots) and WORDS[slots[index]] == id(name)
+    first = (keys + (1 << BYTES[keys + WORD + 1])) // WORD + 4  # Every global's audit comes here.
+    return index < WORDS[keys // WORD + 3] and WORDS[first + 2 * index] == id(name)
 
 
 def key_index(keys: int, name: str) -> int:

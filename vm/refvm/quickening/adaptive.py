@@ -67,15 +67,25 @@ def handlers_of(family: Family, generic: Handler) -> dict[int, Handler]:
 
 def _guarded(member: Specialization, miss: Callable[..., Signal], generic: Handler) -> Handler:
     names: dict[str, object] = {"miss": miss, "generic": generic, "action": member.action.handler}
+    names["name"] = member.name
     site = "frame.code.profile[frame.pc]"
     body = []
     for index, check in enumerate(member.guards + member.audits):
-        names[f"test{index}"] = check.test
-        body.append(f"if not test{index}({member.family.arguments(check.parameters)}):")
-        if index < len(member.guards):
-            body.append(f"    return miss(frame, stack, oparg, {member.name!r}, {check.name!r})")
+        arguments = member.family.arguments(check.parameters)
+        names[f"test{index}"] = check.exact_type or check.test
+        if check.exact_type:
+            body.append(f"if type({arguments}) is not test{index}:")
         else:
-            body.append(f"    {site}.hit_unsoundly({member.name!r}, {check.name!r})")
+            body.append(f"if not test{index}({arguments}):")
+        if index < len(member.guards):
+            body.append(f"    return miss(frame, stack, oparg, name, {check.name!r})")
+        else:
+            body.append(f"    {site}.hit_unsoundly(name, {check.name!r})")
             body.append("    return generic(frame, stack, oparg)")
-    body += [f"{site}.hit({member.name!r})", "return action(frame, stack, oparg)"]
+    # A site keeps its form from one hit to the next, so a run of hits needs only counting.
+    body += [
+        f"if (event := {site}.latest).kind == 'hit': event.count += 1",
+        f"else: {site}.hit(name)",
+        "return action(frame, stack, oparg)",
+    ]
     return compile_handler(member.name, body, names)

@@ -27,7 +27,7 @@ def shape(value: Any) -> tuple[int, int]:
     return id(type(value)), type_version_of(type(value))
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Event:
     """A run of like steps at a site."""
 
@@ -39,13 +39,16 @@ class Event:
     count: int = 1
 
 
+_NOTHING = Event("", "")
+_HITS = "hit", "unsound"
+
+
 @dataclass(slots=True, eq=False)
 class Site:
     code: CodeType
     offset: int
     line: int
     instruction: str
-    hits: int = 0
     misses: int = 0
     # The first events, and how many steps came after those.
     history: list[Event] = field(default_factory=list)
@@ -56,14 +59,21 @@ class Site:
     storm: Event | None = None
     _futile: int = 0
     _shape: object = None
-    _latest: Event = field(default_factory=lambda: Event("", ""))
+    latest: Event = _NOTHING
+    _earlier_hits: int = 0
+
+    @property
+    def hits(self) -> int:
+        """Sound or not."""
+        return self._earlier_hits + (self.latest.count if self.latest.kind in _HITS else 0)
 
     def note(self, kind: str, instruction: str, guard: str | None = None) -> Event:
-        event = self._latest
-        if event.kind is kind and event.instruction is instruction and event.guard is guard:
+        event = self.latest
+        if event.kind == kind and event.instruction == instruction and event.guard == guard:
             event.count += 1
             return event
-        event = self._latest = Event(kind, instruction, guard)
+        self._earlier_hits = self.hits
+        event = self.latest = Event(kind, instruction, guard)
         if len(self.history) < _HISTORY_LIMIT:
             self.history.append(event)
         else:
@@ -71,12 +81,10 @@ class Site:
         return event
 
     def hit(self, instruction: str) -> None:
-        self.hits += 1
         self._futile = 0
         self.note("hit", instruction)
 
     def hit_unsoundly(self, instruction: str, audit: str) -> None:
-        self.hits += 1
         self._futile = 0
         event = self.note("unsound", instruction, audit)
         self.unsound = self.unsound or event
@@ -84,7 +92,7 @@ class Site:
     def miss(self, instruction: str, guard: str, shape: object) -> None:
         """`shape` tells one kind of input from another."""
         self.misses += 1
-        fresh = self._latest.kind in ("specialize", "stay")
+        fresh = self.latest.kind in ("specialize", "stay")
         self.last_miss = self.note("miss", instruction, guard)
         if (shape, guard) != self._shape:
             self._shape, self._futile = (shape, guard), 0

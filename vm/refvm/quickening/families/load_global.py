@@ -5,6 +5,7 @@ from typing import Any
 from ...dialects.current import DIALECT, RULES
 from ...host.layout import (
     assign_keys_version,
+    has_entries_of,
     has_string_keys,
     is_combined,
     key_index,
@@ -14,7 +15,7 @@ from ...host.layout import (
 )
 from ...interpreter.frame import NULL
 from ...interpreter.instructions.variables import LOAD_GLOBAL
-from ..definitions import Chosen, Family, Guard, guard, mirror, when
+from ..definitions import Chosen, Family, guard, mirror
 
 family = Family(
     "LOAD_GLOBAL",
@@ -29,14 +30,13 @@ def same_global_keys(globals: Any, globals_version: int) -> bool:
 
 
 @mirror
-def same_builtin_keys(builtins: Any, builtins_version: int) -> bool:
-    return type(builtins) is dict and keys_version(keys_of(builtins)) == builtins_version
+def same_global_entries(globals: Any, globals_version: int) -> bool:
+    return has_entries_of(globals, globals_version)
 
 
-def _holds_values(namespace: str) -> Guard:
-    """In an instance's dict the entries are empty, as the values lie apart from the keys."""
-    name = f"{namespace}_hold_their_values"
-    return Guard(name, lambda found: is_combined(keys_of(found)), (namespace,), mirror=True)
+@mirror
+def same_builtin_entries(builtins: Any, builtins_version: int) -> bool:
+    return has_entries_of(builtins, builtins_version)
 
 
 def _index_in(namespace: Any, name: str) -> int | None:
@@ -65,13 +65,13 @@ def entry_is_the_builtin(globals: Any, builtins: Any, name: str, index: int) -> 
 
 LOAD_GLOBAL_MODULE = family.add(
     "LOAD_GLOBAL_MODULE",
-    [same_global_keys, *when(RULES.split_namespaces, _holds_values("globals"))],
+    [same_global_entries],
     LOAD_GLOBAL,
     audits=[entry_is_the_global],
 )
 LOAD_GLOBAL_BUILTIN = family.add(
     "LOAD_GLOBAL_BUILTIN",
-    [same_global_keys, same_builtin_keys, *when(RULES.split_namespaces, _holds_values("builtins"))],
+    [same_global_keys, same_builtin_entries],
     LOAD_GLOBAL,
     audits=[entry_is_the_builtin],
 )
