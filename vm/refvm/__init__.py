@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 __all__ = ["TIERS", "BudgetExceeded", "Machine", "UnsupportedError", "prepare", "refusal"]
 
-TIERS = ("plain", "quick")
+TIERS = ("plain", "quick", "jit")
 
 
 def prepare() -> None:

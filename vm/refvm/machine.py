@@ -23,7 +23,11 @@ from .interpreter.limits import Watch
 from .interpreter.tier import Tier
 from .interpreter.tracing import Hooks, Printer, Stream, traced
 
-_TIER_CLASSES = {"plain": ("interpreter.tier", "Tier"), "quick": ("quickening.tier", "QuickTier")}
+_TIER_CLASSES = {
+    "plain": ("interpreter.tier", "Tier"),
+    "quick": ("quickening.tier", "QuickTier"),
+    "jit": ("jit.tier", "JitTier"),
+}
 _KNOWN_OPCODES = {OPCODES[name] for name in ("CACHE", *DIALECT.instructions) if name in OPCODES}
 
 
@@ -54,6 +58,7 @@ class Machine:
         include: Sequence[str] = (),
         trace: Stream | None = None,
         hooks: Hooks | None = None,
+        settings: Any = None,
     ) -> None:
         # Why this run must not be compared with CPython's, if it must not.
         self.abstention: str | None = None
@@ -61,6 +66,7 @@ class Machine:
         self.watch = Watch(self)
         self._finder = IncludeFinder(include, self.stub_for) if include else None
         # The dispatch loop takes one item an instruction, which both counts and limits them.
+        self.budget, self.settings = budget, settings
         self._budget = sys.maxsize if budget is None else budget
         self.fuel = self._fuel = repeat(None, self._budget)
         # By the id of the original, which the stub keeps alive.
@@ -88,11 +94,13 @@ class Machine:
     @property
     def instructions(self) -> int:
         """How many instructions have run."""
-        return self._budget - length_hint(self._fuel)
+        interpreted = self._budget - length_hint(self._fuel)
+        return min(interpreted + int(self.tier.compiled_instructions), self._budget)
 
     def set_hooks(self, hooks: Hooks) -> None:
         """Report events to `hooks` from now on, also from frames that are running."""
         self.hooks = hooks
+        self.tier.drop_executors()
         self.table[:] = traced(self.tier.build_table(), hooks)
 
     def abstain(self, reason: str) -> None:
@@ -101,6 +109,9 @@ class Machine:
     def execute(self, code: CodeType, globals: dict[str, Any]) -> None:
         """Run module code, like `exec`."""
         exec(self.stub_for(code), globals)
+
+    def loaded_code(self) -> list[CodeType]:
+        return [payload_of(stub, ENTRIES).original for stub, _ in self._loaded.values()]
 
     def stub_for(self, code: CodeType) -> CodeType:
         """The code object that runs `code` in this machine."""

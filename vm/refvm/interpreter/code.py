@@ -65,6 +65,8 @@ class Code:
         self.stub_offset = 0
         # The upper tiers keep what they learn here.
         self.profile: Any = None
+        # If it has been compiled: a way from the stub into that, past the dispatch loop.
+        self.shortcut: Any = None
 
     def find(self, name: str) -> int:
         """The offset of the first instruction called `name`, or -1."""
@@ -114,6 +116,14 @@ class Code:
     @cached_property
     def ghost(self) -> CodeType:
         return make_ghost(self.original)
+
+    @cached_property
+    def prologue_cells(self) -> list[int]:
+        """The slots that get a cell before the first RESUME."""
+        before = range(0, self.first_resume, 2)
+        return [
+            self.oparg_at(at) for at in before if self.original.co_code[at] == OPCODES["MAKE_CELL"]
+        ]
 
     @cached_property
     def cell_slots(self) -> list[int]:

@@ -16,6 +16,9 @@ from .unwinding import drop_traceback_entry, raised, unwind
 # Host frames that the VM may use beyond the program's recursion limit, to raise and unwind.
 HEADROOM = 60
 
+# The most hidden frames that there are between two of the program's.
+_HIDDEN_AT_MOST = 20
+
 _getframe = sys._getframe
 _recursion_limit = sys.getrecursionlimit
 
@@ -41,7 +44,9 @@ def run(frame: Frame, signal: Any = None) -> tuple[Outcome, Any]:
     # The host counts the VM's hidden frames too. Make it count only the program's.
     thread = frame.thread = CURRENT.thread
     outer, remaining, limit = thread.depth, thread.remaining_slot, _recursion_limit()
-    depth = outer + 1 if outer else limit - INTS[remaining]
+    depth = limit - INTS[remaining]
+    if outer:  # Traces call each other without telling the thread, but the host counts those too.
+        depth = max(outer + 1, depth + HEADROOM - _HIDDEN_AT_MOST)
     if depth > limit:
         return RAISED, too_deep()
     refund = limit - depth + HEADROOM - INTS[remaining]
@@ -104,6 +109,8 @@ def suspension(frame: Frame, value: object) -> tuple[Outcome, Any]:
 
 
 def _call(code: Code, cells: list[CellType], namespace: Any) -> tuple[Outcome, Any]:
+    if code.shortcut and (answer := code.shortcut.call(cells, _getframe(1))):
+        return answer  # type: ignore[no-any-return]
     frame = Frame(code, cells, namespace)
     frame.attach(_getframe(1))
     return run(frame)
@@ -111,7 +118,8 @@ def _call(code: Code, cells: list[CellType], namespace: Any) -> tuple[Outcome, A
 
 def _begin(code: Code, cells: list[CellType], namespace: Any) -> tuple[Outcome, Any]:
     # The stub's frame may be about to move into its generator, so attaching has to wait.
-    return run(Frame(code, cells, namespace))
+    frame = Frame(code, cells, namespace)
+    return code.shortcut.begin(frame) if code.shortcut else run(frame)
 
 
 def _send(frame: Frame, value: object) -> tuple[Outcome, Any]:
@@ -124,7 +132,8 @@ def _send(frame: Frame, value: object) -> tuple[Outcome, Any]:
     frame.stack.append(value)
     del value
     frame.pc += 2
-    return run(frame)
+    shortcut = frame.code.shortcut
+    return shortcut.resume(frame) if shortcut else run(frame)
 
 
 def _throw(frame: Frame, error: BaseException) -> tuple[Outcome, Any]:

@@ -22,6 +22,7 @@ from types import CellType, FrameType
 from typing import TYPE_CHECKING, Any, Final
 
 from ..host.frames import LINE_OFFSET, NO_LINE_SLOT, Thread
+from ..host.memory import INTS
 
 if TYPE_CHECKING:
     from .code import Code
@@ -92,6 +93,10 @@ class Frame:
         self.line_slot = (id(host) + LINE_OFFSET) // 4
         self.globals = host.f_globals
         self.builtins = host.f_builtins
+
+    def show_line(self) -> None:
+        """Make the host frame report the line of the current instruction."""
+        INTS[self.line_slot] = self.code.lines[self.pc]
 
     def load_registers(self) -> tuple[list[Any], int, list[Any]]:
         """The registers that the dispatch loop keeps in its own variables."""

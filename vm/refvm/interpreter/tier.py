@@ -20,6 +20,7 @@ class Tier:
 
     # Whether hot code is compiled.
     compiles = False
+    compiled_instructions = 0
 
     def __init__(self, machine: "Machine") -> None:
         self.machine = machine
@@ -38,6 +39,9 @@ class Tier:
     def started(self, frame: Frame) -> bool:
         """A generator's stub runs for the first time. True holds it back, to be run inline."""
         return False
+
+    def drop_executors(self) -> None:
+        """Forget all compiled code, and let go of what it keeps alive."""
 
     def close(self) -> None:
         """Let go of whatever outlives the machine's `with` block."""

@@ -1,0 +1,22 @@
+"""Builtins before which all executors are dropped.
+
+A full collection should free what only a pool keeps alive, and a running trace has worked out its
+room for recursion from the old limit.
+"""
+
+import gc
+import sys
+from typing import Any
+
+from ..interpreter.frame import Frame
+from ..interpreter.intercepts import INTERCEPTS
+
+
+def _after_dropping_executors(frame: Frame, builtin: Any, /, *args: Any, **keywords: Any) -> Any:
+    frame.code.machine.tier.drop_executors()
+    return builtin(*args, **keywords)
+
+
+INTERCEPTS.update(
+    dict.fromkeys(map(id, (gc.collect, sys.setrecursionlimit)), _after_dropping_executors)
+)

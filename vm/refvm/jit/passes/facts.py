@@ -1,0 +1,70 @@
+"""What is known about the values in registers: their constants and their exact types."""
+
+from typing import Self
+
+from ..ir import Op, Opcode
+from ..ir.ops import CONSUMERS
+from ..pool import Pool
+from ..registry import UOPS
+from ..uops.questions import is_fixed
+from .rewriting import escapes, is_test
+
+
+class Facts:
+    def __init__(self, pool: Pool, variables: int) -> None:
+        self.pool = pool
+        self.variables = variables
+        # Both give constants. The class of an instance can be assigned, so `changeable` lists the
+        # registers whose type is known only until the next op that escapes.
+        self.constants: dict[int, int] = {}
+        self.types: dict[int, int] = {}
+        self.changeable: set[int] = set()
+
+    def copy(self) -> Self:
+        other = self.__class__(self.pool, self.variables)
+        other.constants, other.types = self.constants.copy(), self.types.copy()
+        other.changeable = self.changeable.copy()
+        return other
+
+    def constant(self, operand: int) -> int | None:
+        return operand if operand < 0 else self.constants.get(operand)
+
+    def type_constant(self, operand: int) -> int | None:
+        if operand in self.types:
+            return self.types[operand]
+        constant = self.constant(operand)
+        if constant is not None and is_fixed(type(self.pool[constant])):
+            return self.pool.evaluate("type_of", constant)
+        return None
+
+    def exact_type(self, operand: int) -> type | None:
+        constant = self.type_constant(operand)
+        return None if constant is None else self.pool[constant]
+
+    def set_type(self, register: int, constant: int) -> None:
+        self.types[register] = constant
+        if not is_fixed(self.pool[constant]):
+            self.changeable.add(register)
+
+    def learn(self, op: Op) -> None:
+        if is_test(op):
+            if op.name == "type_is":
+                self.set_type(*op.args)
+            return
+        moves = op.opcode is Opcode.COPY or op.opcode is Opcode.MOVE
+        constant = self.constant(op.args[0]) if moves else None
+        cls = self.types.get(op.args[0]) if moves else None
+        consumed = op.args if op.opcode in CONSUMERS else ()
+        for register in op.results + consumed:
+            self.constants.pop(register, None)
+            self.types.pop(register, None)
+        if op.opcode is Opcode.APPLY and op.results and (gives := UOPS[op.name].gives):
+            cls = self.pool.observe(gives)
+        if constant is not None:
+            self.constants[op.results[0]] = constant
+        if cls is not None:
+            self.set_type(op.results[0], cls)
+        if self.changeable and escapes(op, self.variables):
+            for register in self.changeable:
+                self.types.pop(register, None)
+            self.changeable.clear()

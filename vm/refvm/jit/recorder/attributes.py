@@ -1,0 +1,48 @@
+"""Recording attribute loads and stores.
+
+The recorder only guards on the owner's class. `passes.promote` makes use of that.
+"""
+
+from typing import Any
+
+from ...interpreter.frame import NULL, Frame
+from ...interpreter.instructions.attributes import STORE_ATTR
+from ...quickening.families import load_attr
+from ..pool import NOTHING
+from ..uops.attributes import load_attribute
+from .operations import MEGAMORPHIC, specialization_for, write_operation
+from .recording import Recording, Translator, translates
+
+TRANSLATORS: dict[str, Translator] = {}
+
+
+@translates(TRANSLATORS, "LOAD_ATTR")
+def _load_attr(trace: Recording) -> None:
+    for_call = trace.step.oparg & 1
+    name = trace.pool.literal(trace.frame.names[trace.step.oparg >> 1])
+    member = specialization_for(trace)
+    owner = trace.stack.pop()
+    if member:
+        trace.guard_type(owner, type(trace.frame.stack[-1]))
+    if member and member.action is load_attr.load_unbound_method:
+        method = trace.value("method_of", owner, name)
+        trace.guard("different", method, NOTHING)
+        trace.stack.extend([method, owner])
+    elif for_call and not member:
+        trace.stack.extend(trace.apply("load_method", owner, name, results=2))
+    else:
+        trace.stack.extend([trace.value("load_attribute", owner, name), *[NOTHING] * for_call])
+        if for_call:
+            trace.handler = _load_for_call
+
+
+def _load_for_call(frame: Frame, stack: list[Any], oparg: int) -> None:
+    stack[-1:] = load_attribute(stack[-1], frame.names[oparg >> 1]), NULL
+
+
+@translates(TRANSLATORS, "STORE_ATTR")
+def _store_attr(trace: Recording) -> None:
+    if trace.attempts < MEGAMORPHIC:
+        trace.guard_type(trace.stack[-1], type(trace.frame.stack[-1]))
+    assert STORE_ATTR.operation is not None
+    write_operation(trace, STORE_ATTR.operation)

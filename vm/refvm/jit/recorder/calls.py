@@ -1,0 +1,278 @@
+"""Recording calls and returns.
+
+A small function is inlined. Any other function of the same namespace is called through its
+executor, with no frame at all. The rest go through the host.
+"""
+
+import dis
+from dataclasses import dataclass
+from types import BuiltinFunctionType, FunctionType, MethodType
+from typing import Any
+
+from ...host.stubs import CO_VARARGS, CO_VARKEYWORDS
+from ...interpreter.code import NUMBERS, Code
+from ...interpreter.frame import NULL, Frame, Signal
+from ...interpreter.intercepts import INTERCEPTS
+from ...interpreter.lookup import find_in_mro
+from ...quickening import inlining
+from ...quickening.arguments import bind_arguments
+from ..exits import GENERATOR, ROOT
+from ..flow import run_prologue
+from ..ir import Opcode
+from ..pool import NONE, NOTHING
+from ..uops.calls import allocate, constructs_plainly, has_last_word, special_method_name
+from .operations import MEGAMORPHIC, translate_binary
+from .recording import Finish, Level, Recording, Translator, UntraceableError, translates
+from .variables import constant, namespaces
+
+TRANSLATORS: dict[str, Translator] = {}
+_DEEPEST = 4
+
+
+@dataclass(frozen=True, slots=True)
+class _Passed:
+    """Stands for an argument while it is bound to a parameter."""
+
+    operand: int
+
+
+@dataclass(frozen=True, slots=True)
+class _Callee:
+    """A function whose code the trace has guarded, and its arguments in parameter order."""
+
+    function: int
+    code: Code
+    home: int
+    arguments: list[int]
+
+
+def _bind(
+    trace: Recording, real: Any, function: int, arguments: list[int], names: tuple[str, ...] = ()
+) -> _Callee | None:
+    """Guard a call to `real`, which operand `function` holds. None if it must go to the host."""
+    code = inlining.inlinable(trace.frame, real)
+    if not code or code.original.co_flags & (CO_VARARGS | CO_VARKEYWORDS):
+        return None
+    passed = list(map(_Passed, arguments))
+    split = len(passed) - len(names)
+    values = bind_arguments(real, passed[:split], dict(zip(names, passed[split:], strict=True)))
+    positional = code.original.co_argcount
+    if values is None or set(map(type, values[positional:])) - {_Passed}:
+        return None
+    if real.__defaults__ is not None and type(real.__defaults__) is not tuple:
+        return None
+
+    pool = trace.pool
+    stub = pool.observe(real.__code__)
+    trace.guard_type(function, FunctionType)
+    trace.guard("has_code", function, stub)
+    trace.guard("has_namespaces", function, *namespaces(trace))
+    if set(map(type, values)) - {_Passed}:
+        trace.guard("has_defaults", function, pool.literal(len(real.__defaults__ or ())))
+    operands = [
+        value.operand
+        if type(value) is _Passed
+        else trace.value("default_value", function, pool.literal(index - positional))
+        for index, value in enumerate(values)
+    ]
+    home = pool.evaluate("home_of", pool.evaluate("code_of", stub), trace.level.stand_in)
+    return _Callee(function, code, home, operands)
+
+
+def _call_executor(trace: Recording, callee: _Callee) -> int:
+    closure = (
+        trace.value("closure_of", callee.function) if callee.code.original.co_freevars else NONE
+    )
+    depth = trace.pool.literal(len(trace.levels))
+    return trace.value("call_executor", callee.home, depth, *callee.arguments, closure)
+
+
+def _check_depth(trace: Recording) -> None:
+    trace.guard("has_room", trace.pool.literal(len(trace.levels)))
+
+
+def _should_inline(trace: Recording, code: Code) -> bool:
+    return (
+        trace.traces.settings.inline
+        and len(trace.levels) < _DEEPEST
+        and trace.traces.tier.flow_of(code).inlinable
+        and code not in [level.frame.code for level in trace.levels]
+    )
+
+
+def _inline(trace: Recording, callee: _Callee, linkage: inlining.Linkage, size: int) -> Finish:
+    """Follow the call, whose `size` operands have been popped, into the callee's frame."""
+    code = callee.code
+    variables = callee.arguments + [NOTHING] * (code.first_free - len(callee.arguments))
+    if free := len(code.original.co_freevars):
+        variables += trace.apply("items", trace.value("closure_of", callee.function), results=free)
+    names = trace.frame.stack[-1] if trace.step.name == "CALL_KW" else ()
+    entered: list[Frame] = []
+
+    def enter(frame: Frame, stack: list[Any], oparg: int) -> Signal:
+        function: Any
+        function, *arguments = stack[-size : len(stack) - bool(names)]
+        del stack[-size:]
+        if linkage is inlining.INITIALIZER:
+            stack.append(allocate(function))
+            function, arguments[0] = find_in_mro(function, "__init__"), stack[-1]
+        elif type(function) is MethodType:
+            arguments[0], function = function.__self__, function.__func__
+        elif arguments[0] is NULL:
+            del arguments[0]
+        split = len(arguments) - len(names)
+        keywords = dict(zip(names, arguments[split:], strict=True))
+        values = bind_arguments(function, arguments[:split], keywords)
+        assert values is not None
+        entered.append(inlining.enter(frame, function, code, values, linkage))
+        trace.traces.tier.meter.count += run_prologue(entered[0], code.first_resume)
+        return entered[0]
+
+    def finish() -> None:
+        stand_in = trace.pool.evaluate("field_of", callee.home, trace.pool.literal("stand_in"))
+        trace.levels.append(
+            Level(entered.pop(), linkage.name, stand_in, [callee.function], variables)
+        )
+        trace.uncounted += code.first_resume // 2
+
+    trace.handler = enter
+    return finish
+
+
+@translates(TRANSLATORS, "CALL", "CALL_KW")
+def _call(trace: Recording) -> Finish:
+    named = trace.step.name == "CALL_KW"
+    size = trace.step.oparg + 2 + named
+    real, real_self = trace.frame.stack[-size], trace.frame.stack[-size + 1]
+    names = trace.frame.stack[-1] if named else ()
+    function, self, *arguments = trace.pop(size)
+    names_operand = arguments.pop() if named else NONE
+    if id(real) in INTERCEPTS or (named and names_operand >= 0):
+        raise UntraceableError
+    if self != NOTHING:
+        trace.guard("same" if real_self is NULL else "different", self, NOTHING)
+    if real_self is not NULL:
+        arguments.insert(0, self)
+
+    if trace.attempts < MEGAMORPHIC:
+        if type(real) is type and real_self is NULL and constructs_plainly(real):
+            if callee := _bind_initializer(trace, real, function, arguments, names):
+                return _construct(trace, callee, function, size)
+        elif type(real) is MethodType and real_self is NULL and type(real.__func__) is FunctionType:
+            trace.guard_type(function, MethodType)
+            function, self = trace.apply("method_parts", function, results=2)
+            real, arguments = real.__func__, [self, *arguments]
+        if callee := _bind(trace, real, function, arguments, names):
+            _check_depth(trace)
+            if _should_inline(trace, callee.code):
+                return _inline(trace, callee, inlining.CALL, size)
+            trace.stack.append(_call_executor(trace, callee))
+            return None
+
+    if type(real) is BuiltinFunctionType and trace.attempts < MEGAMORPHIC:
+        trace.guard_type(function, BuiltinFunctionType)
+    trace.guard("is_not_intercepted", function)
+    if named:
+        trace.stack.append(trace.value("call_with_keywords", function, names_operand, *arguments))
+    else:
+        trace.stack.append(trace.value("call_any", function, *arguments))
+    return None
+
+
+def _bind_initializer(
+    trace: Recording, real: type, cls: int, arguments: list[int], names: tuple[str, ...]
+) -> _Callee | None:
+    initializer = find_in_mro(real, "__init__")
+    code = inlining.inlinable(trace.frame, initializer)
+    if not code or not code.original.co_argcount:
+        return None
+    trace.guard("same", cls, trace.pool.observe(real))
+    trace.guard("constructs_plainly", trace.pool.observe(real))
+    function = trace.value(
+        "class_attribute", trace.pool.observe(real), trace.pool.literal("__init__")
+    )
+    return _bind(trace, initializer, function, [NOTHING, *arguments], names)
+
+
+def _construct(trace: Recording, callee: _Callee, cls: int, size: int) -> Finish:
+    """Record `cls(...)` as an allocation and a call."""
+    _check_depth(trace)
+    callee.arguments[0] = trace.value("allocate", cls)
+    trace.stack.append(callee.arguments[0])
+    if _should_inline(trace, callee.code):
+        return _inline(trace, callee, inlining.INITIALIZER, size)
+    trace.apply("check_initializer", _call_executor(trace, callee), results=0)
+    return None
+
+
+@translates(TRANSLATORS, "BINARY_OP", "BINARY_SUBSCR")
+def _binary(trace: Recording) -> Finish:
+    return None if _call_special_method(trace) else translate_binary(trace)
+
+
+def _call_special_method(trace: Recording) -> bool:
+    """Record a subscript or an operator that comes down to one method written in Python."""
+    left, right = map(type, trace.frame.stack[-2:])
+    name = special_method_name(trace.step.name, trace.step.oparg)
+    real = name and find_in_mro(left, name)
+    if trace.attempts >= MEGAMORPHIC or not name or not inlining.inlinable(trace.frame, real):
+        return False
+    pool, operands = trace.pool, trace.stack[-2:]
+    if name != "__getitem__":
+        if not has_last_word(left, right, name):
+            return False
+        trace.guard_type(operands[1], right)
+    trace.guard_type(operands[0], left)
+    if name != "__getitem__":
+        trace.guard("has_last_word", pool.observe(left), pool.observe(right), pool.literal(name))
+    function = trace.value("class_attribute", pool.observe(left), pool.literal(name))
+    if not (callee := _bind(trace, real, function, operands)):
+        return False
+    _check_depth(trace)
+    trace.pop(2)
+    result = _call_executor(trace, callee)
+    if name != "__getitem__":
+        trace.apply(
+            "check_implemented", result, *operands, pool.literal(trace.step.oparg), results=0
+        )
+    trace.stack.append(result)
+    return True
+
+
+@translates(TRANSLATORS, "CALL_FUNCTION_EX")
+def _call_starred(trace: Recording) -> None:
+    size = 1 - dis.stack_effect(NUMBERS["CALL_FUNCTION_EX"], trace.step.oparg)
+    if id(trace.frame.stack[-size]) in INTERCEPTS:
+        raise UntraceableError
+    function, _, arguments, keywords = [*trace.pop(size), NOTHING][:4]
+    trace.guard("is_not_intercepted", function)
+    trace.stack.append(trace.value("call_starred", function, arguments, keywords))
+
+
+@translates(TRANSLATORS, "RETURN_VALUE", "RETURN_CONST")
+def _return(trace: Recording) -> Finish:
+    level = trace.level
+    has_constant = trace.step.name == "RETURN_CONST"
+    value = constant(trace, trace.step.oparg) if has_constant else level.stack[-1]
+    if level.linkage == ROOT and trace.traces.flow.in_registers:
+        trace.stop(Opcode.RETURN, value)
+        return None
+    if level.linkage == ROOT:
+        # RETURN_CONST would push it a second time, which does no harm.
+        level.stack[:] = [value]
+        trace.stop(Opcode.STOP)
+        return None
+    if level.linkage == inlining.INITIALIZER.name and value != NONE:
+        raise UntraceableError
+    if level.linkage == GENERATOR:
+        trace.apply("finish_generator", *level.owners, results=0)
+
+    def finish() -> None:
+        trace.levels.pop()
+        if level.linkage != inlining.INITIALIZER.name:
+            trace.stack.append(value)
+        in_order = level.frame.code.dialect.releases_locals_in_order
+        for operand in level.variables if in_order else level.variables[::-1]:
+            trace.release(operand)
+
+    return finish

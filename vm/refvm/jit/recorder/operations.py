@@ -1,0 +1,176 @@
+"""Recording operations, straight from their definitions.
+
+Where CPython would specialize for the values at hand, the specialization's guards and action are
+written down. Guards that only mirror CPython's representation are left out.
+"""
+
+from typing import Any
+
+from ...interpreter.definitions import Operation
+from ...quickening.definitions import Choice, Family, Specialization
+from ...quickening.families import FAMILIES
+from ..pool import NOTHING
+from ..uops import name_of
+from .recording import Finish, Recording, Translator, UntraceableError, frame_operand, translates
+
+TRANSLATORS: dict[str, Translator] = {}
+
+# After this many side traces at one instruction, the next takes whatever comes.
+MEGAMORPHIC = 5
+
+_FAMILIES = {family.name: family for family in FAMILIES}
+# These look into their frame, or leave a mark on it, in ways that a stand-in cannot serve.
+_NEED_THEIR_FRAME = {
+    "CHECK_EG_MATCH",
+    "DELETE_DEREF",
+    "IMPORT_FROM",
+    "IMPORT_NAME",
+    "LOAD_FROM_DICT_OR_DEREF",
+    "LOAD_SUPER_ATTR",
+}
+_BUILDERS = {"BUILD_LIST": "build_list", "BUILD_TUPLE": "build_tuple", "BUILD_SLICE": "build_slice"}
+
+
+def specialization_for(trace: Recording) -> Specialization | None:
+    """What the quick tier would make of this instruction, given the values on the stack now."""
+    family = _FAMILIES.get(trace.step.name)
+    if family is None or not family.counted or trace.attempts >= MEGAMORPHIC:
+        return None
+    frame = trace.frame
+    start, frame.pc = frame.pc, trace.step.pc
+    chosen: Any = trace.traces.tier.choosers[family.name](frame, frame.stack, trace.step.oparg)
+    frame.pc = start
+    member = chosen.specialization if type(chosen) is Choice else chosen
+    return member if type(member) is Specialization else None
+
+
+def _input(trace: Recording, family: Family, name: str) -> int:
+    """The operand for a parameter of one of the family's guards."""
+    if name == "oparg":
+        return trace.pool.literal(trace.step.oparg)
+    found: int = eval(family.inputs[name], {"stack": trace.stack, "oparg": trace.step.oparg})
+    return found
+
+
+def write_guards(trace: Recording, member: Specialization) -> None:
+    for check in member.guards:
+        if check.mirror:
+            continue
+        operands = [_input(trace, member.family, name) for name in check.parameters]
+        if check.exact_type:
+            trace.guard_type(operands[0], check.exact_type)
+        else:
+            trace.guard(check.name, *operands)
+
+
+def _operand(trace: Recording, name: str) -> int:
+    """The operand for a parameter after the slash; compare `definitions.OPERANDS`."""
+    pool, oparg = trace.pool, trace.step.oparg
+    match name:
+        case "oparg":
+            return pool.literal(oparg)
+        case "name" | "attribute":
+            return pool.literal(trace.frame.names[oparg if name == "name" else oparg >> 1])
+        case "frame":
+            return frame_operand(trace)
+        case "container":
+            return trace.stack[-oparg]
+        case "dialect":
+            code = pool.evaluate("field_of", trace.level.stand_in, pool.literal("code"))
+            return pool.evaluate("field_of", code, pool.literal(name))
+    return pool.evaluate("field_of", trace.level.stand_in, pool.literal(name))
+
+
+def write_operation(trace: Recording, operation: Operation) -> None:
+    oparg = trace.step.oparg
+    if operation.gathers:
+        inputs = [trace.value("build_list", *trace.pop(operation.gathers(oparg)))]
+    else:
+        inputs = trace.pop(len(operation.inputs))
+    operands = [_operand(trace, name) for name in operation.operands]
+    count = operation.spreads(oparg) if operation.spreads else operation.returns
+    results = trace.apply(name_of(operation), *inputs, *operands, results=count)
+    padding = [NOTHING] if operation.pads and oparg & 1 else []
+    trace.stack.extend([*(inputs if operation.keeps else ()), *results, *padding])
+
+
+def translate(trace: Recording) -> Finish:
+    """The translator of every instruction that has none of its own."""
+    name = trace.step.name
+    member = specialization_for(trace)
+    # With nothing but mirrors, an action could meet any operand; the generic operation is for that.
+    guarded = member and False in [check.mirror for check in member.guards]
+    if member and guarded and member.action.operation and not member.audits:
+        write_guards(trace, member)
+        write_operation(trace, member.action.operation)
+        trace.handler = member.action.handler
+        return None
+    operation = trace.frame.code.dialect.instructions[name].operation
+    if operation is None or name in _NEED_THEIR_FRAME:
+        raise UntraceableError
+    write_operation(trace, operation)
+    return None
+
+
+def _guard_types_among(trace: Recording, count: int, *types: type) -> None:
+    """Guard on the types of the top values, if each is one of `types`."""
+    seen = [type(value) for value in trace.frame.stack[-count:]]
+    if trace.attempts < MEGAMORPHIC and set(map(id, seen)) <= set(map(id, types)):
+        for operand, cls in zip(trace.stack[-count:], seen, strict=True):
+            trace.guard_type(operand, cls)
+
+
+@translates(TRANSLATORS, "COMPARE_OP")
+def translate_binary(trace: Recording) -> Finish:
+    # CPython has no specialization for `/` or `%`, say, but a trace gains from knowing.
+    member = specialization_for(trace)
+    if not member or not member.guards[0].exact_type:
+        _guard_types_among(trace, 2, int, float, list, tuple, slice)
+    return translate(trace)
+
+
+@translates(TRANSLATORS, "UNARY_NEGATIVE")
+def _negative(trace: Recording) -> Finish:
+    _guard_types_among(trace, 1, int, float)
+    return translate(trace)
+
+
+@translates(TRANSLATORS, "TO_BOOL")
+def _to_bool(trace: Recording) -> None:
+    # A test such as `if node.left` sees None as often as not; a guard would only split the trace.
+    _guard_types_among(trace, 1, bool, int, list, str)
+    trace.stack.append(trace.value("to_bool", trace.stack.pop()))
+
+
+@translates(TRANSLATORS, "UNARY_NOT")
+def _not(trace: Recording) -> None:
+    trace.stack.append(trace.value("falsehood", trace.stack.pop()))
+
+
+@translates(TRANSLATORS, "IS_OP")
+def _is(trace: Recording) -> None:
+    trace.stack.append(trace.value("different" if trace.step.oparg else "same", *trace.pop(2)))
+
+
+@translates(TRANSLATORS, "CONTAINS_OP")
+def _contains(trace: Recording) -> None:
+    found = trace.value("contains", *trace.pop(2))
+    trace.stack.append(trace.value("falsehood", found) if trace.step.oparg else found)
+
+
+@translates(TRANSLATORS, *_BUILDERS)
+def _build(trace: Recording) -> Finish:
+    if not trace.step.oparg:
+        return translate(trace)
+    trace.stack.append(trace.value(_BUILDERS[trace.step.name], *trace.pop(trace.step.oparg)))
+    return None
+
+
+@translates(TRANSLATORS, "UNPACK_SEQUENCE")
+def _unpack(trace: Recording) -> Finish:
+    if not trace.step.oparg or not specialization_for(trace):
+        return translate(trace)
+    # With the wrong length this fails before it stores anything, and the interpreter says why.
+    trace.guard_type(trace.stack[-1], type(trace.frame.stack[-1]))
+    trace.stack.extend(trace.apply("items", trace.stack.pop(), results=trace.step.oparg)[::-1])
+    return None

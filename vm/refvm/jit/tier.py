@@ -1,0 +1,171 @@
+"""The jit tier: the quick tier, with counters at loops and at RESUME that lead into executors."""
+
+import _thread
+from collections import deque
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from ..host.frames import CURRENT
+from ..host.watchers import is_collecting
+from ..interpreter.code import NUMBERS, Code
+from ..interpreter.definitions import Handler, compile_handler, parameters_of
+from ..interpreter.frame import Frame, Signal
+from ..interpreter.instructions.control import JUMP_BACKWARD
+from ..interpreter.tier import Tier
+from ..quickening.families import FAMILIES
+from ..quickening.tier import QuickTier
+from . import cache
+from .assumptions import DEPENDENCIES
+from .executor import Executor
+from .flow import Flow
+from .home import Home
+from .settings import Settings
+from .statistics import Statistics
+
+if TYPE_CHECKING:
+    from ..machine import Machine
+
+# Code that runs in more namespaces than this is compiled for the first ones only.
+_NAMESPACES = 4
+
+
+@dataclass(slots=True)
+class Meter:
+    """The instructions that traces have run. A float, since the host adds large ints slowly."""
+
+    budget: float
+    limited: bool
+    count: float = 0.0
+
+
+_CHOOSERS = {
+    family.name: compile_handler(
+        "choose_",
+        [f"return choose({family.arguments(parameters_of(family.choose))})"],
+        {"choose": family.choose},
+    )
+    for family in FAMILIES
+    if family.choose
+}
+
+
+def _first_of(*names: str) -> int:
+    return next(NUMBERS[name] for name in names if name in NUMBERS)
+
+
+class JitTier(QuickTier):
+    compiles = True
+    choosers = _CHOOSERS
+
+    def __init__(self, machine: "Machine") -> None:
+        QuickTier.__init__(self, machine)
+        self.settings = machine.settings or Settings.from_environment()
+        self.statistics = Statistics()
+        self.meter = Meter(float(machine.budget or 0), machine.budget is not None)
+        # Other threads stay in the interpreter.
+        self.thread = CURRENT.thread
+        # The handlers that the recorder runs instructions with.
+        self.generic = Tier.build_table(self)
+        for family in FAMILIES:
+            if family.generic:
+                self.generic[NUMBERS[family.name]] = family.generic.handler
+        self._flows: dict[Code, Flow] = {}
+        self._homes: dict[Code, list[Home]] = {}
+        # What invalidation had to leave alive, until it is safe to let go.
+        self._doomed: list[object] = []
+        self.folder = cache.Folder()
+        self._open = True
+
+    @property
+    def compiled_instructions(self) -> int:  # type: ignore[override]
+        return int(self.meter.count)
+
+    def adopt(self, code: Code) -> None:
+        inlined = self.inlines
+        QuickTier.adopt(self, code)
+        if inlined and not self.inlines:
+            self.drop_executors()
+            self._flows.clear()
+
+    def build_table(self) -> list[Handler]:
+        table = QuickTier.build_table(self)
+        # Each instruction's first run settles it into the first of these forms that exists.
+        table[_first_of("JUMP_BACKWARD_JIT", "JUMP_BACKWARD")] = self._at_loop
+        table[_first_of("RESUME_CHECK_JIT", "RESUME_CHECK")] = self._at_resume
+        return table
+
+    def _at_loop(self, frame: Frame, stack: list[Any], oparg: int) -> Signal:
+        target = JUMP_BACKWARD.handler(frame, stack, oparg)
+        assert type(target) is int
+        frame.pc = target
+        return self._arrive(frame, self.settings.loop) or target
+
+    def _at_resume(self, frame: Frame, stack: list[Any], oparg: int) -> Signal:
+        if frame.host is None and frame.caller is None:
+            return None  # Its generator does not exist yet.
+        signal = self._arrive(frame, self.settings.function)
+        self.meter.count -= signal is not None  # The trace has counted this RESUME as well.
+        return signal
+
+    def _arrive(self, frame: Frame, threshold: int) -> Signal:
+        if self._doomed:
+            self._doomed.clear()
+        if frame.thread is not self.thread or self.machine.hooks or not self._open:
+            return None
+        home = self._find_home(frame.code, frame)
+        if home is None and len(self._homes.get(frame.code, ())) >= _NAMESPACES:
+            return None
+        return (home or self.home_of(frame.code, frame)).arrive(frame, threshold)
+
+    def flow_of(self, code: Code) -> Flow:
+        if code not in self._flows:
+            self._flows[code] = Flow(code, in_view=not self.inlines)
+        return self._flows[code]
+
+    def _find_home(self, code: Code, like: Frame) -> Home | None:
+        for home in self._homes.get(code, ()):
+            if home.globals is like.globals and home.builtins is like.builtins:
+                return home
+        return None
+
+    def home_of(self, code: Code, like: Frame) -> Home:
+        """The home of `code` in the namespaces of `like`."""
+        if (home := self._find_home(code, like)) is None:
+            home = Home(self, code, like)
+            self._homes.setdefault(code, []).append(home)
+        return home
+
+    def holds(self, home: Home) -> bool:
+        """Whether `home` has not been dropped."""
+        return self._find_home(home.stand_in.code, home.stand_in) is home
+
+    def executors(self) -> list[Executor]:
+        return [home.executor for homes in self._homes.values() for home in homes if home.executor]
+
+    def on_exit(self, uncounted: int) -> None:
+        self.statistics.exits += 1
+        self.meter.count += uncounted
+        if self.meter.limited and self.meter.count >= self.meter.budget:
+            deque(self.machine.fuel, 0)
+
+    def release(self, executor: Executor) -> None:
+        """Release the pool of a retired executor, without freeing anything of the program's."""
+        self._doomed.append(executor)
+        # The collector or another thread can get in between a trace's check and its borrowed load.
+        if not is_collecting() and not _thread._count():
+            executor.pool.release(self._doomed)
+
+    def drop_executors(self) -> None:
+        for executor in self.executors():
+            cache.save(executor.home)
+            executor.retire()
+        DEPENDENCIES.clear()
+        self._homes = {}
+        self._doomed.clear()
+
+    def close(self) -> None:
+        self._open = False
+        self.drop_executors()
+        self.folder.trim()
+        DEPENDENCIES.forget_changes()
+        QuickTier.close(self)
