@@ -32,6 +32,8 @@ class Rules:
     general_hints: bool = True
     # LOAD_GLOBAL is specialized for a namespace that is an instance's dict, though it never hits.
     split_namespaces: bool = True
+    # A `__getattribute__` is specialized even if it has never run.
+    unused_overrides: bool = False
     # LOAD_ATTR_PROPERTY guards the getter's version, and not only its signature.
     property_version: bool = True
     # Loading a class method from an instance, for a call, makes no bound method.
@@ -39,6 +41,8 @@ class Rules:
 
     # The _GENERAL calls miss near the recursion limit, as the _EXACT_ARGS ones always have.
     general_calls_check_depth: bool = False
+    # CALL_BOUND_METHOD_GENERAL has split the method by then.
+    splits_methods_early: bool = False
     # A builtin class with no vectorcall is given CALL_NON_PY_GENERAL.
     calls_any_builtin_class: bool = False
     # `__init__` is inlined only for classes with inline values, and only with exact arguments.

@@ -51,6 +51,8 @@ def handlers_of(family: Family, generic: Handler) -> dict[int, Handler]:
 
     def miss(frame: Frame, stack: list[Any], oparg: int, name: str, guard: str) -> Signal:
         frame.code.profile[frame.pc].miss(name, guard, shape_of(frame, stack, oparg))
+        if family.after_miss:
+            family.after_miss(stack, oparg, name, guard)
         return count_down(frame, stack, oparg)
 
     def settle(frame: Frame, stack: list[Any], oparg: int) -> Signal:

@@ -90,6 +90,8 @@ class Family:
     generic: Instruction | None = None
     # Without a counter, the first run specializes and nothing is compared with CPython.
     counted: bool = True
+    # Takes the stack, the oparg, and the specialization and guard that have just missed.
+    after_miss: Callable[[list[Any], int, str, str], None] | None = None
     members: list[Specialization] = field(default_factory=list)
     choose: Callable[..., Chosen] | None = None
 

@@ -168,7 +168,7 @@ class Resumption:
 
 def resumable(caller: Frame, generator: Any) -> Frame | None:
     """The frame of a suspended generator or coroutine, if `caller` can run it inline."""
-    host = generator.gi_frame if type(generator) is GeneratorType else generator.cr_frame
+    host: Any = generator.gi_frame if type(generator) is GeneratorType else generator.cr_frame
     code: Code | None = payload_of(host.f_code, ENTRIES)
     if (
         code is None
@@ -199,9 +199,15 @@ def resume(caller: Frame, generator: Any, frame: Frame, value: object, exhausted
     return frame
 
 
+def _state_before(frame: Frame) -> int:
+    resumption = frame.on_return
+    assert type(resumption) is Resumption
+    return resumption.state
+
+
 def suspend(frame: Frame) -> Frame:
     """Yield the top of an inlined generator's stack to its caller."""
-    generator, state = frame.owner, frame.on_return.state
+    generator, state = frame.owner, _state_before(frame)
     caller = _pop(frame)
     set_state(generator, state)
     caller.stack.append(frame.stack.pop())
@@ -215,7 +221,7 @@ def suspend(frame: Frame) -> Frame:
 
 
 def _finish(frame: Frame) -> Frame:
-    generator, state = frame.owner, frame.on_return.state
+    generator, state = frame.owner, _state_before(frame)
     caller = _pop(frame)
     set_state(generator, state)
     frame.fast.clear()

@@ -115,12 +115,12 @@ class QuickTier(Tier):
         None if it has not been loaded.
         """
         code = self._codes.get(id(original))
-        return code and _as_bytes(code, quickened=True)
+        return _as_bytes(code, quickened=True) if code else None
 
     def dequickened(self, original: CodeType) -> bytes | None:
         """`co_code`, as recovered from the instruction array that runs."""
         code = self._codes.get(id(original))
-        return code and _as_bytes(code, quickened=False)
+        return _as_bytes(code, quickened=False) if code else None
 
 
 def _as_bytes(code: Code, *, quickened: bool) -> bytes:

@@ -35,7 +35,7 @@ def multiply(left: Any, right: Any, /) -> Any:
 
 
 @mirror
-def result_is_compact(left: int, right: int, oparg: int) -> bool:
+def result_is_compact(left: Any, right: Any, oparg: int) -> bool:
     return is_compact(operators.BINARY_OPERATORS[oparg](left, right))
 
 

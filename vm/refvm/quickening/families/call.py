@@ -66,7 +66,8 @@ def enter_function(
     """Pop a call whose last arguments have `names` and make its frame; or None, popping nothing."""
     function, *arguments = stack[-count - 2 :]
     if arguments[0] is NULL and type(function) is MethodType:
-        function, arguments[0] = function.__func__, function.__self__
+        arguments[0] = function.__self__
+        function = function.__func__
     elif arguments[0] is NULL:
         del arguments[0]
     if not (code := inlining.inlinable(frame, function)):
@@ -95,6 +96,24 @@ CALL_BOUND_METHOD_EXACT_ARGS = family.add(
     "CALL_BOUND_METHOD_EXACT_ARGS", [*METHOD, below_recursion_limit], call_python
 )
 CALL_BOUND_METHOD_GENERAL = family.add("CALL_BOUND_METHOD_GENERAL", [*METHOD, *_DEPTH], call_python)
+
+
+def _unpack_method(stack: list[Any], oparg: int, missed: str, guard: str) -> None:
+    """CPython tests some guards only after it has split a bound method, and a miss leaves it so.
+
+    The call is the same either way, but the site may now specialize for the plain function.
+    """
+    if missed == CALL_BOUND_METHOD_EXACT_ARGS.name:
+        late = guard in (same_method_version.name, below_recursion_limit.name)
+    else:
+        late = missed == CALL_BOUND_METHOD_GENERAL.name and guard == below_recursion_limit.name
+        late &= RULES.splits_methods_early
+    if late:
+        method = stack[-oparg - 2]
+        stack[-oparg - 2], stack[-oparg - 1] = method.__func__, method.__self__
+
+
+family.after_miss = _unpack_method
 
 
 def python_version(function: Any) -> int:

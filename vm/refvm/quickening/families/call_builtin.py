@@ -15,7 +15,7 @@ from ...host.layout import (
 from ...interpreter.code import NUMBERS, SIZES
 from ...interpreter.frame import Frame
 from ...interpreter.instructions.calls import CALL
-from ..definitions import Chosen, Guard, exactly, mirror
+from ..definitions import Chosen, Guard, Specialization, exactly, mirror, when
 from .call import CALL_NON_PY_GENERAL, callee_is, count_of, family, no_self
 
 _FAST, _FAST_KEYWORDS = METH_FASTCALL, METH_FASTCALL | METH_KEYWORDS
@@ -47,11 +47,11 @@ def self_is_a_list(self: Any) -> bool:
     return type(self) is list if RULES.appends_to_exact_lists else issubclass(type(self), list)
 
 
-def _builtin(name: str, convention: int, *more: Guard) -> Any:
+def _builtin(name: str, convention: int, *more: Guard) -> Specialization:
     return family.add(name, [*_convention(BuiltinFunctionType, convention), *more], CALL)
 
 
-def _descriptor(name: str, convention: int, *more: Guard) -> Any:
+def _descriptor(name: str, convention: int, *more: Guard) -> Specialization:
     guards = [*_convention(MethodDescriptorType, convention), *more, receiver_is_of_defining_class]
     return family.add(f"CALL_METHOD_DESCRIPTOR_{name}", guards, CALL)
 
@@ -65,8 +65,10 @@ CALL_ISINSTANCE = family.add(
     CALL,
 )
 CALL_LIST_APPEND = family.add("CALL_LIST_APPEND", [callee_is(list.append), self_is_a_list], CALL)
+# Only a class method can give a builtin function a `self`, and so change a site's count.
+_ONE_ARGUMENT = when(RULES.unbound_class_methods, _arguments(1))
 _BUILTINS = {
-    METH_O: _builtin("CALL_BUILTIN_O", METH_O, _arguments(1)),
+    METH_O: _builtin("CALL_BUILTIN_O", METH_O, *_ONE_ARGUMENT),
     _FAST: _builtin("CALL_BUILTIN_FAST", _FAST),
     _FAST_KEYWORDS: _builtin("CALL_BUILTIN_FAST_WITH_KEYWORDS", _FAST_KEYWORDS),
 }

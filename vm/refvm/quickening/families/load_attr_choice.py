@@ -130,7 +130,9 @@ def _for_instance(owner: Any, name: str, *, for_call: bool) -> Chosen:
     has_getattr = getattro_of(cls) != GENERIC_GETATTRO
     if not _looks_up_plainly(cls):
         override = find_in_mro(cls, "__getattribute__")
-        if getattro_of(cls) != OVERRIDDEN_GETATTRO or find_in_mro(cls, "__getattr__") is not NULL:
+        unused = RULES.unused_overrides and getattro_of(cls) == HOOKED_GETATTRO
+        overridden = unused or getattro_of(cls) == OVERRIDDEN_GETATTRO
+        if not overridden or find_in_mro(cls, "__getattr__") is not NULL:
             return None
         return None if for_call else _for_getter(override, 2, version)
 
