@@ -5,5 +5,6 @@ The names in `__all__` and `fuzzvm.strategies` are public. Every other module is
 
 from fuzzvm.checker import check
 from fuzzvm.errors import HarnessError, InputError
+from fuzzvm.minimizer import minimize
 
-__all__ = ["HarnessError", "InputError", "check"]
+__all__ = ["HarnessError", "InputError", "check", "minimize"]

@@ -22,7 +22,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
 }
 _CHOICES = {
     "blame": ("runtime", "specializer", "jit", "vm"),
-    "kind": ("result", "exception", "crash", "hang"),
+    "kind": ("result", "exception", "crash", "hang", "deopt"),
 }
 
 
@@ -71,7 +71,7 @@ def attach(header: Header, text: str) -> str:
     metadata = _metadata(text)
     table = {key: value for key, value in asdict(header).items() if value}
     metadata.setdefault("tool", {})["fuzzvm"] = {"format": FORMAT, **table}
-    lines = tomli_w.dumps(metadata).splitlines()
+    lines = _dumps(metadata).splitlines()
     block = "".join(f"# {line}".rstrip() + "\n" for line in ("/// script", *lines, "///"))
     if old := _BLOCK.search(text):
         return text[: old.start()] + block + text[old.end() :]
@@ -85,6 +85,14 @@ def require_format(found: object, supported: int, what: str) -> None:
         raise InputError(f"{what} has no valid format number")
     if found > supported:
         raise InputError(f"{what} has format {found}; this fuzzvm reads up to {supported}: upgrade")
+
+
+def _dumps(metadata: dict[str, Any]) -> str:
+    """With `env` on one line, as a reproducer may well be shorter than its header."""
+    head, found, rest = tomli_w.dumps(metadata).partition("\n[tool.fuzzvm.env]\n")
+    settings, gap, tail = rest.partition("\n\n")
+    inline = f"env = {{ {', '.join(settings.splitlines())} }}\n" * bool(found)
+    return head + inline + gap[:1] + tail
 
 
 def _metadata(text: str) -> dict[str, Any]:

@@ -7,16 +7,16 @@ from collections.abc import Callable, Collection
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from dataclasses import dataclass, field
 
+from fuzzvm.campaign.backlog import Backlog
 from fuzzvm.campaign.lanes import Done, Lanes, Task
 from fuzzvm.campaign.search import Batch, Plan
 from fuzzvm.campaign.store import Store, StoredFinding
+from fuzzvm.deopts import Totals
 from fuzzvm.errors import HarnessError
 from fuzzvm.triage import Finding, Rejection, Suspect
 
 BATCH_SIZE = 50
 
-_ATTEMPTS = 3  # suspects of one signature that are tried before only every `_RETRY`th is
-_RETRY = 20
 _SAVE_SECONDS = 2.0
 _GRACE_SECONDS = 10.0  # for confirming the suspects that are left when time is up
 _LANE_DEATHS = 5
@@ -36,6 +36,7 @@ class Tally:
     """Neither in the corpus nor in the folder before."""
     unconfirmed: Counter[str] = field(default_factory=Counter)
     """Suspects that did not become findings, by blame."""
+    deopts: Totals = field(default_factory=Totals)
     interrupted: bool = False
 
 
@@ -56,11 +57,13 @@ class Campaign:
         self._on_finding = on_finding
         self._on_progress = on_progress
         self._next = store.searched(plan.seed)
-        self._queue: deque[Task] = deque()
+        self._queue: deque[Task] = deque()  # of lanes that died
         self._running: dict[Future[Done], Task] = {}
-        self._waiting: dict[str, list[Suspect]] = {}  # behind the one that is being confirmed
-        self._rejections: Counter[str] = Counter()
-        self._aliases: dict[str, str] = {}  # signatures that changed in confirmation
+        self._backlog = Backlog(recheck=plan.minimize)
+        for finding in store.findings.values():
+            for sort in (finding.signature, *finding.aliases):
+                self._backlog.learn(sort, finding.signature)
+        self.tally.unconfirmed = self._backlog.unconfirmed
         store.mark_known(known)
 
     def run(self, jobs: int, seconds: float | None, count: int | None) -> Tally:
@@ -84,21 +87,19 @@ class Campaign:
             self.tally.interrupted = True
         finally:
             self._save()
-        for task in self._queue:
-            if isinstance(task, Suspect):
-                self.tally.unconfirmed[task.blame] += 1 + len(self._waiting.get(task.signature, ()))
+        self.tally.unconfirmed.update(suspect.blame for suspect in self._backlog.unfinished())
         return self.tally
 
     def _drive(self, lanes: Lanes, jobs: int, deadline: float, end: float) -> None:
         saved = time.monotonic()
         while time.monotonic() < deadline + _GRACE_SECONDS:
             while len(self._running) < jobs + 1:  # one spare, so that no lane waits for us
-                if not self._queue and self._next < end and time.monotonic() < deadline:
-                    start, self._next = self._next, int(min(self._next + BATCH_SIZE, end))
-                    self._queue.append(range(start, self._next))
+                searching = self._next < end and time.monotonic() < deadline
+                if not self._queue and (task := self._next_task(jobs, searching, end)):
+                    self._queue.append(task)
                 if not self._queue:
                     break
-                self._running[lanes.submit(self._queue[0])] = self._queue[0]
+                self._running[lanes.submit(self._queue[0], self._store.settled())] = self._queue[0]
                 self._queue.popleft()
             if not self._running:
                 return
@@ -110,55 +111,57 @@ class Campaign:
                 self._save()
                 saved = time.monotonic()
 
+    def _next_task(self, jobs: int, searching: bool, end: float) -> Task | None:
+        tally = self.tally
+        # CPU time is known only afterwards, so half of the lanes at most are taken on trust.
+        confirming = sum(isinstance(task, Suspect) for task in self._running.values())
+        if not searching or 2 * confirming < jobs:
+            share = tally.confirming_cpu_seconds / (tally.cpu_seconds or 1)
+            if suspect := self._backlog.take(share, searching=searching):
+                return suspect
+        if not searching:
+            return None
+        start, self._next = self._next, int(min(self._next + BATCH_SIZE, end))
+        return range(start, self._next)
+
     def _save(self) -> None:
         """A later run starts at the first program that is not wholly dealt with."""
-        waiting = [suspect for suspects in self._waiting.values() for suspect in suspects]
-        tasks = [*self._queue, *self._running.values(), *waiting]
-        unfinished = [task.start if isinstance(task, range) else task.index for task in tasks]
+        tasks = [*self._queue, *self._running.values()]
+        unfinished = [task.start for task in tasks if isinstance(task, range)]
+        unfinished += [suspect.index for suspect in self._backlog.unfinished()]
         self._store.save(self._plan.seed, min(unfinished, default=self._next))
 
     def _take(self, done: Done) -> None:
-        result = done.result
-        self.tally.cpu_seconds += done.cpu_seconds
+        result, tally = done.result, self.tally
+        tally.cpu_seconds += done.cpu_seconds
         if isinstance(result, Batch):
-            self.tally.programs += len(result.indices)
-            self.tally.engines.update(result.engines)
+            tally.programs += len(result.indices)
+            tally.engines.update(result.engines)
+            tally.deopts += result.deopt_totals
             for suspect in result.suspects:
-                self._consider(suspect)
-            return
-        self.tally.confirming_cpu_seconds += done.cpu_seconds
-        if isinstance(result, Rejection):
-            self._reject(result.suspect)
+                self._backlog.add(suspect)
         else:
-            self._record(result)
-        for suspect in self._waiting.pop(result.suspect.signature):
-            self._consider(suspect)
+            tally.confirming_cpu_seconds += done.cpu_seconds
+            signature = None
+            if not isinstance(result, Rejection):
+                signature = (
+                    self._record(result) if isinstance(result, Finding) else result.signature
+                )
+                self._store.add_alias(signature, result.suspect.signature)
+            self._backlog.settle(result.suspect, signature)
+        while self._backlog.hits:
+            signature, hits = self._backlog.hits.popitem()
+            self._store.count_hits(signature, hits)
+            tally.signatures.add(signature)
 
-    def _consider(self, suspect: Suspect) -> None:
-        signature = self._aliases.get(suspect.signature, suspect.signature)
-        rejections = self._rejections[signature]
+    def _record(self, finding: Finding) -> str:
+        signature = finding.cause.signature
         if signature in self._store.findings:
-            self._store.count_hits(signature, 1)
-            self.tally.signatures.add(signature)
-        elif signature in self._waiting:
-            self._waiting[signature].append(suspect)
-        elif rejections >= _ATTEMPTS and rejections % _RETRY:
-            self._reject(suspect)
-        else:
-            self._waiting[signature] = []
-            self._queue.append(suspect)
-
-    def _reject(self, suspect: Suspect) -> None:
-        self._rejections[suspect.signature] += 1
-        self.tally.unconfirmed[suspect.blame] += 1
-
-    def _record(self, finding: Finding) -> None:
-        signature = self._aliases[finding.suspect.signature] = finding.signature
-        self.tally.signatures.add(signature)
-        if signature in self._store.findings:
-            self._store.count_hits(signature, 1)
-            return
+            self._store.add_variant(finding)
+            return signature
         stored = self._store.add(finding, self._plan.abilities.target, signature in self._known)
+        self._backlog.hits[signature] -= 1  # it is stored with this hit, and will be settled too
         if not stored.known:
             self.tally.new.append(stored)
         self._on_finding(stored)
+        return signature

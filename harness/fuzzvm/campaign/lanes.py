@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection, wait
 
 from fuzzvm.campaign.search import Batch, Plan, search
 from fuzzvm.targets import Runner
-from fuzzvm.triage import Finding, Rejection, Suspect, confirm
+from fuzzvm.triage import Finding, Rejection, Repeat, Suspect, confirm
 
 Task = range | Suspect
 """Programs to search, or one to confirm."""
@@ -19,7 +19,7 @@ Task = range | Suspect
 
 @dataclass(frozen=True)
 class Done:
-    result: Batch | Finding | Rejection
+    result: Batch | Finding | Repeat | Rejection
     cpu_seconds: float
 
 
@@ -29,11 +29,12 @@ class Lanes:
         self._lifeline, self._our_end = context.Pipe(duplex=False)
         self._pool = ProcessPoolExecutor(count, context, _open_lane, (plan, self._lifeline))
 
-    def submit(self, task: Task) -> Future[Done]:
+    def submit(self, task: Task, settled: frozenset[str]) -> Future[Done]:
+        """`settled` holds the signatures that need no more reproducers."""
         # A new lane inherits the mask, so that Ctrl-C cannot catch it before it is set up.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         try:
-            return self._pool.submit(_perform, task)
+            return self._pool.submit(_perform, task, settled)
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
@@ -52,14 +53,23 @@ class _Lane:
         self._runner = Runner(plan.abilities)
         self._accounted = 0.0
 
-    def perform(self, task: Task) -> Done:
+    def perform(self, task: Task, settled: frozenset[str]) -> Done:
         plan = self._plan
-        result: Batch | Finding | Rejection
+        result: Batch | Finding | Repeat | Rejection
         if isinstance(task, range):
             result = search(self._runner, plan, task)
         else:
-            result = confirm(self._runner, task, plan.engines, plan.limits)
-        before, self._accounted = self._accounted, time.process_time() + self._runner.cpu_seconds
+            result = confirm(
+                self._runner,
+                task,
+                plan.engines,
+                plan.limits,
+                minimize=plan.minimize,
+                settled=settled,
+            )
+        ended = os.times()  # counts the parsers of past minimizations
+        used = time.process_time() + ended.children_user + ended.children_system
+        before, self._accounted = self._accounted, used + self._runner.cpu_seconds
         return Done(result, self._accounted - before)
 
 
@@ -75,5 +85,5 @@ def _open_lane(plan: Plan, lifeline: Connection) -> None:
     threading.Thread(target=follow_coordinator, daemon=True).start()
 
 
-def _perform(task: Task) -> Done:
-    return _Lane.current.perform(task)
+def _perform(task: Task, settled: frozenset[str]) -> Done:
+    return _Lane.current.perform(task, settled)

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from fuzzvm import deopts
 from fuzzvm.generate import Scenario, generate
 from fuzzvm.oracle import first_difference, suspicion
 from fuzzvm.oracle.judge import has_say
 from fuzzvm.protocol import Limits, Outcome, Program
 from fuzzvm.targets import Abilities, Runner
-from fuzzvm.targets.engines import COLD, EAGER_JIT, JIT, UNCACHED, is_virtual
+from fuzzvm.targets.engines import COLD, EAGER_JIT, JIT, QUICK, UNCACHED, WARM, is_virtual
 from fuzzvm.targets.proofs import SEARCH_WARMUP, STOCK_WARMUP
 from fuzzvm.triage import Suspect, signature
 
@@ -25,6 +26,7 @@ class Plan:
     engines: tuple[str, ...]
     seed: int
     limits: Limits
+    minimize: bool = True
 
     def scenario(self, index: int) -> Scenario:
         return generate(random.Random(f"{self.seed}:{index}"), self.abilities.target.series)
@@ -36,6 +38,7 @@ class Batch:
     engines: Mapping[str, int]
     """How many programs each engine ran without abstaining."""
     suspects: tuple[Suspect, ...]
+    deopt_totals: deopts.Totals
 
 
 def search(runner: Runner, plan: Plan, indices: range) -> Batch:
@@ -49,15 +52,22 @@ def search(runner: Runner, plan: Plan, indices: range) -> Batch:
 
     ran: Counter[str] = Counter()
     suspects = []
+    totals = deopts.Totals()
     for index, scenario, program, row in zip(indices, scenarios, programs, rows, strict=True):
         outcomes: dict[str, Outcome] = dict(zip(plan.engines, row.values(), strict=True))
         ran.update(name for name, outcome in outcomes.items() if has_say(name, outcome))
         if samples and index % _TYPE_CACHE_SAMPLE == 0 and warmup == SEARCH_WARMUP:
             outcomes[UNCACHED] = runner.run(UNCACHED, program, replace(plan.limits, seconds=0.5))
+        report = deopts.Report()
+        if WARM in outcomes and QUICK in outcomes:
+            report = deopts.compare(outcomes[WARM], outcomes[QUICK])
+            totals += report.totals
+        blames = {signal.signature: signal.blame for signal in report.signals}
         if suspected := suspicion(outcomes):
             blame, reference, engine = suspected
             difference = first_difference(outcomes[reference], outcomes[engine])
             assert difference is not None
-            name = signature(blame, difference, scenario.tags)
+            blames = {signature(blame, difference, scenario.tags): blame}
+        for name, blame in blames.items():
             suspects.append(Suspect(plan.seed, index, scenario.source, scenario.tags, blame, name))
-    return Batch(indices, ran, tuple(suspects))
+    return Batch(indices, ran, tuple(suspects), totals)

@@ -3,7 +3,9 @@
 campaign.json               the latest seed, and how far each seed has been searched
 findings/<id>/finding.json
 findings/<id>/repro.py      standalone
+findings/<id>/report.md
 findings/<id>/program.py    as generated
+findings/<id>/variants/<n>.py
 """
 
 import hashlib
@@ -19,10 +21,12 @@ from filelock import FileLock, Timeout
 
 from fuzzvm.errors import InputError
 from fuzzvm.header import require_format
+from fuzzvm.report import issue
 from fuzzvm.targets import Target
 from fuzzvm.triage import Finding
 
 FORMAT = 1
+VARIANTS = 3
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,10 @@ class StoredFinding:
     actual: str
     hits: int
     known: bool
+    minimized: bool = False
+    variants: int = 0
+    aliases: tuple[str, ...] = ()
+    """The provisional signatures of the suspects that turned out to have this cause."""
 
     def as_json(self) -> dict[str, Any]:
         return {"format": FORMAT, **asdict(self)}
@@ -53,8 +61,10 @@ def read_finding(folder: Path) -> StoredFinding:
     path = folder / "finding.json"
     record = _read_json(path)
     try:
+        record = {"minimized": False, "variants": 0, "aliases": (), **record}
         values = {field.name: record[field.name] for field in fields(StoredFinding)}
-        return StoredFinding(**{**values, "tags": tuple(values["tags"])})
+        lists = {name: tuple(values[name]) for name in ("tags", "aliases")}
+        return StoredFinding(**{**values, **lists})
     except (KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged: it lacks {error}") from None
 
@@ -98,51 +108,76 @@ class Store:
         return self.folder / "findings" / finding.id / "repro.py"
 
     def add(self, finding: Finding, target: Target, known: bool) -> StoredFinding:
-        digest = hashlib.sha256(finding.signature.encode()).hexdigest()[:10]
+        divergence, signature = finding.divergence, finding.cause.signature
+        digest = hashlib.sha256(signature.encode()).hexdigest()[:10]
         stored = StoredFinding(
-            id=f"{finding.blame}-{finding.difference.kind}-{digest}",
-            kind=finding.difference.kind,
-            blame=finding.blame,
-            signature=finding.signature,
+            id=f"{divergence.blame}-{divergence.kind}-{digest}",
+            kind=divergence.kind,
+            blame=divergence.blame,
+            signature=signature,
             target=target.release,
             build=target.banner,
             seed=finding.suspect.seed,
             index=finding.suspect.index,
             tags=finding.suspect.tags,
-            reference=finding.reference,
-            engine=finding.engine,
-            expected=finding.difference.expected,
-            actual=finding.difference.actual,
+            reference=divergence.reference,
+            engine=divergence.suspect,
+            expected=finding.reproducer.expected,
+            actual=finding.reproducer.actual,
             hits=1,
             known=known,
+            minimized=finding.minimized,
         )
         self._staging.mkdir()
-        _write(self._staging / "repro.py", finding.reproducer)
+        _write(self._staging / "repro.py", finding.reproducer.text)
+        report = issue.as_markdown(target, divergence, finding.cause, finding.reproducer)
+        _write(self._staging / "report.md", report)
         _write(self._staging / "program.py", finding.suspect.source)
         _write(self._staging / "finding.json", _dumps(stored.as_json()))
         self._staging.rename(self.folder / "findings" / stored.id)
         self.findings[stored.signature] = stored
         return stored
 
+    def settled(self) -> frozenset[str]:
+        """The signatures that have all the variants that are kept."""
+        return frozenset(name for name, each in self.findings.items() if each.variants >= VARIANTS)
+
+    def add_variant(self, finding: Finding) -> None:
+        """Keep another reproducer of a stored finding, unless it is one of those there."""
+        stored, text = self.findings[finding.cause.signature], finding.reproducer.text
+        folder = self.reproducer(stored).parent
+        kept = [*folder.glob("repro.py"), *folder.glob("variants/*.py")]
+        if stored.variants < VARIANTS and all(path.read_bytes() != text.encode() for path in kept):
+            (folder / "variants").mkdir(exist_ok=True)
+            self._replace(folder / "variants" / f"{stored.variants + 1}.py", text)
+            self._update(stored.signature, variants=stored.variants + 1)
+
+    def add_alias(self, signature: str, alias: str) -> None:
+        aliases = self.findings[signature].aliases
+        if alias not in (signature, *aliases):
+            self._update(signature, aliases=(*aliases, alias))
+
     def count_hits(self, signature: str, hits: int) -> None:
-        finding = self.findings[signature]
-        self.findings[signature] = replace(finding, hits=finding.hits + hits)
-        self._unsaved.add(signature)
+        self._update(signature, hits=self.findings[signature].hits + hits)
 
     def mark_known(self, signatures: Collection[str]) -> None:
         """Label the stored findings that have since entered the corpus."""
         for signature, finding in self.findings.items():
             if signature in signatures and not finding.known:
-                self.findings[signature] = replace(finding, known=True)
-                self._unsaved.add(signature)
+                self._update(signature, known=True)
 
     def save(self, seed: int, searched: int) -> None:
         while self._unsaved:
             finding = self.findings[self._unsaved.pop()]
-            self._replace(self.folder / "findings" / finding.id / "finding.json", finding.as_json())
+            path = self.folder / "findings" / finding.id / "finding.json"
+            self._replace(path, _dumps(finding.as_json()))
         self.seed, self._searched[str(seed)] = seed, searched
         state = {"format": FORMAT, "seed": seed, "searched": self._searched}
-        self._replace(self.folder / "campaign.json", state)
+        self._replace(self.folder / "campaign.json", _dumps(state))
+
+    def _update(self, signature: str, **values: Any) -> None:
+        self.findings[signature] = replace(self.findings[signature], **values)
+        self._unsaved.add(signature)
 
     def _load(self) -> None:
         path = self.folder / "campaign.json"
@@ -158,9 +193,9 @@ class Store:
             self.findings[finding.signature] = finding
         shutil.rmtree(self._staging, ignore_errors=True)
 
-    def _replace(self, path: Path, record: dict[str, Any]) -> None:
+    def _replace(self, path: Path, text: str) -> None:
         draft = self.folder / ".draft"
-        _write(draft, _dumps(record))
+        _write(draft, text)
         draft.replace(path)
 
 

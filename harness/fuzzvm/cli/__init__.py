@@ -6,13 +6,23 @@ import traceback
 
 import click
 
-from fuzzvm.cli import check, corpus, fuzz, run, targets
+from fuzzvm.cli import bisect, check, compare, corpus, explain, fuzz, minimize, run, targets
 from fuzzvm.cli.common import Status, complain
 from fuzzvm.errors import HarnessError, InputError
 
 
 @click.group(
-    commands=[fuzz.fuzz, check.check, run.run, corpus.corpus, targets.targets],
+    commands=[
+        fuzz.fuzz,
+        check.check,
+        minimize.minimize,
+        bisect.bisect,
+        explain.explain,
+        compare.compare,
+        run.run,
+        corpus.corpus,
+        targets.targets,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="fuzzvm")

@@ -15,10 +15,12 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from fuzzvm.campaign import Campaign, Plan, Store, StoredFinding, Tally
 from fuzzvm.checker import Choices
 from fuzzvm.cli import common
+from fuzzvm.cli.check import fail_on_option
 from fuzzvm.cli.common import Status
 from fuzzvm.config import load_config
 from fuzzvm.corpus import entries
 from fuzzvm.errors import HarnessError
+from fuzzvm.oracle import Kind
 from fuzzvm.protocol import Limits
 from fuzzvm.report import campaigns
 from fuzzvm.targets import prove
@@ -47,12 +49,16 @@ _LOG_SECONDS = 10.0
     show_default=True,
     help="Where findings go. A campaign that is there already is resumed.",
 )
+@click.option(
+    "--no-minimize", is_flag=True, help="Store programs whole, and do not group by cause."
+)
 @click.option("--no-corpus", is_flag=True, help="Treat findings that are in the corpus as new.")
 @common.engines_option
 @common.env_option
 @common.timeout_option(
     f"CPU time for each program on each engine.  [default: {_PROGRAM_SECONDS:g}]"
 )
+@fail_on_option
 @common.json_option
 def fuzz(
     target: str | None,
@@ -61,10 +67,12 @@ def fuzz(
     seed: int | None,
     jobs: int | None,
     out: Path,
+    no_minimize: bool,
     no_corpus: bool,
     engines: list[str] | None,
     env: tuple[tuple[str, str], ...],
     timeout: float | None,
+    fail_on: str | None,
     as_json: bool,
 ) -> Status:
     """Generate programs, compare the engines on them, and store a reproducer for each finding."""
@@ -79,7 +87,8 @@ def fuzz(
 
     with Store(out) as store:
         seed = next(each for each in (seed, store.seed, secrets.randbits(32)) if each is not None)
-        plan = Plan(abilities, chosen, seed, Limits(seconds=timeout or _PROGRAM_SECONDS))
+        limits = Limits(seconds=timeout or _PROGRAM_SECONDS)
+        plan = Plan(abilities, chosen, seed, limits, minimize=not no_minimize)
         release = abilities.target.release
         click.echo(f"Fuzzing {release} on {', '.join(chosen)} with seed {seed}", err=True)
         for name, reason in left_out.items():
@@ -101,7 +110,7 @@ def fuzz(
         common.emit(campaigns.summary_json(plan, tally, left_out))
     else:
         click.echo(campaigns.summary_text(tally))
-    if tally.new:
+    if any(fail_on or finding.kind != Kind.DEOPT for finding in tally.new):
         return Status.DIVERGED
     if tally.interrupted:
         return Status.INTERRUPTED

@@ -1,27 +1,31 @@
 """A campaign's findings as they come, and its totals."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from fuzzvm.campaign import Plan, StoredFinding, Tally
-from fuzzvm.oracle.compare import parting
+from fuzzvm.deopts import is_deopt
+from fuzzvm.report.sites import totals_text
 from fuzzvm.report.text import excerpt, printable
 
 
 def finding_text(finding: StoredFinding, reproducer: Path) -> str:
-    around = parting(finding.expected, finding.actual)
     return "\n".join(
         [
             f"{'known' if finding.known else 'new'}: {printable(finding.signature)}",
-            f"  {finding.reference:<9} {excerpt(finding.expected, around)}",
-            f"  {finding.engine:<9} {excerpt(finding.actual, around)}",
+            f"  expected  {excerpt(finding.expected)}",
+            f"  actual    {excerpt(finding.actual)}",
             f"  {printable(str(reproducer))}",
         ]
     )
 
 
 def progress_text(tally: Tally) -> str:
-    return f"{tally.programs:,} programs, {len(tally.signatures)} findings ({len(tally.new)} new)"
+    deopts = sum(map(is_deopt, tally.signatures))
+    new = sum(not is_deopt(finding.signature) for finding in tally.new)
+    text = f"{tally.programs:,} programs, {len(tally.signatures) - deopts} findings ({new} new)"
+    return text + f", {deopts} of deopts ({len(tally.new) - new} new)" * bool(deopts)
 
 
 def summary_text(tally: Tally) -> str:
@@ -31,6 +35,8 @@ def summary_text(tally: Tally) -> str:
         + ", interrupted" * tally.interrupted,
         f"  programs per engine: {counts}",
     ]
+    if tally.deopts.sites:
+        lines.append(f"  deopts: {totals_text(tally.deopts)}")
     if tally.unconfirmed:
         counts = ", ".join(f"{blame} {count}" for blame, count in tally.unconfirmed.items())
         lines.append(f"  differences that were not confirmed, and so not reported: {counts}")
@@ -50,5 +56,5 @@ def summary_json(plan: Plan, tally: Tally, left_out: dict[str, str]) -> dict[str
         "new_findings": len(tally.new),
         "unconfirmed": dict(tally.unconfirmed),
         "interrupted": tally.interrupted,
-        "deopts": {},
+        "deopts": asdict(tally.deopts),
     }

@@ -1,7 +1,25 @@
-"""Turns a difference seen in a batch into a finding, or rejects it."""
+"""Turns a difference into a short reproducer and the name of its cause, or rejects it."""
 
 from fuzzvm.triage.confirm import confirm
-from fuzzvm.triage.records import Finding, Rejection, Suspect
+from fuzzvm.triage.records import (
+    Cause,
+    Divergence,
+    Finding,
+    Rejection,
+    Repeat,
+    Reproducer,
+    Suspect,
+)
 from fuzzvm.triage.signature import signature
 
-__all__ = ["Finding", "Rejection", "Suspect", "confirm", "signature"]
+__all__ = [
+    "Cause",
+    "Divergence",
+    "Finding",
+    "Rejection",
+    "Repeat",
+    "Reproducer",
+    "Suspect",
+    "confirm",
+    "signature",
+]

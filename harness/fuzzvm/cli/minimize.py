@@ -1,0 +1,139 @@
+"""`fuzzvm minimize`"""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+import click
+from rich.console import Console
+from rich.status import Status as Spinner
+
+from fuzzvm.checker import Choices
+from fuzzvm.cli import common
+from fuzzvm.cli.common import Status
+from fuzzvm.errors import InputError
+from fuzzvm.minimizer import InconclusiveError, Listener, Minimized, minimize_script
+from fuzzvm.oracle.scripts import decode, read_script
+from fuzzvm.report.text import excerpt
+from fuzzvm.triage import Divergence
+from fuzzvm.triage.minimization import Minimization
+from fuzzvm.triage.reduction.reducer import code_lines
+
+_LOG_SECONDS = 5.0
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("-o", "--output", type=_FILE, help="Write the reproducer here, not to stdout.")
+@click.option("--report", type=_FILE, help="Also write a bug report, in Markdown.")
+@click.option(
+    "--time",
+    "seconds",
+    metavar="DURATION",
+    callback=common.parse_duration,
+    help="Stop reducing after this long, and keep the best so far: 90, 10m, 2h.",
+)
+@common.target_option
+@common.engines_option
+@common.env_option
+@common.timeout_option("CPU time for each run on each engine.  [default: 10]")
+@common.json_option
+def minimize(
+    file: Path,
+    output: Path | None,
+    report: Path | None,
+    seconds: float | None,
+    target: str | None,
+    engines: list[str] | None,
+    env: tuple[tuple[str, str], ...],
+    timeout: float | None,
+    as_json: bool,
+) -> Status:
+    """Reduce a script that diverges to a standalone reproducer of that divergence.
+
+    Ctrl-C keeps the best so far. Variants of the script run hundreds of times, with your rights
+    and no sandbox.
+    """
+    source = read_script(file)
+    _require_writable([path for path in (output, report) if path], besides=file)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    progress = _Progress()
+    try:
+        choices = Choices(target, engines, env, timeout)
+        result = minimize_script(file, source, choices, seconds, progress)
+    except InconclusiveError as error:
+        common.complain(error)
+        return Status.INCONCLUSIVE
+    finally:
+        progress.spinner.stop()
+
+    if output:
+        output.write_text(result.source, "utf-8")
+    if report and result.report:
+        report.write_text(result.report, "utf-8")
+    if as_json:
+        fields = {name: value for name, value in vars(result).items() if name != "report"}
+        common.emit({"file": str(file), **fields})
+    elif not output:
+        click.echo(result.source.encode(), nl=False)
+    _summarize(decode(source), result)
+    return Status.OK if result.standalone else Status.INCONCLUSIVE
+
+
+def _require_writable(paths: list[Path], besides: Path) -> None:
+    """Before the work, so that none of it is lost."""
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError("the reproducer and the report need a file each")
+    for path in paths:
+        if path.exists() and path.samefile(besides):
+            raise InputError(f"{path} is the input, which is never overwritten: name another file")
+        if not os.access(path if path.exists() else path.parent, os.W_OK) or path.parent.is_file():
+            raise InputError(f"cannot write {path}: its folder is missing, or it is read-only")
+
+
+def _summarize(original: str, result: Minimized) -> None:
+    lines = [
+        f"{code_lines(original)} lines to {code_lines(result.source)}, "
+        f"with {result.calls:,} candidates" + " (stopped early)" * (not result.complete)
+    ]
+    if result.signature:
+        lines.append(f"signature: {result.signature}")
+    for topic in result.cautions:
+        lines.append(f"caution: it still touches on {topic}, in which tiers may differ")
+    if not result.standalone:
+        lines.append(
+            "it diverges under `fuzzvm check`, but was not confirmed as a script on its own: "
+            "it has no assertion, and no report was written"
+        )
+    click.echo("\n".join(lines), err=True)
+
+
+class _Progress(Listener):
+    """A live line on a terminal, and a line now and then in a log."""
+
+    def __init__(self) -> None:
+        self._console = Console(stderr=True)
+        self._logged = 0.0
+        self.spinner = Spinner("looking for a divergence", console=self._console)
+        if self._console.is_terminal:
+            self.spinner.start()
+
+    def diagnosed(self, release: str, divergence: Divergence) -> None:
+        difference = divergence.difference
+        lines = [
+            f"Minimizing on {release} ({divergence.kind}, blame: {divergence.blame})",
+            f"  {difference.place}:",
+            f"    {divergence.reference:<9} {excerpt(difference.expected)}",
+            f"    {divergence.suspect:<9} {excerpt(difference.actual)}",
+        ]
+        self._console.out("\n".join(lines), highlight=False)
+        self._logged = time.monotonic()
+
+    def progressed(self, minimization: Minimization) -> None:
+        text = f"{code_lines(minimization.source)} lines after {minimization.calls:,} candidates"
+        self.spinner.update(text)
+        if not self._console.is_terminal and time.monotonic() > self._logged + _LOG_SECONDS:
+            click.echo(text, err=True)
+            self._logged = time.monotonic()

@@ -1,0 +1,205 @@
+"""Minimizes a user's script: works out how it diverges, and where its candidates can run."""
+
+import math
+import os
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from fuzzvm import header
+from fuzzvm.checker import Checker, Choices
+from fuzzvm.deopts import Confirmed, SignalKind
+from fuzzvm.errors import InputError
+from fuzzvm.oracle import Blame, Kind, Result, Verdict
+from fuzzvm.oracle.cautions import cautions
+from fuzzvm.oracle.scripts import check_script, decode, encode
+from fuzzvm.protocol import Limits
+from fuzzvm.report import issue
+from fuzzvm.targets import Runner
+from fuzzvm.targets.engines import NATIVE
+from fuzzvm.triage import Cause, Divergence, Reproducer
+from fuzzvm.triage.minimization import Minimization, calibrated, with_sites
+from fuzzvm.triage.reduction import Parser
+from fuzzvm.triage.reproducer import with_header
+from fuzzvm.triage.stage import Stage
+
+_FIRST_SECONDS = 1.0  # most scripts need no more, and a hang then costs no more
+_FLAKY_TRIES = 5
+
+
+class InconclusiveError(InputError):
+    """There is a difference, but none that can be held on to."""
+
+
+@dataclass(frozen=True)
+class Minimized:
+    source: str
+    kind: Kind
+    blame: Blame
+    target: str
+    signature: str | None
+    """None if there was no time to find the cause."""
+    standalone: bool
+    """Whether `source` was seen to fail on the stock interpreter and pass on the reference."""
+    complete: bool
+    """False if time ran out, or the user interrupted."""
+    cautions: tuple[str, ...]
+    calls: int
+    report: str | None
+
+
+class Listener:
+    """Hears how a minimization goes."""
+
+    def diagnosed(self, release: str, divergence: Divergence) -> None:
+        pass
+
+    def progressed(self, minimization: Minimization) -> None:
+        pass
+
+
+def minimize_script(
+    path: Path,
+    source: bytes,
+    choices: Choices,
+    seconds: float | None = None,
+    listener: Listener | None = None,
+) -> Minimized:
+    """Ctrl-C during the reduction ends it early, as `seconds` does."""
+    deadline = time.monotonic() + (seconds or math.inf)
+    listener, text = listener or Listener(), decode(source)
+    found = header.parse(text, str(path))
+    with (
+        Checker(replace(choices, engines=NATIVE)) as native,
+        Checker(choices) as chosen,
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
+    ):
+        runner, limits, divergence = diagnose(path, source, choices, native, chosen)
+        listener.diagnosed(runner.target.release, divergence)
+        limits = limits if divergence.kind is Kind.HANG else choices.limits_for(found)
+        predicate = calibrated(stages(runner, limits, path, Path(scratch)), divergence, text)
+        if predicate is None:
+            raise InconclusiveError(f"{path} diverges, but not dependably enough to be minimized")
+        stage = predicate.stage
+        with Parser(runner.target) as parser:
+            minimization = Minimization(parser, predicate, text, listener.progressed)
+            cause, reproducer = _conclude(minimization, stage, divergence, deadline)
+    best = reproducer.text if reproducer else with_header(stage, divergence, minimization.source)
+    report = None
+    if reproducer:
+        report = issue.as_markdown(runner.target, divergence, cause or Cause(""), reproducer)
+    return Minimized(
+        source=best,
+        kind=divergence.kind,
+        blame=divergence.blame,
+        target=runner.target.release,
+        signature=cause.signature if cause else None,
+        standalone=reproducer is not None,
+        complete=minimization.complete,
+        cautions=cautions(minimization.source),
+        calls=minimization.calls,
+        report=report,
+    )
+
+
+def _conclude(
+    minimization: Minimization, stage: Stage, divergence: Divergence, deadline: float
+) -> tuple[Cause | None, Reproducer | None]:
+    """One Ctrl-C skips to the proof of what there is, and another skips that too."""
+    cause = reproducer = None
+    try:
+        try:
+            minimization.reduce(deadline)
+            cause = minimization.cause() if minimization.complete else None
+        except KeyboardInterrupt:
+            pass
+        reproducer = minimization.reproducer()
+        if cause and reproducer:
+            reproducer = with_sites(stage, divergence.blame, cause, reproducer)
+    except KeyboardInterrupt:
+        pass
+    return cause, reproducer
+
+
+def diagnose(
+    path: Path, source: bytes, choices: Choices, native: Checker, chosen: Checker
+) -> tuple[Runner, Limits, Divergence]:
+    """The divergence that `check` would show first. The slow VM runs only if it is needed."""
+    found = header.parse(decode(source), str(path))
+    limits = choices.limits_for(found)
+    engines = [name for name in NATIVE if choices.engines is None or name in choices.engines]
+    runner = native.runner_for(found)
+    if len(runner.abilities.choose(engines)) > 1:
+        brief = replace(limits, seconds=min(limits.seconds, _FIRST_SECONDS))
+        result = check_script(runner, path, source, engines, brief)
+        if result.verdict is Verdict.DIVERGE:
+            return runner, brief, Divergence.of_result(result)
+
+    runner, result = chosen.runner_for(found), chosen.check(path, source)[1]
+    for _ in range(_FLAKY_TRIES):
+        if "not every time" in (result.reason or ""):
+            result = chosen.check(path, source)[1]
+    if result.verdict is Verdict.DIVERGE:
+        return runner, limits, Divergence.of_result(result)
+    if result.verdict is Verdict.INCONCLUSIVE:
+        raise InconclusiveError(f"{path} cannot be minimized: {result.reason}")
+    report = chosen.compare_deopts(path, source, result)
+    if report.signals:
+        signal = min(report.signals, key=lambda each: list(SignalKind).index(each.kind))
+        return runner, limits, Divergence.of_signal(signal, Confirmed(signal, "").difference)
+    raise InputError(_what_was_tried(path, runner, result, report.skipped))
+
+
+def _what_was_tried(path: Path, runner: Runner, result: Result, deopts_skipped: str | None) -> str:
+    parts = [f"{', '.join(result.outcomes)} agree"]
+    parts += [f"{name} left out: {reason}" for name, reason in result.left_out.items()]
+    parts.append(f"deopts not compared: {deopts_skipped}" if deopts_skipped else "so do deopts")
+    return (
+        f"{path} does not diverge on {runner.target.release}, so there is nothing to minimize "
+        f"({'; '.join(parts)}). Another --target may show the bug"
+    )
+
+
+def stages(runner: Runner, limits: Limits, path: Path, scratch: Path) -> list[Stage]:
+    """From the cheapest and safest.
+
+    A mangled candidate may write where the script never would, so it is kept away from the user's
+    folder unless the script needs that. Even then it never takes the input for its own file.
+    """
+    away = Stage(runner, limits, str(scratch / path.name), setup=_chdir(scratch))
+    at_home = replace(away, setup=f"import sys; sys.path.insert(0, {str(path.resolve().parent)!r})")
+    (scratch / path.name).touch()
+    return [replace(stage, fresh=fresh) for stage in (away, at_home) for fresh in (False, True)]
+
+
+def _chdir(folder: Path) -> str:
+    return f"import os; os.chdir({str(folder)!r})"
+
+
+def minimize(
+    source: str | bytes,
+    *,
+    target: str | os.PathLike[str] | None = None,
+    engines: Sequence[str] | None = None,
+    env: Mapping[str, str] | None = None,
+    timeout: float | None = None,
+    time: float | None = None,
+) -> Minimized:
+    """Reduce a script's source to a standalone reproducer of its divergence.
+
+    The arguments mean what the flags of `fuzzvm minimize` do. Variants of the script run hundreds
+    of times, with your rights. Raises `InputError` if it does not dependably diverge.
+    """
+    for name, value in (("timeout", timeout), ("time", time)):
+        if value is not None and not 0 < value < 1e6:
+            raise InputError(f"the {name} must be a positive number of seconds, not {value}")
+    names = engines.split(",") if isinstance(engines, str) else engines
+    spec = None if target is None else os.fspath(target)
+    choices = Choices(spec, names, tuple((env or {}).items()), timeout)
+    content = encode(source) if isinstance(source, str) else source
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "script.py")
+        path.write_bytes(content)
+        return minimize_script(path, content, choices, time)

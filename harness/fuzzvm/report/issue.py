@@ -1,0 +1,108 @@
+"""A report under the headings of CPython's bug templates, for a person to read and file."""
+
+import platform
+import re
+import shlex
+from collections.abc import Iterator
+
+from fuzzvm import header
+from fuzzvm.oracle import Blame, Kind
+from fuzzvm.report.sites import history_lines
+from fuzzvm.report.text import excerpt
+from fuzzvm.targets import Target
+from fuzzvm.triage import Cause, Divergence, Reproducer
+
+_LAYERS = {
+    Blame.RUNTIME: "the type attribute cache",
+    Blame.SPECIALIZER: "the specializing interpreter",
+    Blame.JIT: "the JIT",
+    Blame.VM: "fuzzvm's own VM",
+}
+_EVIDENCE = {
+    Blame.RUNTIME: "It fails with nothing specialized, and passes when the type attribute cache "
+    "is cleared before each instruction.",
+    Blame.SPECIALIZER: "It fails with the JIT off, and passes when nothing is specialized.",
+    Blame.JIT: "It fails only with the JIT on.",
+    Blame.VM: "This is a defect of fuzzvm. Do not file it against CPython.",
+}
+_SYMPTOMS = {
+    Kind.RESULT: "Wrong result",
+    Kind.EXCEPTION: "Wrong exception",
+    Kind.CRASH: "Crash",
+    Kind.HANG: "Hang",
+    Kind.DEOPT: "Unexpected deoptimization behaviour",
+}
+_CHANGES = {
+    "class": "a change to a class",
+    "instance": "a change to an instance's attribute",
+    "namespace": "a change to globals or to another dict",
+    "__init__": "a second call of `__init__`",
+}
+
+
+def as_markdown(
+    target: Target, divergence: Divergence, cause: Cause, reproducer: Reproducer
+) -> str:
+    return "\n\n".join(_paragraphs(target, divergence, cause, reproducer)) + "\n"
+
+
+def _paragraphs(
+    target: Target, divergence: Divergence, cause: Cause, reproducer: Reproducer
+) -> Iterator[str]:
+    crash, blame = divergence.kind is Kind.CRASH, divergence.blame
+    names = ", ".join(dict.fromkeys(f"`{each[0]}`" for each in cause.histories.values()))
+    yield f"# {_SYMPTOMS[divergence.kind]} in {_LAYERS[blame]}" + f" ({names})" * bool(names)
+    yield "## Crash report" if crash else "## Bug report"
+    yield "### What happened?" if crash else "### Bug description:"
+    yield _fenced(reproducer.text, "python")
+    yield _fenced(f"$ {_command(divergence, reproducer)}", "console")
+    yield f"**Expected:** {_quoted(reproducer.expected)}"
+    yield f"**Actual:** {_quoted(reproducer.actual)}"
+    evidence = _EVIDENCE[blame] if blame is Blame.VM or not divergence.signal else ""
+    yield f"**Blame:** `{blame}`. {evidence}".rstrip()
+    if cause.changes:
+        changes = (_CHANGES.get(each, f"a new `{each}`") for each in cause.changes)
+        yield f"Once the code is warm, the script makes {', and '.join(changes)}."
+    yield from _histories(cause, reproducer)
+    yield "### CPython versions tested on:"
+    yield target.release
+    yield "### Operating systems tested on:"
+    yield platform.system().replace("Darwin", "macOS")
+    yield "### Output from running 'python -VV' on the command line:"
+    yield target.banner
+
+
+def _command(divergence: Divergence, reproducer: Reproducer) -> str:
+    if divergence.blame is Blame.VM and not divergence.signal:
+        return f"fuzzvm run --engine {divergence.suspect} repro.py"
+    found = header.parse(reproducer.text, "repro.py") or header.Header()
+    settings = (f"{name}={shlex.quote(value)}" for name, value in found.env.items())
+    return " ".join([*settings, "python", "repro.py"])
+
+
+def _histories(cause: Cause, reproducer: Reproducer) -> Iterator[str]:
+    yield "**Site history**, with the JIT off:"
+    if cause.histories:
+        yield "The script passes when these are kept from specializing."
+    for site in reproducer.sites:
+        heading = f"line {site.place.line}, {site.place.instruction} in {site.place.function}"
+        yield _fenced("\n".join([heading, *(f"  {line}" for line in history_lines(site))]))
+    if not reproducer.sites:
+        for line, history in cause.histories.items():
+            yield _fenced("\n".join([line, *(f"  specialize to {name}" for name in history)]))
+        if not cause.histories:
+            yield "No single site has been shown to be at fault."
+
+
+def _fenced(text: str, language: str = "") -> str:
+    fence = "`" * max(3, _longest_backticks(text) + 1)
+    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+
+
+def _quoted(text: str) -> str:
+    fence, padding = "`" * (_longest_backticks(text) + 1), " " * ("`" in text)
+    return f"{fence}{padding}{excerpt(text)}{padding}{fence}"
+
+
+def _longest_backticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)

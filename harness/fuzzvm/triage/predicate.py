@@ -1,0 +1,198 @@
+"""Decides whether a candidate still shows the very divergence that its original did."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from fuzzvm import deopts
+from fuzzvm.oracle import Blame, Kind, same
+from fuzzvm.protocol import Ending, Outcome
+from fuzzvm.targets.engines import COLD, JIT, WARM
+from fuzzvm.triage.fences import Fence, fences_for, stays_on_topic
+from fuzzvm.triage.records import Divergence
+from fuzzvm.triage.stage import Stage
+from fuzzvm.triage.symptom import LOCATE, Symptom, common, symptom_of
+
+_SAMPLES = {Kind.CRASH: 8, Kind.HANG: 3}
+_MAX_ATTEMPTS = 12
+_MIN_SECONDS = 0.03
+_MIN_HANG_SECONDS = 0.1
+_EXPERIMENT_SECONDS = 0.5  # for the imports of a setup
+_SLOWDOWN = 4  # a candidate that takes this many times longer than the best has lost its way out
+_HANG_FACTOR = 10
+
+
+class Predicate:
+    """Starts out exact. `relax` is for when the code of any other bug is gone."""
+
+    def __init__(self, stage: Stage, divergence: Divergence) -> None:
+        self.stage = stage
+        self.divergence = divergence
+
+    def calibrate(self, source: str) -> bool:
+        """Learn the symptom from the original. False if it does not show on this stage."""
+        raise NotImplementedError
+
+    def __call__(self, source: str) -> bool:
+        raise NotImplementedError
+
+    def relax(self, source: str) -> None:
+        pass
+
+    def rename(self, names: Mapping[str, str]) -> None:
+        pass
+
+
+class SameSignal(Predicate):
+    """For a deopt finding."""
+
+    def calibrate(self, source: str) -> bool:
+        return self(source)
+
+    def __call__(self, source: str) -> bool:
+        stage = self.stage
+        quick = stage.run(WARM, source)
+        if quick.met_limit:
+            return False
+        self.stage = stage.within(min(stage.limits.seconds, 1 + 500 * quick.cpu_seconds))
+        signals = deopts.examine(stage.runner, stage.subject(source), stage.limits).signals
+        if any(signal.signature == self.divergence.signal for signal in signals):
+            return True
+        self.stage = stage
+        return False
+
+
+@dataclass(frozen=True)
+class _Run:
+    expected: Outcome
+    actual: Outcome
+    symptom: Symptom
+
+
+class SameDifference(Predicate):
+    """For a wrong result or exception, a crash or a hang."""
+
+    def __init__(self, stage: Stage, divergence: Divergence) -> None:
+        dies = divergence.kind in (Kind.CRASH, Kind.HANG)
+        super().__init__(stage.after(LOCATE) if dies else stage, divergence)
+        self._ceiling = stage.limits.seconds
+        self._original = ""
+        self._symptom = Symptom(None, None, None, None, None, None)
+        self._first: _Run | None = None
+        self._attempts = 1
+        self._fences: list[Fence] = []
+
+    def calibrate(self, source: str) -> bool:
+        kind = self.divergence.kind
+        samples = _SAMPLES.get(kind, 2)
+        runs = [run for salt in range(samples) if (run := self._run(self.stage, source, salt))]
+        if kind is Kind.CRASH:
+            runs = [run for run in runs if run.actual.ending is Ending.CRASH]
+        if len(runs) < (1 if kind is Kind.CRASH else samples):
+            return False
+        self._original, self._first = source, runs[0]
+        self._symptom = common([run.symptom for run in runs])
+        if len(runs) < samples:  # enough for a miss to be rare
+            self._attempts = min(_MAX_ATTEMPTS, 3 * samples // len(runs))
+        self._pace(runs[0])
+        fences = fences_for(f"{source} {self._symptom}")
+        self._fences = [fence for fence in fences if fence(self.stage, source, self.shows)]
+        return True
+
+    def relax(self, source: str) -> None:
+        # A reference count means something only as the very number that the script works out.
+        self._symptom = self._symptom.relaxed(numbers="refcount" not in source)
+        # What the original failed a fence for may have been in the code that is now gone.
+        for fence in fences_for(f"{source} {self._symptom}"):
+            if fence not in self._fences and fence(self.stage, source, self.shows):
+                self._fences.append(fence)
+
+    def rename(self, names: Mapping[str, str]) -> None:
+        self._symptom = self._symptom.renamed(names)
+
+    def __call__(self, source: str) -> bool:
+        if not stays_on_topic(self._original, source):
+            return False
+        run = self._search(self.stage, source)
+        if run is None or not self._holds_up(source, run):
+            return False
+        self._pace(run)
+        return True
+
+    def shows(self, stage: Stage, source: str) -> bool:
+        """Whether the symptom appears, with no further questions."""
+        patient = stage.within(stage.limits.seconds + _EXPERIMENT_SECONDS)
+        return self._search(patient, source) is not None
+
+    def _search(self, stage: Stage, source: str, first_salt: int = 0) -> _Run | None:
+        """A crash that comes and goes with the heap's layout gets several layouts."""
+        salts = range(first_salt, first_salt + self._attempts)
+        return next(filter(None, (self._run(stage, source, salt) for salt in salts)), None)
+
+    def _run(self, stage: Stage, source: str, salt: int) -> _Run | None:
+        """Most candidates fail on the first engine, and never reach the second."""
+        reference, suspect, first = self.divergence.reference, self.divergence.suspect, self._first
+        if self.divergence.kind is Kind.HANG:
+            expected = stage.run(reference, source, salt)
+            if expected.met_limit or (first and not _ends_like(first.expected, expected)):
+                return None
+            patience = max(_MIN_HANG_SECONDS, _HANG_FACTOR * expected.cpu_seconds)
+            actual = stage.within(patience).run(suspect, source, salt)
+        else:
+            actual = stage.run(suspect, source, salt)
+            if actual.met_limit or (first and not self._is_promising(first.actual, actual)):
+                return None
+            expected = stage.run(reference, source, salt)
+            if expected.met_limit or (first and not _ends_like(first.expected, expected)):
+                return None
+        if expected.abstention or actual.abstention:
+            return None
+        symptom = symptom_of(stage.staged(source), expected, actual)
+        admitted = symptom and self._symptom.admits(symptom)
+        return _Run(expected, actual, symptom) if symptom and admitted else None
+
+    def _is_promising(self, original: Outcome, actual: Outcome) -> bool:
+        if actual.ending is not original.ending:
+            return False
+        if actual.ending is Ending.CRASH:
+            return True
+        texts = *actual.observations, actual.exception, actual.status
+        said = f"{texts} {(actual.stdout + actual.stderr).decode(errors='replace')}"
+        word = self._symptom.actual_word or ""
+        return _ends_like(original, actual) and (word in said or "ADDRESS" in word)
+
+    def _holds_up(self, source: str, run: _Run) -> bool:
+        """Whether it is deterministic, has the same blame, and is no legitimate difference."""
+        stage, divergence = self.stage, self.divergence
+        if divergence.kind is Kind.CRASH:
+            if not self._search(stage, source, first_salt=self._attempts):
+                return False
+        elif divergence.kind is not Kind.HANG:
+            # `warm` must side with the reference for the JIT to be to blame. Under another salt,
+            # that run shows as well that the result is the same every time.
+            witness = WARM if divergence.suspect == JIT else divergence.reference
+            if not same(run.expected, stage.run(witness, source, salt=3)):
+                return False
+        if divergence.blame is Blame.JIT and divergence.kind in (Kind.CRASH, Kind.HANG):
+            if stage.run(WARM, source).ending is not Ending.FINISHED:
+                return False
+        elif divergence.blame is Blame.VM and divergence.reference != COLD:
+            return same(run.expected, stage.run(COLD, source))
+        return all(fence(stage, source, self.shows) for fence in self._fences)
+
+    def _pace(self, run: _Run) -> None:
+        spent = max(each.cpu_seconds for each in (run.expected, run.actual) if not each.met_limit)
+        self.stage = self.stage.within(min(self._ceiling, _MIN_SECONDS + _SLOWDOWN * spent))
+
+
+def predicate_for(stage: Stage, divergence: Divergence) -> Predicate:
+    return (SameSignal if divergence.kind is Kind.DEOPT else SameDifference)(stage, divergence)
+
+
+def _ends_like(original: Outcome, outcome: Outcome) -> bool:
+    """A candidate may stop failing as its original did, but must not fail in a new way."""
+    raised = [(each.exception or "").partition("(")[0] for each in (original, outcome)]
+    return (
+        outcome.ending is original.ending
+        and raised[1] in ("", raised[0])
+        and outcome.status in (0, original.status)
+    )

@@ -1,0 +1,29 @@
+"""Shrinks Python source while a predicate holds. Knows nothing of engines.
+
+A pass is a function from a syntax tree to the edits that it proposes. It runs nothing.
+"""
+
+from fuzzvm.triage.reduction import generic, inlining, values
+from fuzzvm.triage.reduction.reducer import Pass, Reducer
+from fuzzvm.triage.reduction.syntax import Parser
+
+COARSE: tuple[Pass, ...] = (generic.drop_unused_definitions, generic.drop_statements)
+"""These only delete, so what is left is the author's own code."""
+
+FINE: tuple[Pass, ...] = (
+    values.simplify_loops,
+    generic.unwrap_blocks,
+    generic.drop_statements,
+    inlining.unwrap_exec,
+    inlining.drop_parameters,
+    generic.drop_elements,
+    generic.hoist_expressions,
+    inlining.inline_functions,
+    inlining.inline_variables,
+    inlining.unroll_loops,
+    inlining.merge_classes,
+    values.simplify_values,
+    values.drop_string_lines,
+)
+
+__all__ = ["COARSE", "FINE", "Parser", "Pass", "Reducer"]

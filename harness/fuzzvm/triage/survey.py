@@ -1,0 +1,46 @@
+"""What a program does that bears on the cause of a divergence: see `in_target.survey`."""
+
+import ast
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from fuzzvm.targets.proofs import SEARCH_WARMUP
+from fuzzvm.triage.in_target import text_of
+from fuzzvm.triage.stage import Stage
+
+Place = tuple[Any, ...]
+"""An instruction's base name and its four positions, in the staged source."""
+
+_SECONDS = 2.0
+
+
+@dataclass(frozen=True)
+class Survey:
+    specializations: Mapping[Place, list[str]]
+    """In the order in which they were seen."""
+    exceptions: Mapping[Place, str]
+    changes: frozenset[str]
+    identity: bool
+
+
+def survey(stage: Stage, engine: str, source: str, *, exceptions: bool = False) -> Survey:
+    """Following exceptions takes tracing, under which nothing specializes."""
+    program = (
+        text_of("survey") + f"survey({stage.staged(source)!a}, {exceptions}, {SEARCH_WARMUP})\n"
+    )
+    outcome = replace(stage, fresh=False).within(_SECONDS).run(engine, program)
+    specializations: dict[Place, list[str]] = {}
+    raised, changes, identity = {}, set(), False
+    for text in re.findall(rb"^fact (\('.*\))$", outcome.stdout, re.MULTILINE):
+        match ast.literal_eval(text.decode()):
+            case "special", place, name:
+                specializations.setdefault(place, []).append(name)
+            case "raise", place, name:
+                raised[place] = name
+            case "change", what:
+                changes.add(what)
+            case ("identity",):
+                identity = True
+    return Survey(specializations, raised, frozenset(changes), identity)
