@@ -56,9 +56,21 @@ for _ in range(10):
 
 @dataclass(frozen=True)
 class Timing:
-    cpu_seconds: float
-    # A digest of the workload's result and output.
-    result: str
+    # For each run: its CPU time, and a digest of the workload's result and output.
+    seconds: list[float]
+    results: list[str]
+    peak_kib: int | None
+    # For the JIT: the time spent recording, compiling and loading traces, and their size.
+    making_seconds: float = 0
+    ir_bytes: int = 0
+    ir_ops: int = 0
+
+    @property
+    def best(self) -> float:
+        return min(self.seconds)
+
+    def agrees_with(self, other: "Timing") -> bool:
+        return all(map(str.__eq__, self.results, other.results))
 
 
 def chosen(names: tuple[str, ...]) -> list[str]:
@@ -81,13 +93,16 @@ def source_of(name: str) -> str:
         ).decode()
 
 
-def measure(target: Target, name: str, tier: str, repeats: int = 1) -> Timing:
-    """The fastest of `repeats` runs in one new process. `tier` may be "native"."""
-    job = {"module": source_of(name), "workload": WORKLOADS[name], "tier": tier, "repeats": repeats}
+def measure(
+    target: Target, name: str, tier: str, runs: int = 1, jit: str = "cache=0", cache: str = ""
+) -> Timing:
+    """Run a workload `runs` times in one new process. `tier` may be "native"."""
+    job = {"module": source_of(name), "workload": WORKLOADS[name], "tier": tier, "runs": runs}
+    switches = {"PYTHON_JIT": "0", "PYTHONHASHSEED": "0", "REFVM_JIT": jit, "REFVM_CACHE": cache}
     done = subprocess.run(
         [target.path, DRIVER],
         input=json.dumps(job),
-        env={**os.environ, "PYTHON_JIT": "0", "PYTHONHASHSEED": "0"},
+        env={**os.environ, **switches},
         stdout=subprocess.PIPE,
         text=True,
     )

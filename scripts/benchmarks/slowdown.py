@@ -1,4 +1,9 @@
-"""How many times more CPU time each VM engine takes than the target's own warm interpreter."""
+"""How many times more CPU time each VM engine takes than the target's own warm interpreter.
+
+The target and `vm-jit` run each workload many times in one process. The JIT has two columns: its
+best run against the target's best, and all its runs against all of the target's, which includes
+recording and compiling from an empty cache.
+"""
 
 from statistics import geometric_mean
 
@@ -11,8 +16,10 @@ from fuzzvm.targets import prove
 from . import Options
 from ._programs import chosen, measure
 
-# The highest geometric mean that passes. `vm-quick` is there to predict, and has no goal.
-GOALS = {"vm-plain": 120, "vm-jit": 10}
+RUNS = 40
+# The highest figure that passes. `vm-quick` is there to predict, and has no goal.
+MEAN_GOALS = {"vm-plain": 120, "vm-jit": 10}
+PROGRAM_GOALS = {("vm-jit", "nbody"): 3, ("vm-jit", "fannkuch"): 3}
 
 
 def run(options: Options) -> bool:
@@ -20,27 +27,34 @@ def run(options: Options) -> bool:
     engines = options.engines or available
     if not engines or not set(engines) <= set(available):
         raise InputError(f"this target's VM engines are: {', '.join(available) or 'none'}")
-    table = Table("program", "native", *engines, box=None)
-    slowdowns: dict[str, list[float]] = {engine: [] for engine in engines}
-    correct = True
+    columns: dict[str, list[float]] = {}
+    rows, problems = [], []
     for name in chosen(options.only):
-        native = measure(options.target, name, "native", repeats=5)
-        cells = []
+        native = measure(options.target, name, "native", RUNS)
+        ratios = {}
         for engine in engines:
-            timing = measure(options.target, name, engine.removeprefix("vm-"))
-            slowdowns[engine].append(timing.cpu_seconds / native.cpu_seconds)
-            right = timing.result == native.result
-            cells.append(f"{slowdowns[engine][-1]:.0f}x" if right else "WRONG RESULT")
-            correct &= right
-        table.add_row(name, f"{1000 * native.cpu_seconds:.1f} ms", *cells)
-    means = [geometric_mean(each) for each in slowdowns.values()]
-    table.add_row("geometric mean", "", *[f"{mean:.0f}x" for mean in means])
+            compiles = engine == "vm-jit"
+            timing = measure(options.target, name, engine[3:], RUNS if compiles else 1)
+            ratios[engine] = timing.best / native.best
+            if compiles:
+                ratios["with warm-up"] = sum(timing.seconds) / sum(native.seconds)
+            if not timing.agrees_with(native):
+                problems.append(f"{engine} gives a wrong result on {name}")
+            if ratios[engine] > (goal := PROGRAM_GOALS.get((engine, name), ratios[engine])):
+                problems.append(f"{engine} misses its goal of {goal}x on {name}")
+        for column, ratio in ratios.items():
+            columns.setdefault(column, []).append(ratio)
+        rows.append([name, f"{1000 * native.best:.1f} ms", *[f"{r:.1f}x" for r in ratios.values()]])
+
+    means = {column: geometric_mean(ratios) for column, ratios in columns.items()}
+    table = Table("program", "native", *columns, box=None)
+    for row in [*rows, ["geometric mean", "", *[f"{mean:.1f}x" for mean in means.values()]]]:
+        table.add_row(*row)
     Console().print(table)
-    missed = [
-        engine
-        for engine, mean in zip(engines, means, strict=True)
-        if not options.only and mean > GOALS.get(engine, mean)
+    problems += [
+        f"{engine} misses its goal of {goal}x"
+        for engine, goal in MEAN_GOALS.items()
+        if not options.only and means.get(engine, 0) > goal
     ]
-    for engine in missed:
-        print(f"{engine} misses its goal of {GOALS[engine]}x")
-    return correct and not missed
+    print(*problems, sep="\n", end="\n" * bool(problems))
+    return not problems

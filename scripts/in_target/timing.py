@@ -4,10 +4,11 @@ import contextlib
 import hashlib
 import io
 import json
+import re
 import sys
 import time
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import ModuleType
 from typing import Any
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "vm"))
@@ -15,17 +16,13 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "vm"))
 import refvm
 
 
-def time_once(module: CodeType, workload: CodeType, tier: str) -> tuple[float, str]:
-    namespace: dict[str, Any] = {"__name__": "benchmark"}
-    machine = None if tier == "native" else refvm.Machine(tier)
-    execute = machine.execute if machine else exec
-    with machine or contextlib.nullcontext(), contextlib.redirect_stdout(io.StringIO()) as out:
-        execute(module, namespace)
-        start = time.process_time()
-        execute(workload, namespace)
-        seconds = time.process_time() - start
-        print(repr(namespace["result"]))
-    return seconds, hashlib.sha256(out.getvalue().encode()).hexdigest()
+def jit_figures(tier: Any) -> dict[str, float]:
+    graphs = [executor.traces.graph for executor in tier.executors()]
+    return {
+        "making_seconds": sum(tier.statistics.seconds.values()),
+        "ir_bytes": sum(len(graph.buffer) for graph in graphs),
+        "ir_ops": sum(graph.ops for graph in graphs),
+    }
 
 
 def main() -> None:
@@ -33,8 +30,25 @@ def main() -> None:
     # Outside their main blocks, this is all that the programs want of pyperf.
     vars(sys.modules.setdefault("pyperf", ModuleType("pyperf")))["perf_counter"] = time.perf_counter
     module, workload = (compile(job[part], part, "exec") for part in ("module", "workload"))
-    seconds, result = min(time_once(module, workload, job["tier"]) for _ in range(job["repeats"]))
-    print(json.dumps({"cpu_seconds": seconds, "result": result}))
+    namespace: dict[str, Any] = {"__name__": "benchmark"}
+    machine = None if job["tier"] == "native" else refvm.Machine(job["tier"])
+    execute = machine.execute if machine else exec
+    seconds, results = [], []
+    with machine or contextlib.nullcontext():
+        execute(module, namespace)
+        for _ in range(job["runs"]):
+            with contextlib.redirect_stdout(io.StringIO()) as out:
+                start = time.process_time()
+                execute(workload, namespace)
+                seconds.append(time.process_time() - start)
+                print(repr(namespace["result"]))
+            results.append(hashlib.sha256(out.getvalue().encode()).hexdigest())
+        jit = jit_figures(machine.tier) if machine and machine.tier.compiles else {}
+    # Not getrusage(), whose peak starts at that of the parent.
+    status = Path("/proc/self/status")
+    peak = re.search(r"VmHWM:\s*(\d+)", status.read_text()) if status.exists() else None
+    figures = {"seconds": seconds, "results": results, "peak_kib": peak and int(peak[1]), **jit}
+    print(json.dumps(figures))
 
 
 if __name__ == "__main__":

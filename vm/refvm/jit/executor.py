@@ -111,7 +111,7 @@ class Executor:
             self.tier.meter.count += 1  # The instruction that raised.
             return raised(frame, error)
         del error
-        return self._heat(exit, layout, frame) if self.valid else frame
+        return self._heat(exit, layout, frame) if self.valid and self.tier.may_compile(self.home) else frame
 
     def _heat(self, exit: Exit, layout: FrameMap, frame: Frame) -> Signal:
         traces, settings = self.traces, self.traces.settings
@@ -123,7 +123,8 @@ class Executor:
         elif exit.failed and traces.taken[exit.map] >= _DISTRUST_AFTER:
             traces.distrusted.add(exit.map)
         self._exits_while_stale += self.built_from != (traces.graph.ops, len(traces.distrusted))
-        if self.valid and self._exits_while_stale * settings.batch > traces.graph.ops:
+        due = self._exits_while_stale * settings.batch > traces.graph.ops
+        if due and self.valid:
             self.home.compile()
         return signal
 

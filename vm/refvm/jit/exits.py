@@ -1,5 +1,6 @@
 """Frame maps: how the values in a trace's registers become the interpreter's frames again."""
 
+from collections.abc import Callable
 from types import CellType
 from typing import Any, NamedTuple
 
@@ -62,10 +63,11 @@ class Exit(NamedTuple):
 class Resume:
     """What a compiled function that was given a frame returns when it leaves by an exit."""
 
-    __slots__ = ("signal",)
+    __slots__ = ("take",)
 
     def __init__(self, signal: Signal) -> None:
-        self.signal = signal
+        # Gives the signal once, so that an exception in it dies when the program is done with it.
+        self.take: Callable[[], Signal] = [signal].pop
 
 
 def cells_for(values: list[Any]) -> list[CellType]:

@@ -111,7 +111,7 @@ class Home:
         finally:
             thread.inlined -= self._unseen
         if type(result) is Resume:
-            return result.signal
+            return result.take()
         if not in_registers:
             return frame
         frame.stack.append(result)
@@ -119,9 +119,11 @@ class Home:
         return Stop.RETURN if frame.caller is None else frame.on_return(frame)
 
     def _start(self, frame: Frame) -> Signal:
+        if not self.tier.may_compile(self):
+            return None
         pc = frame.pc
         signal = self.traces.start_at(frame)
-        if pc in self.traces.starts and pc not in self.entries and self.tier.holds(self):
+        if pc in self.traces.starts and pc not in self.entries and self.tier.may_compile(self):
             self.compile()
         return signal
 
@@ -136,12 +138,12 @@ class Home:
         thread.depth = _recursion_limit() - room - 1
         try:
             inlining.link(frame, self.stand_in, None, _return_to_trace)  # type: ignore[arg-type]
-            signal = prepare(frame)
+            start = Resume(prepare(frame))
             thread.depth -= 1  # `run` counts the frame again.
-            outcome, value = run(frame, signal)
+            outcome, value = run(frame, start.take())
         finally:
             thread.depth, thread.inlined = saved
-        del frame, signal
+        del frame
         if outcome is RAISED:
             reraise(value)
         return value
@@ -225,7 +227,7 @@ class Home:
             thread.inlined -= self._unseen
             thread.depth -= 1
         if result is not frame:
-            return run(frame, result.signal)
+            return run(frame, result.take())
         self.tier.meter.count += 1.0
         frame.show_line()
         if frame.units[frame.pc] == _YIELD_VALUE:

@@ -1,8 +1,10 @@
 """The jit tier: the quick tier, with counters at loops and at RESUME that lead into executors."""
 
 import _thread
+import sys
 from collections import deque
 from dataclasses import dataclass
+from types import CodeType
 from typing import TYPE_CHECKING, Any
 
 from ..host.frames import CURRENT
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 
 # Code that runs in more namespaces than this is compiled for the first ones only.
 _NAMESPACES = 4
+_LINE_READERS = frozenset({"catch_warnings", "f_lasti", "f_lineno"})
 
 
 @dataclass(slots=True)
@@ -47,6 +50,15 @@ _CHOOSERS = {
     for family in FAMILIES
     if family.choose
 }
+
+
+def _may_see_lines(code: CodeType) -> bool:
+    nested = [each for each in code.co_consts if type(each) is CodeType]
+    return not _LINE_READERS.isdisjoint(code.co_names) or True in map(_may_see_lines, nested)
+
+
+def _has_warned(globals: dict[str, Any]) -> bool:
+    return dict.__contains__(globals, "__warningregistry__")
 
 
 def _first_of(*names: str) -> int:
@@ -83,9 +95,14 @@ class JitTier(QuickTier):
     def adopt(self, code: Code) -> None:
         inlined = self.inlines
         QuickTier.adopt(self, code)
-        if inlined and not self.inlines:
-            self.drop_executors()
-            self._flows.clear()
+        if inlined and (not self.inlines or _may_see_lines(code.original)):
+            self._keep_frames_in_view()
+
+    def _keep_frames_in_view(self) -> None:
+        """From now on, traces inline nothing and keep each frame's line and variables current."""
+        self.drop_executors()
+        self.inlines = False
+        self._flows.clear()
 
     def build_table(self) -> list[Handler]:
         table = QuickTier.build_table(self)
@@ -112,6 +129,8 @@ class JitTier(QuickTier):
             self._doomed.clear()
         if frame.thread is not self.thread or self.machine.hooks or not self._open:
             return None
+        if self.inlines and _has_warned(frame.globals):
+            self._keep_frames_in_view()  # The next warning must name the right line too.
         home = self._find_home(frame.code, frame)
         if home is None and len(self._homes.get(frame.code, ())) >= _NAMESPACES:
             return None
@@ -135,8 +154,10 @@ class JitTier(QuickTier):
             self._homes.setdefault(code, []).append(home)
         return home
 
-    def holds(self, home: Home) -> bool:
-        """Whether `home` has not been dropped."""
+    def may_compile(self, home: Home) -> bool:
+        """Not if `home` has been dropped, or if a profiler would see the compiler at work."""
+        if sys.getprofile() or sys.gettrace():
+            return False
         return self._find_home(home.stand_in.code, home.stand_in) is home
 
     def executors(self) -> list[Executor]:
@@ -157,6 +178,8 @@ class JitTier(QuickTier):
 
     def drop_executors(self) -> None:
         for executor in self.executors():
+            if not executor.traces.flow.in_view and _has_warned(executor.home.globals):
+                self.machine.abstain("a warning may have come from a trace, which has no line")
             cache.save(executor.home)
             executor.retire()
         DEPENDENCIES.clear()

@@ -75,7 +75,6 @@ class Recording:
         # The merge that the trace jumped to, if it did.
         self.reached: FrameMap | None = None
         self._origin = origin
-        self._line: int | None = None
         self._release_dead()
 
     # -- The current instruction
@@ -112,10 +111,9 @@ class Recording:
         self.handler = self.traces.tier.generic[NUMBERS[self.step.name]]
         self._before = self._snapshot(frame.pc, self.uncounted)
         self._shared_exit: int | None = None
-        line = frame.code.lines[frame.pc]
-        if self.traces.flow.in_view and line != self._line:
-            self._line = line
-            self.apply("show_line", 0, self.pool.literal(line), results=0)
+        if self.traces.flow.in_view:
+            place = self.step.pc, frame.code.lines[frame.pc]
+            self.apply("show_place", 0, *map(self.pool.literal, place), results=0)
         return _Checkpoint(self.writer.mark(), tuple(self.owned))
 
     def execute(self) -> Signal:

@@ -45,8 +45,8 @@ def set_slot(frame: Frame, slot: int, value: Any) -> None:
 
 
 @uop(WRITES, total=True)
-def show_line(frame: Frame, line: int) -> None:
-    INTS[frame.line_slot] = line
+def show_place(frame: Frame, pc: int, line: int) -> None:
+    frame.pc, INTS[frame.line_slot] = pc, line
 
 
 @uop(READS, total=True)
