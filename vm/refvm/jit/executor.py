@@ -111,13 +111,17 @@ class Executor:
             self.tier.meter.count += 1  # The instruction that raised.
             return raised(frame, error)
         del error
-        return self._heat(exit, layout, frame) if self.valid and self.tier.may_compile(self.home) else frame
+        return (
+            self._heat(exit, layout, frame)
+            if self.valid and self.tier.may_compile(self.home)
+            else frame
+        )
 
     def _heat(self, exit: Exit, layout: FrameMap, frame: Frame) -> Signal:
         traces, settings = self.traces, self.traces.settings
         signal: Signal = frame
         traces.taken[exit.map] += 1
-        if layout.block is not None:
+        if layout.block is not None and not (exit.failed and exit.map in traces.merges.values()):
             if is_due(traces.taken[exit.map], settings.side_exit):
                 signal = traces.grow(layout, frame)
         elif exit.failed and traces.taken[exit.map] >= _DISTRUST_AFTER:

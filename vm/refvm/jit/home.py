@@ -21,6 +21,7 @@ from . import cache
 from .executor import Executor, is_due
 from .exits import Resume, cells_for
 from .flow import run_prologue
+from .pausing import CollectorPaused
 from .tally import tally
 from .traces import Traces
 
@@ -76,14 +77,14 @@ class Home:
 
     def compile(self) -> None:
         """Replace the executor by one for the traces as they are now."""
-        with self.tier.statistics.timing("compiling"):
+        with CollectorPaused(), self.tier.statistics.timing("compiling"):
             old, new = self.executor, Executor(self, self.traces)
             new.compile()
-        self.tier.statistics.compilations += 1
-        if new.valid:  # The collector may have run a finalizer meanwhile.
-            self.adopt(new)
-        if old:
-            old.retire()
+            self.tier.statistics.compilations += 1
+            if new.valid:  # Another thread may have broken an assumption meanwhile.
+                self.adopt(new)
+            if old:
+                old.retire()
 
     # -- From the dispatch loop
 
@@ -101,13 +102,15 @@ class Home:
                 cache.load(self)
             if frame.pc not in self.entries:
                 return self._start(frame)
-        assert self.executor is not None
+        # The collector may retire it from here on, and then it leaves at its first check.
+        if (executor := self.executor) is None or frame.pc not in executor.entries:
+            return None
         self.tier.statistics.entries += 1
         thread = frame.thread
         thread.inlined += self._unseen
         try:
             blanks = [None] * (self.parameters * in_registers + 1)
-            result = self.executor.function(*blanks, _recursion_limit() - thread.depth, frame)
+            result = executor.function(*blanks, _recursion_limit() - thread.depth, frame)
         finally:
             thread.inlined -= self._unseen
         if type(result) is Resume:
@@ -208,8 +211,10 @@ class Home:
             self.tier.meter.count += 1.0
         thread = frame.thread = CURRENT.thread
         room, remaining = _recursion_limit() - thread.depth - 1, thread.remaining_slot
+        executor = self.executor
         if not (
-            frame.pc in self.entries
+            executor
+            and frame.pc in executor.entries
             and frame.globals is self.globals
             and frame.builtins is self.builtins
             and thread is self.tier.thread
@@ -221,7 +226,7 @@ class Home:
         thread.inlined += self._unseen
         INTS[remaining] += _HIDDEN
         try:
-            result = self.executor.function(None, room, frame)  # type: ignore[union-attr]
+            result = executor.function(None, room, frame)
         finally:
             INTS[remaining] -= _HIDDEN
             thread.inlined -= self._unseen

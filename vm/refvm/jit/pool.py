@@ -127,7 +127,7 @@ class Pool:
     def release(self, doomed: list[object]) -> None:
         """Let go of the promoted constants. Those that would die of it go to `doomed`."""
         for operand in self.promoted:
-            value = self[operand]
+            doomed.append(self[operand])
             self.values[~operand] = self.namespace[f"k{~operand}"] = _Released
-            if _references(value) <= 2:  # This variable, and the argument.
-                doomed.append(value)
+            if _references(doomed[-1]) > 2:  # The list's reference, and the argument.
+                del doomed[-1]

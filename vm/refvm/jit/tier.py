@@ -21,6 +21,7 @@ from .assumptions import DEPENDENCIES
 from .executor import Executor
 from .flow import Flow
 from .home import Home
+from .pausing import CollectorPaused
 from .settings import Settings
 from .statistics import Statistics
 
@@ -177,14 +178,19 @@ class JitTier(QuickTier):
             executor.pool.release(self._doomed)
 
     def drop_executors(self) -> None:
+        with CollectorPaused():
+            self._retire_all()
+        self._doomed.clear()
+
+    def _retire_all(self) -> None:
         for executor in self.executors():
             if not executor.traces.flow.in_view and _has_warned(executor.home.globals):
                 self.machine.abstain("a warning may have come from a trace, which has no line")
             cache.save(executor.home)
             executor.retire()
         DEPENDENCIES.clear()
+        self._doomed.append(self._homes)
         self._homes = {}
-        self._doomed.clear()
 
     def close(self) -> None:
         self._open = False

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from ..interpreter.frame import Frame, Signal
 from .exits import ROOT, FrameMap, FrameShape
 from .ir import Graph, Writer
+from .pausing import CollectorPaused
 from .pool import STAND_IN, Pool
 from .recorder import Recording, record
 from .tally import tally
@@ -75,8 +76,9 @@ class Traces:
                 trace = Recording(self, origin, frame)
                 signal = record(trace)
             # A call that it made may have recorded the same trace.
-            if origin.block not in self.graph.blocks and not trace.is_empty:
-                self._append(trace.graph)
+            with CollectorPaused():
+                if origin.block not in self.graph.blocks and not trace.is_empty:
+                    self._append(trace.graph)
             origin, frame = trace.reached, trace.frame
         return signal
 

@@ -6,6 +6,7 @@
 
 from typing import TYPE_CHECKING
 
+from ..pausing import CollectorPaused
 from .entries import StaleEntryError, dump, link
 from .folder import Folder
 from .keys import key_of
@@ -25,7 +26,7 @@ def load(home: "Home") -> None:
     if not _is_cached(home):
         return
     tier = home.tier
-    with tier.statistics.timing("loading"):
+    with CollectorPaused(), tier.statistics.timing("loading"):
         key = key_of(home.traces)
         if (data := tier.folder.read(key)) is None:
             return

@@ -120,6 +120,8 @@ def run(graph: Graph, context: Context) -> Graph:
     agreed: dict[int, dict[int, int]] = {}
     assumed: dict[int, dict[int, int]] = {}
     entry: list[Op] = []
+    # Merges at which the interpreter has kept arriving with other types.
+    unproved: set[int] = set()
 
     def at_merge(block: int) -> _Facts:
         facts = _Facts(context.pool, graph.variables)
@@ -137,11 +139,13 @@ def run(graph: Graph, context: Context) -> Graph:
         if op.opcode is Opcode.ENTRY:
             entry[:] = [op]
         elif op.opcode is Opcode.JUMP and facts.just_entered:
+            if entry[0].exit in context.distrusted:
+                unproved.add(op.targets[0])
             check = entry[0].but(opcode=Opcode.GUARD, name="type_is", results=())
             wanted = sorted(assumed.get(op.targets[0], {}).items())
             return [*[check.but(args=pair) for pair in wanted], op]
         return _simplify(op, facts)
 
     first = rewrite(graph, context, rule, at_merge, on_jump)
-    assumed.update(agreed)
+    assumed.update({block: types for block, types in agreed.items() if block not in unproved})
     return rewrite(first, context, rule, at_merge) if any(assumed.values()) else first

@@ -7,8 +7,9 @@ graph. It goes into small callees and generators; other calls run to their end u
 
 from ...interpreter.frame import Frame, Signal
 from ...interpreter.unwinding import raised
+from ..pausing import CollectorPaused
 from . import attributes, calls, control, operations, variables
-from .recording import Recording, UntraceableError
+from .recording import Finish, Recording, UntraceableError
 
 __all__ = ["Recording", "record"]
 
@@ -22,37 +23,39 @@ _LONGEST = 600
 
 def record(trace: Recording) -> Signal:
     """Record until the trace ends. Returns what the dispatch loop should do next."""
-    machine = trace.frame.code.machine
     while True:
         frame = trace.frame
-        if trace.is_at_merge():
-            trace.jump()
-            return frame
-        checkpoint = trace.begin_step()
-        try:
-            if trace.length > _LONGEST:
-                raise UntraceableError
-            finish = _TRANSLATORS.get(trace.step.name, operations.translate)(trace)
-        except UntraceableError:
-            trace.abandon_step(checkpoint, may_grow=False)
-            return frame
+        with CollectorPaused():
+            finish = _translate(trace)
         if trace.ended:
-            return frame
-        if next(machine.fuel, trace) is trace:
-            trace.abandon_step(checkpoint, may_grow=False)
             return frame
         try:
             signal = trace.execute()
         except BaseException as error:
             signal = raised(frame, error)
-        if type(signal) is not Frame:
-            # The next time may go better, so this exit can grow.
-            trace.abandon_step(checkpoint, may_grow=True)
-            return signal
-        if not machine.tier.inlines and not trace.traces.flow.in_view:
-            trace.abandon_step(checkpoint, may_grow=False)
-            return signal
-        if finish:
-            finish()
-        trace.end_step()
+        with CollectorPaused():
+            if type(signal) is not Frame or not trace.went_as_written():
+                trace.abandon_step(may_grow=True)  # The next time may go better.
+                return signal
+            if finish:
+                finish()
+            trace.end_step()
         assert trace.frame is signal and len(trace.stack) == len(signal.stack)
+
+
+def _translate(trace: Recording) -> Finish:
+    """Write down the next instruction before it runs, or end the trace."""
+    if trace.is_at_merge():
+        trace.jump()
+        return None
+    trace.begin_step()
+    try:
+        if trace.length > _LONGEST:
+            raise UntraceableError
+        finish = _TRANSLATORS.get(trace.step.name, operations.translate)(trace)
+        if not trace.ended and next(trace.frame.code.machine.fuel, trace) is trace:
+            raise UntraceableError
+    except UntraceableError:
+        trace.abandon_step(may_grow=False)
+        return None
+    return finish

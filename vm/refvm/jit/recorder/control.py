@@ -72,8 +72,10 @@ def _step_by_index(trace: Recording, depth: int) -> int | None:
     sequence, index = trace.stack[-depth], trace.stack[-depth + 1]
     if trace.frame.stack[-depth + 1] >= len(trace.frame.stack[-depth]):
         trace.guard("lacks_index", sequence, index)
+        trace.expected = trace.step.target
         return None
     trace.guard("has_index", sequence, index)
+    trace.expected = trace.step.next
     item = trace.value("list_item", sequence, index)
     trace.stack[-depth + 1] = trace.value("int_add", index, trace.pool.literal(1))
     return item

@@ -52,12 +52,6 @@ class Level:
         return self.owners + self.variables + self.stack
 
 
-@dataclass(frozen=True, slots=True)
-class _Checkpoint:
-    mark: tuple[int, int]
-    owned: tuple[int, ...]
-
-
 class Recording:
     def __init__(self, traces: "Traces", origin: FrameMap, frame: Frame) -> None:
         """Start at the exit or merge `origin`, whose innermost frame is now `frame`."""
@@ -71,7 +65,7 @@ class Recording:
         self.owned = list(origin.owned)
         self.uncounted = origin.uncounted
         self.length = 0
-        self.ended = False
+        self.ended = self._stopped = False
         # The merge that the trace jumped to, if it did.
         self.reached: FrameMap | None = None
         self._origin = origin
@@ -82,6 +76,8 @@ class Recording:
     step: Step
     # The handler that will run it for real.
     handler: Handler
+    # Where it must go on, if its translation rests on something that the collector could change.
+    expected: int | None
 
     @property
     def level(self) -> Level:
@@ -98,14 +94,14 @@ class Recording:
     @property
     def is_empty(self) -> bool:
         """Whether the trace only leaves again where it began."""
-        return not (self.length or self.ended or self.reached)
+        return not (self.length or self._stopped or self.reached)
 
     @property
     def attempts(self) -> int:
         """How many traces have failed a guard at this very instruction on the way here."""
         return 0 if self.length else self._origin.attempts
 
-    def begin_step(self) -> _Checkpoint:
+    def begin_step(self) -> None:
         frame = self.frame
         self.step = self.traces.tier.flow_of(frame.code).steps[frame.pc]
         self.handler = self.traces.tier.generic[NUMBERS[self.step.name]]
@@ -114,7 +110,8 @@ class Recording:
         if self.traces.flow.in_view:
             place = self.step.pc, frame.code.lines[frame.pc]
             self.apply("show_place", 0, *map(self.pool.literal, place), results=0)
-        return _Checkpoint(self.writer.mark(), tuple(self.owned))
+        self._checkpoint = self.writer.mark(), tuple(self.owned)
+        self.expected = None
 
     def execute(self) -> Signal:
         """Run the instruction. If all goes well, returns the frame that runs next."""
@@ -127,15 +124,20 @@ class Recording:
             return frame
         return signal
 
+    def went_as_written(self) -> bool:
+        in_view = not self.traces.tier.inlines
+        return self.expected in (None, self.frame.pc) and in_view == self.traces.flow.in_view
+
     def end_step(self) -> None:
         self._release_dead()
         self.uncounted += 1
         self.length += 1
 
-    def abandon_step(self, checkpoint: _Checkpoint, *, may_grow: bool) -> None:
+    def abandon_step(self, *, may_grow: bool) -> None:
         """Take back what was written for this instruction, and end the trace before it."""
-        self.writer.rewind(checkpoint.mark)
-        self.owned = list(checkpoint.owned)
+        mark, self.owned[:] = self._checkpoint
+        self.writer.rewind(mark)
+        self.ended = True
         layout, state = self._before
         exit = self._growing(layout, state, 1) if may_grow else self.traces.add_map(layout)
         self.writer.emit(Opcode.EXIT, exit=exit, state=state)
@@ -230,7 +232,7 @@ class Recording:
         self.count("count", opcode is Opcode.RETURN, layout, state)
         state = state if opcode is Opcode.STOP else ()
         self.writer.emit(opcode, args=args, exit=self.traces.add_map(layout), state=state)
-        self.ended = True
+        self.ended = self._stopped = True
 
     def is_at_merge(self) -> bool:
         if len(self.levels) > 1 or self.frame.pc not in self.traces.flow.merges:
@@ -260,6 +262,7 @@ class Recording:
         if backward:
             self.check_budget(layout, merge.values)
         self.writer.emit(Opcode.JUMP, targets=(merge.block,))
+        self.ended = True
 
     def check_budget(self, layout: FrameMap, state: Operands) -> None:
         if self.traces.tier.meter.limited:
