@@ -20,7 +20,7 @@ from types import CodeType, ModuleType
 VISIBLE = os.environ.get("REFVM_VISIBLE") == "1"
 
 # A program may replace `builtins.len`; the VM keeps the real one.
-PRIVATE_BUILTINS = __builtins__ = dict(vars(builtins))
+PRIVATE_BUILTINS = globals()["__builtins__"] = dict(vars(builtins))
 
 _CO_OPTIMIZED = 0x1
 _CO_SUSPENDS = 0x20 | 0x80 | 0x200

@@ -52,7 +52,7 @@ def _translate(trace: Recording) -> Finish:
     try:
         if trace.length > _LONGEST:
             raise UntraceableError
-        finish = _TRANSLATORS.get(trace.step.name, operations.translate)(trace)
+        finish: Finish = _TRANSLATORS.get(trace.step.name, operations.translate)(trace)
         if not trace.ended and next(trace.frame.code.machine.fuel, trace) is trace:
             raise UntraceableError
     except UntraceableError:

@@ -43,7 +43,7 @@ def has_code(function: FunctionType, stub: object) -> bool:
 
 
 @uop(PURE, total=True)
-def has_namespaces(function: FunctionType, globals: object, builtins: object) -> bool:
+def has_namespaces(function: Any, globals: object, builtins: object) -> bool:
     return function.__globals__ is globals and function.__builtins__ is builtins
 
 
