@@ -82,7 +82,7 @@ def minimize_script(
         predicate = calibrated(stages(runner, limits, path, Path(scratch)), divergence, text)
         if predicate is None:
             raise InconclusiveError(f"{path} diverges, but not dependably enough to be minimized")
-        stage = predicate.stage
+        stage = predicate.original_stage
         with Parser(runner.target) as parser:
             minimization = Minimization(parser, predicate, text, listener.progressed)
             cause, reproducer = _conclude(minimization, stage, divergence, deadline)

@@ -10,7 +10,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
@@ -75,6 +74,8 @@ def run(options: Options) -> bool:
         cells = entry.path.stem, lines, f"{wall:.1f}", f"{cpu:.1f}", str(ours), str(theirs), remark
         table.add_row(*cells)
         print(*cells, sep=" | ", file=sys.stderr)
+        if faults["larger"]:
+            print(ours.source, theirs.source, sep="\n", file=sys.stderr)
         seconds.append((wall, cpu))
         our_calls, their_calls = our_calls + ours.calls, their_calls + theirs.calls
         passed &= not remark
@@ -116,7 +117,7 @@ def _contest(path: Path, entry: Entry) -> tuple[Reduced, Reduced]:
             predicate.relax(decode(entry.source))
         with Parser(runner.target) as parser:
             minimization = Minimization(parser, ours, source)
-            minimization.reduce(time.monotonic() + 3600)
+            minimization.reduce()
 
         answers: dict[str, bool] = {}  # so that a repeated question is not held against it
 

@@ -9,6 +9,8 @@ import pytest
 
 from fuzzvm import InputError
 from fuzzvm.campaign import Store
+from fuzzvm.campaign.backlog import Backlog
+from fuzzvm.triage import Suspect
 
 FUZZ = "fuzz", "--json", "--target", "3.14.8", "--jobs", "1"
 NATIVE = "--engines", "cold,warm,jit"
@@ -43,6 +45,8 @@ def test_a_finding_survives_a_kill_and_is_known_once_in_the_corpus(cli, tmp_path
     stored = json.loads((folder / "finding.json").read_text())
     assert (stored["format"], stored["target"], stored["seed"]) == (1, "3.14.8", 1)
     assert (stored["known"], stored["signature"]) == (False, finding["signature"])
+    assert stored["minimized"]
+    assert (folder / "repro.py").read_text() in (folder / "report.md").read_text()
     assert cli("corpus", "add", folder).status == 0
 
     # The same program again, and no other: as new, and then as known.
@@ -53,6 +57,22 @@ def test_a_finding_survives_a_kill_and_is_known_once_in_the_corpus(cli, tmp_path
         ran = cli(*FUZZ, *NATIVE, "--count", "1", "--out", out, *options)
         assert ran.status == status
         assert (ran.records[0]["id"], ran.records[0]["known"]) == (finding["id"], not status)
+
+
+def test_one_suspect_stands_for_its_sort_until_there_is_time_to_check():
+    backlog = Backlog(recheck=True)
+    first, second = (Suspect(0, index, "", (), "jit", "sort") for index in range(2))
+    backlog.add(first)
+    backlog.add(second)
+    assert backlog.take(0.5, searching=True) is None
+    assert backlog.take(0.3, searching=True) is first
+    backlog.settle(first, "cause")
+    assert (backlog.hits, list(backlog.unfinished())) == ({"cause": 2}, [])
+
+    assert backlog.take(0.3, searching=True) is None
+    assert backlog.take(0.1, searching=True) is second
+    backlog.settle(second, "another")
+    assert backlog.hits == {"cause": 1, "another": 1}
 
 
 def test_ctrl_c_gives_the_totals(tmp_path):

@@ -48,6 +48,7 @@ def test_every_program_in_the_corpus_has_a_full_header(corpus_folder):
     assert len(found) == len(list(corpus_folder.glob("**/*.py"))) > 0
     for entry in found:
         assert entry.header.cause and entry.header.blame and entry.header.kind
+        assert entry.header.signatures
         assert entry.header.affects(entry.header.target)
 
 
@@ -63,7 +64,9 @@ def test_add_confirms_a_script_and_fills_in_its_header(cli, write, corpus_folder
 
     assert cli(*add, "--target", "3.12.15").status == 0
     [entry] = entries(tmp_path / "corpus")
-    assert entry.header == Header("why", None, "specializer", "result", "3.12.15", ("3.12.15",))
+    signature = "specializer LOAD_ATTR_PROPERTY raising:AttributeError"
+    expected = Header("why", None, "specializer", "result", "3.12.15", ("3.12.15",), (signature,))
+    assert entry.header == expected
     exec(entry.source, {})
     assert "exists already" in cli(*add).err
 

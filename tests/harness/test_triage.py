@@ -5,7 +5,7 @@ import pytest
 from fuzzvm import header
 from fuzzvm.oracle import Blame, Difference, Kind
 from fuzzvm.protocol import Limits
-from fuzzvm.triage import Finding, Rejection, Suspect, confirm, signature
+from fuzzvm.triage import Finding, Rejection, Repeat, Suspect, confirm, signature
 
 ENGINES = "cold", "warm", "jit"
 
@@ -47,8 +47,9 @@ UNCAUGHT = (
 )
 
 
-def try_to_confirm(runner, source, blame):
-    return confirm(runner, Suspect(0, 0, source, (), blame, "any"), ENGINES, Limits(seconds=2))
+def try_to_confirm(runner, source, blame, **options):
+    suspect = Suspect(0, 0, source, (), blame, "any")
+    return confirm(runner, suspect, ENGINES, Limits(seconds=2), **options)
 
 
 @pytest.mark.parametrize(
@@ -61,17 +62,36 @@ def try_to_confirm(runner, source, blame):
     ],
     ids=["value", "attribute that repr omits", "uncaught", "jit"],
 )
-def test_the_reproducer_stands_alone(runner, write, source, blame):
-    finding = try_to_confirm(runner, source, blame)
+@pytest.mark.parametrize("minimize", [True, False])
+def test_the_reproducer_stands_alone(runner, write, source, blame, minimize):
+    finding = try_to_confirm(runner, source, blame, minimize=minimize)
     assert isinstance(finding, Finding)
-    found = header.parse(finding.reproducer, "repro.py")
+    assert finding.minimized == minimize
+    found = header.parse(finding.reproducer.text, "repro.py")
     assert (found.blame, found.target) == (blame, "3.15.1")
     assert found.env == ({"PYTHON_JIT": "1"} if blame is Blame.JIT else {})
 
-    command = [runner.target.path, "-S", write(finding.reproducer, "elsewhere.py")]
+    command = [runner.target.path, "-S", write(finding.reproducer.text, "elsewhere.py")]
     stock = subprocess.run(command, env=dict(found.env), capture_output=True)
-    assert b"AssertionError: expected" in stock.stderr
+    assert b"\nAssertionError" in stock.stderr
     assert subprocess.run(command, env={"PYTHON_SPECIALIZATION_OFF": "1"}).returncode == 0
+
+
+def test_a_cause_takes_in_its_variants_and_no_other_bug_of_the_instruction(runner):
+    settled = {try_to_confirm(runner, NAMELESS, Blame.SPECIALIZER).cause.signature}
+    variant = NAMELESS.replace('raise AttributeError("no")', "raise AttributeError(self)")
+    other = """
+class A:
+    a = property(lambda self: "old")
+def read(x): return x.a
+x, keep = A(), A.a.fget
+for _ in range(WARMUP): read(x)
+A.a.__init__(lambda self: "new")
+observe(read(x))
+"""
+    assert isinstance(try_to_confirm(runner, variant, Blame.SPECIALIZER, settled=settled), Repeat)
+    finding = try_to_confirm(runner, other, Blame.SPECIALIZER, settled=settled)
+    assert finding.cause.signature == "specializer LOAD_ATTR_PROPERTY after:__init__"
 
 
 @pytest.mark.parametrize(

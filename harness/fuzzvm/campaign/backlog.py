@@ -1,15 +1,15 @@
 """Decides which suspects are worth minimizing, and when.
 
-Only minimizing tells a suspect's cause, and it costs as much as searching a hundred programs. So
+Only minimizing tells a suspect's cause, and it costs as much as searching hundreds of programs. So
 suspects are first sorted by their provisional signature, and one of each sort stands for the rest.
 """
 
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator
 
 from fuzzvm.triage import Suspect
 
-_NEW_SHARE = 0.4  # of the CPU time, up to which suspects of a new sort are taken on
+_NEW_SHARE = 0.35  # of the CPU time, up to which suspects of a new sort are taken on
 _RECHECK_SHARE = 0.2  # and up to which others are, in case a sort holds two causes
 _RECHECKS_KEPT = 200
 _ATTEMPTS = 3  # suspects of one sort that are tried before only every `_RETRY`th is
@@ -22,13 +22,18 @@ class Backlog:
         """By final signature, for the caller to take."""
         self.unconfirmed: Counter[str] = Counter()
         """By blame."""
-        self._new: deque[Suspect] = deque()
+        self._new: list[Suspect] = []
+        self._taken: Counter[str] = Counter()  # the words of the sorts that were
         self._rechecks: list[tuple[int, Suspect]] = []
         self._recheck = recheck
         self._waiting: dict[str, list[Suspect]] = {}  # by sort; the first is being confirmed
         self._causes: dict[str, str] = {}  # by sort
         self._seen: Counter[str] = Counter()
         self._rejections: Counter[str] = Counter()
+
+    @property
+    def is_behind(self) -> bool:
+        return bool(self._new)
 
     def unfinished(self) -> Iterator[Suspect]:
         """Those that have not been counted in any way."""
@@ -58,7 +63,11 @@ class Backlog:
     def take(self, share: float, *, searching: bool) -> Suspect | None:
         """The next to confirm. `share` is the part of the CPU time that confirming has had."""
         if self._new and (share <= _NEW_SHARE or not searching):
-            return self._new.popleft()
+            # The one that is least like those before it is the likeliest to have a new cause.
+            suspect = min(self._new, key=self._familiarity)
+            self._new.remove(suspect)
+            self._taken.update(suspect.signature.split())
+            return suspect
         if self._rechecks and searching and share <= _RECHECK_SHARE:
             return self._rechecks.pop(0)[1]
         return None
@@ -78,6 +87,9 @@ class Backlog:
             self._reject(suspect)
         for other in self._waiting.pop(sort)[1:]:
             self.add(other)
+
+    def _familiarity(self, suspect: Suspect) -> int:
+        return sum(self._taken[word] for word in suspect.signature.split())
 
     def _reject(self, suspect: Suspect) -> None:
         self._rejections[suspect.signature] += 1

@@ -10,13 +10,14 @@ from dataclasses import dataclass, field
 from fuzzvm.campaign.backlog import Backlog
 from fuzzvm.campaign.lanes import Done, Lanes, Task
 from fuzzvm.campaign.search import Batch, Plan
-from fuzzvm.campaign.store import Store, StoredFinding
+from fuzzvm.campaign.store import VARIANTS, Store, StoredFinding
 from fuzzvm.deopts import Totals
 from fuzzvm.errors import HarnessError
 from fuzzvm.triage import Finding, Rejection, Suspect
 
 BATCH_SIZE = 50
 
+_VARIANT_SHARE = 0.25
 _SAVE_SECONDS = 2.0
 _GRACE_SECONDS = 10.0  # for confirming the suspects that are left when time is up
 _LANE_DEATHS = 5
@@ -99,7 +100,7 @@ class Campaign:
                     self._queue.append(task)
                 if not self._queue:
                     break
-                self._running[lanes.submit(self._queue[0], self._store.settled())] = self._queue[0]
+                self._running[lanes.submit(self._queue[0], self._settled())] = self._queue[0]
                 self._queue.popleft()
             if not self._running:
                 return
@@ -112,17 +113,24 @@ class Campaign:
                 saved = time.monotonic()
 
     def _next_task(self, jobs: int, searching: bool, end: float) -> Task | None:
-        tally = self.tally
         # CPU time is known only afterwards, so half of the lanes at most are taken on trust.
         confirming = sum(isinstance(task, Suspect) for task in self._running.values())
-        if not searching or 2 * confirming < jobs:
-            share = tally.confirming_cpu_seconds / (tally.cpu_seconds or 1)
-            if suspect := self._backlog.take(share, searching=searching):
-                return suspect
+        free = not searching or 2 * confirming < jobs
+        if free and (suspect := self._backlog.take(self._share(), searching=searching)):
+            return suspect
         if not searching:
             return None
         start, self._next = self._next, int(min(self._next + BATCH_SIZE, end))
         return range(start, self._next)
+
+    def _settled(self) -> frozenset[str]:
+        """The causes that need no reproducer now. Variants are for when there is time to spare."""
+        spare = not self._backlog.is_behind and self._share() <= _VARIANT_SHARE
+        findings = self._store.findings.items()
+        return frozenset(name for name, each in findings if not spare or each.variants >= VARIANTS)
+
+    def _share(self) -> float:
+        return self.tally.confirming_cpu_seconds / (self.tally.cpu_seconds or 1)
 
     def _save(self) -> None:
         """A later run starts at the first program that is not wholly dealt with."""

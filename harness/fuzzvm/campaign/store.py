@@ -138,10 +138,6 @@ class Store:
         self.findings[stored.signature] = stored
         return stored
 
-    def settled(self) -> frozenset[str]:
-        """The signatures that have all the variants that are kept."""
-        return frozenset(name for name, each in self.findings.items() if each.variants >= VARIANTS)
-
     def add_variant(self, finding: Finding) -> None:
         """Keep another reproducer of a stored finding, unless it is one of those there."""
         stored, text = self.findings[finding.cause.signature], finding.reproducer.text

@@ -129,7 +129,6 @@ class _Progress(Listener):
             f"    {divergence.suspect:<9} {excerpt(difference.actual)}",
         ]
         self._console.out("\n".join(lines), highlight=False)
-        self._logged = time.monotonic()
 
     def progressed(self, minimization: Minimization) -> None:
         text = f"{code_lines(minimization.source)} lines after {minimization.calls:,} candidates"

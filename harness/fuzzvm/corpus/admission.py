@@ -9,10 +9,13 @@ from fuzzvm import header
 from fuzzvm.campaign.store import read_finding
 from fuzzvm.checker import Checker, Choices
 from fuzzvm.errors import InputError
+from fuzzvm.minimizer import InconclusiveError, minimize_script
 from fuzzvm.oracle import Blame, Result, Verdict
 from fuzzvm.oracle.scripts import decode, encode, read_script
 from fuzzvm.targets import Target
 from fuzzvm.targets.engines import NATIVE
+
+_MINIMIZING_SECONDS = 120.0
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,7 @@ def admit(
         raise InputError(f"{destination} exists already: choose another --name")
 
     diverged: dict[str, Result] = {}
+    signatures = set(candidate.header.signatures)
     for spec in targets:
         with Checker(replace(choices, target=spec, engines=NATIVE)) as checker:
             target, result = checker.check(candidate.path, encode(candidate.text))
@@ -60,6 +64,7 @@ def admit(
             raise InputError(f"{candidate.path} was not added: {result.reason}")
         if result.verdict is Verdict.DIVERGE:
             diverged[target.release] = result
+            signatures |= _signature(candidate, replace(choices, target=spec, engines=NATIVE))
     if not diverged:
         raise InputError(f"{candidate.path} was not added: it does not diverge on CPython")
 
@@ -75,6 +80,7 @@ def admit(
         kind=result.kind,
         target=release,
         affected=(*found.affected, *sorted(each for each in diverged if not found.affects(each))),
+        signatures=tuple(sorted(signatures)),
         timeout=choices.timeout or found.timeout,
         env=env,
     )
@@ -83,6 +89,19 @@ def admit(
     draft.write_bytes(encode(header.attach(filled, candidate.text)))
     draft.replace(destination)
     return destination
+
+
+def _signature(candidate: Candidate, choices: Choices) -> set[str]:
+    """The one under which a campaign would store this bug, if the script can be minimized."""
+    if candidate.header.signatures:
+        return set()
+    try:
+        found = minimize_script(
+            candidate.path, encode(candidate.text), choices, _MINIMIZING_SECONDS
+        )
+    except InconclusiveError:
+        return set()
+    return {found.signature} if found.signature else set()
 
 
 def _first_comment(text: str) -> str:

@@ -20,7 +20,7 @@ class Belief:
     """Something that the JIT's optimizer takes itself to know of a value."""
 
     origin: str
-    """`global`, `local`, `constant`, or the specialization that produced the value."""
+    """The specialization that produced the value, or else the kind of its expression."""
     consumers: tuple[Place, ...]
     """The sites that the value goes into."""
 

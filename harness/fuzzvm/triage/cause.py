@@ -1,10 +1,12 @@
 """Names the cause of a reduced program's divergence: what is at fault, and the change it missed."""
 
 import re
+from collections.abc import Iterable
 
 from fuzzvm.oracle import Blame, Kind
 from fuzzvm.targets.engines import COLD, WARM
 from fuzzvm.triage import ablation
+from fuzzvm.triage.ablation import Belief
 from fuzzvm.triage.predicate import SameDifference
 from fuzzvm.triage.records import Cause
 from fuzzvm.triage.reduction import Parser
@@ -17,46 +19,76 @@ _CHANGES = (
 )
 
 
+# These share one guard, on the type's version. When that fails, which of them ran is incidental.
+_TYPE_GUARDED = "LOAD_ATTR", "STORE_ATTR", "TO_BOOL", "BINARY_OP", "BINARY_SUBSCR"
+# What any hot loop is made of.
+_SCAFFOLDING = re.compile(
+    r"LOAD_GLOBAL_|GET_ITER|FOR_ITER_(?:RANGE|LIST|TUPLE)|TO_BOOL_BOOL|COMPARE_OP_INT|UNPACK_"
+    r"|BINARY_OP_ADD_INT|\w+SUBSCR_(?:LIST|TUPLE)_INT|LOAD_ATTR_METHOD_NO_DICT"
+    r"|CALL_(?:BUILTIN_CLASS|LIST_APPEND|PY_EXACT_ARGS)"
+)
+
+
 def find_cause(predicate: SameDifference, parser: Parser, source: str) -> Cause:
     stage, divergence = predicate.stage, predicate.divergence
-    cold = survey(stage, COLD, source, exceptions=divergence.blame is Blame.SPECIALIZER)
+    blame, difference = divergence.blame, divergence.difference
+    cold = survey(stage, COLD, source, exceptions=blame is Blame.SPECIALIZER)
     warm = survey(stage, WARM, source)
     change = next((each for each in _CHANGES if each in cold.changes), None)
+    missed = [f"after:{change}"] if change else []
     culprits: list[Place] = []
-    fault: set[str] = set()
-    if divergence.blame is Blame.SPECIALIZER:
+    fault: list[str] = []
+    if blame is Blame.SPECIALIZER:
         culprits = ablation.sites_at_fault(predicate, source, warm.specializations)
-        fault = {warm.specializations[place][0] for place in culprits}
-    elif divergence.blame is Blame.JIT:
+        fault = sorted({warm.specializations[place][0] for place in culprits})
+        raised = _raised(cold, culprits, f"{source} {difference.expected}")
+        # If both tiers raise it, or no cache is involved, it does not matter what led up to it.
+        if not change or any(name in f"RecursionError {difference.actual}" for name in raised):
+            missed = [f"raising:{name}" for name in raised]
+    elif blame is Blame.JIT and "weakref" in source and divergence.kind is Kind.RESULT:
+        fault, missed = ["lifetime"], []
+    elif blame is Blame.JIT:
         beliefs = ablation.beliefs_at_fault(predicate, parser, source, warm.specializations)
         culprits = list(dict.fromkeys(place for each in beliefs for place in each.consumers))
-        fault = {
-            f"{b.origin}>{'+'.join(warm.specializations[p][0] for p in b.consumers)}"
-            for b in beliefs
-        }
+        fault = _optimization(beliefs, warm, change)
 
-    words: list[str] = [divergence.blame]
-    if divergence.blame is Blame.VM:
+    words: list[str] = [blame]
+    if blame is Blame.VM:
         words.append(divergence.suspect)
     if divergence.kind in (Kind.CRASH, Kind.HANG):
         words.append(divergence.kind)
-    words += sorted(fault) or _vocabulary(source)
-    if change:
-        words.append(f"after:{change}")
-    else:
-        words += _raised(cold, culprits, f"{source} {divergence.difference.expected}")
+    words += [*(fault or _vocabulary(source)), *missed]
+    if fault and change == "class" and "def mro(" in source:  # such a class is watched differently
+        words.append("custom-mro")
 
     lines = stage.staged(source).split("\n")
     histories = {lines[each[1] - 1].strip(): tuple(warm.specializations[each]) for each in culprits}
     return Cause(" ".join(words), histories, tuple(sorted(cold.changes)))
 
 
+def _optimization(beliefs: list[Belief], warm: Survey, change: str | None) -> list[str]:
+    """The optimization at fault, or else the first instruction that acts on a false belief."""
+
+    def telling(places: Iterable[Place]) -> list[str]:
+        in_order = sorted(places, key=lambda place: (place[2], place[4]))  # by where they end
+        names = (warm.specializations[place][0] for place in in_order)
+        return [name for name in names if not _SCAFFOLDING.match(name)]
+
+    consumers = telling(place for each in beliefs for place in each.consumers)
+    promoted = any(each.origin == "LOAD_GLOBAL_MODULE" for each in beliefs)
+    if change in ("class", "__class__"):
+        others = [name for name in consumers if not name.startswith(_TYPE_GUARDED)]
+        return ["promoted-global" if promoted else "type-guard", *others[: change == "class"]]
+    if change == "namespace" and promoted:
+        return ["promoted-global", *consumers[:1]]
+    return consumers[:1] or sorted(set(telling(warm.specializations)))
+
+
 def _raised(cold: Survey, culprits: list[Place], text: str) -> list[str]:
     """What the generic instruction raises at the sites at fault."""
-    names = {cold.exceptions[each] for each in culprits if each in cold.exceptions}
-    if not names and "RecursionError" in text:  # it strikes the survey's tracer first
-        names = {"RecursionError"}
-    return [f"raising:{name}" for name in sorted(names)]
+    if "RecursionError" in text:  # it strikes the survey's tracer first
+        return ["RecursionError"]
+    return sorted({cold.exceptions[each] for each in culprits if each in cold.exceptions})
 
 
 def _vocabulary(source: str) -> list[str]:

@@ -6,20 +6,19 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from fuzzvm import deopts
-from fuzzvm.oracle import Blame, Verdict, judge
+from fuzzvm.oracle import Blame, Verdict, first_difference, judge, suspicion
 from fuzzvm.protocol import Limits, Program
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import COLD, EAGER_JIT, JIT, NATIVE, WARM
 from fuzzvm.targets.proofs import SEARCH_WARMUP, STOCK_WARMUP
-from fuzzvm.triage.minimization import Minimization, calibrated, with_sites
+from fuzzvm.triage.minimization import Minimization, Step, calibrated, with_sites
 from fuzzvm.triage.records import Cause, Divergence, Finding, Rejection, Repeat, Reproducer, Suspect
 from fuzzvm.triage.reduction import Parser
 from fuzzvm.triage.reproducer import make_reproducer
 from fuzzvm.triage.signature import signature
 from fuzzvm.triage.stage import Stage
 
-_REDUCTION_SECONDS = 30.0
-_NOT_STANDALONE = "it does not show in a standalone script"
+_REDUCTION_SECONDS = 20.0
 
 
 def confirm(
@@ -34,59 +33,93 @@ def confirm(
     """`settled` holds the signatures for which no more reproducers are wanted."""
     if deopts.is_deopt(suspect.signature):
         return _confirm_deopt(runner, suspect, limits)
-    if suspect.blame is Blame.JIT:
-        # Only the JIT's thresholds were lowered for the search, so only it needs longer loops.
-        program = Program(suspect.source, STOCK_WARMUP)
-        engines = [name for name in runner.abilities.names if name in NATIVE]
-    else:
-        program = Program(suspect.source, SEARCH_WARMUP)
-        engines = [name for name in engines if name != JIT]
-        if len(engines) < 2:
-            engines = runner.abilities.choose([COLD, WARM, *engines])
-
-    result = judge(runner, program, engines, limits, type_cache=suspect.blame is not Blame.JIT)
-    if result.verdict is Verdict.AGREE:
-        return Rejection(suspect, "it does not repeat alone at stock thresholds")
-    if result.verdict is Verdict.INCONCLUSIVE:
-        return Rejection(suspect, result.reason or "")
-
-    divergence, stage = Divergence.of_result(result), Stage(runner, limits)
+    stage = Stage(runner, limits)
     with Parser(runner.target) as parser:
-        if minimize and (reduced := _minimize(parser, stage, suspect, divergence, settled)):
-            return reduced
-        source = f"WARMUP = {program.warmup}\n{program.source}"
+        if minimize and suspect.blame is Blame.JIT and EAGER_JIT in runner.abilities.engines:
+            # Long loops are slow, so stock thresholds can wait until the program is short.
+            eager = replace(stage, eager=True)
+            hint = _first_sight(eager, suspect.source)
+            if hint and (done := _minimize(parser, eager, suspect, hint, engines, settled)):
+                return done
+            minimize = False
+
+        warmup = _warmup(suspect.blame)
+        divergence = _judge(stage, Program(suspect.source, warmup), suspect.blame, engines)
+        if isinstance(divergence, str):
+            return Rejection(suspect, divergence)
+        if minimize and (done := _minimize(parser, stage, suspect, divergence, engines, settled)):
+            return done
+        source = f"WARMUP = {warmup}\n{suspect.source}"
         reproducer = make_reproducer(stage, parser, divergence, source)
     if reproducer is None:
-        return Rejection(suspect, _NOT_STANDALONE)
+        return Rejection(suspect, "it does not show in a standalone script")
     cause = Cause(signature(divergence.blame, divergence.difference, suspect.tags))
     return Finding(suspect, divergence, cause, reproducer, minimized=False)
 
 
-def _minimize(
-    parser: Parser, stage: Stage, suspect: Suspect, divergence: Divergence, settled: Collection[str]
-) -> Finding | Repeat | None:
-    """Reduce with the short loops of the search, then move to stock thresholds for the rest."""
-    deadline = time.monotonic() + _REDUCTION_SECONDS
-    jit = divergence.blame is Blame.JIT
-    eager = replace(stage, eager=jit and EAGER_JIT in stage.runner.abilities.engines)
-    drafts, cause = [suspect.source], None
-    if predicate := calibrated([eager], divergence, suspect.source):
-        quick = Minimization(parser, predicate, suspect.source)
-        quick.reduce(deadline, polish=False)
-        drafts, cause = quick.retreats, quick.cause() if quick.complete else None
-        if cause and cause.signature in settled:
-            return Repeat(suspect, cause.signature)
+def _warmup(blame: Blame) -> int:
+    """Only the JIT's thresholds were lowered for the search, so only it needs longer loops."""
+    return STOCK_WARMUP if blame is Blame.JIT else SEARCH_WARMUP
 
+
+def _first_sight(eager: Stage, source: str) -> Divergence | None:
+    outcomes = {name: eager.run(name, source) for name in eager.runner.abilities.choose(NATIVE)}
+    blame, reference, engine = suspicion(outcomes) or (None, COLD, COLD)
+    difference = first_difference(outcomes[reference], outcomes[engine]) if blame else None
+    if blame is not Blame.JIT or difference is None:
+        return None
+    return Divergence(blame, difference, reference, engine)
+
+
+def _judge(
+    stage: Stage, program: Program, blame: Blame, engines: Sequence[str]
+) -> Divergence | str:
+    """How the program diverges alone at stock thresholds, or why it cannot be said to."""
+    abilities = stage.runner.abilities
+    engines = [name for name in engines if name != JIT]
+    if blame is Blame.JIT:
+        engines = abilities.choose(NATIVE)
+    elif len(engines) < 2:
+        engines = abilities.choose([COLD, WARM, *engines])
+    result = judge(stage.runner, program, engines, stage.limits, type_cache=blame is not Blame.JIT)
+    if result.verdict is Verdict.DIVERGE:
+        return Divergence.of_result(result)
+    return result.reason or "it does not repeat alone at stock thresholds"
+
+
+def _minimize(
+    parser: Parser,
+    stage: Stage,
+    suspect: Suspect,
+    divergence: Divergence,
+    engines: Sequence[str],
+    settled: Collection[str],
+) -> Finding | Repeat | None:
+    """Reduce with the short loops of the search, and only as far as it takes to know the cause."""
+    deadline = time.monotonic() + _REDUCTION_SECONDS
+    drafts, steps = [suspect.source], list(Step)
+    if predicate := calibrated([stage], divergence, suspect.source):
+        quick = Minimization(parser, predicate, suspect.source)
+        for step in (Step.PRUNE, Step.SHRINK):
+            quick.reduce(deadline, [step])
+            if settled and (name := quick.cause().signature) in settled:
+                return Repeat(suspect, name)
+        drafts = quick.retreats
+
+    stock, blame = replace(stage, eager=False), divergence.blame
     for draft in drafts:
-        source = re.sub(r"\bWARMUP\b", str(STOCK_WARMUP if jit else SEARCH_WARMUP), draft)
-        if predicate := calibrated([stage], divergence, source):
+        source = re.sub(r"\bWARMUP\b", str(_warmup(blame)), draft)
+        judged = _judge(stock, Program(source, 0), blame, engines)
+        if isinstance(judged, str) or judged.blame is not blame:
+            continue
+        if predicate := calibrated([stock], judged, source):
             final = Minimization(parser, predicate, source)
-            final.reduce(deadline + _REDUCTION_SECONDS, shrink=not cause or draft is not drafts[0])
-            cause = final.cause()
+            shrunk = draft is drafts[0] and len(drafts) > 1
+            final.reduce(deadline + _REDUCTION_SECONDS, [Step.POLISH] if shrunk else steps)
             if reproducer := final.reproducer():
-                reproducer = with_sites(stage, divergence.blame, cause, reproducer)
-                return Finding(suspect, divergence, cause, reproducer, minimized=True)
-            break
+                cause = final.cause()
+                reproducer = with_sites(stock, blame, cause, reproducer)
+                return Finding(suspect, judged, cause, reproducer, minimized=True)
     return None
 
 

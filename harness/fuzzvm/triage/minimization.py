@@ -1,9 +1,11 @@
 """One program's way from a confirmed divergence to a short, proven reproducer."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from enum import Enum, auto
 
 from fuzzvm import deopts
 from fuzzvm.oracle import Blame
@@ -16,6 +18,14 @@ from fuzzvm.triage.records import Cause, Divergence, Reproducer
 from fuzzvm.triage.reduction import COARSE, FINE, Parser, Reducer, values
 from fuzzvm.triage.reproducer import make_reproducer
 from fuzzvm.triage.stage import Stage
+
+
+class Step(Enum):
+    PRUNE = auto()
+    """Delete statements, holding on to the exact symptom."""
+    SHRINK = auto()
+    POLISH = auto()
+    """Round the counts, and give plain names."""
 
 
 class _TimeIsUp(Exception):
@@ -41,7 +51,6 @@ class Minimization:
         self.complete = False
         self._parser = parser
         self._predicate = predicate
-        self._stage = predicate.stage  # as it is before the predicate tightens its limits
         self._reducer = Reducer(parser, source, self._holds)
         self._on_progress = on_progress
         self._deadline = 0.0
@@ -58,27 +67,30 @@ class Minimization:
         steps = [1 << power for power in range(len(history).bit_length())]
         return [history[-back] for back in dict.fromkeys([*steps, len(history)])]
 
-    def reduce(self, deadline: float, *, shrink: bool = True, polish: bool = True) -> None:
-        """Go on until nothing more can be gained, or until `time.monotonic()` is at `deadline`."""
-        self._deadline = deadline
+    def reduce(self, deadline: float = math.inf, steps: Sequence[Step] = tuple(Step)) -> None:
+        """Go on until the steps are done, or until `time.monotonic()` is at `deadline`."""
+        self._deadline, self.complete = deadline, False
+        reducer = self._reducer
+        actions: dict[Step, Callable[[], None]] = {
+            Step.PRUNE: self._prune,
+            Step.SHRINK: lambda: reducer.run(FINE),
+            Step.POLISH: self._polish,
+        }
         with suppress(_TimeIsUp):
-            if not self._reducer.normalize():
-                self._reducer.drop_lines()
-            else:
-                if shrink:
-                    self._shrink()
-                if polish:
-                    self._polish()
+            if reducer.normalize():
+                for step in steps:
+                    actions[step]()
+            elif Step.PRUNE in steps:
+                reducer.drop_lines()
             self.complete = True
 
-    def _shrink(self) -> None:
+    def _prune(self) -> None:
         reducer = self._reducer
+        reducer.essential = self._predicate.essentials()
         silence_the_rest(reducer, self._parser, self._predicate)
         for propose in COARSE:
             reducer.run_once(propose)
         self._predicate.relax(reducer.source)
-        reducer.forget_failures()
-        reducer.run(FINE)
 
     def _polish(self) -> None:
         reducer, predicate = self._reducer, self._predicate
@@ -109,9 +121,9 @@ class Minimization:
         A fork differs from one in its version counters and its heap, and a late step may have
         come to depend on that.
         """
-        divergence = self._predicate.divergence
+        stage, divergence = self._predicate.original_stage, self._predicate.divergence
         for source in self.retreats:
-            if made := make_reproducer(self._stage, self._parser, divergence, source):
+            if made := make_reproducer(stage, self._parser, divergence, source):
                 return made
         return None
 
@@ -119,13 +131,9 @@ class Minimization:
 def with_sites(stage: Stage, blame: Blame, cause: Cause, reproducer: Reproducer) -> Reproducer:
     """Add the histories of the sites at fault, as they are in the reproducer itself."""
     wanted = {history[0] for history in cause.histories.values()}
-    if not wanted:
+    if not wanted or blame is not Blame.SPECIALIZER:  # a site's counters say little of a trace
         return reproducer
     script = Script("repro.py", encode(reproducer.text), fresh=False)
-    if blame is Blame.JIT:  # thousands of rounds are too slow for the VM to be worth asking
-        outcome = deopts.follow(stage.runner, script, stage.limits)
-        sites = () if isinstance(outcome, str) else deopts.sites_of(outcome)
-    else:
-        sites = deopts.examine(stage.runner, script, stage.limits).sites
+    sites = deopts.examine(stage.runner, script, stage.limits).sites
     chosen = [s for s in sites if any(at.instruction in wanted for _, at in s.cpython.timeline)]
     return replace(reproducer, sites=tuple(chosen))

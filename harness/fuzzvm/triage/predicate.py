@@ -1,5 +1,6 @@
 """Decides whether a candidate still shows the very divergence that its original did."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -19,6 +20,7 @@ _MIN_HANG_SECONDS = 0.1
 _EXPERIMENT_SECONDS = 0.5  # for the imports of a setup
 _SLOWDOWN = 4  # a candidate that takes this many times longer than the best has lost its way out
 _HANG_FACTOR = 10
+_SHORT_TEXT = 150
 
 
 class Predicate:
@@ -26,6 +28,8 @@ class Predicate:
 
     def __init__(self, stage: Stage, divergence: Divergence) -> None:
         self.stage = stage
+        """Its time limit follows what the best candidate takes."""
+        self.original_stage = stage
         self.divergence = divergence
 
     def calibrate(self, source: str) -> bool:
@@ -34,6 +38,10 @@ class Predicate:
 
     def __call__(self, source: str) -> bool:
         raise NotImplementedError
+
+    def essentials(self) -> list[str]:
+        """Pieces of text that a candidate will hardly do without, if its original has them."""
+        return []
 
     def relax(self, source: str) -> None:
         pass
@@ -74,11 +82,11 @@ class SameDifference(Predicate):
     def __init__(self, stage: Stage, divergence: Divergence) -> None:
         dies = divergence.kind in (Kind.CRASH, Kind.HANG)
         super().__init__(stage.after(LOCATE) if dies else stage, divergence)
-        self._ceiling = stage.limits.seconds
         self._original = ""
         self._symptom = Symptom(None, None, None, None, None, None)
         self._first: _Run | None = None
         self._attempts = 1
+        self._length = _SHORT_TEXT
         self._fences: list[Fence] = []
 
     def calibrate(self, source: str) -> bool:
@@ -98,6 +106,14 @@ class SameDifference(Predicate):
         self._fences = [fence for fence in fences if fence(self.stage, source, self.shows)]
         return True
 
+    def essentials(self) -> list[str]:
+        symptom = self._symptom
+        words = [word for word in (symptom.expected_word, symptom.actual_word) if word]
+        calls = {"stdout": ["print("], "observations": ["observe("]}.get(symptom.aspect or "", [])
+        if re.search(r"stdout|write|logging", self._original):
+            calls = []
+        return [*calls, *(f"'{word}" for word in words if word.isalpha())]
+
     def relax(self, source: str) -> None:
         # A reference count means something only as the very number that the script works out.
         self._symptom = self._symptom.relaxed(numbers="refcount" not in source)
@@ -113,7 +129,7 @@ class SameDifference(Predicate):
         if not stays_on_topic(self._original, source):
             return False
         run = self._search(self.stage, source)
-        if run is None or not self._holds_up(source, run):
+        if run is None or _length(run) > self._length or not self._holds_up(source, run):
             return False
         self._pace(run)
         return True
@@ -180,12 +196,19 @@ class SameDifference(Predicate):
         return all(fence(stage, source, self.shows) for fence in self._fences)
 
     def _pace(self, run: _Run) -> None:
+        """A shorter program is no gain if it takes far longer, or says far more."""
         spent = max(each.cpu_seconds for each in (run.expected, run.actual) if not each.met_limit)
-        self.stage = self.stage.within(min(self._ceiling, _MIN_SECONDS + _SLOWDOWN * spent))
+        self._length = max(_SHORT_TEXT, 2 * _length(run))
+        ceiling = self.original_stage.limits.seconds
+        self.stage = self.stage.within(min(ceiling, _MIN_SECONDS + _SLOWDOWN * spent))
 
 
 def predicate_for(stage: Stage, divergence: Divergence) -> Predicate:
     return (SameSignal if divergence.kind is Kind.DEOPT else SameDifference)(stage, divergence)
+
+
+def _length(run: _Run) -> int:
+    return len(run.symptom.expected or "")
 
 
 def _ends_like(original: Outcome, outcome: Outcome) -> bool:

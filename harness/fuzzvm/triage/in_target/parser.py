@@ -51,6 +51,7 @@ def answer(request: Any) -> Any:
 
 def serve() -> None:
     warnings.simplefilter("ignore")
+    sys.setrecursionlimit(20_000)
     while size := sys.stdin.buffer.read(4):
         request = marshal.loads(sys.stdin.buffer.read(int.from_bytes(size)))
         reply = marshal.dumps(answer(request), 4)

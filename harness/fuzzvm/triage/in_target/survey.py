@@ -156,12 +156,15 @@ def _unplaced(tree: ast.AST) -> Iterator[ast.AST]:
 
 
 def survey(source: str, exceptions: bool, warmup: int) -> None:
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(20_000)
     tree = _Instrument().visit(ast.parse(source))
     for node in _unplaced(tree):
         vars(node).update(lineno=1, end_lineno=1, col_offset=0, end_col_offset=0)
     notes = Notes()
     notes.code = compile(tree, "<surveyed>", "exec", dont_inherit=True)
     notes.watch(notes.code)
+    sys.setrecursionlimit(limit)
     vars(sys.modules["builtins"])["__notes__"] = notes
     sys.settrace(notes.trace if exceptions else None)
     try:

@@ -7,10 +7,15 @@ from fuzzvm.triage.reduction import generic, inlining, values
 from fuzzvm.triage.reduction.reducer import Pass, Reducer
 from fuzzvm.triage.reduction.syntax import Parser
 
-COARSE: tuple[Pass, ...] = (generic.drop_unused_definitions, generic.drop_statements)
+COARSE: tuple[Pass, ...] = (
+    generic.drop_unused_definitions,
+    generic.drop_clusters,
+    generic.drop_statements,
+)
 """These only delete, so what is left is the author's own code."""
 
 FINE: tuple[Pass, ...] = (
+    inlining.keep_last_results,
     values.simplify_loops,
     generic.unwrap_blocks,
     generic.drop_statements,

@@ -4,8 +4,17 @@ import ast
 from collections.abc import Iterator
 
 from fuzzvm.triage.reduction.reducer import halvings
-from fuzzvm.triage.reduction.syntax import DEFINITIONS, Edit, blocks, bound_name, changed, walk
+from fuzzvm.triage.reduction.syntax import (
+    DEFINITIONS,
+    Edit,
+    blocks,
+    bound_name,
+    changed,
+    uses,
+    walk,
+)
 
+_SHORT_BLOCK = 12  # in which a chunk is too likely to hold something that is needed
 _LISTS = (
     *("args", "keywords", "elts", "values", "decorator_list", "bases", "ifs", "generators"),
     *("names", "targets", "items", "type_params", "patterns", "posonlyargs"),
@@ -39,13 +48,48 @@ def _defined_by(statement: ast.stmt) -> set[str | None]:
     return {statement.name} if isinstance(statement, DEFINITIONS) else set()
 
 
+def drop_clusters(tree: ast.Module) -> Iterator[Edit]:
+    """Drop whole groups of top-level statements that share no variable with the rest."""
+    variables = {name for statement in tree.body for name in _variables(statement)}
+    clusters: list[tuple[set[str], list[ast.stmt]]] = []
+    for statement in tree.body:
+        if isinstance(statement, ast.Import | ast.ImportFrom):
+            continue
+        read = {node.id for node in walk(statement) if isinstance(node, ast.Name)}
+        if isinstance(statement, DEFINITIONS):
+            read -= set(map(bound_name, walk(statement)))  # its own locals
+        names, members = read & variables | _variables(statement), [statement]
+        for other in [each for each in clusters if each[0] & names]:
+            clusters.remove(other)
+            names, members = names | other[0], other[1] + members
+        clusters.append((names, members))
+    # Once other output is silenced, what prints is the likeliest to matter.
+    groups = sorted((members for _, members in clusters), key=_prints, reverse=True)
+    if len(groups) > 1:
+        yield {each: () for group in groups[1:] for each in group}
+        for kept in _sublists(len(groups)):
+            if kept:
+                yield {each: () for at, g in enumerate(groups) if at not in kept for each in g}
+
+
+def _variables(statement: ast.stmt) -> set[str]:
+    nodes = [statement] if isinstance(statement, DEFINITIONS) else walk(statement)
+    imports = isinstance(statement, ast.Import | ast.ImportFrom)
+    return set() if imports else set(filter(None, map(bound_name, nodes))) - {"_"}
+
+
+def _prints(statements: list[ast.stmt]) -> bool:
+    return any(uses(each, name) for each in statements for name in ("print", "observe"))
+
+
 def drop_statements(tree: ast.Module) -> Iterator[Edit]:
     """Large chunks first, and from the end, so that uses go before their definitions."""
     found = list(blocks(tree))
     for size in halvings(max(map(len, found), default=0)):
         for block in found:
-            for end in range(len(block), size - 1, -size):
-                yield dict.fromkeys(block[end - size : end], ())
+            if size == 1 or len(block) > _SHORT_BLOCK:
+                for end in range(len(block), size - 1, -size):
+                    yield dict.fromkeys(block[end - size : end], ())
 
 
 def unwrap_blocks(tree: ast.Module) -> Iterator[Edit]:
@@ -99,18 +143,23 @@ def _sublists(length: int) -> Iterator[list[int]]:
 
 def hoist_expressions(tree: ast.Module) -> Iterator[Edit]:
     """Put a part of an expression, or of a simple statement, in the place of the whole."""
+    # `types` for `types.ModuleType("m")` works all too well, by changing the real module.
+    modules = {bound_name(node) for node in walk(tree) if isinstance(node, ast.alias)}
     for node in walk(tree):
         match node:
             case ast.AugAssign(target, _, value) | ast.AnnAssign(target, _, ast.expr() as value):
                 yield {node: ast.Assign([target], value)}
                 yield {node: ast.Expr(value)}
+            case ast.Assign(_, ast.Constant() | ast.Name()) | ast.Return(ast.Constant()):
+                pass  # that would come to the same as dropping it
             case ast.Assign(_, value) | ast.Return(ast.expr() as value):
                 yield {node: ast.Expr(value)}
-            case ast.If(value) | ast.While(value) | ast.For(_, value) | ast.Assert(value):
+            case ast.If(value) | ast.While(value) | ast.Assert(value):
                 yield {node: ast.Expr(value)}
             case ast.expr() if not isinstance(vars(node).get("ctx"), ast.Store | ast.Del):
                 for part in _parts(node):
-                    yield {node: part}
+                    if not (isinstance(part, ast.Name) and part.id in modules):
+                        yield {node: part}
                 for part in _parts(node):  # the level between may not work on its own
                     for inner in filter(_parts, _parts(part)):
                         yield {node: inner}

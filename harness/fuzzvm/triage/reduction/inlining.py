@@ -75,6 +75,23 @@ def inline_variables(tree: ast.Module) -> Iterator[Edit]:
                         yield {statement: (), **dict.fromkeys(chosen, value)}
 
 
+def keep_last_results(tree: ast.Module) -> Iterator[Edit]:
+    """A list that gathers results becomes a variable that holds the latest."""
+    for start in walk(tree):
+        match start:
+            case ast.Assign([ast.Name(name) as target], ast.List([])):
+                edit: dict[ast.AST, ast.AST | Sequence[ast.AST]] = {}
+                for node in walk(tree):
+                    match node:
+                        case ast.Expr(ast.Call(ast.Attribute(ast.Name(id), "append"), [value])):
+                            if id == name:
+                                edit[node] = ast.Assign([changed(target)], value)
+                        case ast.Subscript(ast.Name(id) as whole) if id == name:
+                            edit[node] = whole
+                if edit:
+                    yield {**edit, start: ()}
+
+
 def unroll_loops(tree: ast.Module) -> Iterator[Edit]:
     """A loop may be needed for one of its items only."""
     for node in walk(tree):

@@ -2,10 +2,11 @@
 
 import ast
 import builtins
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
-from fuzzvm.triage.reduction.syntax import Edit, Parser, unbound_names
+from fuzzvm.triage.reduction.syntax import Edit, Parser, is_nonsense, unbound_names
 
 Pass = Callable[[ast.Module], Iterable[Edit]]
 
@@ -20,9 +21,12 @@ class Reducer:
         """Each source that has been accepted."""
         self.tree: ast.Module | None = None
         """None until `normalize` has succeeded."""
+        self.essential: Sequence[str] = ()
+        """Pieces of text without which a candidate is not worth trying."""
         self._parser = parser
         self._holds = holds
         self._tried: set[str] = set()
+        self._refused: set[object] = set()  # rewrites of single lines, whatever was around them
         self._unbound: set[str] = set()
 
     @property
@@ -36,10 +40,6 @@ class Reducer:
         if not text or not (text == self.source or self._holds(text)):
             return False
         return self._accept(text)
-
-    def forget_failures(self) -> None:
-        """For when the predicate has become more lenient."""
-        self._tried.clear()
 
     def run(self, passes: Sequence[Pass]) -> None:
         """Run the passes in turn until none of them gains anything."""
@@ -63,17 +63,26 @@ class Reducer:
     def attempt(self, edit: Edit, *, shrinking: bool = True) -> bool:
         """Unless `shrinking` is false, the result must be smaller, so that reduction ends."""
         assert self.tree is not None
-        if not unbound_names(self.tree, edit) <= self._unbound:
+        if is_nonsense(self.tree, edit) or not unbound_names(self.tree, edit) <= self._unbound:
             return False
         text = self._parser.unparse(self.tree, edit)
         if text is None or text in self._tried or text == self.source:
+            return False
+        if shrinking and any(each in self.source and each not in text for each in self.essential):
             return False
         if shrinking and _size(text) >= _size(self.source):
             return False
         if shrinking and _width(text) > max(_READABLE_WIDTH, _width(self.source)):
             return False
+        old, new = (Counter(map(str.strip, each.split("\n"))) for each in (self.source, text))
+        rewrite = tuple(old - new), tuple(new - old)
+        if rewrite[1] and rewrite in self._refused:
+            return False
         self._tried.add(text)
-        return self._holds(text) and self._accept(text)
+        if self._holds(text) and self._accept(text):
+            return True
+        self._refused.add(rewrite)
+        return False
 
     def drop_lines(self) -> None:
         """For a script whose very layout matters, or whose tree is too deep to work on."""

@@ -3,8 +3,9 @@
 import ast
 import marshal
 import subprocess
+import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, Self, TypeVar
 
@@ -17,6 +18,7 @@ Edit = Mapping[ast.AST, ast.AST | Sequence[ast.AST]]
 FUNCTIONS = ast.FunctionDef, ast.AsyncFunctionDef
 DEFINITIONS = *FUNCTIONS, ast.ClassDef
 
+_RECURSION_LIMIT = 5_000
 _Node = TypeVar("_Node", bound=ast.AST)
 
 
@@ -41,18 +43,16 @@ class Parser:
 
     def parse(self, source: str) -> ast.Module | None:
         """None if the source is invalid, or is nested too deeply to work on."""
-        try:
-            tree: ast.Module | None = _build(self._ask(source))
-        except RecursionError:
-            return None
+        tree: ast.Module | None = None
+        with _deep_recursion():
+            tree = _build(self._ask(source))
         return tree
 
     def unparse(self, tree: ast.AST, edit: Edit) -> str | None:
         """The text of `tree` after `edit`, if that compiles."""
-        try:
-            text: str | None = self._ask(_flatten(tree, edit)[0])
-        except RecursionError:
-            return None
+        text: str | None = None
+        with _deep_recursion():
+            text = self._ask(_flatten(tree, edit)[0])
         return text
 
     def _ask(self, request: object) -> Any:
@@ -78,6 +78,18 @@ class Parser:
         except BaseException:  # a late reply would be taken for the next request's
             self.close()
             raise
+
+
+@contextmanager
+def _deep_recursion() -> Iterator[None]:
+    """Make room for a long chain of operators, and give up quietly on a still longer one."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+    try:
+        with suppress(RecursionError, ValueError):  # marshal has a limit of its own
+            yield
+    finally:
+        sys.setrecursionlimit(limit)
 
 
 def changed(node: _Node, **fields: object) -> _Node:
@@ -136,6 +148,24 @@ def unbound_names(tree: ast.AST, edit: Edit) -> set[str]:
         else:
             pending += ast.iter_child_nodes(node)
     return read - bound
+
+
+def is_nonsense(tree: ast.AST, edit: Edit) -> bool:
+    """Whether `edit` puts a number or None where only some other object can work."""
+    numbers = [
+        old
+        for old, new in edit.items()
+        if isinstance(new, ast.Constant) and not isinstance(new.value, str | bytes)
+    ]
+    for node in walk(tree) if numbers else ():
+        fields = vars(node)
+        needy = [fields.get(name) for name in ("func", "iter", "exc", "type", "context_expr")]
+        needy += [*fields.get("bases", ()), *fields.get("decorator_list", ())]
+        if isinstance(node, ast.Attribute | ast.Subscript | ast.Starred | ast.YieldFrom):
+            needy.append(node.value)
+        if any(each in numbers for each in needy):
+            return True
+    return False
 
 
 def _as_list(replacement: ast.AST | Sequence[ast.AST]) -> Sequence[ast.AST]:

@@ -8,6 +8,7 @@ from fuzzvm.triage.reduction.syntax import FUNCTIONS, Edit, bound_name, changed,
 
 # Each leaves a margin over a threshold: of the specializer, and of the JITs.
 _ROUND_COUNTS = 10, 100, 1_000, 10_000, 20_000, 100_000, 1_000_000
+_LONG = 8  # characters of a literal
 _CLASS_NAMES = string.ascii_uppercase
 _FUNCTION_NAMES = "fghkmpq"
 _VARIABLE_NAMES = "xyzabcdnrstuvw"
@@ -29,7 +30,7 @@ def simplify_loops(tree: ast.Module) -> Iterator[Edit]:
                 if isinstance(node.test, ast.Compare):
                     yield {node: changed(loop, iter=changed(rounds, args=node.test.comparators))}
                 yield {node: loop}
-            elif isinstance(node, ast.For | ast.comprehension):
+            elif isinstance(node, ast.For | ast.comprehension) and not uses(node.iter, "range"):
                 yield {node.iter: rounds}
 
 
@@ -47,9 +48,12 @@ def simplify_values(tree: ast.Module) -> Iterator[Edit]:
     kept = {node.func for node in nodes if isinstance(node, ast.Call)}
     kept |= {node.value for node in nodes if isinstance(node, ast.Expr)}
     kept |= {node.type for node in nodes if isinstance(node, ast.ExceptHandler) and node.type}
+    loops = [node for node in nodes if isinstance(node, ast.For | ast.comprehension)]
+    kept |= {argument for loop in loops for argument in vars(loop.iter).get("args", ())}
     for node in nodes:
         stored = isinstance(vars(node).get("ctx"), ast.Store | ast.Del)
-        if isinstance(node, ast.expr) and node not in kept and not stored:
+        plain = isinstance(node, ast.Constant) and len(repr(node.value)) < _LONG
+        if isinstance(node, ast.expr) and node not in kept and not (stored or plain):
             yield {node: ast.Constant(0)}
         elif isinstance(node, ast.Raise | ast.Return):
             yield {node: ast.Return(ast.Constant(0))}

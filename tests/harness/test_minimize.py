@@ -1,0 +1,180 @@
+import signal
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+import fuzzvm
+from fuzzvm import header
+from fuzzvm.oracle import Blame, Difference, Kind
+from fuzzvm.protocol import Limits
+from fuzzvm.triage import Divergence
+from fuzzvm.triage.minimization import calibrated
+from fuzzvm.triage.reduction.reducer import code_lines
+from fuzzvm.triage.stage import Stage
+
+FILLER = "".join(f"def job{n}(a):\n    return a * {n}\nprint(job{n}(3))\n" for n in range(15))
+
+# Two bugs of the specializer. Each function gives False once it is warm, and should not.
+ABSTRACT = """
+class Shape:
+    def __init__(self): pass
+Shape.__abstractmethods__ = frozenset("a")
+def refuses():
+    try:
+        Shape()
+    except TypeError:
+        return True
+    return False
+"""
+NAMELESS = """
+class Account:
+    @property
+    def owner(self): raise AttributeError("no")
+def names():
+    try:
+        Account().owner
+    except AttributeError as error:
+        return error.name == "owner"
+"""
+WARM = "[{0}() for _ in range(50)][-1]"
+
+
+def minimize(source, target="3.15.1", **options):
+    return fuzzvm.minimize(source, target=target, engines="cold,warm,jit", **options)
+
+
+def assert_stands_alone(result, runner_for, write):
+    runner, path = runner_for(result.target), write(result.source, "elsewhere/repro.py")
+    env = dict(header.parse(result.source, "").env)
+    assert result.standalone
+    assert subprocess.run([runner.target.path, "-S", path], env=env, capture_output=True).returncode
+    cold = subprocess.run(
+        [sys.executable, "-m", "fuzzvm", "run", "--engine", "cold", path], capture_output=True
+    )
+    assert cold.returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "kept", "gone"),
+    [
+        ("refuses", "names", "__abstract", "property"),
+        ("names", "refuses", "property", "__abstract"),
+    ],
+)
+def test_of_two_bugs_that_print_the_same_the_first_is_kept(first, second, kept, gone):
+    calls = "".join(f"def show_{f}(): print({WARM.format(f)})\n" for f in ("refuses", "names"))
+    result = minimize(ABSTRACT + NAMELESS + calls + f"show_{first}()\nshow_{second}()\n")
+    assert kept in result.source and gone not in result.source
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "assert {}",
+        "import sys; sys.stdout.write(str({}))",
+        "import sys; print({}, file=sys.stderr)",
+        "import os; os.write(1, str({}).encode())",
+        "if {}: raise KeyError",
+        "raise SystemExit(3 + {})",
+    ],
+)
+def test_however_a_script_shows_its_result_the_right_one_is_asserted(ending, runner_for, write):
+    result = minimize(NAMELESS + ending.format(WARM.format("names")))
+    assert "assert " in result.source
+    assert result.signature == "specializer LOAD_ATTR_PROPERTY raising:AttributeError"
+    assert_stands_alone(result, runner_for, write)
+
+
+@pytest.mark.parametrize(
+    ("name", "signature"),
+    [
+        ("gh-132011", "specializer crash CALL_LIST_APPEND raising:TypeError"),
+        ("gh-142276", "jit promoted-global after:class"),
+        ("gh-118492", "runtime __del__"),
+    ],
+)
+def test_a_buried_bug_comes_back(name, signature, corpus_folder, runner_for, write):
+    original = (corpus_folder / f"{name}.py").read_text()
+    found = header.parse(original, name)
+    result = minimize(FILLER + original + FILLER, found.target)
+    assert (result.blame, result.kind, result.signature) == (found.blame, found.kind, signature)
+    assert code_lines(result.source) <= code_lines(original) + 3
+    assert runner_for(found.target).target.banner in result.report
+    if found.blame != "runtime":
+        assert_stands_alone(result, runner_for, write)
+
+
+RECURSION = """
+import sys
+def descend(left):
+    return descend(*(left - 1,)) if left else "bottom"
+for _ in range(9): descend(3)
+sys.setrecursionlimit(100)
+try: print(descend(5000))
+except RecursionError: print("RecursionError")
+"""
+LIFETIME = """
+import gc, weakref
+class Kept: pass
+probe = weakref.ref(Kept())
+gc.collect()
+"""
+IDENTITY = "a, b = 1000, 2000\nif a is b: pass\n"
+
+
+@pytest.mark.parametrize(
+    ("original", "old", "new"),
+    [
+        (RECURSION, "5000", "110"),
+        (LIFETIME + NAMELESS + f"print({WARM.format('names')})", "gc.collect()", ""),
+        (IDENTITY + NAMELESS + f"print({WARM.format('names')})", "2000", "1000"),
+        (NAMELESS + f"print({WARM.format('names')})", "def names", "import time\ndef names"),
+    ],
+    ids=["recursion depth", "collector", "identity", "new topic"],
+)
+def test_a_step_towards_a_legitimate_difference_is_refused(runner, tmp_path, original, old, new):
+    stage = Stage(runner, Limits(), str(tmp_path / "script.py"))
+    difference = Difference(Kind.RESULT, "", "", "", "stdout")
+    holds = calibrated([stage], Divergence(Blame.SPECIALIZER, difference, "cold", "warm"), original)
+    candidate = original.replace(old, new)
+    assert holds(original + "\npass")
+    assert holds.shows(holds.stage, candidate)
+    assert not holds(candidate)
+
+
+def test_the_command_writes_its_files_and_leaves_the_input_alone(cli, write, tmp_path):
+    source = FILLER + NAMELESS + f"print({WARM.format('names')})"
+    script = write(source)
+    ran = cli("minimize", script, "-o", "small.py", "--report", "report.md", "--json")
+    assert ran.status == 0
+    assert (tmp_path / "small.py").read_text() == ran.records[0]["source"]
+    assert "specialize to LOAD_ATTR_PROPERTY" in (tmp_path / "report.md").read_text()
+
+    for output in (script, "missing/small.py"):
+        assert cli("minimize", script, "-o", output).status == 2
+    assert script.read_text() == textwrap.dedent(source)
+
+
+def test_a_script_that_does_not_diverge(cli, write):
+    ran = cli("minimize", write("print(1)"), "--engines", "cold,warm")
+    assert (ran.status, ran.out) == (2, "")
+    assert "does not diverge on 3.15" in ran.err and "cold, warm" in ran.err
+
+
+def test_when_time_is_up_the_best_so_far_is_proved():
+    result = minimize(FILLER + NAMELESS + f"print({WARM.format('names')})", time=0.001)
+    assert result.standalone and not result.complete
+
+
+def test_ctrl_c_keeps_the_best_so_far(write):
+    script = write("import time; time.sleep(0.05)\n" + NAMELESS + f"print({WARM.format('names')})")
+    command = [sys.executable, "-m", "fuzzvm", "minimize", script]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, **pipes) as process:
+        next(line for line in process.stderr if "candidates" in line)
+        process.send_signal(signal.SIGINT)
+        out, err = process.communicate()
+    assert "stopped early" in err
+    assert "assert " in out

@@ -1,0 +1,90 @@
+"""The reducer and its passes, under predicates that run nothing."""
+
+import ast
+import textwrap
+
+import pytest
+
+from fuzzvm.targets import resolve
+from fuzzvm.triage.reduction import COARSE, FINE, Parser, Reducer, generic, inlining, values
+
+
+@pytest.fixture(scope="module")
+def parser():
+    with Parser(resolve("3.15.1")) as parser:
+        yield parser
+
+
+def started(parser, source, holds):
+    reducer = Reducer(parser, textwrap.dedent(source), holds)
+    assert reducer.normalize()
+    return reducer
+
+
+@pytest.mark.parametrize(
+    ("propose", "before", "after"),
+    [
+        (generic.drop_unused_definitions, "import a\ndef f(): g\ndef g(): 0\nb = 1\nb", "b = 1\nb"),
+        (generic.drop_clusters, "a = 1\nb = 2\nb + 1\nprint(a)", "a = 1\nprint(a)"),
+        (generic.unwrap_blocks, "try: a\nexcept E: b\nfinally: c", "a\nc"),
+        (generic.drop_elements, "f(a, k={1: 2, **b})", "f(a, k={1: 2})"),
+        (generic.hoist_expressions, "x = f([a + 1])", "x = a + 1"),
+        (inlining.unwrap_exec, "exec('a = 1\\nb = a')", "a = 1\nb = a"),
+        (inlining.drop_parameters, "def f(a, b=2): a + b\nf(1)", "def f(a): a + 2\nf(1)"),
+        (inlining.inline_functions, "def f(a):\n b = a\n return b\nc = f(1)", "b = 1\nc = b"),
+        (inlining.inline_variables, "a = 1\na = a + 2\nf(a)", "a = 1 + 2\nf(a)"),
+        (inlining.keep_last_results, "r = []\nr.append(a)\nf(r[-4:])", "r = a\nf(r)"),
+        (inlining.unroll_loops, "for a in [1, 2]: f(a)", "f(2)"),
+        (inlining.merge_classes, "class A: x\nclass B(A): y\nB()", "class A: x; y\nA()"),
+        (values.simplify_loops, "while i < n: f(i); i += 1", "for i in range(n): f(i)"),
+        (values.round_counts, "f(4321, 4321)", "f(10000, 10000)"),
+    ],
+    ids=lambda value: getattr(value, "__name__", ""),
+)
+def test_a_pass_proposes(parser, propose, before, after):
+    tree = parser.parse(before)
+    texts = filter(None, (parser.unparse(tree, edit) for edit in propose(tree)))
+    assert ast.dump(ast.parse(after)) in [ast.dump(ast.parse(text)) for text in texts]
+
+
+def test_syntax_that_is_newer_than_the_harness(parser):
+    source = """
+        lazy import json
+        type Pair[T = int] = tuple[T, T]
+        def greet[T](name: T):
+            try:
+                return [*each for each in [t"{name.title()!r} {json}"]]
+            except KeyError, TypeError:
+                pass
+    """
+    reducer = started(parser, source, lambda text: "[*" in text and "t'{" in text)
+    reducer.run([*COARSE, *FINE])
+    assert reducer.source.count("\n") <= 2
+    assert "title" not in reducer.source
+
+
+def test_names_become_plain_and_the_program_does_the_same(parser):
+    source = """
+        import math as maths
+        class Circle:
+            sides = 0
+            def area(self, radius): return maths.pi * radius**2
+        def measure(shape, scale):
+            global total
+            total = shape.area(scale) + shape.sides
+        measure(Circle(), scale=2)
+        result = total
+    """
+    reducer = started(parser, source, lambda _: True)
+    names = values.plain_names(reducer.tree)
+    assert names == {"Circle": "A", "radius": "x", "measure": "f", "shape": "y", "total": "z"}
+    assert reducer.attempt(values.rename(reducer.tree, names), shrinking=False)
+    exec(reducer.source, namespace := {})
+    assert round(namespace["result"]) == 13
+
+
+def test_where_layout_matters_lines_are_dropped(parser):
+    reducer = Reducer(parser, "a = 1\nb = 2  # this\nc = 3\n", lambda text: "# this" in text)
+    assert not reducer.normalize()
+    reducer.drop_lines()
+    assert reducer.source.strip() == "b = 2  # this"
