@@ -291,6 +291,7 @@ _CONTAINERS = """
     cls(__getitem__=lambda self, key, more=1: 1)(), 1
     cls(__getitem__=versionless(lambda self, key: 1))(), 1
     list, int
+    worn_out(cls(__getitem__=lambda self, key: 1)()), 1
 """
 
 _CALLEES = """
@@ -605,6 +606,7 @@ PROBES = {
         """,
         CLASSES,
     ),
+    "changing_class": Probe("a.other = 1; a()", "cls()\ncls(__slots__=())", setup=CLASSES),
     "replaced_method": Probe(
         "a[0](1)\na[0](x=1)",
         "[cls(m=lambda self, x: x)().m]\n[cls(m=lambda self, x, y=0: x)().m]",

@@ -97,6 +97,7 @@ DIALECT = replace(
         metaclasses=True,
         unbound_class_methods=sys.version_info >= (3, 14, 4),
         unused_overrides=sys.version_info >= (3, 14, 1),
+        getitem_needs_type_version=True,
         general_hints=False,
         splits_methods_early=True,
         calls_any_builtin_class=True,

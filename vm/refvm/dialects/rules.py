@@ -59,6 +59,8 @@ class Rules:
     compact_arithmetic: bool = False
     # A list may be indexed from the end, once the site is specialized.
     negative_list_index: bool = False
+    # `__getitem__` is not cached on a class that can have no version.
+    getitem_needs_type_version: bool = False
     # Subscripts take any mapping whose slot is that of dict.
     dict_subclasses: bool = False
     # BINARY_OP_EXTEND also joins and repeats sequences, and merges dicts.

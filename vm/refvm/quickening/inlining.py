@@ -78,7 +78,7 @@ def inlinable(caller: Frame, function: Any) -> Code | None:
         or code.machine is not caller.code.machine
         or not code.machine.tier.inlines
         or function.__globals__ is not caller.globals
-        or function.__builtins__ is not caller.builtins
+        or function.__builtins__ is not caller.builtins  # type: ignore[attr-defined]
     ):
         return None
     return code

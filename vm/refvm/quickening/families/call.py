@@ -217,7 +217,10 @@ def choose_class(cls: type, count: int, oparg: int) -> Chosen:
         return CALL_NON_PY_GENERAL if RULES.calls_any_builtin_class else None
     if type(cls) is not type or constructor_of(cls) != constructor_of(object):
         return CALL_NON_PY_GENERAL
-    found, version = find_in_mro(cls, "__init__"), assign_type_version(cls)
+    # The class gets its version from the lookup of `__init__`, if CPython comes that far.
+    looks_up = flags_of(cls) & INLINE_VALUES or not RULES.exact_initializers
+    version = assign_type_version(cls) if looks_up else type_version_of(cls)
+    found = find_in_mro(cls, "__init__")
     if not version:
         return None
     simple = type(found) is FunctionType and is_simple(found.__code__)

@@ -139,7 +139,7 @@ def choose_load(frame: Frame, left: Any, right: Any) -> Chosen:
     found = find_in_mro(cls, "__getitem__")
     if type(found) is FunctionType and flags_of(cls) & HEAP_TYPE and takes_exactly(found, 2):
         versions = assign_type_version(cls), valid_version(found)
-        if all(versions):
+        if versions[1] and (versions[0] or not RULES.getitem_needs_type_version):
             frame.code.machine.tier.getitem_cache[id(cls)] = (*versions, id(found))
             return GETITEM
     return None
