@@ -96,6 +96,8 @@ class Outcome:
     abstention: str | None = None
     """Why this outcome must not be compared."""
     instructions: int | None = None
+    compiled_instructions: int = 0
+    """How many of those ran in the traces of `vm-jit`, for a program of a batch."""
     cpu_seconds: float = 0.0
     peak_memory: int = 0
     code: bytes | None = None

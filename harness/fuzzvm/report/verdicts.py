@@ -56,7 +56,12 @@ def _lines(file: str, target: Target, result: Result) -> Iterator[str]:
         if crash.ending is Ending.CRASH:
             for line in crash.stderr.decode(errors="replace").splitlines()[:3]:
                 yield f"    {'':<9} {excerpt(line)}"
-        if result.blame is Blame.VM:
+        if (
+            result.blame is Blame.VM
+            and result.outcomes[result.reference or ""].ending is Ending.CRASH
+        ):
+            yield "  CPython crashes even with nothing specialized; only fuzzvm's own VM does not"
+        elif result.blame is Blame.VM:
             yield "  this is a defect of fuzzvm's own VM, not of CPython"
     for topic in result.cautions:
         yield f"  caution: the script touches on {topic}, in which tiers may differ"

@@ -96,6 +96,7 @@ def _run_one(
         exception=None if failure is None else _snapshot(failure),
         abstention=engine.abstention,
         instructions=engine.instructions,
+        compiled_instructions=engine.compiled_instructions,
         profile=engine.profile,
     )
     # Finalizers, and any crash in them, belong to this program and not the next.

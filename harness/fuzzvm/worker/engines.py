@@ -32,6 +32,7 @@ class Engine:
 
     abstention: str | None = None
     instructions: int | None = None
+    compiled_instructions = 0
     profile: "tuple[Any, ...] | None" = None
 
     sampling = ""
@@ -116,6 +117,7 @@ class Virtual(Engine):
         machine.__exit__(*sys.exc_info())
         self.abstention = machine.abstention
         self.instructions = machine.instructions
+        self.compiled_instructions = machine.tier.compiled_instructions
 
 
 def create(setup: str, vm_folder: str) -> Engine:

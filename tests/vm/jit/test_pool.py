@@ -214,3 +214,27 @@ def test_what_keeps_changing_is_no_longer_promoted():
     )
     assert run.statistics.invalidations <= 2
     assert "named_value" in run.names("loop")
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_no_collection_runs_inside_a_watcher():
+    traced(
+        """
+        import gc
+        VALUE, junk, seen = 1, [], set()
+        def crowd(phase, info): junk[:] = [[] for _ in range(20)]
+        def loop():
+            for i in range(30):
+                seen.add(VALUE)
+                if i == 20: globals().update(VALUE=2)
+        thresholds = gc.get_threshold()
+        gc.callbacks.append(crowd)
+        gc.set_threshold(1, 10**6, 10**6)
+        try: loop()
+        finally:
+            gc.callbacks.remove(crowd)
+            gc.set_threshold(*thresholds)
+        print(seen, gc.isenabled())
+        """,
+        "{1, 2} True",
+    )

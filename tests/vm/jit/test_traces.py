@@ -260,3 +260,20 @@ def test_the_whole_language_with_everything_recorded_at_once(snippet):
     repeated = module + (marker + probes) * 3
     at_once = Settings(loop=1, function=2, side_exit=1, batch=EAGER.batch, cache=False)
     assert run(repeated, "jit", settings=at_once)[0] == run(repeated, "plain")[0]
+
+
+def test_super_of_none_is_unbound_at_a_warm_site():
+    traced(
+        """
+        class Base:
+            def name(self): return "base"
+        class Child(Base): pass
+        def names(selves):
+            for self in selves:
+                try: last = super(Child, self).name()
+                except AttributeError: last = "unbound"
+            return last
+        print(names([Child()] * 20 + [None]))
+        """,
+        "unbound",
+    )

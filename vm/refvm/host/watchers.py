@@ -1,7 +1,7 @@
 """Notice of changes to dicts and classes, whoever makes them, through the C API's watchers.
 
 A callback runs in the middle of the change, just before it takes effect. It must not run any of
-the program, and so must not drop the last reference to anything of the program's.
+the program: so no collection, and no dropping the last reference to anything of the program's.
 """
 
 import ctypes
@@ -21,6 +21,8 @@ _unwatch_dict = c_function("PyDict_Unwatch", INT, INT, OBJECT)
 _watch_type = c_function("PyType_Watch", INT, INT, OBJECT)
 _unwatch_type = c_function("PyType_Unwatch", INT, INT, OBJECT)
 _leak = c_function("Py_IncRef", None, OBJECT)
+# Says whether it was enabled. As two calls, a collection that is due would get in between.
+_pause_collector = c_function("PyGC_Disable", INT)
 _LAST_KEYED_EVENT = 2  # Added, modified, deleted.
 
 
@@ -40,12 +42,22 @@ class Watcher:
         self, on_item: Callable[[int, str | None], None], on_class: Callable[[int], None]
     ) -> None:
         def dict_changed(event: int, address: int, key: int, value: int) -> int:
-            name = object_at(key) if event <= _LAST_KEYED_EVENT else None
-            on_item(address, name if type(name) is str else None)
+            enabled = _pause_collector()
+            try:
+                name = object_at(key) if event <= _LAST_KEYED_EVENT else None
+                on_item(address, name if type(name) is str else None)
+            finally:
+                if enabled:
+                    gc.enable()
             return 0
 
         def type_changed(address: int) -> int:
-            on_class(address)
+            enabled = _pause_collector()
+            try:
+                on_class(address)
+            finally:
+                if enabled:
+                    gc.enable()
             return 0
 
         callbacks = _DictCallback(dict_changed), _TypeCallback(type_changed)

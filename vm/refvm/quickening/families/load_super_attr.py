@@ -47,8 +47,10 @@ def super_attribute(maker: Any, cls: Any, self: Any, /, frame: Frame, oparg: int
 def super_method(maker: Any, cls: Any, self: Any, /, frame: Frame, oparg: int) -> tuple[Any, Any]:
     name = frame.names[oparg >> 2]
     proxy = super(cls, self)
-    if getattro_of(type(self)) == GENERIC_GETATTRO and name != "__class__":
-        found = find_after(cls, proxy.__self_class__, name)  # type: ignore[attr-defined]
+    start = proxy.__self_class__  # type: ignore[attr-defined]
+    # With None for `self` the proxy is unbound, and has no class to start from.
+    if start is not None and getattro_of(type(self)) == GENERIC_GETATTRO and name != "__class__":
+        found = find_after(cls, start, name)
         if flags_of(type(found)) & METHOD_DESCRIPTOR:
             return found, self
     return getattr(proxy, name), NULL
