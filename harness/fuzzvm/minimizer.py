@@ -12,13 +12,13 @@ from fuzzvm import header
 from fuzzvm.checker import Checker, Choices
 from fuzzvm.deopts import Confirmed, SignalKind
 from fuzzvm.errors import InputError
-from fuzzvm.oracle import Blame, Kind, Result, Verdict
+from fuzzvm.oracle import Blame, Kind, Result, Verdict, first_difference, same
 from fuzzvm.oracle.cautions import cautions
 from fuzzvm.oracle.scripts import check_script, decode, encode
-from fuzzvm.protocol import Limits
+from fuzzvm.protocol import Ending, Limits, Script
 from fuzzvm.report import issue
 from fuzzvm.targets import Runner
-from fuzzvm.targets.engines import NATIVE
+from fuzzvm.targets.engines import COLD, INTERRUPTED, JIT, NATIVE, UNCACHED, WARM
 from fuzzvm.triage import Cause, Divergence, Reproducer
 from fuzzvm.triage.minimization import Minimization, calibrated, with_sites
 from fuzzvm.triage.reduction import Parser
@@ -26,7 +26,7 @@ from fuzzvm.triage.reproducer import with_header
 from fuzzvm.triage.stage import Stage
 
 _FIRST_SECONDS = 1.0  # most scripts need no more, and a hang then costs no more
-_FLAKY_TRIES = 5
+_LAYOUTS = 8
 
 
 class InconclusiveError(InputError):
@@ -130,19 +130,22 @@ def diagnose(
     found = header.parse(decode(source), str(path))
     limits = choices.limits_for(found)
     engines = [name for name in NATIVE if choices.engines is None or name in choices.engines]
-    runner = native.runner_for(found)
+    runner, script = native.runner_for(found), Script(str(path.absolute()), source)
     if len(runner.abilities.choose(engines)) > 1:
         brief = replace(limits, seconds=min(limits.seconds, _FIRST_SECONDS))
         result = check_script(runner, path, source, engines, brief)
         if result.verdict is Verdict.DIVERGE:
-            return runner, brief, Divergence.of_result(result)
+            lower = None
+            if (result.kind, result.blame) == (Kind.CRASH, Blame.JIT):  # `warm` may have been lucky
+                lower = _rare_crash(runner, script, brief, result)
+            return runner, brief, lower or Divergence.of_result(result)
 
     runner, result = chosen.runner_for(found), chosen.check(path, source)[1]
-    for _ in range(_FLAKY_TRIES):
-        if "not every time" in (result.reason or ""):
-            result = chosen.check(path, source)[1]
     if result.verdict is Verdict.DIVERGE:
         return runner, limits, Divergence.of_result(result)
+    for search in (_rare_crash, _stale_type_cache):
+        if divergence := search(runner, script, limits, result):
+            return runner, limits, divergence
     if result.verdict is Verdict.INCONCLUSIVE:
         raise InconclusiveError(f"{path} cannot be minimized: {result.reason}")
     report = chosen.compare_deopts(path, source, result)
@@ -152,10 +155,41 @@ def diagnose(
     raise InputError(_what_was_tried(path, runner, result, report.skipped))
 
 
+def _rare_crash(
+    runner: Runner, script: Script, limits: Limits, result: Result
+) -> Divergence | None:
+    """A memory error may show under one heap layout in several, which `check` can miss."""
+    cold = result.outcomes.get(COLD)
+    if cold is None or cold.ending is not Ending.FINISHED:
+        return None
+    blames = {WARM: Blame.SPECIALIZER, JIT: Blame.JIT}
+    for engine in [name for name in blames if name in result.outcomes]:
+        for salt in range(1, _LAYOUTS + 1):
+            outcome = runner.run(engine, script, limits, salt)
+            if outcome.ending is Ending.CRASH and (difference := first_difference(cold, outcome)):
+                return Divergence(blames[engine], difference, COLD, engine)
+            if salt * outcome.cpu_seconds > limits.seconds:
+                break
+    return None
+
+
+def _stale_type_cache(
+    runner: Runner, script: Script, limits: Limits, result: Result
+) -> Divergence | None:
+    """Give `uncached` the whole timeout, if `check` found it too slow."""
+    if result.verdict is not Verdict.AGREE or UNCACHED not in result.left_out:
+        return None
+    cold, uncached = result.outcomes[COLD], runner.run(UNCACHED, script, limits)
+    difference = None if uncached.met_limit else first_difference(uncached, cold)
+    if difference is None or not same(cold, runner.run(INTERRUPTED, script, limits)):
+        return None
+    return Divergence(Blame.RUNTIME, difference, UNCACHED, COLD)
+
+
 def _what_was_tried(path: Path, runner: Runner, result: Result, deopts_skipped: str | None) -> str:
-    parts = [f"{', '.join(result.outcomes)} agree"]
+    parts = [f"{', '.join(result.outcomes)} agree", "other heap layouts bring no crash"]
     parts += [f"{name} left out: {reason}" for name, reason in result.left_out.items()]
-    parts.append(f"deopts not compared: {deopts_skipped}" if deopts_skipped else "so do deopts")
+    parts.append(f"deopts not compared: {deopts_skipped}" if deopts_skipped else "no deopt signal")
     return (
         f"{path} does not diverge on {runner.target.release}, so there is nothing to minimize "
         f"({'; '.join(parts)}). Another --target may show the bug"

@@ -58,6 +58,13 @@ def test_a_finding_survives_a_kill_and_is_known_once_in_the_corpus(cli, tmp_path
         assert ran.status == status
         assert (ran.records[0]["id"], ran.records[0]["known"]) == (finding["id"], not status)
 
+    # As a suspect that an earlier run has left waiting.
+    state = {"format": 1, "seed": 1, "searched": {"1": 10**6}, "waiting": {"1": [finding["index"]]}}
+    (tmp_path / "c").mkdir()
+    (tmp_path / "c" / "campaign.json").write_text(json.dumps(state))
+    ran = cli(*FUZZ, *NATIVE, "--count", "1", "--out", "c")
+    assert (ran.records[0]["id"], ran.records[-1]["programs"]) == (finding["id"], 1)
+
 
 def test_one_suspect_stands_for_its_sort_until_there_is_time_to_check():
     backlog = Backlog(recheck=True)

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from fuzzvm import InputError, header
-from fuzzvm.corpus import entries
+from fuzzvm.corpus import Entry, entries, known_signatures
 from fuzzvm.header import Header
 
 
@@ -41,6 +41,17 @@ def test_affected_releases():
     found = Header(affected=("3.13.2..3.13.12", "3.14.1t"))
     releases = "3.13.1", "3.13.2", "3.13.9", "3.13.9t", "3.13.12", "3.13.13", "3.14.1", "3.14.1t"
     assert list(filter(found.affects, releases)) == ["3.13.2", "3.13.9", "3.13.12", "3.14.1t"]
+
+
+@pytest.mark.parametrize(
+    ("version", "known"),
+    [((3, 14, 0), {"fixed", "open"}), ((3, 14, 8), {"open"}), ((3, 16, 0), {"open"})],
+)
+def test_a_fixed_bug_that_comes_back_is_not_known(runner, version, known):
+    spans = {"fixed": "3.14.0..3.14.2", "open": "3.14.0..3.14.8"}
+    corpus = [Entry(None, b"", Header(affected=(s,), signatures=(n,))) for n, s in spans.items()]
+    target = replace(runner.target, version=version, release="{}.{}.{}+".format(*version))
+    assert known_signatures(corpus, target) == known
 
 
 def test_every_program_in_the_corpus_has_a_full_header(corpus_folder):

@@ -106,6 +106,22 @@ def test_a_buried_bug_comes_back(name, signature, corpus_folder, runner_for, wri
         assert_stands_alone(result, runner_for, write)
 
 
+def test_a_crash_that_comes_and_goes():
+    crash = (
+        f"import os, random\nif not {WARM.format('names')} and random.random() < 0.6: os.abort()"
+    )
+    result = minimize(FILLER + NAMELESS + crash)
+    assert (result.kind, result.standalone) == ("crash", True)
+    assert "job" not in result.source
+
+
+def test_a_deopt_signal():
+    storm = "def truth(n): return not n\nfor _ in range(500): truth(2**70)\n"
+    result = fuzzvm.minimize(FILLER + storm, target="3.15.1")
+    assert (result.kind, result.standalone) == ("deopt", True)
+    assert "storm" in result.signature and "job" not in result.source
+
+
 RECURSION = """
 import sys
 def descend(left):

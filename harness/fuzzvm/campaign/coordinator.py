@@ -37,6 +37,8 @@ class Tally:
     """Neither in the corpus nor in the folder before."""
     unconfirmed: Counter[str] = field(default_factory=Counter)
     """Suspects that did not become findings, by blame."""
+    waiting: int = 0
+    """Suspects for which no time was left."""
     deopts: Totals = field(default_factory=Totals)
     interrupted: bool = False
 
@@ -57,8 +59,9 @@ class Campaign:
         self._known = known
         self._on_finding = on_finding
         self._on_progress = on_progress
-        self._next = store.searched(plan.seed)
-        self._queue: deque[Task] = deque()  # of lanes that died
+        self._first = self._next = store.searched(plan.seed)
+        self._queue: deque[Task] = deque(range(n, n + 1) for n in store.waiting(plan.seed))
+        """What an earlier run, or a lane that died, has left undone."""
         self._running: dict[Future[Done], Task] = {}
         self._backlog = Backlog(recheck=plan.minimize)
         for finding in store.findings.values():
@@ -88,7 +91,7 @@ class Campaign:
             self.tally.interrupted = True
         finally:
             self._save()
-        self.tally.unconfirmed.update(suspect.blame for suspect in self._backlog.unfinished())
+        self.tally.waiting = len(list(self._backlog.unfinished()))
         return self.tally
 
     def _drive(self, lanes: Lanes, jobs: int, deadline: float, end: float) -> None:
@@ -133,19 +136,20 @@ class Campaign:
         return self.tally.confirming_cpu_seconds / (self.tally.cpu_seconds or 1)
 
     def _save(self) -> None:
-        """A later run starts at the first program that is not wholly dealt with."""
-        tasks = [*self._queue, *self._running.values()]
-        unfinished = [task.start for task in tasks if isinstance(task, range)]
-        unfinished += [suspect.index for suspect in self._backlog.unfinished()]
-        self._store.save(self._plan.seed, min(unfinished, default=self._next))
+        """A later run starts at the first batch that is not done, and with the waiting suspects."""
+        starts = [t.start for t in (*self._queue, *self._running.values()) if isinstance(t, range)]
+        searched = min((start for start in starts if start >= self._first), default=self._next)
+        waiting = {*starts, *(suspect.index for suspect in self._backlog.unfinished())}
+        self._store.save(self._plan.seed, searched, sorted(n for n in waiting if n < searched))
 
     def _take(self, done: Done) -> None:
         result, tally = done.result, self.tally
         tally.cpu_seconds += done.cpu_seconds
         if isinstance(result, Batch):
-            tally.programs += len(result.indices)
-            tally.engines.update(result.engines)
-            tally.deopts += result.deopt_totals
+            if result.indices.start >= self._first:  # else an earlier run has counted it
+                tally.programs += len(result.indices)
+                tally.engines.update(result.engines)
+                tally.deopts += result.deopt_totals
             for suspect in result.suspects:
                 self._backlog.add(suspect)
         else:

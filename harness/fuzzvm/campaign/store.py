@@ -78,6 +78,7 @@ class Store:
         """By signature."""
         self.seed: int | None = None
         self._searched: dict[str, int] = {}
+        self._waiting: dict[str, list[int]] = {}
         self._unsaved: set[str] = set()
         self._lock = FileLock(folder / ".lock", blocking=False)
         self._staging = folder / ".staging"
@@ -103,6 +104,10 @@ class Store:
     def searched(self, seed: int) -> int:
         """The number of the first program of this seed that has yet to be searched."""
         return self._searched.get(str(seed), 0)
+
+    def waiting(self, seed: int) -> list[int]:
+        """The numbers of the searched programs that have yet to be confirmed or rejected."""
+        return self._waiting.get(str(seed), [])
 
     def reproducer(self, finding: StoredFinding) -> Path:
         return self.folder / "findings" / finding.id / "repro.py"
@@ -162,13 +167,19 @@ class Store:
             if signature in signatures and not finding.known:
                 self._update(signature, known=True)
 
-    def save(self, seed: int, searched: int) -> None:
+    def save(self, seed: int, searched: int, waiting: list[int]) -> None:
         while self._unsaved:
             finding = self.findings[self._unsaved.pop()]
             path = self.folder / "findings" / finding.id / "finding.json"
             self._replace(path, _dumps(finding.as_json()))
         self.seed, self._searched[str(seed)] = seed, searched
-        state = {"format": FORMAT, "seed": seed, "searched": self._searched}
+        self._waiting[str(seed)] = waiting
+        state = {
+            "format": FORMAT,
+            "seed": seed,
+            "searched": self._searched,
+            "waiting": self._waiting,
+        }
         self._replace(self.folder / "campaign.json", _dumps(state))
 
     def _update(self, signature: str, **values: Any) -> None:
@@ -182,6 +193,8 @@ class Store:
             try:
                 self.seed = int(state["seed"])
                 self._searched = {seed: int(count) for seed, count in state["searched"].items()}
+                waiting = state.get("waiting", {})
+                self._waiting = {seed: list(map(int, each)) for seed, each in waiting.items()}
             except (AttributeError, KeyError, TypeError, ValueError):
                 raise InputError(f"{path} is damaged") from None
         for folder in sorted((self.folder / "findings").glob("*/")):

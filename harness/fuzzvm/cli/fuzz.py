@@ -18,7 +18,7 @@ from fuzzvm.cli import common
 from fuzzvm.cli.check import fail_on_option
 from fuzzvm.cli.common import Status
 from fuzzvm.config import load_config
-from fuzzvm.corpus import entries
+from fuzzvm.corpus import entries, known_signatures
 from fuzzvm.errors import HarnessError
 from fuzzvm.oracle import Kind
 from fuzzvm.protocol import Limits
@@ -79,9 +79,9 @@ def fuzz(
     if seconds is None and count is None:
         seconds = _DEFAULT_SECONDS
     corpus = [] if no_corpus else entries(load_config().corpus)
-    known = {signature for entry in corpus for signature in entry.header.signatures}
     abilities = prove(Choices(target, env=env).target_for(), engines)
     chosen, left_out = abilities.to_compare(engines), abilities.left_out(engines)
+    known = known_signatures(corpus, abilities.target)
     proving = os.times()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 

@@ -40,6 +40,8 @@ def summary_text(tally: Tally) -> str:
     if tally.unconfirmed:
         counts = ", ".join(f"{blame} {count}" for blame, count in tally.unconfirmed.items())
         lines.append(f"  differences that were not confirmed, and so not reported: {counts}")
+    if tally.waiting:
+        lines.append(f"  suspects still to be minimized: {tally.waiting}; run again to resume")
     return "\n".join(lines)
 
 
@@ -55,6 +57,7 @@ def summary_json(plan: Plan, tally: Tally, left_out: dict[str, str]) -> dict[str
         "findings": len(tally.signatures),
         "new_findings": len(tally.new),
         "unconfirmed": dict(tally.unconfirmed),
+        "waiting": tally.waiting,
         "interrupted": tally.interrupted,
         "deopts": asdict(tally.deopts),
     }

@@ -27,6 +27,7 @@ _SCAFFOLDING = re.compile(
     r"|BINARY_OP_ADD_INT|\w+SUBSCR_(?:LIST|TUPLE)_INT|LOAD_ATTR_METHOD_NO_DICT"
     r"|CALL_(?:BUILTIN_CLASS|LIST_APPEND|PY_EXACT_ARGS)"
 )
+_INLINING = re.compile(r"CALL_.*(?:PY|INIT|BOUND)|.*_(?:PROPERTY|GETITEM|OVERRIDDEN)")
 
 
 def find_cause(predicate: SameDifference, parser: Parser, source: str) -> Cause:
@@ -41,6 +42,7 @@ def find_cause(predicate: SameDifference, parser: Parser, source: str) -> Cause:
     if blame is Blame.SPECIALIZER:
         culprits = ablation.sites_at_fault(predicate, source, warm.specializations)
         fault = sorted({warm.specializations[place][0] for place in culprits})
+        fault = [name for name in fault if not _SCAFFOLDING.match(name)] or fault
         raised = _raised(cold, culprits, f"{source} {difference.expected}")
         # If both tiers raise it, or no cache is involved, it does not matter what led up to it.
         if not change or any(name in f"RecursionError {difference.actual}" for name in raised):
@@ -67,7 +69,7 @@ def find_cause(predicate: SameDifference, parser: Parser, source: str) -> Cause:
 
 
 def _optimization(beliefs: list[Belief], warm: Survey, change: str | None) -> list[str]:
-    """The optimization at fault, or else the first instruction that acts on a false belief."""
+    """The optimization at fault, or else the instruction that starts a false belief."""
 
     def telling(places: Iterable[Place]) -> list[str]:
         in_order = sorted(places, key=lambda place: (place[2], place[4]))  # by where they end
@@ -81,7 +83,12 @@ def _optimization(beliefs: list[Belief], warm: Survey, change: str | None) -> li
         return ["promoted-global" if promoted else "type-guard", *others[: change == "class"]]
     if change == "namespace" and promoted:
         return ["promoted-global", *consumers[:1]]
-    return consumers[:1] or sorted(set(telling(warm.specializations)))
+    origins = [each.origin for each in beliefs if each.origin.isupper()]
+    producers = [name for name in origins if not _SCAFFOLDING.match(name)]
+    everything = sorted(set(telling(warm.specializations)))
+    if change == "__code__":  # only an instruction that inlines a function can miss that
+        everything = [name for name in everything if _INLINING.match(name)]
+    return producers[:1] or consumers[:1] or everything
 
 
 def _raised(cold: Survey, culprits: list[Place], text: str) -> list[str]:
@@ -93,5 +100,5 @@ def _raised(cold: Survey, culprits: list[Place], text: str) -> list[str]:
 
 def _vocabulary(source: str) -> list[str]:
     """With no site to name, the special names in the program are the best sign of its cause."""
-    pattern = r"\b(?:__\w+__|mro|exec|eval|super|yield|await|weakref|gc|sys\.\w+)\b"
+    pattern = r"\b(?:__\w+__|\w+Error|mro|exec|eval|super|try|with|match|yield|await|weakref|gc|sys\.\w+)\b"
     return sorted(set(re.findall(pattern, source)) - {"__name__", "__init__"})

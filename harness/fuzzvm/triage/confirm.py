@@ -35,19 +35,18 @@ def confirm(
         return _confirm_deopt(runner, suspect, limits)
     stage = Stage(runner, limits)
     with Parser(runner.target) as parser:
-        if minimize and suspect.blame is Blame.JIT and EAGER_JIT in runner.abilities.engines:
-            # Long loops are slow, so stock thresholds can wait until the program is short.
-            eager = replace(stage, eager=True)
-            hint = _first_sight(eager, suspect.source)
-            if hint and (done := _minimize(parser, eager, suspect, hint, engines, settled)):
-                return done
-            minimize = False
+        # Long loops and `uncached` are slow, so the full trial can wait until the program is short.
+        eager = replace(stage, eager=EAGER_JIT in runner.abilities.engines)
+        hint = _first_sight(eager, suspect) if minimize else None
+        if hint and (done := _minimize(parser, eager, suspect, hint, engines, settled)):
+            return done
 
         warmup = _warmup(suspect.blame)
         divergence = _judge(stage, Program(suspect.source, warmup), suspect.blame, engines)
         if isinstance(divergence, str):
             return Rejection(suspect, divergence)
-        if minimize and (done := _minimize(parser, stage, suspect, divergence, engines, settled)):
+        retry = minimize and not (hint and hint.blame is divergence.blame)
+        if retry and (done := _minimize(parser, stage, suspect, divergence, engines, settled)):
             return done
         source = f"WARMUP = {warmup}\n{suspect.source}"
         reproducer = make_reproducer(stage, parser, divergence, source)
@@ -62,11 +61,13 @@ def _warmup(blame: Blame) -> int:
     return STOCK_WARMUP if blame is Blame.JIT else SEARCH_WARMUP
 
 
-def _first_sight(eager: Stage, source: str) -> Divergence | None:
-    outcomes = {name: eager.run(name, source) for name in eager.runner.abilities.choose(NATIVE)}
+def _first_sight(stage: Stage, suspect: Suspect) -> Divergence | None:
+    """How the native engines differ in one run each, if that bears the suspicion out."""
+    names = stage.runner.abilities.choose(NATIVE if suspect.blame is Blame.JIT else [COLD, WARM])
+    outcomes = {name: stage.run(name, suspect.source) for name in names}
     blame, reference, engine = suspicion(outcomes) or (None, COLD, COLD)
     difference = first_difference(outcomes[reference], outcomes[engine]) if blame else None
-    if blame is not Blame.JIT or difference is None:
+    if blame is not suspect.blame or blame is None or difference is None:
         return None
     return Divergence(blame, difference, reference, engine)
 

@@ -77,7 +77,7 @@ class Minimization:
             Step.POLISH: self._polish,
         }
         with suppress(_TimeIsUp):
-            if reducer.normalize():
+            if reducer.normalize(self._predicate.survives_reformatting):
                 for step in steps:
                     actions[step]()
             elif Step.PRUNE in steps:

@@ -1,8 +1,9 @@
 """Decides whether a candidate still shows the very divergence that its original did."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fuzzvm import deopts
 from fuzzvm.oracle import Blame, Kind, same
@@ -23,7 +24,7 @@ _HANG_FACTOR = 10
 _SHORT_TEXT = 150
 
 
-class Predicate:
+class Predicate(ABC):
     """Starts out exact. `relax` is for when the code of any other bug is gone."""
 
     def __init__(self, stage: Stage, divergence: Divergence) -> None:
@@ -32,41 +33,49 @@ class Predicate:
         self.original_stage = stage
         self.divergence = divergence
 
+    @abstractmethod
     def calibrate(self, source: str) -> bool:
         """Learn the symptom from the original. False if it does not show on this stage."""
-        raise NotImplementedError
 
-    def __call__(self, source: str) -> bool:
-        raise NotImplementedError
+    @abstractmethod
+    def __call__(self, source: str) -> bool: ...
+
+    def survives_reformatting(self, source: str) -> bool:
+        """`source` is the original in another layout, so its lines may read differently."""
+        return self(source)
 
     def essentials(self) -> list[str]:
         """Pieces of text that a candidate will hardly do without, if its original has them."""
         return []
 
     def relax(self, source: str) -> None:
-        pass
+        """Hold on to no more than the gist of the symptom from now on."""
+        return
 
     def rename(self, names: Mapping[str, str]) -> None:
-        pass
+        """Expect these new names in the symptom."""
+        return
 
 
 class SameSignal(Predicate):
     """For a deopt finding."""
+
+    _first: Outcome | None = None
 
     def calibrate(self, source: str) -> bool:
         return self(source)
 
     def __call__(self, source: str) -> bool:
         stage = self.stage
-        quick = stage.run(WARM, source)
-        if quick.met_limit:
+        native = stage.run(WARM, source)  # weeds out endless loops at a fraction of the cost
+        if native.met_limit or not _ends_like(self._first or native, native):
             return False
-        self.stage = stage.within(min(stage.limits.seconds, 1 + 500 * quick.cpu_seconds))
-        signals = deopts.examine(stage.runner, stage.subject(source), stage.limits).signals
-        if any(signal.signature == self.divergence.signal for signal in signals):
-            return True
-        self.stage = stage
-        return False
+        report = deopts.examine(stage.runner, stage.subject(source), self.original_stage.limits)
+        if all(signal.signature != self.divergence.signal for signal in report.signals):
+            return False
+        self._first = self._first or native
+        self.stage = stage.within(_MIN_SECONDS + _SLOWDOWN * native.cpu_seconds)
+        return True
 
 
 @dataclass(frozen=True)
@@ -100,11 +109,18 @@ class SameDifference(Predicate):
         self._original, self._first = source, runs[0]
         self._symptom = common([run.symptom for run in runs])
         if len(runs) < samples:  # enough for a miss to be rare
-            self._attempts = min(_MAX_ATTEMPTS, 3 * samples // len(runs))
+            self._attempts = min(_MAX_ATTEMPTS, 4 * samples // len(runs))
         self._pace(runs[0])
         fences = fences_for(f"{source} {self._symptom}")
         self._fences = [fence for fence in fences if fence(self.stage, source, self.shows)]
         return True
+
+    def survives_reformatting(self, source: str) -> bool:
+        exact = self._symptom
+        self._symptom = replace(exact, place=None)
+        run = self._search(self.stage, source) or self._search(self.stage, source, self._attempts)
+        self._symptom = replace(exact, place=exact.place and run.symptom.place) if run else exact
+        return run is not None
 
     def essentials(self) -> list[str]:
         symptom = self._symptom

@@ -26,6 +26,7 @@ def aspects(value: Any, text: str, depth: int = 0) -> Iterator[Aspect]:
             yield text, "", word
     if isinstance(value, type):
         yield f"{text}.__name__", ascii(value.__name__), ""
+        yield f"repr({text})", ascii(type.__repr__(value)), ""
     yield f"type({text}).__name__", ascii(type(value).__name__), ""
     if depth == _DEPTH or type(value) is str:
         return

@@ -34,7 +34,8 @@ class Notes:
 
     def watch(self, code: CodeType) -> None:
         for each in dis.get_instructions(code):
-            self._sites.append((code, each.offset, (each.opname, *(each.positions or ()))))
+            if each.positions and each.positions.lineno != 1:  # where the added calls are put
+                self._sites.append((code, each.offset, (each.opname, *each.positions)))
         for constant in code.co_consts:
             if isinstance(constant, CodeType):
                 self.watch(constant)

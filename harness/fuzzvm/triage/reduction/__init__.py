@@ -28,6 +28,7 @@ FINE: tuple[Pass, ...] = (
     inlining.unroll_loops,
     inlining.merge_classes,
     values.simplify_values,
+    values.widen_handlers,
     values.drop_string_lines,
 )
 

@@ -33,11 +33,11 @@ class Reducer:
     def source(self) -> str:
         return self.history[-1]
 
-    def normalize(self) -> bool:
+    def normalize(self, holds: Callable[[str], bool] | None = None) -> bool:
         """Drop comments and layout. Passes can run only if the predicate survives that."""
         tree = self._parser.parse(self.source)
         text = tree and self._parser.unparse(tree, {})
-        if not text or not (text == self.source or self._holds(text)):
+        if not text or not (text == self.source or (holds or self._holds)(text)):
             return False
         return self._accept(text)
 
@@ -63,7 +63,9 @@ class Reducer:
     def attempt(self, edit: Edit, *, shrinking: bool = True) -> bool:
         """Unless `shrinking` is false, the result must be smaller, so that reduction ends."""
         assert self.tree is not None
-        if is_nonsense(self.tree, edit) or not unbound_names(self.tree, edit) <= self._unbound:
+        if is_nonsense(self.tree, edit):
+            return False
+        if "NameError" not in self.source and not unbound_names(self.tree, edit) <= self._unbound:
             return False
         text = self._parser.unparse(self.tree, edit)
         if text is None or text in self._tried or text == self.source:

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 from fuzzvm.targets import Target
 from fuzzvm.triage.in_target import text_of
@@ -43,17 +43,15 @@ class Parser:
 
     def parse(self, source: str) -> ast.Module | None:
         """None if the source is invalid, or is nested too deeply to work on."""
-        tree: ast.Module | None = None
         with _deep_recursion():
-            tree = _build(self._ask(source))
-        return tree
+            return cast(ast.Module | None, _build(self._ask(source)))
+        return None
 
     def unparse(self, tree: ast.AST, edit: Edit) -> str | None:
         """The text of `tree` after `edit`, if that compiles."""
-        text: str | None = None
         with _deep_recursion():
-            text = self._ask(_flatten(tree, edit)[0])
-        return text
+            return cast(str | None, self._ask(_flatten(tree, edit)[0]))
+        return None
 
     def _ask(self, request: object) -> Any:
         if self._process is None:

@@ -1,6 +1,7 @@
 """Passes that make loops, values and names plain."""
 
 import ast
+import builtins
 import string
 from collections.abc import Iterator
 
@@ -8,6 +9,7 @@ from fuzzvm.triage.reduction.syntax import FUNCTIONS, Edit, bound_name, changed,
 
 # Each leaves a margin over a threshold: of the specializer, and of the JITs.
 _ROUND_COUNTS = 10, 100, 1_000, 10_000, 20_000, 100_000, 1_000_000
+_FAMILIES = "ArithmeticError", "LookupError", "NameError", "OSError", "ValueError"
 _LONG = 8  # characters of a literal
 _CLASS_NAMES = string.ascii_uppercase
 _FUNCTION_NAMES = "fghkmpq"
@@ -57,6 +59,16 @@ def simplify_values(tree: ast.Module) -> Iterator[Edit]:
             yield {node: ast.Constant(0)}
         elif isinstance(node, ast.Raise | ast.Return):
             yield {node: ast.Return(ast.Constant(0))}
+
+
+def widen_handlers(tree: ast.Module) -> Iterator[Edit]:
+    """Catch an exception by its family, so that a simpler way to raise one will do."""
+    types = [node.type for node in walk(tree) if isinstance(node, ast.ExceptHandler)]
+    for name in sorted({each.id for each in types if isinstance(each, ast.Name)}):
+        caught = vars(builtins).get(name)
+        family = caught.__mro__[1].__name__ if isinstance(caught, type) else ""
+        if family in _FAMILIES:
+            yield dict.fromkeys(uses(tree, name), ast.Name(family, ast.Load()))
 
 
 def drop_string_lines(tree: ast.Module) -> Iterator[Edit]:
