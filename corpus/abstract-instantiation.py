@@ -10,6 +10,9 @@
 #     "3.14.0..3.14.8",
 #     "3.15.0..3.15.1",
 # ]
+# signatures = [
+#     "specializer CALL_ALLOC_AND_ENTER_INIT raising:TypeError",
+# ]
 # ///
 class Shape:
     def __init__(self):

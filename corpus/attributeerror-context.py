@@ -11,6 +11,9 @@
 #     "3.14.0..3.14.8",
 #     "3.15.0..3.15.1",
 # ]
+# signatures = [
+#     "specializer LOAD_ATTR_PROPERTY raising:AttributeError",
+# ]
 # ///
 class Account:
     @property

@@ -9,9 +9,10 @@
 #     "3.14.0..3.14.8",
 #     "3.15.0..3.15.1",
 # ]
-#
-# [tool.fuzzvm.env]
-# PYTHON_JIT = "1"
+# signatures = [
+#     "jit type-guard after:__class__",
+# ]
+# env = { PYTHON_JIT = "1" }
 # ///
 class Draft:
     __slots__ = ()

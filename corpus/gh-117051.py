@@ -10,9 +10,10 @@
 #     "3.13.0..3.13.16",
 #     "3.14.0..3.14.8",
 # ]
-#
-# [tool.fuzzvm.env]
-# PYTHON_JIT = "1"
+# signatures = [
+#     "jit BINARY_OP_SUBSCR_DICT CALL_BUILTIN_FAST_WITH_KEYWORDS",
+# ]
+# env = { PYTHON_JIT = "1" }
 # ///
 SOURCE = compile('''
 def build():

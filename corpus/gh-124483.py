@@ -9,9 +9,10 @@
 # affected = [
 #     "3.13.0..3.13.16",
 # ]
-#
-# [tool.fuzzvm.env]
-# PYTHON_JIT = "1"
+# signatures = [
+#     "jit CALL_ALLOC_AND_ENTER_INIT CALL_METHOD_DESCRIPTOR_FAST LOAD_ATTR_INSTANCE_VALUE STORE_ATTR_INSTANCE_VALUE TO_BOOL_LIST after:namespace",
+# ]
+# env = { PYTHON_JIT = "1" }
 # ///
 MODE = "old"
 

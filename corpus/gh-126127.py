@@ -9,10 +9,11 @@
 # affected = [
 #     "3.13.0..3.13.16",
 # ]
+# signatures = [
+#     "jit hang CALL_METHOD_DESCRIPTOR_O CALL_NON_PY_GENERAL LOAD_ATTR_MODULE",
+# ]
 # timeout = 2
-#
-# [tool.fuzzvm.env]
-# PYTHON_JIT = "1"
+# env = { PYTHON_JIT = "1" }
 # ///
 import gc
 

@@ -11,6 +11,9 @@
 #     "3.12.0..3.12.15",
 #     "3.13.0..3.13.8",
 # ]
+# signatures = [
+#     "runtime mro after:class",
+# ]
 # ///
 class Source:
     rate = 0

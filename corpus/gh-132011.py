@@ -9,6 +9,9 @@
 # affected = [
 #     "3.13.0..3.13.2",
 # ]
+# signatures = [
+#     "specializer crash CALL_LIST_APPEND raising:TypeError",
+# ]
 # ///
 def push(box, item):
     box.append(item)

@@ -9,6 +9,9 @@
 # affected = [
 #     "3.13.0..3.13.2",
 # ]
+# signatures = [
+#     "specializer CALL_PY_GENERAL raising:RecursionError",
+# ]
 # ///
 import sys
 

@@ -10,9 +10,10 @@
 #     "3.13.0..3.13.16",
 #     "3.14.0",
 # ]
-#
-# [tool.fuzzvm.env]
-# PYTHON_JIT = "1"
+# signatures = [
+#     "jit NameError try",
+# ]
+# env = { PYTHON_JIT = "1" }
 # ///
 def poll(count, ready):
     if ready:

@@ -9,9 +9,10 @@
 # affected = [
 #     "3.14.0..3.14.8",
 # ]
-#
-# [tool.fuzzvm.env]
-# PYTHON_JIT = "1"
+# signatures = [
+#     "jit promoted-global after:class",
+# ]
+# env = { PYTHON_JIT = "1" }
 # ///
 class Settings:
     retries = 1

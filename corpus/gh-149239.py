@@ -9,6 +9,9 @@
 # affected = [
 #     "3.15.0..3.15.1",
 # ]
+# signatures = [
+#     "specializer LOAD_ATTR_CLASS_WITH_METACLASS_CHECK after:__class__",
+# ]
 # ///
 import enum
 

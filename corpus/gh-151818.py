@@ -9,6 +9,9 @@
 # affected = [
 #     "3.15.0..3.15.1",
 # ]
+# signatures = [
+#     "specializer CALL_LIST_APPEND",
+# ]
 # ///
 import sys
 import _testcapi

@@ -10,6 +10,10 @@
 #     "3.14.0..3.14.8",
 #     "3.15.0..3.15.1",
 # ]
+# signatures = [
+#     "specializer CALL_EX_PY raising:RecursionError",
+#     "specializer CALL_KW_BOUND_METHOD raising:RecursionError",
+# ]
 # ///
 import sys
 

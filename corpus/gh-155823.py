@@ -9,9 +9,10 @@
 # affected = [
 #     "3.15.0",
 # ]
-#
-# [tool.fuzzvm.env]
-# PYTHON_JIT = "1"
+# signatures = [
+#     "jit CALL_PY_GENERAL FOR_ITER_GEN SEND_VIRTUAL",
+# ]
+# env = { PYTHON_JIT = "1" }
 # ///
 def flatten(rows, width=5):
     for row in rows:

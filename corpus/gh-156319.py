@@ -9,9 +9,10 @@
 # affected = [
 #     "3.14.0..3.14.8",
 # ]
-#
-# [tool.fuzzvm.env]
-# PYTHON_JIT = "1"
+# signatures = [
+#     "jit crash CALL_ALLOC_AND_ENTER_INIT CALL_BUILTIN_FAST CALL_METHOD_DESCRIPTOR_FAST_WITH_KEYWORDS",
+# ]
+# env = { PYTHON_JIT = "1" }
 # ///
 class Box:
     def __init__(self, size):

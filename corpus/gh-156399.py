@@ -10,6 +10,10 @@
 #     "3.14.0..3.14.8",
 #     "3.15.0..3.15.1",
 # ]
+# signatures = [
+#     "specializer LOAD_ATTR_MODULE",
+#     "specializer LOAD_ATTR_MODULE after:__class__",
+# ]
 # ///
 import types
 

@@ -9,9 +9,10 @@
 # affected = [
 #     "3.15.0",
 # ]
-#
-# [tool.fuzzvm.env]
-# PYTHON_JIT = "1"
+# signatures = [
+#     "jit __builtins__ exec",
+# ]
+# env = { PYTHON_JIT = "1" }
 # ///
 import builtins
 

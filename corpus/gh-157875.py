@@ -9,9 +9,10 @@
 # affected = [
 #     "3.15.0..3.15.1",
 # ]
-#
-# [tool.fuzzvm.env]
-# PYTHON_JIT = "1"
+# signatures = [
+#     "jit lifetime",
+# ]
+# env = { PYTHON_JIT = "1" }
 # ///
 import gc
 import weakref

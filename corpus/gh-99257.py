@@ -9,6 +9,9 @@
 # affected = [
 #     "3.11.0",
 # ]
+# signatures = [
+#     "specializer LOAD_ATTR_SLOT raising:TypeError",
+# ]
 # ///
 class Donor:
     __slots__ = ("first",)

@@ -9,9 +9,10 @@
 #     "3.15.0",
 #     "3.15.1",
 # ]
-#
-# [tool.fuzzvm.env]
-# PYTHON_JIT = "1"
+# signatures = [
+#     "jit CALL_ALLOC_AND_ENTER_INIT after:__code__",
+# ]
+# env = { PYTHON_JIT = "1" }
 # ///
 class Box:
     def __init__(self, size):

@@ -8,9 +8,10 @@
 # affected = [
 #     "3.15.0..3.15.1",
 # ]
-#
-# [tool.fuzzvm.env]
-# PYTHON_JIT = "1"
+# signatures = [
+#     "jit COMPARE_OP_FLOAT",
+# ]
+# env = { PYTHON_JIT = "1" }
 # ///
 def count_negative_zeros(readings):
     pattern = None

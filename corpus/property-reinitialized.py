@@ -14,6 +14,9 @@
 #     "3.15.0",
 #     "3.15.1",
 # ]
+# signatures = [
+#     "specializer LOAD_ATTR_PROPERTY after:__init__",
+# ]
 # ///
 def old(self):
     return "old"
