@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ..host.frames import CURRENT
 from ..host.watchers import is_collecting
 from ..interpreter.code import NUMBERS, Code
-from ..interpreter.definitions import Handler, compile_handler, parameters_of
+from ..interpreter.definitions import Handler
 from ..interpreter.frame import Frame, Signal
 from ..interpreter.instructions.control import JUMP_BACKWARD
 from ..interpreter.tier import Tier
@@ -42,17 +42,6 @@ class Meter:
     count: float = 0.0
 
 
-_CHOOSERS = {
-    family.name: compile_handler(
-        "choose_",
-        [f"return choose({family.arguments(parameters_of(family.choose))})"],
-        {"choose": family.choose},
-    )
-    for family in FAMILIES
-    if family.choose
-}
-
-
 def _may_see_lines(code: CodeType) -> bool:
     nested = [each for each in code.co_consts if type(each) is CodeType]
     return not _LINE_READERS.isdisjoint(code.co_names) or True in map(_may_see_lines, nested)
@@ -68,7 +57,6 @@ def _first_of(*names: str) -> int:
 
 class JitTier(QuickTier):
     compiles = True
-    choosers = _CHOOSERS
 
     def __init__(self, machine: "Machine") -> None:
         QuickTier.__init__(self, machine)

@@ -1,5 +1,6 @@
 """Builds the handlers of a family: warm up, specialize, hit, miss and back off."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -11,12 +12,18 @@ from .definitions import Choice, Family, Specialization
 from .sites import shape
 
 
+@functools.cache
+def chooser_of(family: Family) -> Callable[[Frame, list[Any], int], Any]:
+    """The family's chooser, as a function of what a handler is given."""
+    assert family.choose is not None
+    call = f"return choose({family.arguments(parameters_of(family.choose))})"
+    return compile_handler("choose_", [call], {"choose": family.choose})
+
+
 def handlers_of(family: Family, generic: Handler) -> dict[int, Handler]:
     """The handler of the family's base instruction and of each specialization, by opcode."""
-    assert family.choose is not None
     base = NUMBERS[family.name]
-    call = f"return choose({family.arguments(parameters_of(family.choose))})"
-    choose: Any = compile_handler("choose_", [call], {"choose": family.choose})
+    choose = chooser_of(family)
     shapes = "".join([f"shape({source}), " for source in family.inputs.values()])
     shape_of = compile_handler("shape_of", [f"return ({shapes})"], {"shape": shape})
     handlers: dict[int, Handler] = {}

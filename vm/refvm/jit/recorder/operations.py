@@ -4,9 +4,8 @@ Where CPython would specialize for the values at hand, the specialization's guar
 written down. Guards that only mirror CPython's representation are left out.
 """
 
-from typing import Any
-
 from ...interpreter.definitions import Operation
+from ...quickening.adaptive import chooser_of
 from ...quickening.definitions import Choice, Family, Specialization
 from ...quickening.families import FAMILIES
 from ..pool import NOTHING
@@ -18,7 +17,7 @@ TRANSLATORS: dict[str, Translator] = {}
 # After this many side traces at one instruction, the next takes whatever comes.
 MEGAMORPHIC = 5
 
-_FAMILIES = {family.name: family for family in FAMILIES}
+_CHOOSERS = {family.name: chooser_of(family) for family in FAMILIES if family.counted}
 # These look into their frame, or leave a mark on it, in ways that a stand-in cannot serve.
 _NEED_THEIR_FRAME = {
     "CHECK_EG_MATCH",
@@ -33,12 +32,12 @@ _BUILDERS = {"BUILD_LIST": "build_list", "BUILD_TUPLE": "build_tuple", "BUILD_SL
 
 def specialization_for(trace: Recording) -> Specialization | None:
     """What the quick tier would make of this instruction, given the values on the stack now."""
-    family = _FAMILIES.get(trace.step.name)
-    if family is None or not family.counted or trace.attempts >= MEGAMORPHIC:
+    choose = _CHOOSERS.get(trace.step.name)
+    if choose is None or trace.attempts >= MEGAMORPHIC:
         return None
     frame = trace.frame
     start, frame.pc = frame.pc, trace.step.pc
-    chosen: Any = trace.traces.tier.choosers[family.name](frame, frame.stack, trace.step.oparg)
+    chosen = choose(frame, frame.stack, trace.step.oparg)
     frame.pc = start
     member = chosen.specialization if type(chosen) is Choice else chosen
     return member if type(member) is Specialization else None
