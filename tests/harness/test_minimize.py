@@ -8,11 +8,12 @@ import pytest
 import fuzzvm
 from fuzzvm import header
 from fuzzvm.oracle import Blame, Difference, Kind
-from fuzzvm.protocol import Limits
+from fuzzvm.protocol import Ending, Limits, Outcome
 from fuzzvm.triage import Divergence
 from fuzzvm.triage.minimization import calibrated
 from fuzzvm.triage.reduction.reducer import code_lines
 from fuzzvm.triage.stage import Stage
+from fuzzvm.triage.symptom import symptom_of
 
 FILLER = "".join(f"def job{n}(a):\n    return a * {n}\nprint(job{n}(3))\n" for n in range(15))
 
@@ -194,3 +195,13 @@ def test_ctrl_c_keeps_the_best_so_far(write):
         out, err = process.communicate()
     assert "stopped early" in err
     assert "assert " in out
+
+
+def test_one_failed_assertion_of_a_debug_build_does_not_pass_for_another():
+    def aborts(condition, line):
+        message = f"python: Python/ceval.c:{line}: f: Assertion `{condition}' failed.\n"
+        return symptom_of("", Outcome(), Outcome(Ending.CRASH, -6, stderr=message.encode()))
+
+    symptom = aborts("tp != NULL", 10).relaxed(numbers=True)
+    assert symptom.admits(aborts("tp != NULL", 20))
+    assert not symptom.admits(aborts("oparg < 2", 10))

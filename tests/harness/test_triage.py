@@ -103,7 +103,7 @@ observe(read(x))
     ],
 )
 def test_what_does_not_hold_up_is_rejected(runner, source, reason):
-    rejection = try_to_confirm(runner, source, Blame.SPECIALIZER)
+    rejection = try_to_confirm(runner, source, Blame.SPECIALIZER, minimize=False)
     assert isinstance(rejection, Rejection)
     assert reason in rejection.reason
 

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fuzzvm.triage.in_target import text_of
 from fuzzvm.triage.predicate import SameDifference
@@ -30,7 +30,8 @@ def sites_at_fault(predicate: SameDifference, source: str, sites: Specialization
 
     def cures(frozen: Iterable[Place]) -> bool:
         setup = _FREEZE.format(code=text_of("freeze"), places=set(frozen))
-        return not predicate.shows(predicate.stage.after(setup), source)
+        # Not on `cold`: where that runs under monitoring, a full counter overflows and fires.
+        return not predicate.shows(replace(predicate.stage, warm_setup=setup), source)
 
     if cures(()):  # the experiment itself hides the bug
         return []

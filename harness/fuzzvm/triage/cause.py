@@ -100,5 +100,6 @@ def _raised(cold: Survey, culprits: list[Place], text: str) -> list[str]:
 
 def _vocabulary(source: str) -> list[str]:
     """With no site to name, the special names in the program are the best sign of its cause."""
-    pattern = r"\b(?:__\w+__|\w+Error|mro|exec|eval|super|try|with|match|yield|await|weakref|gc|sys\.\w+)\b"
+    words = "mro|exec|eval|super|try|with|match|yield|await|weakref|gc"
+    pattern = rf"\b(?:__\w+__|\w+Error|sys\.\w+|{words})\b"
     return sorted(set(re.findall(pattern, source)) - {"__name__", "__init__"})

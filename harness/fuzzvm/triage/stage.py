@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from fuzzvm.oracle.scripts import encode
 from fuzzvm.protocol import Limits, Outcome, Program, Script
 from fuzzvm.targets import Runner
-from fuzzvm.targets.engines import EAGER_JIT, JIT
+from fuzzvm.targets.engines import EAGER_JIT, JIT, WARM
 from fuzzvm.targets.proofs import SEARCH_WARMUP
 
 _FUTURE_IMPORTS = re.compile(r"(?s:.*)^from __future__ import [^(\n]*\n|", re.MULTILINE)
@@ -21,12 +21,15 @@ class Stage:
     fresh: bool = False
     setup: str = ""
     """Code that runs first, in a namespace of its own."""
+    warm_setup: str = ""
+    """More of it, for `warm` alone."""
     eager: bool = False
     """Lower the JIT's thresholds. That is for a program whose loops go by `WARMUP`."""
 
     def run(self, engine: str, source: str, salt: int = 0) -> Outcome:
         engine = EAGER_JIT if self.eager and engine == JIT else engine
-        return self.runner.run(engine, self.subject(source), self.limits, salt)
+        stage = self.after(self.warm_setup) if self.warm_setup and engine == WARM else self
+        return self.runner.run(engine, stage.subject(source), self.limits, salt)
 
     def subject(self, source: str) -> Program | Script:
         text = self.staged(source)
