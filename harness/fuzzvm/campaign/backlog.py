@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from fuzzvm.triage import Suspect
 
-_NEW_SHARE = 0.45  # of the CPU time, up to which suspects of a new sort are taken on
+_NEW_SHARE = 0.4  # of the CPU time, up to which suspects of a new sort are taken on
 _RECHECK_SHARE = 0.2  # and up to which others are, in case a sort holds two causes
 _RECHECKS_KEPT = 200
 _ATTEMPTS = 3  # suspects of one sort that are tried before only every `_RETRY`th is

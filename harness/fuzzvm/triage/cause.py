@@ -47,6 +47,9 @@ def find_cause(predicate: SameDifference, parser: Parser, source: str) -> Cause:
         # If both tiers raise it, or no cache is involved, it does not matter what led up to it.
         if not change or any(name in f"RecursionError {difference.actual}" for name in raised):
             missed = [f"raising:{name}" for name in raised]
+            expected, actual = predicate.words
+            if expected in raised and actual.endswith("Error"):
+                missed.append(f"gives:{actual}")
     elif blame is Blame.JIT and "weakref" in source and divergence.kind is Kind.RESULT:
         fault, missed = ["lifetime"], []
     elif blame is Blame.JIT:
@@ -59,7 +62,10 @@ def find_cause(predicate: SameDifference, parser: Parser, source: str) -> Cause:
         words.append(divergence.suspect)
     if divergence.kind in (Kind.CRASH, Kind.HANG):
         words.append(divergence.kind)
-    words += [*(fault or _vocabulary(source)), *missed]
+    signs = fault or _vocabulary(source)
+    if set(signs) <= {"try"}:  # too bare: it would take in every bug that is as hard to explain
+        signs = [*signs, "says:" + "/".join(predicate.words)]
+    words += [*signs, *missed]
     if fault and change == "class" and "def mro(" in source:  # such a class is watched differently
         words.append("custom-mro")
 

@@ -115,6 +115,11 @@ class SameDifference(Predicate):
         self._fences = [fence for fence in fences if fence(self.stage, source, self.shows)]
         return True
 
+    @property
+    def words(self) -> tuple[str, str]:
+        """The first in which the reference and the suspect differ."""
+        return self._symptom.expected_word or "", self._symptom.actual_word or ""
+
     def survives_reformatting(self, source: str) -> bool:
         exact = self._symptom
         self._symptom = replace(exact, place=None)
