@@ -6,10 +6,11 @@
 # kind = "result"
 # target = "3.15.1"
 # affected = [
-#     "3.15.1",
+#     "3.15.0..3.15.1",
 # ]
 # signatures = [
 #     "jit ArithmeticError try",
+#     "jit try says:division/float",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///
