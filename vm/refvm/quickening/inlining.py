@@ -7,6 +7,7 @@ walk or a tracer would miss it, so a machine stops inlining once it loads code t
 
 import sys
 from dataclasses import dataclass
+from operator import attrgetter
 from types import CellType, CodeType, FunctionType, GeneratorType
 from typing import Any
 
@@ -21,6 +22,7 @@ from ..interpreter.lookup import name_the_attribute
 from ..interpreter.unwinding import raised
 
 _recursion_limit = sys.getrecursionlimit
+_builtins_of = attrgetter("__builtins__")
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +80,7 @@ def inlinable(caller: Frame, function: Any) -> Code | None:
         or code.machine is not caller.code.machine
         or not code.machine.tier.inlines
         or function.__globals__ is not caller.globals
-        or function.__builtins__ is not caller.builtins  # type: ignore[attr-defined]
+        or _builtins_of(function) is not caller.builtins
     ):
         return None
     return code
