@@ -98,7 +98,9 @@ class Virtual(Engine):
     def __init__(self, tier: str, vm_folder: str) -> None:
         self._tier = tier
         self._refvm = _load_vm(vm_folder)
-        self._refvm.prepare()
+        # Load the tier now: once for all forks, and before a script's folder can shadow a module.
+        if refusal := self._refvm.refusal(tier):
+            raise RuntimeError(refusal)
 
     def _start(self) -> "Executor":
         self._machine = self._refvm.Machine(
