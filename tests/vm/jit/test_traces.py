@@ -209,6 +209,7 @@ def test_a_program_that_walks_the_stack_sees_every_frame_and_line():
     )
 
 
+@needs_hiding
 def test_a_warning_from_a_trace_makes_the_machine_abstain(recwarn):
     run = execute("""
         def flip(values):

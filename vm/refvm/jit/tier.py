@@ -8,6 +8,7 @@ from types import CodeType
 from typing import TYPE_CHECKING, Any
 
 from ..host.frames import CURRENT
+from ..host.hiding import VISIBLE
 from ..host.watchers import is_collecting
 from ..interpreter.code import NUMBERS, Code
 from ..interpreter.definitions import Handler
@@ -145,7 +146,7 @@ class JitTier(QuickTier):
 
     def may_compile(self, home: Home) -> bool:
         """Not if `home` has been dropped, or if a profiler would see the compiler at work."""
-        if sys.getprofile() or sys.gettrace():
+        if (sys.getprofile() or sys.gettrace()) and not VISIBLE:
             return False
         return self._find_home(home.stand_in.code, home.stand_in) is home
 
