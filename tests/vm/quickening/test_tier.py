@@ -162,6 +162,7 @@ def test_a_program_that_walks_the_stack_sees_every_frame():
     assert machine.abstention is None
 
 
+@needs_hiding
 def test_a_walk_by_other_code_through_inlined_frames_is_not_compared():
     code = compile("def f(): walk()\nfor _ in range(9): f()", "<test>", "exec")
     with refvm.Machine("quick") as machine:

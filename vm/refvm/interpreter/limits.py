@@ -94,7 +94,7 @@ class Watch:
         return builtin(*args, **keywords)
 
     def _walk_stack(self, builtin: Any, /, *args: Any, **keywords: Any) -> Any:
-        if CURRENT.thread.inlined:
+        if CURRENT.thread.inlined and not VISIBLE:  # If so, it is coverage.py that calls.
             self._machine.abstain(_STACK)
         if builtin.__name__ != "_getframe" or keywords or len(args) > 1:
             return builtin(*args, **keywords)
