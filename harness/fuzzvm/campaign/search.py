@@ -3,10 +3,11 @@
 import random
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from fuzzvm import deopts
 from fuzzvm.generate import Scenario, generate
+from fuzzvm.guide import Coverage, Order
 from fuzzvm.oracle import first_difference, suspicion
 from fuzzvm.oracle.judge import has_say
 from fuzzvm.protocol import Limits, Outcome, Program
@@ -27,6 +28,9 @@ class Plan:
     seed: int
     limits: Limits
     minimize: bool = True
+    guided: bool = True
+    seeds: tuple[str, ...] = ()
+    """Scripts to mutate and splice."""
 
     def scenario(self, index: int) -> Scenario:
         return generate(random.Random(f"{self.seed}:{index}"), self.abilities.target.series)
@@ -39,9 +43,13 @@ class Batch:
     """How many programs each engine ran without abstaining."""
     suspects: tuple[Suspect, ...]
     deopt_totals: deopts.Totals
+    coverage: Coverage = field(default_factory=Coverage)
+    minimizing_cpu_seconds: float = 0.0
+    """The part of the batch's CPU time that went into simplifying its suspects."""
 
 
-def search(runner: Runner, plan: Plan, indices: range) -> Batch:
+def search(runner: Runner, plan: Plan, order: Order | range) -> Batch:
+    indices = order if isinstance(order, range) else order.indices
     eager = EAGER_JIT in plan.abilities.engines
     warmup = SEARCH_WARMUP if eager or JIT not in plan.engines else STOCK_WARMUP
     scenarios = [plan.scenario(index) for index in indices]

@@ -1,8 +1,8 @@
 """A difference before and after confirmation."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Self
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
 
 from fuzzvm.deopts import Signal, Site
 from fuzzvm.oracle import Blame, Difference, Kind, Result
@@ -20,6 +20,13 @@ class Suspect:
     blame: Blame
     signature: str
     """Provisional: see `triage.signature`."""
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, record: Mapping[str, Any]) -> Self:
+        return cls(**{**record, "tags": tuple(record["tags"]), "blame": Blame(record["blame"])})
 
 
 @dataclass(frozen=True)

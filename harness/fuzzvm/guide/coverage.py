@@ -1,0 +1,40 @@
+"""What there is to reach on a target, and how much of it programs have reached."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+KINDS = {
+    "hit": "specializations hit",
+    "miss": "specializations missed",
+    "uop": "micro-ops",
+    "guard": "VM guards",
+}
+"""A feature is `KIND:NAME`."""
+
+
+@dataclass(frozen=True)
+class Coverage:
+    programs: Mapping[str, int] = field(default_factory=dict)
+    """For each feature that the chosen engines can show, how many programs reached it."""
+
+    def of(self, kind: str) -> dict[str, int]:
+        """The counts of one kind, by name. Empty if no engine that ran can show that kind."""
+        pairs = ((feature.partition(":"), count) for feature, count in self.programs.items())
+        return dict(sorted((name, count) for (each, _, name), count in pairs if each == kind))
+
+    def never_reached(self, kind: str) -> list[str]:
+        return [name for name, count in self.of(kind).items() if not count]
+
+    def __add__(self, other: "Coverage") -> "Coverage":
+        total = Counter(self.programs)
+        total.update(other.programs)
+        return Coverage(dict(total))
+
+    def as_json(self) -> dict[str, int]:
+        return dict(sorted(self.programs.items()))
+
+    @classmethod
+    def from_json(cls, record: Mapping[str, Any]) -> Self:
+        return cls({feature: int(count) for feature, count in record.items()})
