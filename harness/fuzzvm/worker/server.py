@@ -14,6 +14,7 @@ from typing import Any
 from fuzzvm.protocol import Ending, Job, Launch, Outcome, Program, Reply, Script, receive, send
 from fuzzvm.worker import batch, script
 from fuzzvm.worker.child import Remains, scratch_file, supervise
+from fuzzvm.worker.confinement import confine, confine_across_exec
 from fuzzvm.worker.engines import Engine
 
 
@@ -66,6 +67,7 @@ class _Server:
         def body(report: int) -> int:
             gc.freeze()
             with open(report, "wb") as stream:
+                confine()
                 batch.run(self._engine, programs, job.limits, job.salt, stream)
             return 0
 
