@@ -14,11 +14,12 @@ from fuzzvm.deopts import Confirmed, SignalKind
 from fuzzvm.errors import InputError
 from fuzzvm.oracle import Blame, Kind, Result, Verdict, first_difference, same
 from fuzzvm.oracle.cautions import cautions
+from fuzzvm.oracle.layouts import rare_crash
 from fuzzvm.oracle.scripts import check_script, decode, encode
-from fuzzvm.protocol import Ending, Limits, Script
+from fuzzvm.protocol import Limits, Script
 from fuzzvm.report import issue
 from fuzzvm.targets import Runner
-from fuzzvm.targets.engines import COLD, INTERRUPTED, JIT, NATIVE, UNCACHED, WARM
+from fuzzvm.targets.engines import COLD, INTERRUPTED, NATIVE, UNCACHED
 from fuzzvm.triage import Cause, Divergence, Reproducer
 from fuzzvm.triage.minimization import Minimization, calibrated, with_sites
 from fuzzvm.triage.reduction import Parser
@@ -26,7 +27,6 @@ from fuzzvm.triage.reproducer import with_header
 from fuzzvm.triage.stage import Stage
 
 _FIRST_SECONDS = 1.0  # most scripts need no more, and a hang then costs no more
-_LAYOUTS = 8
 
 
 class InconclusiveError(InputError):
@@ -135,17 +135,15 @@ def diagnose(
         brief = replace(limits, seconds=min(limits.seconds, _FIRST_SECONDS))
         result = check_script(runner, path, source, engines, brief)
         if result.verdict is Verdict.DIVERGE:
-            lower = None
-            if (result.kind, result.blame) == (Kind.CRASH, Blame.JIT):  # `warm` may have been lucky
-                lower = _rare_crash(runner, script, brief, result)
-            return runner, brief, lower or Divergence.of_result(result)
+            return runner, brief, Divergence.of_result(result)
 
     runner, result = chosen.runner_for(found), chosen.check(path, source)[1]
     if result.verdict is Verdict.DIVERGE:
         return runner, limits, Divergence.of_result(result)
-    for search in (_rare_crash, _stale_type_cache):
-        if divergence := search(runner, script, limits, result):
-            return runner, limits, divergence
+    if crash := rare_crash(runner, script, limits, result):
+        return runner, limits, Divergence.of_result(crash)
+    if divergence := _stale_type_cache(runner, script, limits, result):
+        return runner, limits, divergence
     if result.verdict is Verdict.INCONCLUSIVE:
         raise InconclusiveError(f"{path} cannot be minimized: {result.reason}")
     report = chosen.compare_deopts(path, source, result)
@@ -153,24 +151,6 @@ def diagnose(
         signal = min(report.signals, key=lambda each: list(SignalKind).index(each.kind))
         return runner, limits, Divergence.of_signal(signal, Confirmed(signal, "").difference)
     raise InputError(_what_was_tried(path, runner, result, report.skipped))
-
-
-def _rare_crash(
-    runner: Runner, script: Script, limits: Limits, result: Result
-) -> Divergence | None:
-    """A memory error may show under one heap layout in several, which `check` can miss."""
-    cold = result.outcomes.get(COLD)
-    if cold is None or cold.ending is not Ending.FINISHED:
-        return None
-    blames = {WARM: Blame.SPECIALIZER, JIT: Blame.JIT}
-    for engine in [name for name in blames if name in result.outcomes]:
-        for salt in range(1, _LAYOUTS + 1):
-            outcome = runner.run(engine, script, limits, salt)
-            if outcome.ending is Ending.CRASH and (difference := first_difference(cold, outcome)):
-                return Divergence(blames[engine], difference, COLD, engine)
-            if salt * outcome.cpu_seconds > limits.seconds:
-                break
-    return None
 
 
 def _stale_type_cache(

@@ -10,7 +10,8 @@ from fuzzvm import header
 from fuzzvm.oracle import Blame, Difference, Kind
 from fuzzvm.protocol import Ending, Limits, Outcome
 from fuzzvm.triage import Divergence
-from fuzzvm.triage.minimization import calibrated
+from fuzzvm.triage.minimization import Minimization, Step, calibrated
+from fuzzvm.triage.reduction import Parser
 from fuzzvm.triage.reduction.reducer import code_lines
 from fuzzvm.triage.stage import Stage
 from fuzzvm.triage.symptom import symptom_of
@@ -108,12 +109,44 @@ def test_a_buried_bug_comes_back(name, signature, corpus_folder, runner_for, wri
 
 
 def test_a_crash_that_comes_and_goes():
+    """By chance this fails less than twice in 100,000 runs.
+
+    It is not seen on `warm`: 0.4**17. Its rate passes for 1: 0.6**24. One of the two searches for
+    each of two deletions misses it in the last sweep: 4 * 0.4**15. The rest is below 1e-9.
+    """
     crash = (
         f"import os, random\nif not {WARM.format('names')} and random.random() < 0.6: os.abort()"
     )
     result = minimize(FILLER + NAMELESS + crash)
     assert (result.kind, result.standalone) == ("crash", True)
     assert "job" not in result.source
+
+
+def test_what_was_refused_during_a_run_of_bad_luck_is_tried_again(runner, tmp_path):
+    """The crash is certain, but for a spell just after the calibration, when it never comes."""
+    luck = tmp_path / "luck"
+    luck.touch()
+    setup = f"import os\nif not os.path.exists({str(luck)!r}): os.abort = int"
+    stage = Stage(runner, Limits(), str(tmp_path / "script.py"), setup=setup)
+    source = (
+        NAMELESS + f"import os\nif not {WARM.format('names')}:\n    os.abort()\nprint(job := 1)\n"
+    )
+    difference = Difference(Kind.CRASH, "", "", "", "ending")
+    holds = calibrated([stage], Divergence(Blame.SPECIALIZER, difference, "cold", "warm"), source)
+    measure = holds.may_have_missed
+
+    def end_the_spell(best):
+        doubted = measure(best)
+        luck.touch()
+        return doubted
+
+    holds.may_have_missed = end_the_spell
+    with Parser(runner.target) as parser:
+        minimization = Minimization(parser, holds, source)
+        minimization.reduce(steps=[])
+        luck.unlink()
+        minimization.reduce(steps=[Step.SHRINK])
+    assert "job" not in minimization.source and "abort" in minimization.source
 
 
 def test_a_deopt_signal():

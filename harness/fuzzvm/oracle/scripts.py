@@ -12,9 +12,11 @@ from pathlib import Path
 from fuzzvm.errors import InputError
 from fuzzvm.oracle.cautions import cautions
 from fuzzvm.oracle.judge import judge
-from fuzzvm.oracle.verdict import Result, Verdict
+from fuzzvm.oracle.layouts import rare_crash
+from fuzzvm.oracle.verdict import Blame, Kind, Result, Verdict
 from fuzzvm.protocol import Limits, Script
 from fuzzvm.targets import Runner, Target
+from fuzzvm.targets.engines import WARM
 
 MAX_BYTES = 8 << 20
 
@@ -92,6 +94,8 @@ def check_script(
     chosen = runner.abilities.to_compare(engines)
     script = Script(str(path.absolute()), source)
     result = judge(runner, script, chosen, limits, type_cache=type_cache)
+    if (result.kind, result.blame) == (Kind.CRASH, Blame.JIT):  # `warm` may have been lucky
+        result = rare_crash(runner, script, limits, result, [WARM]) or result
     return replace(
         result,
         left_out={**runner.abilities.left_out(engines), **result.left_out},

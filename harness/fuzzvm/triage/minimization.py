@@ -73,7 +73,7 @@ class Minimization:
         reducer = self._reducer
         actions: dict[Step, Callable[[], None]] = {
             Step.PRUNE: self._prune,
-            Step.SHRINK: lambda: reducer.run(FINE),
+            Step.SHRINK: self._shrink,
             Step.POLISH: self._polish,
         }
         with suppress(_TimeIsUp):
@@ -91,6 +91,17 @@ class Minimization:
         for propose in COARSE:
             reducer.run_once(propose)
         self._predicate.relax(reducer.source)
+
+    def _shrink(self) -> None:
+        """A crash that comes and goes gets last sweeps, until one of them gains nothing."""
+        reducer, predicate, swept = self._reducer, self._predicate, None
+        reducer.run(FINE)
+        while reducer.source != swept and predicate.may_have_missed(reducer.source):
+            swept = reducer.source
+            reducer.forget_refusals()
+            with predicate.thoroughly():
+                reducer.run(COARSE)
+            reducer.run(FINE)
 
     def _polish(self) -> None:
         reducer, predicate = self._reducer, self._predicate

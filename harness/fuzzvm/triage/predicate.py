@@ -1,8 +1,10 @@
 """Decides whether a candidate still shows the very divergence that its original did."""
 
+import math
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from fuzzvm import deopts
@@ -15,7 +17,11 @@ from fuzzvm.triage.stage import Stage
 from fuzzvm.triage.symptom import LOCATE, Symptom, common, symptom_of
 
 _SAMPLES = {Kind.CRASH: 8, Kind.HANG: 3}
-_MAX_ATTEMPTS = 12
+# A crash that comes and goes gets as many runs as should bring this many crashes, at the rate seen
+# on the best source. The chance that it hides from them all is below e to the minus that many.
+_USUAL_CRASHES, _THOROUGH_CRASHES = 3, 14
+_MAX_RUNS_PER_CRASH = 6
+_RATE_SAMPLES = 24
 _MIN_SECONDS = 0.03
 _MIN_HANG_SECONDS = 0.1
 _EXPERIMENT_SECONDS = 0.5  # for the imports of a setup
@@ -43,6 +49,15 @@ class Predicate(ABC):
     def survives_reformatting(self, source: str) -> bool:
         """`source` is the original in another layout, so its lines may read differently."""
         return self(source)
+
+    def may_have_missed(self, source: str) -> bool:
+        """Whether candidates may have been refused by chance. `source` is the best so far."""
+        return False
+
+    @contextmanager
+    def thoroughly(self) -> Iterator[None]:
+        """Leave next to nothing to chance, whatever that costs."""
+        yield
 
     def essentials(self) -> list[str]:
         """Pieces of text that a candidate will hardly do without, if its original has them."""
@@ -94,22 +109,22 @@ class SameDifference(Predicate):
         self._original = ""
         self._symptom = Symptom(None, None, None, None, None, None)
         self._first: _Run | None = None
-        self._attempts = 1
+        self._rate = 1.0  # the share of runs in which the best source shows the symptom
+        self._comes_and_goes = False
+        self._crashes_wanted = _USUAL_CRASHES
         self._length = _SHORT_TEXT
         self._fences: list[Fence] = []
 
     def calibrate(self, source: str) -> bool:
         kind = self.divergence.kind
         samples = _SAMPLES.get(kind, 2)
-        runs = [run for salt in range(samples) if (run := self._run(self.stage, source, salt))]
-        if kind is Kind.CRASH:
-            runs = [run for run in runs if run.actual.ending is Ending.CRASH]
-        if len(runs) < (1 if kind is Kind.CRASH else samples):
+        runs = self._sample(source, samples)
+        if len(runs) < samples:
+            runs = self._measure_rate(source) if kind is Kind.CRASH else []
+        if not runs:
             return False
         self._original, self._first = source, runs[0]
         self._symptom = common([run.symptom for run in runs])
-        if len(runs) < samples:  # enough for a miss to be rare
-            self._attempts = min(_MAX_ATTEMPTS, 4 * samples // len(runs))
         self._pace(runs[0])
         fences = fences_for(f"{source} {self._symptom}")
         self._fences = [fence for fence in fences if fence(self.stage, source, self.shows)]
@@ -123,9 +138,24 @@ class SameDifference(Predicate):
     def survives_reformatting(self, source: str) -> bool:
         exact = self._symptom
         self._symptom = replace(exact, place=None)
-        run = self._search(self.stage, source) or self._search(self.stage, source, self._attempts)
+        attempts = _RATE_SAMPLES + self._attempts if self.divergence.kind is Kind.CRASH else 2
+        runs = (self._run(self.stage, source, salt) for salt in range(attempts))
+        run = next(filter(None, runs), None)
         self._symptom = replace(exact, place=exact.place and run.symptom.place) if run else exact
         return run is not None
+
+    def may_have_missed(self, source: str) -> bool:
+        if self.divergence.kind is Kind.CRASH:
+            self._measure_rate(source)
+        return self._comes_and_goes
+
+    @contextmanager
+    def thoroughly(self) -> Iterator[None]:
+        self._crashes_wanted = _THOROUGH_CRASHES
+        try:
+            yield
+        finally:
+            self._crashes_wanted = _USUAL_CRASHES
 
     def essentials(self) -> list[str]:
         symptom = self._symptom
@@ -160,10 +190,36 @@ class SameDifference(Predicate):
         patient = stage.within(stage.limits.seconds + _EXPERIMENT_SECONDS)
         return self._search(patient, source) is not None
 
+    @property
+    def _attempts(self) -> int:
+        if self._rate == 1:
+            return 1
+        return math.ceil(self._crashes_wanted / max(self._rate, 1 / _MAX_RUNS_PER_CRASH))
+
+    def _sample(self, source: str, samples: int) -> list[_Run]:
+        runs = [run for salt in range(samples) if (run := self._run(self.stage, source, salt))]
+        crash = self.divergence.kind is Kind.CRASH
+        return [run for run in runs if not crash or run.actual.ending is Ending.CRASH]
+
+    def _measure_rate(self, source: str) -> list[_Run]:
+        runs = self._sample(source, _RATE_SAMPLES)
+        self._rate = len(runs) / _RATE_SAMPLES
+        self._comes_and_goes |= self._rate < 1
+        return runs
+
     def _search(self, stage: Stage, source: str, first_salt: int = 0) -> _Run | None:
         """A crash that comes and goes with the heap's layout gets several layouts."""
-        salts = range(first_salt, first_salt + self._attempts)
-        return next(filter(None, (self._run(stage, source, salt) for salt in salts)), None)
+        for salt in range(first_salt, first_salt + self._attempts):
+            if run := self._run(stage, source, salt):
+                return run
+            if salt == first_salt and self._attempts > 1 and self._is_broken(stage, source):
+                break
+        return None
+
+    def _is_broken(self, stage: Stage, source: str) -> bool:
+        """Whether it fails on the reference, in which case no luck can help it."""
+        assert self._first is not None
+        return not _ends_like(self._first.expected, stage.run(self.divergence.reference, source))
 
     def _run(self, stage: Stage, source: str, salt: int) -> _Run | None:
         """Most candidates fail on the first engine, and never reach the second."""

@@ -21,7 +21,7 @@ from fuzzvm.triage.reduction import Parser
 from fuzzvm.triage.stage import Stage
 
 _ASSERTIONS_TRIED = 3
-_CRASH_RUNS = 12
+_CRASH_RUNS = 32
 _HANG_SECONDS = 2.0
 _SHORT = 30
 

@@ -86,6 +86,11 @@ class Reducer:
         self._refused.add(rewrite)
         return False
 
+    def forget_refusals(self) -> None:
+        """For a predicate that can say no by chance."""
+        self._tried.clear()
+        self._refused.clear()
+
     def drop_lines(self) -> None:
         """For a script whose very layout matters, or whose tree is too deep to work on."""
         for size in halvings(self.source.count("\n")):
