@@ -13,7 +13,7 @@ from .errors import BudgetExceeded, UnsupportedError
 if TYPE_CHECKING:
     from .machine import Machine
 
-__all__ = ["TIERS", "BudgetExceeded", "Machine", "UnsupportedError", "prepare", "refusal"]
+__all__ = ["TIERS", "BudgetExceeded", "Machine", "UnsupportedError", "checks", "prepare", "refusal"]
 
 TIERS = ("plain", "quick", "jit")
 
@@ -39,9 +39,17 @@ def refusal(tier: str = "plain") -> str | None:
     try:
         prepare()
         sys.modules[f"{__name__}.machine"].load_tier(tier)
+        sys.modules[f"{__name__}.faults"].chosen()
     except UnsupportedError as error:
         return str(error)
     return None
+
+
+def checks(tier: str) -> list[str]:
+    """The name of every guard, invalidation and precondition of `tier`, on this Python."""
+    prepare()
+    names: list[str] = sys.modules[f"{__name__}.machine"].checks_of(tier)
+    return names
 
 
 def __getattr__(name: str) -> Any:

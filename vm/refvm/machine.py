@@ -8,7 +8,7 @@ from operator import length_hint
 from types import CodeType
 from typing import Any, Self
 
-from . import TIERS
+from . import TIERS, faults
 from .dialects.current import DIALECT
 from .errors import UnsupportedError
 from .host.assembler import OPCODES
@@ -28,6 +28,11 @@ _TIER_CLASSES = {
     "quick": ("quickening.tier", "QuickTier"),
     "jit": ("jit.tier", "JitTier"),
 }
+_CHECK_LISTS = {
+    "plain": (),
+    "quick": ("quickening.families",),
+    "jit": ("quickening.families", "jit.recorder"),
+}
 _KNOWN_OPCODES = {OPCODES[name] for name in ("CACHE", *DIALECT.instructions) if name in OPCODES}
 
 
@@ -40,11 +45,19 @@ def load_tier(name: str) -> type[Tier]:
     return tier
 
 
+def checks_of(tier: str) -> list[str]:
+    """See `faults`. The jit tier is the quick tier and more."""
+    load_tier(tier)
+    listed = [f"{__package__}.{module}" for module in _CHECK_LISTS[tier]]
+    return [name for module in listed for name in sys.modules[module].check_names()]
+
+
 class Machine:
     """Runs programs on one tier. Use it in a `with` block, and one at a time.
 
     `budget` limits the instructions. Imports of the packages in `include` run in the VM too.
-    Tracing events go to `hooks`, or are printed to `trace`.
+    Tracing events go to `hooks`, or are printed to `trace`. The check named `fault` is switched
+    off; by default, that which REFVM_FAULT names.
     """
 
     dialect = DIALECT
@@ -59,7 +72,11 @@ class Machine:
         trace: Stream | None = None,
         hooks: Hooks | None = None,
         settings: Any = None,
+        fault: str | None = None,
     ) -> None:
+        self.fault = faults.chosen(fault)
+        # The guards that failed, invalidations that fired and preconditions that refused.
+        self.tripped = faults.begin(self.fault)
         # Why this run must not be compared with CPython's, if it must not.
         self.abstention: str | None = None
         self.hooks: Hooks | None = None
@@ -88,6 +105,7 @@ class Machine:
         self.watch.restore()
         self.tier.close()
         self._loaded.clear()
+        faults.begin("")
         # Finalizers and exit handlers may still call the program's functions.
         self.fuel = repeat(None, sys.maxsize)
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from ..faults import trips
 from ..host.slots import IMMUTABLE_TYPE, flags_of, mro_of
 from ..host.watchers import Watcher, can_watch
 from .tally import tally
@@ -36,7 +37,7 @@ class Dependencies:
     """The assumptions in force in this process."""
 
     def __init__(self) -> None:
-        self._watcher = Watcher(self._changed, lambda address: self._changed(address, None))
+        self._watcher = Watcher(self._dict_changed, self._class_changed)
         # By id: the subject, and its dependents by key.
         self._watched: dict[int, tuple[Any, dict[str | None, list[Dependent]]]] = {}
         self._changes: defaultdict[tuple[int, str | None], int] = tally()
@@ -46,7 +47,7 @@ class Dependencies:
             if self._changes[id(subject), assumption.key] >= _UNSTABLE_AFTER:
                 return False
             if assumption.key is None and not can_watch(subject):
-                return False
+                return not trips("precondition.class_can_be_watched")
         return True
 
     def add(self, assumption: Assumption, dependent: Dependent) -> None:
@@ -64,12 +65,20 @@ class Dependencies:
     def forget_changes(self) -> None:
         self._changes.clear()
 
-    def _changed(self, address: int, key: str | None) -> None:
+    def _dict_changed(self, address: int, key: str | None) -> None:
+        check = "invalidation.dict_changed" if key is None else "invalidation.entry_changed"
+        self._changed(check, address, key)
+
+    def _class_changed(self, address: int) -> None:
+        self._changed("invalidation.class_changed", address, None)
+
+    def _changed(self, check: str, address: int, key: str | None) -> None:
         _, dependents = self._watched.get(address, (None, {}))
         for changed in list(dependents) if key is None else [key] if key in dependents else []:
             self._changes[address, changed] += 1
             for dependent in dependents.pop(changed):
-                dependent.invalidate()
+                if dependent.valid and trips(check):
+                    dependent.invalidate()
 
 
 DEPENDENCIES = Dependencies()

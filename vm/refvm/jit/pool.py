@@ -12,6 +12,7 @@ recipe for the pool, and running it again in another process checks all that was
 import sys
 from typing import Any, NamedTuple
 
+from ..faults import waived
 from ..interpreter.frame import NULL, Frame
 from .assumptions import DEPENDENCIES, Assumption, Dependent
 from .registry import UOPS
@@ -126,6 +127,8 @@ class Pool:
 
     def release(self, doomed: list[object]) -> None:
         """Let go of the promoted constants. Those that would die of it go to `doomed`."""
+        if not self.promoted or waived("invalidation.constants_released"):
+            return
         for operand in self.promoted:
             doomed.append(self[operand])
             self.values[~operand] = self.namespace[f"k{~operand}"] = _Released

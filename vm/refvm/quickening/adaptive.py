@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from ..faults import trips
 from ..interpreter.code import NAMES, NUMBERS
 from ..interpreter.definitions import Handler, compile_handler, parameters_of
 from ..interpreter.frame import Frame, Signal
@@ -76,7 +77,7 @@ def handlers_of(family: Family, generic: Handler) -> dict[int, Handler]:
 
 def _guarded(member: Specialization, miss: Callable[..., Signal], generic: Handler) -> Handler:
     names: dict[str, object] = {"miss": miss, "generic": generic, "action": member.action.handler}
-    names["name"] = member.name
+    names |= {"name": member.name, "trips": trips}
     site = "frame.code.profile[frame.pc]"
     body = []
     for index, check in enumerate(member.guards + member.audits):
@@ -87,7 +88,8 @@ def _guarded(member: Specialization, miss: Callable[..., Signal], generic: Handl
         else:
             body.append(f"if not test{index}({arguments}):")
         if index < len(member.guards):
-            body.append(f"    return miss(frame, stack, oparg, name, {check.name!r})")
+            body.append(f"    if trips({member.name_of(check)!r}):")
+            body.append(f"        return miss(frame, stack, oparg, name, {check.name!r})")
         else:
             body.append(f"    {site}.hit_unsoundly(name, {check.name!r})")
             body.append("    return generic(frame, stack, oparg)")

@@ -58,6 +58,10 @@ class Specialization:
         """Whether this dialect has it."""
         return self.name in NUMBERS
 
+    def name_of(self, check: Guard) -> str:
+        """What `faults` calls one of its guards."""
+        return f"{self.name}.{check.name}"
+
     def caching(self, **cache: object) -> "Choice":
         return Choice(self, cache)
 

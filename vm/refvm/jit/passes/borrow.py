@@ -4,6 +4,7 @@ The load and its release are removed, and the ops between name the constant itse
 constant can be released by any op that escapes, so it is borrowed only up to the first of those.
 """
 
+from ...faults import trips
 from ..ir import Graph, Op, Opcode
 from ..ir.ops import CONSUMERS
 from .rewriting import Context, escapes
@@ -16,12 +17,15 @@ def _end_of_loan(ops: list[Op], start: int, variables: int, *, pinned: bool) -> 
     for at in range(start + 1, len(ops)):
         op = ops[at]
         if op.opcode in CONSUMERS and op.args[0] == register:
-            return None if escaped and op.opcode is Opcode.MOVE else at
-        if escaped and (register in op.args or register in op.state):
+            late = escaped and op.opcode is Opcode.MOVE
+            return None if late and trips("precondition.loan_lasts_until_move") else at
+        used = register in op.args or register in op.state
+        if escaped and used and trips("precondition.loan_lasts_until_use"):
             return None
         if not pinned and escapes(op, variables):
             # If the op fails, its exit must not need the value other than as the op's own input.
-            if op.state.count(register) > op.args.count(register):
+            needed = op.state.count(register) > op.args.count(register)
+            if needed and trips("precondition.loan_lasts_until_exit"):
                 return None
             escaped = True
     return None

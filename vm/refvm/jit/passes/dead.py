@@ -1,5 +1,6 @@
 """Dead code removal: a value that is only ever released need not be computed."""
 
+from ...faults import waived
 from ..ir import Graph, Op, Opcode
 from ..registry import UOPS, Effect
 from .rewriting import Context
@@ -8,9 +9,13 @@ from .rewriting import Context
 def _is_optional(op: Op) -> bool:
     if op.opcode is Opcode.APPLY:
         uop = UOPS[op.name]
-        return uop.total and uop.effect is Effect.PURE
+        if uop.effect is not Effect.PURE:
+            return waived("precondition.dead_op_is_pure")
+        return uop.total or waived("precondition.dead_op_cannot_raise")
     # A copy of a constant; that of a register may be what keeps an object alive.
-    return op.opcode is Opcode.COPY and op.args[0] < 0
+    return op.opcode is Opcode.COPY and (
+        op.args[0] < 0 or waived("precondition.dead_copy_is_constant")
+    )
 
 
 def run(graph: Graph, context: Context) -> Graph:

@@ -2,6 +2,7 @@
 
 from typing import Self
 
+from ...faults import trips, waived
 from ..ir import Op, Opcode
 from ..ir.ops import CONSUMERS
 from ..pool import Pool
@@ -33,7 +34,9 @@ class Facts:
         if operand in self.types:
             return self.types[operand]
         constant = self.constant(operand)
-        if constant is not None and is_fixed(type(self.pool[constant])):
+        if constant is None:
+            return None
+        if is_fixed(type(self.pool[constant])) or waived("precondition.constant_keeps_class"):
             return self.pool.evaluate("type_of", constant)
         return None
 
@@ -43,7 +46,7 @@ class Facts:
 
     def set_type(self, register: int, constant: int) -> None:
         self.types[register] = constant
-        if not is_fixed(self.pool[constant]):
+        if not is_fixed(self.pool[constant]) and trips("precondition.instance_keeps_class"):
             self.changeable.add(register)
 
     def learn(self, op: Op) -> None:

@@ -5,9 +5,18 @@ It holds until one of its registers changes or, unless it is pure, until the pro
 
 from typing import Self
 
+from ...faults import waived
 from ..ir import Graph, Op
 from ..registry import UOPS, Effect
 from .rewriting import Context, escapes, is_test, rewrite
+
+
+def _outlasts_escape(test: str) -> bool:
+    return UOPS[test].effect is Effect.PURE or waived("precondition.repeated_test_is_pure")
+
+
+def _outlasts_store(register: int, args: tuple[int, ...]) -> bool:
+    return register not in args or waived("precondition.repeated_test_has_same_values")
 
 
 class _Passed:
@@ -25,9 +34,9 @@ class _Passed:
             if op.name != "within_budget":
                 self.tests.add((op.name, op.args))
         elif escapes(op, self.variables):
-            self.tests = {test for test in self.tests if UOPS[test[0]].effect is Effect.PURE}
+            self.tests = {test for test in self.tests if _outlasts_escape(test[0])}
         for register in op.results if self.tests else ():
-            self.tests = {test for test in self.tests if register not in test[1]}
+            self.tests = {test for test in self.tests if _outlasts_store(register, test[1])}
 
 
 def _drop_repeats(op: Op, passed: _Passed) -> list[Op] | None:

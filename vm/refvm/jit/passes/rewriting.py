@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Protocol, Self
 
+from ...faults import trips
 from ..ir import Graph, Op, Opcode, Writer
 from ..ir.ops import QUIETLY
 from ..pool import Pool
@@ -29,10 +30,11 @@ class Context:
 def escapes(op: Op, variables: int) -> bool:
     """Whether `op` may run any of the program, if only a finalizer."""
     if op.opcode is Opcode.APPLY:
-        return UOPS[op.name].effect is Effect.ESCAPES
+        return UOPS[op.name].effect is Effect.ESCAPES and trips("precondition.op_runs_no_code")
     if op.opcode is Opcode.COPY or op.opcode is Opcode.MOVE:
-        return op.results[0] < variables and op.name != QUIETLY
-    return op.opcode is Opcode.RELEASE
+        replaces = op.results[0] < variables and op.name != QUIETLY
+        return replaces and trips("precondition.store_runs_no_code")
+    return op.opcode is Opcode.RELEASE and trips("precondition.release_runs_no_code")
 
 
 class Knowledge(Protocol):

@@ -9,6 +9,7 @@ second relies on that, and has the interpreter prove it with guards when it ente
 
 from types import BuiltinFunctionType
 
+from ...faults import trips, waived
 from ..ir import Graph, Op, Opcode
 from ..ir.ops import QUIETLY
 from ..pool import NOTHING, TRUE
@@ -45,9 +46,14 @@ def _cheaper_call(op: Op, facts: Facts, kind: type | None, first: type | None) -
     if callee is None:
         return op.but(name="call_builtin") if kind is BuiltinFunctionType else None
     sized = first is list or first is tuple or first is str or first is dict
-    if facts.pool[callee] is len and len(op.args) == 2 and sized:
+    if (
+        facts.pool[callee] is len
+        and len(op.args) == 2
+        and (sized or waived("precondition.length_is_plain"))
+    ):
         return op.but(name="length", args=op.args[1:])
-    if facts.pool.evaluate("is_builtin", callee) != TRUE:
+    is_builtin = facts.pool.evaluate("is_builtin", callee) == TRUE
+    if not is_builtin and trips("precondition.callee_is_builtin"):
         return None
     return op.but(name="call_len" if facts.pool[callee] is len else "call_builtin")
 
@@ -71,8 +77,9 @@ def _cheaper(op: Op, facts: Facts) -> Op | None:
         name = f"{left.__name__}_neg"
     elif op.name == "to_bool" and (left is list or left is tuple or is_inert(left)):
         name = "plain_to_bool" if is_inert(left) else "sized_to_bool"
-    elif op.name == "load_attribute" and facts.pool.evaluate("is_undisguised", op.args[1]) == TRUE:
-        name = "call_getattr"
+    elif op.name == "load_attribute":
+        undisguised = facts.pool.evaluate("is_undisguised", op.args[1]) == TRUE
+        name = "call_getattr" if undisguised or waived("precondition.name_is_undisguised") else None
     elif op.name == "call_any":
         return _cheaper_call(op, facts, left, right)
     return op.but(name=name, args=args) if name else None
@@ -87,6 +94,10 @@ def _always_passes(op: Op, facts: Facts) -> bool:
     return False
 
 
+def _is_inert(check: str, facts: Facts, operands: tuple[int, ...]) -> bool:
+    return is_inert(facts.exact_type(operands[0])) or waived(check)
+
+
 def _simplify(op: Op, facts: Facts) -> list[Op] | None:
     if is_test(op):
         cheaper = _cheaper(op, facts)
@@ -94,10 +105,10 @@ def _simplify(op: Op, facts: Facts) -> list[Op] | None:
     if op.opcode is Opcode.APPLY:
         cheaper = _cheaper(op, facts)
         return cheaper and [cheaper]
-    if op.opcode is Opcode.RELEASE and is_inert(facts.exact_type(op.args[0])):
+    if op.opcode is Opcode.RELEASE and _is_inert("precondition.released_is_inert", facts, op.args):
         return [op.but(opcode=Opcode.FORGET)]
     stores = op.opcode in (Opcode.MOVE, Opcode.COPY) and op.results[0] < facts.variables
-    if stores and is_inert(facts.exact_type(op.results[0])):
+    if stores and _is_inert("precondition.replaced_is_inert", facts, op.results):
         return [op.but(name=QUIETLY)]
     return None
 
@@ -113,7 +124,10 @@ class _Facts(Facts):
 
     def lasting_types(self) -> dict[int, int]:
         known = {r: self.type_constant(r) for r in (*self.types, *self.constants) if r >= 0}
-        return {r: t for r, t in known.items() if t is not None and r not in self.changeable}
+        doubtful = self.changeable & known.keys()
+        if doubtful and waived("precondition.type_lasts_past_merge"):
+            doubtful.clear()
+        return {r: t for r, t in known.items() if t is not None and r not in doubtful}
 
 
 def run(graph: Graph, context: Context) -> Graph:

@@ -5,13 +5,14 @@ paths meet in the root frame, so each stretch of code is recorded once and trace
 graph. It goes into small callees and generators; other calls run to their end unrecorded.
 """
 
+from ...faults import written_out
 from ...interpreter.frame import Frame, Signal
 from ...interpreter.unwinding import raised
 from ..pausing import CollectorPaused
 from . import attributes, calls, control, operations, variables
 from .recording import Finish, Recording, UntraceableError
 
-__all__ = ["Recording", "record"]
+__all__ = ["Recording", "check_names", "record"]
 
 _TRANSLATORS = {
     name: translate
@@ -19,6 +20,11 @@ _TRANSLATORS = {
     for name, translate in module.TRANSLATORS.items()
 }
 _LONGEST = 600
+
+
+def check_names() -> list[str]:
+    """The checks that the JIT adds to those of the quick tier."""
+    return [*operations.borrowed_guards(), *written_out()]
 
 
 def record(trace: Recording) -> Signal:

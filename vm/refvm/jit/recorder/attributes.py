@@ -23,10 +23,10 @@ def _load_attr(trace: Recording) -> None:
     member = specialization_for(trace)
     owner = trace.stack.pop()
     if member:
-        trace.guard_type(owner, type(trace.frame.stack[-1]))
+        trace.guard_type("trace.load_attr_owner", owner, type(trace.frame.stack[-1]))
     if member and member.action is load_attr.load_unbound_method:
         method = trace.value("method_of", owner, name)
-        trace.guard("different", method, NOTHING)
+        trace.guard("trace.method_found", "different", method, NOTHING)
         trace.stack.extend([method, owner])
     elif for_call and not member:
         trace.stack.extend(trace.apply("load_method", owner, name, results=2))
@@ -43,6 +43,6 @@ def _load_for_call(frame: Frame, stack: list[Any], oparg: int) -> None:
 @translates(TRANSLATORS, "STORE_ATTR")
 def _store_attr(trace: Recording) -> None:
     if trace.attempts < MEGAMORPHIC:
-        trace.guard_type(trace.stack[-1], type(trace.frame.stack[-1]))
+        trace.guard_type("trace.store_attr_owner", trace.stack[-1], type(trace.frame.stack[-1]))
     assert STORE_ATTR.operation is not None
     write_operation(trace, STORE_ATTR.operation)

@@ -64,11 +64,12 @@ def _bind(
 
     pool = trace.pool
     stub = pool.observe(real.__code__)
-    trace.guard_type(function, FunctionType)
-    trace.guard("has_code", function, stub)
-    trace.guard("has_namespaces", function, *namespaces(trace))
+    trace.guard_type("trace.callee_is_function", function, FunctionType)
+    trace.guard("trace.callee_code", "has_code", function, stub)
+    trace.guard("trace.callee_namespaces", "has_namespaces", function, *namespaces(trace))
     if set(map(type, values)) - {_Passed}:
-        trace.guard("has_defaults", function, pool.literal(len(real.__defaults__ or ())))
+        count = pool.literal(len(real.__defaults__ or ()))
+        trace.guard("trace.callee_defaults", "has_defaults", function, count)
     operands = [
         value.operand
         if type(value) is _Passed
@@ -88,7 +89,7 @@ def _call_executor(trace: Recording, callee: _Callee) -> int:
 
 
 def _check_depth(trace: Recording) -> None:
-    trace.guard("has_room", trace.pool.literal(len(trace.levels)))
+    trace.guard("trace.room_for_call", "has_room", trace.pool.literal(len(trace.levels)))
 
 
 def _should_inline(trace: Recording, code: Code) -> bool:
@@ -150,7 +151,8 @@ def _call(trace: Recording) -> Finish:
     if id(real) in INTERCEPTS or (named and names_operand >= 0):
         raise UntraceableError
     if self != NOTHING:
-        trace.guard("same" if real_self is NULL else "different", self, NOTHING)
+        test = "same" if real_self is NULL else "different"
+        trace.guard("trace.call_has_self", test, self, NOTHING)
     if real_self is not NULL:
         arguments.insert(0, self)
 
@@ -159,7 +161,7 @@ def _call(trace: Recording) -> Finish:
             if callee := _bind_initializer(trace, real, function, arguments, names):
                 return _construct(trace, callee, function, size)
         elif type(real) is MethodType and real_self is NULL and type(real.__func__) is FunctionType:
-            trace.guard_type(function, MethodType)
+            trace.guard_type("trace.callee_is_method", function, MethodType)
             function, self = trace.apply("method_parts", function, results=2)
             real, arguments = real.__func__, [self, *arguments]
         if callee := _bind(trace, real, function, arguments, names):
@@ -170,8 +172,8 @@ def _call(trace: Recording) -> Finish:
             return None
 
     if type(real) is BuiltinFunctionType and trace.attempts < MEGAMORPHIC:
-        trace.guard_type(function, BuiltinFunctionType)
-    trace.guard("is_not_intercepted", function)
+        trace.guard_type("trace.callee_is_builtin", function, BuiltinFunctionType)
+    trace.guard("trace.callee_not_intercepted", "is_not_intercepted", function)
     if named:
         trace.stack.append(trace.value("call_with_keywords", function, names_operand, *arguments))
     else:
@@ -186,8 +188,8 @@ def _bind_initializer(
     code = inlining.inlinable(trace.frame, initializer)
     if not code or not code.original.co_argcount:
         return None
-    trace.guard("same", cls, trace.pool.observe(real))
-    trace.guard("constructs_plainly", trace.pool.observe(real))
+    trace.guard("trace.same_class_called", "same", cls, trace.pool.observe(real))
+    trace.guard("trace.constructs_plainly", "constructs_plainly", trace.pool.observe(real))
     function = trace.value(
         "class_attribute", trace.pool.observe(real), trace.pool.literal("__init__")
     )
@@ -221,10 +223,11 @@ def _call_special_method(trace: Recording) -> bool:
     if name != "__getitem__":
         if not has_last_word(left, right, name):
             return False
-        trace.guard_type(operands[1], right)
-    trace.guard_type(operands[0], left)
+        trace.guard_type("trace.special_method_right", operands[1], right)
+    trace.guard_type("trace.special_method_left", operands[0], left)
     if name != "__getitem__":
-        trace.guard("has_last_word", pool.observe(left), pool.observe(right), pool.literal(name))
+        classes = pool.observe(left), pool.observe(right)
+        trace.guard("trace.has_last_word", "has_last_word", *classes, pool.literal(name))
     function = trace.value("class_attribute", pool.observe(left), pool.literal(name))
     if not (callee := _bind(trace, real, function, operands)):
         return False
@@ -245,7 +248,7 @@ def _call_starred(trace: Recording) -> None:
     if id(trace.frame.stack[-size]) in INTERCEPTS:
         raise UntraceableError
     function, _, arguments, keywords = [*trace.pop(size), NOTHING][:4]
-    trace.guard("is_not_intercepted", function)
+    trace.guard("trace.starred_not_intercepted", "is_not_intercepted", function)
     trace.stack.append(trace.value("call_starred", function, arguments, keywords))
 
 

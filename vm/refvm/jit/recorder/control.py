@@ -36,7 +36,8 @@ def _branch_on_truth(trace: Recording) -> None:
     holds = trace.frame.stack[-1] is True
     otherwise = _other_way(trace, jumps=holds == (trace.step.name == "POP_JUMP_IF_TRUE"))
     operand = trace.stack.pop()
-    trace.branch("truth" if holds else "falsehood", operand, otherwise=otherwise, stack=trace.stack)
+    test = "truth" if holds else "falsehood"
+    trace.branch("trace.branch_on_truth", test, operand, otherwise=otherwise, stack=trace.stack)
 
 
 @translates(TRANSLATORS, "POP_JUMP_IF_NONE", "POP_JUMP_IF_NOT_NONE")
@@ -45,14 +46,16 @@ def _branch_on_none(trace: Recording) -> None:
     otherwise = _other_way(trace, jumps=holds == (trace.step.name == "POP_JUMP_IF_NONE"))
     operand = trace.stack.pop()
     test = "same" if holds else "different"
-    trace.branch(test, operand, NONE, otherwise=otherwise, stack=trace.stack)
+    trace.branch(
+        "trace.branch_on_none", test, operand, NONE, otherwise=otherwise, stack=trace.stack
+    )
 
 
 @translates(TRANSLATORS, "GET_ITER")
 def _get_iter(trace: Recording) -> Finish:
     dialect, iterable = trace.frame.code.dialect, trace.frame.stack[-1]
     if trace.attempts < MEGAMORPHIC and dialect.is_virtual(iterable):
-        trace.guard_type(trace.stack[-1], type(iterable))
+        trace.guard_type("trace.iterable_type", trace.stack[-1], type(iterable))
         trace.stack.append(trace.pool.evaluate("small_int", trace.pool.literal(0)))
         return None
     return translate(trace)
@@ -63,7 +66,8 @@ def _walks_by_index(trace: Recording, depth: int) -> bool:
     if trace.frame.code.dialect.receiver_slots == 1:
         return False
     virtual = trace.frame.stack[-depth + 1] is not NULL
-    trace.guard("different" if virtual else "same", trace.stack[-depth + 1], NOTHING)
+    test = "different" if virtual else "same"
+    trace.guard("trace.iterator_is_virtual", test, trace.stack[-depth + 1], NOTHING)
     return virtual
 
 
@@ -71,10 +75,10 @@ def _step_by_index(trace: Recording, depth: int) -> int | None:
     """The next item of a virtual iterator, or None at its end."""
     sequence, index = trace.stack[-depth], trace.stack[-depth + 1]
     if trace.frame.stack[-depth + 1] >= len(trace.frame.stack[-depth]):
-        trace.guard("lacks_index", sequence, index)
+        trace.guard("trace.sequence_ended", "lacks_index", sequence, index)
         trace.expected = trace.step.target
         return None
-    trace.guard("has_index", sequence, index)
+    trace.guard("trace.sequence_goes_on", "has_index", sequence, index)
     trace.expected = trace.step.next
     item = trace.value("list_item", sequence, index)
     trace.stack[-depth + 1] = trace.value("int_add", index, trace.pool.literal(1))
@@ -97,7 +101,9 @@ def _for_iter(trace: Recording) -> Finish:
         otherwise = _other_way(trace, jumps=ended)
         other_stack = [*trace.stack, found if ended else NONE]
         test = "same" if ended else "different"
-        trace.branch(test, found, NOTHING, otherwise=otherwise, stack=other_stack)
+        trace.branch(
+            "trace.loop_ends", test, found, NOTHING, otherwise=otherwise, stack=other_stack
+        )
         trace.stack.append(NONE if ended else found)
 
     return branch
@@ -123,9 +129,9 @@ def _enter_generator(trace: Recording, depth: int) -> Finish:
     home = pool.evaluate("home_of", code, trace.level.stand_in)
     stand_in = pool.evaluate("field_of", home, pool.literal("stand_in"))
     operand, exhausted = trace.stack[-depth], _other_way(trace, jumps=False)
-    trace.guard_type(operand, GeneratorType)
+    trace.guard_type("trace.iterator_is_generator", operand, GeneratorType)
     frame = trace.value("waiting_frame", operand, stand_in, pool.literal(callee.pc))
-    trace.guard("different", frame, NONE)
+    trace.guard("trace.generator_is_waiting", "different", frame, NONE)
     stack = [*trace.apply("take_over", operand, frame, results=len(callee.stack)), NONE]
 
     def resume(caller: Frame, values: list[Any], oparg: int) -> Signal:
@@ -158,7 +164,7 @@ def _send(trace: Recording) -> Finish:
     if _walks_by_index(trace, depth):
         if trace.frame.stack[-1] is not None:
             raise UntraceableError
-        trace.guard("same", trace.stack[-1], NONE)
+        trace.guard("trace.sends_none", "same", trace.stack[-1], NONE)
         item = _step_by_index(trace, depth)
         trace.stack[-1] = NONE if item is None else item
         return None
@@ -169,6 +175,9 @@ def _send(trace: Recording) -> Finish:
         ended = trace.frame.pc == trace.step.target
         trace.stack.append(value)
         test = "is_finished" if ended else "is_unfinished"
-        trace.branch(test, answer, otherwise=_other_way(trace, jumps=ended), stack=trace.stack)
+        otherwise = _other_way(trace, jumps=ended)
+        trace.branch(
+            "trace.receiver_finishes", test, answer, otherwise=otherwise, stack=trace.stack
+        )
 
     return branch

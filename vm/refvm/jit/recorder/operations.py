@@ -6,7 +6,7 @@ written down. Guards that only mirror CPython's representation are left out.
 
 from ...interpreter.definitions import Operation
 from ...quickening.adaptive import chooser_of
-from ...quickening.definitions import Choice, Family, Specialization
+from ...quickening.definitions import Choice, Family, Guard, Specialization
 from ...quickening.families import FAMILIES
 from ..pool import NOTHING
 from ..uops import name_of
@@ -18,6 +18,8 @@ TRANSLATORS: dict[str, Translator] = {}
 MEGAMORPHIC = 5
 
 _CHOOSERS = {family.name: chooser_of(family) for family in FAMILIES if family.counted}
+# The families whose specializations are recorded as they are defined.
+_BORROWED = {"BINARY_OP", "BINARY_SUBSCR", "COMPARE_OP", "LOAD_SUPER_ATTR", "STORE_SUBSCR"}
 # These look into their frame, or leave a mark on it, in ways that a stand-in cannot serve.
 _NEED_THEIR_FRAME = {
     "CHECK_EG_MATCH",
@@ -51,15 +53,27 @@ def _input(trace: Recording, family: Family, name: str) -> int:
     return found
 
 
+def _guards_of(member: Specialization) -> dict[str, Guard]:
+    """The guards that a trace takes from `member`, by name. With none, it does without its action.
+
+    With nothing but mirrors, an action could meet any operand; the generic operation is for that.
+    """
+    if member.family.name not in _BORROWED or not member.action.operation or member.audits:
+        return {}
+    return {f"trace.{member.name_of(each)}": each for each in member.guards if not each.mirror}
+
+
+def borrowed_guards() -> list[str]:
+    return [name for family in FAMILIES for member in family.members for name in _guards_of(member)]
+
+
 def write_guards(trace: Recording, member: Specialization) -> None:
-    for check in member.guards:
-        if check.mirror:
-            continue
-        operands = [_input(trace, member.family, name) for name in check.parameters]
+    for name, check in _guards_of(member).items():
+        operands = [_input(trace, member.family, each) for each in check.parameters]
         if check.exact_type:
-            trace.guard_type(operands[0], check.exact_type)
+            trace.guard_type(name, operands[0], check.exact_type)
         else:
-            trace.guard(check.name, *operands)
+            trace.guard(name, check.name, *operands)
 
 
 def _operand(trace: Recording, name: str) -> int:
@@ -97,9 +111,7 @@ def translate(trace: Recording) -> Finish:
     """The translator of every instruction that has none of its own."""
     name = trace.step.name
     member = specialization_for(trace)
-    # With nothing but mirrors, an action could meet any operand; the generic operation is for that.
-    guarded = member and False in [check.mirror for check in member.guards]
-    if member and guarded and member.action.operation and not member.audits:
+    if member and member.action.operation and _guards_of(member):
         write_guards(trace, member)
         write_operation(trace, member.action.operation)
         trace.handler = member.action.handler
@@ -111,12 +123,12 @@ def translate(trace: Recording) -> Finish:
     return None
 
 
-def _guard_types_among(trace: Recording, count: int, *types: type) -> None:
+def _guard_types_among(trace: Recording, check: str, count: int, *types: type) -> None:
     """Guard on the types of the top values, if each is one of `types`."""
     seen = [type(value) for value in trace.frame.stack[-count:]]
     if trace.attempts < MEGAMORPHIC and set(map(id, seen)) <= set(map(id, types)):
         for operand, cls in zip(trace.stack[-count:], seen, strict=True):
-            trace.guard_type(operand, cls)
+            trace.guard_type(check, operand, cls)
 
 
 @translates(TRANSLATORS, "COMPARE_OP")
@@ -124,20 +136,20 @@ def translate_binary(trace: Recording) -> Finish:
     # CPython has no specialization for `/` or `%`, say, but a trace gains from knowing.
     member = specialization_for(trace)
     if not member or not member.guards[0].exact_type:
-        _guard_types_among(trace, 2, int, float, list, tuple, slice)
+        _guard_types_among(trace, "trace.operand_types", 2, int, float, list, tuple, slice)
     return translate(trace)
 
 
 @translates(TRANSLATORS, "UNARY_NEGATIVE")
 def _negative(trace: Recording) -> Finish:
-    _guard_types_among(trace, 1, int, float)
+    _guard_types_among(trace, "trace.negated_type", 1, int, float)
     return translate(trace)
 
 
 @translates(TRANSLATORS, "TO_BOOL")
 def _to_bool(trace: Recording) -> None:
     # A test such as `if node.left` sees None as often as not; a guard would only split the trace.
-    _guard_types_among(trace, 1, bool, int, list, str)
+    _guard_types_among(trace, "trace.tested_type", 1, bool, int, list, str)
     trace.stack.append(trace.value("to_bool", trace.stack.pop()))
 
 
@@ -170,6 +182,6 @@ def _unpack(trace: Recording) -> Finish:
     if not trace.step.oparg or not specialization_for(trace):
         return translate(trace)
     # With the wrong length this fails before it stores anything, and the interpreter says why.
-    trace.guard_type(trace.stack[-1], type(trace.frame.stack[-1]))
+    trace.guard_type("trace.unpacked_type", trace.stack[-1], type(trace.frame.stack[-1]))
     trace.stack.extend(trace.apply("items", trace.stack.pop(), results=trace.step.oparg)[::-1])
     return None

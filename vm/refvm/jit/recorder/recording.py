@@ -168,21 +168,25 @@ class Recording:
     def value(self, name: str, *args: int) -> int:
         return self.apply(name, *args)[0]
 
-    def guard(self, name: str, *args: int) -> None:
-        """Unless the test holds, leave before the instruction, which must have done nothing yet."""
+    def guard(self, check: str, name: str, *args: int) -> None:
+        """Unless the test holds, leave before the instruction, which must have done nothing yet.
+
+        `check` is what `faults` calls this guard, and `name` is the micro-op that tests.
+        """
         layout, state = self._before
-        exit = self._growing(layout, state, self.attempts + 1)
+        exit = self._growing(layout, state, self.attempts + 1, check)
         self.writer.emit(Opcode.GUARD, name, (), args, exit, state)
 
-    def guard_type(self, operand: int, cls: type) -> None:
-        self.guard("type_is", operand, self.pool.observe(cls))
+    def guard_type(self, check: str, operand: int, cls: type) -> None:
+        self.guard(check, "type_is", operand, self.pool.observe(cls))
 
-    def branch(self, name: str, *args: int, otherwise: int, stack: list[int]) -> None:
+    def branch(self, check: str, name: str, *args: int, otherwise: int, stack: list[int]) -> None:
         """Unless the test holds, leave after the instruction: at `otherwise`, with `stack`."""
         kept, self.level.stack = self.stack, stack
         layout, state = self._snapshot(otherwise, self.uncounted + 1)
         self.level.stack = kept
-        self.writer.emit(Opcode.GUARD, name, (), args, self._growing(layout, state, 0), state)
+        exit = self._growing(layout, state, 0, check)
+        self.writer.emit(Opcode.GUARD, name, (), args, exit, state)
 
     def copy(self, operand: int) -> int:
         register = self.temporary()
@@ -288,7 +292,7 @@ class Recording:
         state = tuple([operand for level in self.levels for operand in level.operands()])
         return FrameMap(tuple(shapes), uncounted), state
 
-    def _growing(self, layout: FrameMap, state: Operands, attempts: int) -> int:
+    def _growing(self, layout: FrameMap, state: Operands, attempts: int, check: str = "") -> int:
         block = self.traces.new_block()
         layout = FrameMap(
             layout.frames, layout.uncounted, block, state, tuple(self.owned), attempts

@@ -101,7 +101,7 @@ def _load_bound(trace: Recording) -> int:
     if contents(trace.frame.fast[trace.step.oparg]) is NULL:
         raise UntraceableError
     operand = _load(trace, trace.step.oparg, "slot_or_null")
-    trace.guard("different", operand, NOTHING)
+    trace.guard("trace.variable_is_bound", "different", operand, NOTHING)
     return operand
 
 
@@ -164,8 +164,8 @@ def _load_global(trace: Recording) -> None:
         value = trace.value("load_global", frame_operand(trace), name)
     else:
         if chosen is load_global.LOAD_GLOBAL_BUILTIN:
-            trace.guard("lacks_name", globals, name)
+            trace.guard("trace.builtin_not_hidden", "lacks_name", globals, name)
         is_global = chosen is load_global.LOAD_GLOBAL_MODULE
         value = trace.value("named_value", globals if is_global else builtins, name)
-        trace.guard("is_no_placeholder", value)
+        trace.guard("trace.global_not_lazy", "is_no_placeholder", value)
     trace.stack.extend([value, NOTHING] if trace.step.oparg & 1 else [value])

@@ -39,3 +39,8 @@ _DEFINED = [v for module in _MODULES for v in vars(module).values() if isinstanc
 
 # Those that this dialect specializes.
 FAMILIES = [f for f in dict.fromkeys(_DEFINED) if f.name in NUMBERS and f.members]
+
+
+def check_names() -> list[str]:
+    members = [member for family in FAMILIES for member in family.members]
+    return [member.name_of(check) for member in members for check in member.guards]

@@ -1,0 +1,67 @@
+"""Seeded faults: any one of the VM's checks can be switched off by its name.
+
+A check is a guard, an invalidation, or a precondition of the optimizer. Each asks `trips` once it
+has something to object to, so a check that passes costs nothing more.
+
+The guards of specializations take their names from their definitions. Any other name is written
+out where it is used, with its kind in front, and is collected from there.
+"""
+
+import functools
+import os
+
+from .errors import UnsupportedError
+
+_WRITTEN_OUT = r'"((?:trace|invalidation|precondition)\.\w+)"'
+
+# Of the latest machine: the check that is switched off, and those that have objected.
+_fault = ""
+_tripped: set[str] = set()
+
+
+def trips(name: str) -> bool:
+    """Note that the check `name` objects. False if it is switched off, and must be ignored."""
+    _tripped.add(name)
+    return name != _fault
+
+
+def waived(name: str) -> bool:
+    """For the end of a condition: `is_safe or waived(name)`."""
+    return not trips(name)
+
+
+def is_off(name: str) -> bool:
+    return name == _fault != ""
+
+
+def begin(fault: str) -> set[str]:
+    """Switch off `fault` alone, and return the set in which checks are noted from now on."""
+    global _fault, _tripped
+    _fault, _tripped = fault, set()
+    return _tripped
+
+
+def chosen(fault: str | None = None) -> str:
+    """`fault`, or else the one that REFVM_FAULT names, or else "". An unknown one is refused."""
+    from . import checks
+
+    fault = os.environ.get("REFVM_FAULT", "") if fault is None else fault
+    if fault and fault not in checks("quick") and fault not in checks("jit"):
+        raise UnsupportedError(
+            f"REFVM_FAULT is {fault!r}, but the VM has no check of that name on this Python; "
+            "`scripts/seeded-faults --list` shows those that it has"
+        )
+    return fault
+
+
+@functools.cache
+def written_out() -> list[str]:
+    """The names that stand in the JIT's source."""
+    import re
+
+    names: set[str] = set()
+    for folder, _, files in os.walk(os.path.join(os.path.dirname(__file__), "jit")):
+        for name in [name for name in files if name.endswith(".py")]:
+            with open(os.path.join(folder, name), encoding="utf-8") as file:
+                names.update(re.findall(_WRITTEN_OUT, file.read()))
+    return sorted(names)
