@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ..host.hiding import hide
 from ..interpreter.frame import Frame, Signal
 from ..interpreter.unwinding import raised
+from . import checks
 from .emitter import Layout, emit
 from .exits import Exit, FrameMap, Resume, rebuild, restore_variables, take_variables
 from .ir import Graph, Writer
@@ -98,6 +99,7 @@ class Executor:
 
     def _resume(self, exit: Exit, registers: list[Any], root: Frame) -> Signal:
         layout = self.traces.maps[exit.map]
+        checks.note_exit(exit.failed, layout)
         if self.traces.flow.in_registers:
             restore_variables(root, registers)
         values = [registers[each] if each >= 0 else self.pool[each] for each in exit.state]

@@ -47,6 +47,8 @@ class FrameMap(NamedTuple):
     values: tuple[int, ...] = ()
     owned: tuple[int, ...] = ()
     attempts: int = 0
+    # The name of the recorder's guard that leaves here; see `faults`.
+    guard: str = ""
 
 
 class Exit(NamedTuple):

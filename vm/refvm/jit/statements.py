@@ -6,6 +6,7 @@ A value that cannot fail and is used only once is written where it is used, not 
 from collections.abc import Collection
 from itertools import takewhile
 
+from . import checks
 from .exits import Exit, FrameMap
 from .ir import Op, Opcode
 from .ir.ops import CONSUMERS
@@ -168,7 +169,8 @@ class Statements:
     def _other(self, op: Op) -> None:
         if op.opcode is Opcode.GUARD:
             test, exit = self._expression(op), self.exit(op)
-            self._lines.append(f"if not ({test}): at = {exit}; break")
+            if not checks.is_off(op.name, self._maps[op.exit]):
+                self._lines.append(f"if not ({test}): at = {exit}; break")
             return
         if op.opcode is Opcode.FORGET:
             self._deferred.pop(op.args[0], None)

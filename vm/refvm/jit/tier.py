@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from types import CodeType
 from typing import TYPE_CHECKING, Any
 
+from ..faults import trips
 from ..host.frames import CURRENT
 from ..host.hiding import VISIBLE
 from ..host.watchers import is_collecting
@@ -90,7 +91,8 @@ class JitTier(QuickTier):
 
     def _keep_frames_in_view(self) -> None:
         """From now on, traces inline nothing and keep each frame's line and variables current."""
-        self.drop_executors()
+        if trips("invalidation.frames_in_view"):
+            self.drop_executors()
         self.inlines = False
         self._flows.clear()
 

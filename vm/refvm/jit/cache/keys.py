@@ -43,5 +43,6 @@ def digest_of(code: CodeType, flow: Flow) -> str:
 
 
 def key_of(traces: "Traces") -> str:
-    mode = repr(traces.settings), traces.tier.meter.limited, traces.flow.in_view
+    tier = traces.tier
+    mode = repr(traces.settings), tier.meter.limited, traces.flow.in_view, tier.machine.fault
     return _hash((digest_of(traces.code.original, traces.flow), mode, _installation()))
