@@ -5,10 +5,11 @@ consulted, `weights` how often each entry is chosen, and `draft` the template la
 """
 
 import random
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from fuzzvm.generate import (
+    aiming,
     chains,
     changes,
     control,
@@ -19,18 +20,24 @@ from fuzzvm.generate import (
     timing,
     values,
 )
+from fuzzvm.generate.aiming import Aim
 from fuzzvm.generate.compose import compose
 from fuzzvm.generate.draft import Draft, Grammar
 from fuzzvm.generate.weights import WEIGHTS
 
-__all__ = ["VOCABULARIES", "Generator", "Scenario", "generate"]
+__all__ = ["VOCABULARIES", "Aim", "Generator", "Picks", "Scenario", "generate"]
 
 _OLDEST = (3, 11)
 VOCABULARIES = {
     vocabulary.name: vocabulary
-    for module in (values, operations, syntax, chains, objects, sources, changes, timing, control)
+    for module in (
+        *(values, operations, syntax, chains, objects, sources),
+        *(changes, aiming, timing, control),
+    )
     for vocabulary in module.VOCABULARIES
 }
+
+Picks = tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True)
@@ -43,7 +50,7 @@ class Scenario:
 
     source: str
     tags: tuple[str, ...]
-    choices: tuple[tuple[str, str], ...]
+    choices: Picks
     version: tuple[int, int]
 
 
@@ -62,18 +69,28 @@ class Generator:
         """A scenario for CPython `version`. A slot in `keep` takes that entry if it fits."""
         return _finish(Draft(rng, self._grammar, keep or {}, {}), version)
 
+    def plain(self, version: tuple[int, int], keep: Mapping[str, str]) -> Scenario:
+        """The scenario in which every other slot takes the heaviest entry that fits."""
+        return _finish(Draft(None, self._grammar, keep, {}), version)
+
+    def reroll(
+        self, choices: Picks, slots: Iterable[str], rng: random.Random, version: tuple[int, int]
+    ) -> Scenario:
+        """The scenario of these choices, with other entries in `slots` where any fit."""
+        keep = dict(choices)
+        avoid = {slot: keep.pop(slot) for slot in slots}
+        return _finish(Draft(rng, self._grammar, keep, avoid), version)
+
     def vary(self, scenario: Scenario, rng: random.Random, slot: str | None = None) -> Scenario:
         """`scenario` with another entry in `slot`, by default a random one.
 
         Later choices stay where they still fit. If nothing else fits the slot, nothing changes.
         """
-        keep = dict(scenario.choices)
         if slot is None:
             slot = rng.choice(scenario.choices)[0]
-        elif slot not in keep:
+        elif slot not in dict(scenario.choices):
             raise ValueError(f"the scenario has no slot {slot!r}")
-        avoid = {slot: keep.pop(slot)}
-        return _finish(Draft(rng, self._grammar, keep, avoid), scenario.version)
+        return self.reroll(scenario.choices, [slot], rng, scenario.version)
 
 
 def _finish(draft: Draft, version: tuple[int, int]) -> Scenario:

@@ -8,8 +8,10 @@ import random
 import re
 from bisect import bisect
 from collections.abc import Mapping
+from functools import cached_property
 from itertools import accumulate
 
+from fuzzvm.generate.aiming import SLOT, Aim
 from fuzzvm.generate.vocabulary import Entry, Vocabulary
 
 _HOLE = re.compile(r"^( *)\$(\w+)$\n?|\$(\w+)", re.MULTILINE)
@@ -36,17 +38,26 @@ class Grammar:
         }
         self.totals = {name: list(accumulate(each)) for name, each in self.weights.items()}
 
+    @cached_property
+    def heaviest_first(self) -> dict[str, list[Entry]]:
+        def ordered(name: str) -> list[Entry]:
+            pairs = zip(self.vocabularies[name].entries, self.weights[name], strict=True)
+            return [entry for entry, _ in sorted(pairs, key=lambda pair: -pair[1])]
+
+        return {name: ordered(name) for name in self.vocabularies}
+
 
 class Draft:
     """Makes and records choices. All of a scenario's randomness passes through `pick`.
 
     The n-th draw from a vocabulary fills the slot `vocabulary#n`. A slot takes the entry that
     `keep` names and avoids the one that `avoid` names, wherever the scenario's traits allow.
+    Without `rng`, the other slots take the heaviest entry that fits, which is the plainest.
     """
 
     def __init__(
         self,
-        rng: random.Random,
+        rng: random.Random | None,
         grammar: Grammar,
         keep: Mapping[str, str],
         avoid: Mapping[str, str],
@@ -68,11 +79,13 @@ class Draft:
         self._draws[name] = count = self._draws.get(name, 0) + 1
         slot = f"{name}#{count}"
         entry = vocabulary.by_name.get(self._keep[slot]) if slot in self._keep else None
+        if slot == SLOT and (aim := Aim.named(self._keep.get(slot, ""))):
+            entry = aim.as_change()
         if entry is None or not self._fits(entry):
             entry = self._sample(vocabulary, self._avoid.get(slot))
         self.choices.append((slot, entry.name))
         if vocabulary.tagged:
-            self.tags[f"{name}:{entry.name}"] = None
+            self.tags[f"{name}:{entry.name.partition(' ')[0]}"] = None
         self.traits |= entry.gives
         for key, template in entry.sets.items():
             if key.startswith("def_"):
@@ -91,6 +104,8 @@ class Draft:
         return entry.needs <= self.traits and entry.bars.isdisjoint(self.traits)
 
     def _sample(self, vocabulary: Vocabulary, avoided: str | None) -> Entry:
+        if self._rng is None:
+            return next(filter(self._fits, self._grammar.heaviest_first[vocabulary.name]))
         entries, totals = vocabulary.entries, self._grammar.totals[vocabulary.name]
         # A few blind tries are much cheaper than filtering the whole vocabulary.
         for _ in range(6 if totals[-1] else 0):

@@ -3,6 +3,7 @@
 from fuzzvm.protocol.profiles import Sampling
 from fuzzvm.protocol.records import (
     Ending,
+    Inquiry,
     Job,
     Launch,
     Limits,
@@ -15,6 +16,7 @@ from fuzzvm.protocol.wire import receive, send
 
 __all__ = [
     "Ending",
+    "Inquiry",
     "Job",
     "Launch",
     "Limits",

@@ -17,11 +17,24 @@ class Limits:
     output: int = 4 << 20
     instructions: int | None = None
     """For VM engines, which abstain beyond it."""
+    confined: bool = False
+    """Confine a `Script` or `Launch` as every `Program` is: see `worker.confinement`."""
 
     @property
     def wall_seconds(self) -> float:
         """The limit for a program that sleeps or blocks."""
         return 2 * self.seconds + 1
+
+
+class Inquiry(StrEnum):
+    """What to find out about a program, besides what it does."""
+
+    NONE = ""
+    REACH = "reach"
+    ASSUMPTIONS = "assumptions"
+    """As well as its reach."""
+    CATALOGUE = "catalogue"
+    """All that the engine could report as reached."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +45,7 @@ class Program:
     warmup: int
     code: bytes | None = None
     """`source` as this target compiled it for another engine, marshalled."""
+    inquiry: Inquiry = Inquiry.NONE
 
 
 @dataclass(frozen=True)
@@ -104,6 +118,10 @@ class Outcome:
     """For `Program.code`, if the program came without."""
     profile: tuple[Any, ...] | None = field(default=None, repr=False)
     """For `Profile.read`, if the job asked for sampling."""
+    reached: str = field(default="", repr=False)
+    """Features, separated by spaces: see `guide.coverage`."""
+    assumptions: tuple[tuple[str, str, str], ...] = ()
+    """Of `vm-jit`'s executors when the program ended: see `worker.assumed`."""
 
     @property
     def met_limit(self) -> bool:

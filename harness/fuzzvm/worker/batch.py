@@ -12,8 +12,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import IO, Any
 
-from fuzzvm.protocol import Limits, Program
+from fuzzvm.protocol import Inquiry, Limits, Program
 from fuzzvm.worker.engines import Engine
+from fuzzvm.worker.reach import Reach
 from fuzzvm.worker.salt import run_salted
 from fuzzvm.worker.snapshot import make_snapshot
 
@@ -29,6 +30,7 @@ for _name in ("collections", "enum", "functools", "math", "operator", "weakref",
         __import__(_name)
 
 _snapshot = make_snapshot(FILENAME)
+_NO_CODE = compile("", FILENAME, "exec")
 
 # After three changes to the builtins, the JIT stops promoting globals for the life of a process.
 _forget_rare_events: Callable[[], object] = gc.isenabled
@@ -43,10 +45,11 @@ def run(
     engine.budget = limits.instructions
     warnings.simplefilter("ignore")  # "once per place" would tie a program to those before it
     restore = _checkpoint_process()
+    reach = engine.reach() if any(program.inquiry for program in programs) else Reach()
     for program in programs:
         signal.setitimer(signal.ITIMER_PROF, limits.seconds)
         started = time.thread_time()
-        fields = _run_one(engine, program, salt, restore)
+        fields = _run_one(engine, program, salt, restore, reach if program.inquiry else Reach())
         sys.stdout.flush()
         sys.stderr.flush()
         fields["cpu_seconds"] = time.thread_time() - started
@@ -61,18 +64,21 @@ run.__code__ = run.__code__.replace(co_stacksize=140_000)
 
 
 def _run_one(
-    engine: Engine, program: Program, salt: int, restore: Callable[[], None]
+    engine: Engine, program: Program, salt: int, restore: Callable[[], None], reach: Reach
 ) -> dict[str, Any]:
     observations: list[str] = []
     fields: dict[str, Any] = {}
 
     def observe(value: object) -> None:
+        if not observations:
+            reach.warmed(code)
         observations.append(_snapshot(value))
         if engine.sampler:
             engine.sampler.observed()
 
     _forget_rare_events()
     engine.profile = None
+    engine.inquires = program.inquiry is Inquiry.ASSUMPTIONS
     namespace = {
         "__name__": "__main__",
         # A private copy would be tidier, but the JIT promotes no global under one.
@@ -81,6 +87,7 @@ def _run_one(
         "WARMUP": program.warmup,
     }
     failure = None
+    code = _NO_CODE
     try:
         marshalled = program.code
         if marshalled is None:
@@ -99,8 +106,12 @@ def _run_one(
         compiled_instructions=engine.compiled_instructions,
         profile=engine.profile,
     )
+    if program.inquiry:
+        wants_all = program.inquiry is Inquiry.CATALOGUE
+        fields["reached"] = " ".join(reach.catalogue() if wants_all else reach.finish(code))
+        fields["assumptions"], engine.assumptions = engine.assumptions, ()
     # Finalizers, and any crash in them, belong to this program and not the next.
-    failure = namespace = None  # type: ignore[assignment]
+    failure = namespace = code = None  # type: ignore[assignment]
     gc.collect()
     return fields
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from types import CodeType, ModuleType
     from typing import Any, TextIO
 
+    from fuzzvm.worker.reach import Reach
     from fuzzvm.worker.sampling import Sampler
 
     Executor = Callable[[CodeType, dict[str, Any]], None]
@@ -34,6 +35,7 @@ class Engine:
     instructions: int | None = None
     compiled_instructions = 0
     profile: "tuple[Any, ...] | None" = None
+    assumptions: tuple[tuple[str, str, str], ...] = ()
 
     sampling = ""
     """A `protocol.Sampling`. Only `warm` and `vm-quick` have anything to sample."""
@@ -43,6 +45,16 @@ class Engine:
     budget: int | None = None
     include: tuple[str, ...] = ()
     trace: "TextIO | None" = None
+    inquires = False
+    """Whether to fill in `assumptions`."""
+
+    def __init__(self, *, jit: bool = False) -> None:
+        self._jit = jit
+
+    def reach(self) -> "Reach":
+        from fuzzvm.worker.reach import MicroOps, Specializations
+
+        return MicroOps() if self._jit else Specializations()
 
     def execute(self, code: "CodeType", namespace: "dict[str, Any]") -> None:
         # Every engine calls from this one line, so a program that prints its stack sees no change.
@@ -53,7 +65,7 @@ class Engine:
         finally:
             self.profile = self.sampler.finish() if self.sampler else None
             self.sampler = None
-            self._finish(code)
+            self._finish(code, namespace)
 
     def _start(self) -> "Executor":
         return exec
@@ -63,7 +75,7 @@ class Engine:
 
         return NativeSampler(code, self.sampling == "dense")
 
-    def _finish(self, code: "CodeType") -> None:
+    def _finish(self, code: "CodeType", namespace: "dict[str, Any]") -> None:
         pass
 
 
@@ -73,12 +85,17 @@ class Cold(Engine):
     def __init__(self) -> None:
         self._specialized = adaptive.specialized_opcodes()
 
-    def _finish(self, code: "CodeType") -> None:
+    def reach(self) -> "Reach":
+        from fuzzvm.worker.reach import Reach
+
+        return Reach()
+
+    def _finish(self, code: "CodeType", namespace: "dict[str, Any]") -> None:
         leaked = adaptive.uses_any(code, self._specialized)
         self.abstention = "an instruction was specialized all the same" if leaked else None
 
 
-class Interrupted(Engine):
+class Interrupted(Cold):
     """Calls `action` before every instruction that may look something up on a type."""
 
     def __init__(self, action: "Callable[[], object]") -> None:
@@ -88,7 +105,7 @@ class Interrupted(Engine):
         self._stop = instrument.before_lookups(self._action)
         return exec
 
-    def _finish(self, code: "CodeType") -> None:
+    def _finish(self, code: "CodeType", namespace: "dict[str, Any]") -> None:
         self._stop()
 
 
@@ -101,6 +118,12 @@ class Virtual(Engine):
         # Load the tier now: once for all forks, and before a script's folder can shadow a module.
         if refusal := self._refvm.refusal(tier):
             raise RuntimeError(refusal)
+        self._tripped: set[str] = set()
+
+    def reach(self) -> "Reach":
+        from fuzzvm.worker.reach import Guards
+
+        return Guards(lambda: self._refvm.checks(self._tier), lambda: self._tripped)
 
     def _start(self) -> "Executor":
         self._machine = self._refvm.Machine(
@@ -114,9 +137,15 @@ class Virtual(Engine):
 
         return VirtualSampler(code, self.sampling == "dense", self._machine.tier)
 
-    def _finish(self, code: "CodeType") -> None:
+    def _finish(self, code: "CodeType", namespace: "dict[str, Any]") -> None:
         machine, self._machine = self._machine, None
+        if self.inquires and self._tier == "jit":
+            from fuzzvm.worker.assumed import describe
+
+            assumed_by = __import__("refvm.assumed").assumed.assumed_by
+            self.assumptions = describe(*assumed_by(machine.tier), namespace)
         machine.__exit__(*sys.exc_info())
+        self._tripped = getattr(machine, "tripped", set())
         self.abstention = machine.abstention
         self.instructions = machine.instructions
         self.compiled_instructions = machine.tier.compiled_instructions
@@ -124,6 +153,7 @@ class Virtual(Engine):
 
 def create(setup: str, vm_folder: str) -> Engine:
     """Put this process into the state that `setup` names, for good."""
+    jit = os.environ.get("PYTHON_JIT") == "1"
     _forget_switches()
     if setup.startswith("vm-"):
         return Virtual(setup.removeprefix("vm-"), vm_folder)
@@ -135,7 +165,7 @@ def create(setup: str, vm_folder: str) -> Engine:
         return Interrupted(instrument.type_cache_clearer())
     if "interrupt" in steps:
         return Interrupted(sys.getrecursionlimit)  # as harmless a C call as any
-    return Cold() if "verify-cold" in steps else Engine()
+    return Cold() if "verify-cold" in steps else Engine(jit=jit)
 
 
 def describe_vm(vm_folder: str) -> None:

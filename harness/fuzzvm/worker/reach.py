@@ -1,0 +1,152 @@
+"""What a program has reached, as features: see `guide.coverage`.
+
+This runs for every program of a campaign, and under the JIT that it looks at. So its loops over
+instructions are all inside builtins.
+"""
+
+import _opcode
+import builtins
+import gc
+import os
+import sys
+from collections.abc import Callable, Iterable
+from itertools import compress, pairwise
+from operator import itemgetter
+from types import CodeType
+from typing import Any
+
+from fuzzvm.worker import adaptive
+
+globals()["__builtins__"] = dict(vars(builtins))  # programs may replace any of them
+
+_NUMBERS = adaptive.opcode_numbers()
+_NAME = itemgetter(0)
+_CACHED_REGISTERS = "_r00"  # from 3.15 on, each micro-op has a variant for each use of registers
+
+
+def _specializations() -> dict[str, bool]:
+    """Those that can run with the JIT off, and whether each has a counter."""
+    import opcode
+
+    counted = {name for names in adaptive.counted_families().values() for name in names}
+    names = [name for names in vars(opcode)["_specializations"].values() for name in names]
+    without_jit = [name for name in names if not name.endswith("_JIT") or "_NO_JIT" in name]
+    return {name: name in counted for name in without_jit if name in _NUMBERS}
+
+
+class Reach:
+    """Looks at one program after another, in one process."""
+
+    def catalogue(self) -> list[str]:
+        """Every feature that can be known of in advance."""
+        return []
+
+    def warmed(self, module: CodeType) -> None:
+        """The program has observed something for the first time."""
+
+    def finish(self, module: CodeType) -> list[str]:
+        return []
+
+
+class Specializations(Reach):
+    """A hit leaves no mark, but a site runs as soon as it has specialized."""
+
+    def __init__(self) -> None:
+        self._counted = _specializations()
+        self._names = {_NUMBERS[name]: name for name in self._counted}
+        # A counter's value after specializing, in the bits above those of the backoff.
+        self._unmissed = 52 << (3 if sys.version_info >= (3, 15) else 4)
+
+    def catalogue(self) -> list[str]:
+        misses = [f"miss:{name}" for name, counted in self._counted.items() if counted]
+        return [f"hit:{name}" for name in self._counted] + misses
+
+    def finish(self, module: CodeType) -> list[str]:
+        sites: set[tuple[int, int]] = set()
+        for code in adaptive.nested(module):
+            raw: Any = code
+            units = raw._co_code_adaptive
+            counters = memoryview(units).cast("H")[1:]
+            sites.update(compress(zip(units[::2], counters, strict=False), code.co_code[::2]))
+        features = set()
+        for number, counter in sites:
+            if name := self._names.get(number):
+                missed = self._counted[name] and counter < self._unmissed
+                features.add(f"miss:{name}" if missed else f"hit:{name}")
+        return [*features]
+
+
+class MicroOps(Reach):
+    """Executors are read twice, since the program's change may well invalidate them."""
+
+    def __init__(self) -> None:
+        self._enter = _NUMBERS["ENTER_EXECUTOR"]
+        self._traces: dict[tuple[int, int], list[str]] = {}
+        self._features: dict[str, str] = {}
+        self._pairs: set[tuple[str, str]] = set()
+
+    def catalogue(self) -> list[str]:
+        """CPython names its micro-ops only in an internal header, which a build may lack."""
+        import re
+        import sysconfig
+
+        source = os.path.join(sysconfig.get_config_var("srcdir") or "", "Include")
+        for folder in (sysconfig.get_path("include"), source):
+            path = os.path.join(folder, "internal", "pycore_uop_metadata.h")
+            if os.path.exists(path):
+                with open(path) as header:
+                    return [*map(self._feature, re.findall(r'\] = "(_\w+)",', header.read()))]
+        return []
+
+    def warmed(self, module: CodeType) -> None:
+        pending = []
+        for code in adaptive.nested(module):
+            raw: Any = code
+            opcodes, unit = raw._co_code_adaptive[::2], -1
+            while (unit := opcodes.find(self._enter, unit + 1)) >= 0:
+                if code.co_code[2 * unit]:  # and not a cache's low byte
+                    pending.append(vars(_opcode)["get_executor"](code, 2 * unit))
+        seen = set()
+        while pending:
+            executor = pending.pop()
+            if (key := (id(executor), len(executor))) not in seen:
+                seen.add(key)
+                if key not in self._traces:
+                    self._traces[key] = [*map(_NAME, executor)]
+                held = gc.get_referents(executor)  # which include those at its side exits
+                pending += [each for each in held if type(each) is type(executor)]
+
+    def finish(self, module: CodeType) -> list[str]:
+        self.warmed(module)
+        traces, self._traces = self._traces.values(), {}
+        names, pairs = set[str](), set[tuple[str, str]]()
+        for trace in traces:
+            names.update(trace)
+            pairs.update(pairwise(trace))
+        pairs -= self._pairs  # there are many, and only the first sight of each matters
+        self._pairs |= pairs
+        for name in names - self._features.keys():
+            self._features[name] = self._feature(name)
+        features = {*map(self._features.__getitem__, names)}
+        features.update([f"pair:{self._features[a][4:]}>{self._features[b][4:]}" for a, b in pairs])
+        return [*features, "program:compiled"] if traces else []
+
+    @staticmethod
+    def _feature(name: str) -> str:
+        stem, suffix = name[: -len(_CACHED_REGISTERS)], name[-len(_CACHED_REGISTERS) :]
+        return f"uop:{stem if suffix[:2] == '_r' and suffix[2:].isdigit() else name}"
+
+
+class Guards(Reach):
+    """The VM's guards that failed, invalidations that fired and preconditions that refused."""
+
+    def __init__(
+        self, everything: Callable[[], Iterable[str]], tripped: Callable[[], Iterable[str]]
+    ) -> None:
+        self._everything, self._tripped = everything, tripped
+
+    def catalogue(self) -> list[str]:
+        return [f"guard:{name}" for name in self._everything()]
+
+    def finish(self, module: CodeType) -> list[str]:
+        return [f"guard:{name}" for name in self._tripped()]
