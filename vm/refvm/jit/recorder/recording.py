@@ -295,7 +295,7 @@ class Recording:
     def _growing(self, layout: FrameMap, state: Operands, attempts: int, check: str = "") -> int:
         block = self.traces.new_block()
         layout = FrameMap(
-            layout.frames, layout.uncounted, block, state, tuple(self.owned), attempts
+            layout.frames, layout.uncounted, block, state, tuple(self.owned), attempts, check
         )
         return self.traces.add_map(layout)
 
