@@ -1,46 +1,44 @@
-"""Hands out batches and suspects to the lanes, and alone writes to the store."""
+"""Hands out batches and suspects to the lanes, and takes in what comes of them."""
 
 import math
+import os
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Collection
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from fuzzvm.campaign.backlog import Backlog
-from fuzzvm.campaign.lanes import Done, Lanes, Task
+from fuzzvm.campaign.folder import read_guide, searched
+from fuzzvm.campaign.journal import VARIANTS, Journal
+from fuzzvm.campaign.lanes import Lanes
+from fuzzvm.campaign.numbers import Shard
+from fuzzvm.campaign.records import Ending, StoredFinding
 from fuzzvm.campaign.search import Batch, Plan
-from fuzzvm.campaign.store import VARIANTS, Store, StoredFinding
-from fuzzvm.deopts import Totals
+from fuzzvm.campaign.store import Store
+from fuzzvm.campaign.tally import Tally
+from fuzzvm.campaign.tasks import Done, Failure, Task
 from fuzzvm.errors import HarnessError
-from fuzzvm.triage import Finding, Rejection, Suspect
+from fuzzvm.guide import Guide
+from fuzzvm.triage import Finding, Rejection, Repeat, Suspect
 
 BATCH_SIZE = 50
 
 _VARIANT_SHARE = 0.25
+_POLL_SECONDS = 0.25
 _SAVE_SECONDS = 2.0
+_GUIDE_SAVE_SECONDS = 30.0
+_SAVING_SHARE = 0.02  # of the time, at most: lanes may be waiting
 _GRACE_SECONDS = 10.0  # for confirming the suspects that are left when time is up
-_LANE_DEATHS = 5
+_ATTEMPTS = 3  # at one task
+_FAILURES_IN_A_ROW = 3  # tasks given up, before the run is
 
 
-@dataclass
-class Tally:
-    """The running totals of one run."""
-
-    programs: int = 0
-    engines: Counter[str] = field(default_factory=Counter)
-    cpu_seconds: float = 0.0
-    confirming_cpu_seconds: float = 0.0
-    signatures: set[str] = field(default_factory=set)
-    """Of the findings that this run has hit."""
-    new: list[StoredFinding] = field(default_factory=list)
-    """Neither in the corpus nor in the folder before."""
-    unconfirmed: Counter[str] = field(default_factory=Counter)
-    """Suspects that did not become findings, by blame."""
-    waiting: int = 0
-    """Suspects for which no time was left."""
-    deopts: Totals = field(default_factory=Totals)
-    interrupted: bool = False
+@dataclass(frozen=True)
+class _Attempt:
+    task: Task
+    number: int = 1
 
 
 class Campaign:
@@ -49,131 +47,199 @@ class Campaign:
         plan: Plan,
         store: Store,
         known: Collection[str],
-        on_finding: Callable[[StoredFinding], None],
+        on_finding: Callable[[StoredFinding, Path], None],
         on_progress: Callable[[Tally], None],
+        *,
+        shard: Shard | None = None,
+        left_out: Mapping[str, str] | None = None,
     ) -> None:
-        """`known` holds the corpus's signatures."""
+        """`known` holds the corpus's signatures. `on_finding` is also given the reproducer."""
+        shard = shard or store.shard
+        self._backlog = Backlog(recheck=plan.minimize)
         self.tally = Tally(engines=Counter(dict.fromkeys(plan.engines, 0)))
+        self.tally.unconfirmed = self._backlog.unconfirmed
         self._plan = plan
         self._store = store
-        self._known = known
-        self._on_finding = on_finding
         self._on_progress = on_progress
-        self._first = self._next = store.searched(plan.seed)
-        self._queue: deque[Task] = deque(range(n, n + 1) for n in store.waiting(plan.seed))
+        self._journal = Journal(plan, store, self.tally, shard, known, left_out or {}, on_finding)
+        self._guide = Guide(plan, read_guide(store.folder))
+        self._earlier = searched(store.runs.values(), plan.seed)
+        self._next = shard.start
+        self._wanted = math.inf  # programs yet to be handed out
+        self._running: dict[Future[Done], _Attempt] = {}
+        self._queue: deque[_Attempt] = deque()
         """What an earlier run, or a lane that died, has left undone."""
-        self._running: dict[Future[Done], Task] = {}
-        self._backlog = Backlog(recheck=plan.minimize)
-        for finding in store.findings.values():
+        self._failures_in_a_row = 0
+        times = os.times()
+        self._own_cpu_seconds = -times.children_user - times.children_system  # of the proofs
+
+        if shard.number == 1:
+            numbers = store.waiting_numbers.get(plan.seed, ())
+            self._queue.extend(_Attempt(range(n, n + 1)) for n in numbers)
+        for finding in self._journal.confirmed():
             for sort in (finding.signature, *finding.aliases):
                 self._backlog.learn(sort, finding.signature)
-        self.tally.unconfirmed = self._backlog.unconfirmed
-        store.mark_known(known)
+        for suspect in self._journal.inherited():
+            self._backlog.add(suspect)
 
-    def run(self, jobs: int, seconds: float | None, count: int | None) -> Tally:
-        deadline = time.monotonic() + (seconds or math.inf)
-        end = math.inf if count is None else self._next + count
+    def interrupt(self) -> None:
+        """Make `run` save and return in a moment. Safe in a signal handler."""
+        self.tally.interrupted = True
+
+    def run(self, lanes: Lanes, seconds: float | None, count: int | None) -> Tally:
+        """Closes the lanes. A run that fails says why in the tally's `failures`."""
+        tally, ending = self.tally, Ending.FAILED
+        self._wanted = count or math.inf
         try:
-            for _ in range(_LANE_DEATHS):
-                lanes = Lanes(self._plan, jobs)
-                try:
-                    self._drive(lanes, jobs, deadline, end)
-                    break
-                except BrokenExecutor:
-                    pass
-                finally:
-                    lanes.close()
-                    self._queue.extend(self._running.values())
-                    self._running.clear()
-            else:
-                raise HarnessError("the campaign's processes keep dying")
-        except KeyboardInterrupt:
-            self.tally.interrupted = True
+            self._drive(lanes, time.monotonic() + (seconds or math.inf))
+            if not tally.failures:
+                ending = Ending.INTERRUPTED if tally.interrupted else Ending.FINISHED
+        except HarnessError as error:
+            tally.failures.append(str(error))
         finally:
-            self._save()
-        self.tally.waiting = len(list(self._backlog.unfinished()))
-        return self.tally
+            tally.cpu_seconds += lanes.close()
+            try:
+                self._save(ending)
+                self._save_guide()
+            except HarnessError as error:
+                tally.failures.append(str(error))
+        tally.waiting = sum(1 for _ in self._backlog.unfinished())
+        return tally
 
-    def _drive(self, lanes: Lanes, jobs: int, deadline: float, end: float) -> None:
-        saved = time.monotonic()
-        while time.monotonic() < deadline + _GRACE_SECONDS:
-            while len(self._running) < jobs + 1:  # one spare, so that no lane waits for us
-                searching = self._next < end and time.monotonic() < deadline
-                if not self._queue and (task := self._next_task(jobs, searching, end)):
-                    self._queue.append(task)
-                if not self._queue:
-                    break
-                self._running[lanes.submit(self._queue[0], self._settled())] = self._queue[0]
-                self._queue.popleft()
+    def _drive(self, lanes: Lanes, deadline: float) -> None:
+        self._save()  # a folder that cannot be written is told of before any work is done
+        chores = _Chore(self._save, _SAVE_SECONDS), _Chore(self._save_guide, _GUIDE_SAVE_SECONDS)
+        while not self.tally.interrupted and time.monotonic() < deadline + _GRACE_SECONDS:
+            self._fill(lanes, deadline)  # before all else, so that no lane waits for the disk
             if not self._running:
                 return
-            for future in wait(self._running, 0.25, FIRST_COMPLETED).done:
-                self._take(future.result())
-                del self._running[future]
+            self._count_own_cpu()
+            self._journal.tick()
             self._on_progress(self.tally)
-            if time.monotonic() > saved + _SAVE_SECONDS:
-                self._save()
-                saved = time.monotonic()
+            for chore in chores:
+                chore.do_if_due()
+            finished = wait(self._running, _POLL_SECONDS, FIRST_COMPLETED).done
+            for future in [each for each in self._running if each in finished]:
+                self._take(self._running.pop(future), future.result())
 
-    def _next_task(self, jobs: int, searching: bool, end: float) -> Task | None:
+    def _fill(self, lanes: Lanes, deadline: float) -> None:
+        width = lanes.width()
+        while len(self._running) < width + 1 + width // 2:  # spares, for lanes that finish at once
+            searching = self._wanted > 0 and time.monotonic() < deadline
+            if self._queue:
+                attempt = self._queue.popleft()
+            elif task := self._next_task(width, searching):
+                attempt = _Attempt(task)
+            else:
+                return
+            settled = self._settled() if isinstance(attempt.task, Suspect) else frozenset()
+            self._running[lanes.submit(attempt.task, settled)] = attempt
+
+    def _next_task(self, width: int, searching: bool) -> Task | None:
         # CPU time is known only afterwards, so half of the lanes at most are taken on trust.
-        confirming = sum(isinstance(task, Suspect) for task in self._running.values())
-        free = not searching or 2 * confirming < jobs
+        confirming = sum(isinstance(each.task, Suspect) for each in self._running.values())
+        free = not searching or 2 * confirming < width
         if free and (suspect := self._backlog.take(self._share(), searching=searching)):
             return suspect
         if not searching:
             return None
-        start, self._next = self._next, int(min(self._next + BATCH_SIZE, end))
-        return range(start, self._next)
+        indices = self._earlier.gap(self._next, int(min(BATCH_SIZE, self._wanted)))
+        self._next = indices.stop
+        self._wanted -= len(indices)
+        return self._guide.order(indices)
 
     def _settled(self) -> frozenset[str]:
         """The causes that need no reproducer now. Variants are for when there is time to spare."""
         spare = not self._backlog.is_behind and self._share() <= _VARIANT_SHARE
-        findings = self._store.findings.items()
-        return frozenset(name for name, each in findings if not spare or each.variants >= VARIANTS)
+        stored = self._journal.confirmed()
+        return frozenset(
+            each.signature for each in stored if not spare or each.variants >= VARIANTS
+        )
 
     def _share(self) -> float:
         return self.tally.confirming_cpu_seconds / (self.tally.cpu_seconds or 1)
 
-    def _save(self) -> None:
-        """A later run starts at the first batch that is not done, and with the waiting suspects."""
-        starts = [t.start for t in (*self._queue, *self._running.values()) if isinstance(t, range)]
-        searched = min((start for start in starts if start >= self._first), default=self._next)
-        waiting = {*starts, *(suspect.index for suspect in self._backlog.unfinished())}
-        self._store.save(self._plan.seed, searched, sorted(n for n in waiting if n < searched))
-
-    def _take(self, done: Done) -> None:
-        result, tally = done.result, self.tally
-        tally.cpu_seconds += done.cpu_seconds
+    def _take(self, attempt: _Attempt, done: Done) -> None:
+        result = done.result
+        self.tally.cpu_seconds += done.cpu_seconds
+        if isinstance(attempt.task, Suspect):
+            self.tally.confirming_cpu_seconds += done.cpu_seconds
+        if isinstance(result, Failure):
+            self._take_failure(attempt, result)
+            return
+        self._failures_in_a_row = 0
         if isinstance(result, Batch):
-            if result.indices.start >= self._first:  # else an earlier run has counted it
-                tally.programs += len(result.indices)
-                tally.engines.update(result.engines)
-                tally.deopts += result.deopt_totals
-            for suspect in result.suspects:
-                self._backlog.add(suspect)
+            self._take_batch(result)
         else:
-            tally.confirming_cpu_seconds += done.cpu_seconds
-            signature = None
-            if not isinstance(result, Rejection):
-                signature = (
-                    self._record(result) if isinstance(result, Finding) else result.signature
-                )
-                self._store.add_alias(signature, result.suspect.signature)
-            self._backlog.settle(result.suspect, signature)
-        while self._backlog.hits:
-            signature, hits = self._backlog.hits.popitem()
-            self._store.count_hits(signature, hits)
-            tally.signatures.add(signature)
+            self._take_verdict(result)
+        self._count_hits()
 
-    def _record(self, finding: Finding) -> str:
-        signature = finding.cause.signature
-        if signature in self._store.findings:
-            self._store.add_variant(finding)
-            return signature
-        stored = self._store.add(finding, self._plan.abilities.target, signature in self._known)
-        self._backlog.hits[signature] -= 1  # it is stored with this hit, and will be settled too
-        if not stored.known:
-            self.tally.new.append(stored)
-        self._on_finding(stored)
-        return signature
+    def _take_batch(self, batch: Batch) -> None:
+        self.tally.confirming_cpu_seconds += batch.minimizing_cpu_seconds
+        if batch.indices.start in self._earlier:  # run again only to recover a waiting suspect
+            numbers, seed = self._store.waiting_numbers, self._plan.seed
+            numbers[seed] = tuple(n for n in numbers[seed] if n not in batch.indices)
+        else:
+            self.tally.count(batch)
+            self._guide.learn(batch)
+        for suspect in batch.suspects:
+            self._backlog.add(suspect)
+
+    def _take_verdict(self, result: Finding | Repeat | Rejection) -> None:
+        if isinstance(result, Rejection):
+            self._backlog.settle(result.suspect, None)
+            return
+        signature = result.cause.signature if isinstance(result, Finding) else result.signature
+        if isinstance(result, Finding) and self._journal.record(result):
+            self._backlog.hits[signature] -= 1  # it is stored with this hit, and is settled below
+        self._store.add_alias(signature, result.suspect.signature)
+        self._backlog.settle(result.suspect, signature)
+
+    def _take_failure(self, attempt: _Attempt, failure: Failure) -> None:
+        task = attempt.task
+        if not failure.attempted or attempt.number < _ATTEMPTS:
+            self._queue.append(replace(attempt, number=attempt.number + failure.attempted))
+            return
+        if isinstance(task, Suspect):
+            work = f"confirming {self._store.set_aside(task)}"
+            self._backlog.settle(task, None)
+        else:
+            indices = task if isinstance(task, range) else task.indices
+            work = f"searching programs {indices[0]} to {indices[-1]}"
+        problem = f"{work} failed {_ATTEMPTS} times: {failure.reason}"
+        self._failures_in_a_row += 1
+        if self._failures_in_a_row == _FAILURES_IN_A_ROW:
+            raise HarnessError(problem)
+        self.tally.failures.append(problem)
+
+    def _count_hits(self) -> None:
+        while self._backlog.hits:
+            self._journal.count_hits(*self._backlog.hits.popitem())
+
+    def _count_own_cpu(self) -> None:
+        before, self._own_cpu_seconds = self._own_cpu_seconds, time.process_time()
+        self.tally.cpu_seconds += self._own_cpu_seconds - before
+
+    def _save(self, ending: Ending = Ending.UNFINISHED) -> None:
+        self._count_hits()
+        self._count_own_cpu()
+        self._journal.save(self._backlog.unfinished(), ending)
+
+    def _save_guide(self) -> None:
+        if self._plan.guided:
+            self._store.save_guide(self._guide.state())
+
+
+class _Chore:
+    """Done every so often, and less often if it is slow."""
+
+    def __init__(self, action: Callable[[], None], seconds: float) -> None:
+        self._action = action
+        self._seconds = seconds
+        self._due = time.monotonic() + seconds
+
+    def do_if_due(self) -> None:
+        if (began := time.monotonic()) >= self._due:
+            self._action()
+            took = time.monotonic() - began
+            self._due = began + max(self._seconds, took / _SAVING_SHARE)

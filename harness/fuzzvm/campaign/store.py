@@ -1,85 +1,50 @@
-"""The campaign folder. Every write is a rename, so a kill at any moment leaves it whole.
-
-campaign.json               the latest seed, and how far each seed has been searched
-findings/<id>/finding.json
-findings/<id>/repro.py      standalone
-findings/<id>/report.md
-findings/<id>/program.py    as generated
-findings/<id>/variants/<n>.py
-"""
+"""Writes a campaign folder. Every write is a rename, so a kill at any moment leaves it whole."""
 
 import hashlib
-import json
-import os
 import shutil
-from collections.abc import Collection
-from dataclasses import asdict, dataclass, fields, replace
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
-from fuzzvm.errors import InputError
-from fuzzvm.header import require_format
+from fuzzvm.campaign.files import dumps, write, write_atomically
+from fuzzvm.campaign.folder import (
+    CAMPAIGN_FORMAT,
+    GUIDE_FORMAT,
+    WAITING_FORMAT,
+    Waiting,
+    read_campaign,
+    read_finding,
+    searched,
+)
+from fuzzvm.campaign.numbers import Shard
+from fuzzvm.campaign.records import Run, Sighting, StoredFinding
+from fuzzvm.errors import HarnessError, InputError
 from fuzzvm.report import issue
 from fuzzvm.targets import Target
-from fuzzvm.triage import Finding
+from fuzzvm.triage import Finding, Suspect
 
-FORMAT = 1
-VARIANTS = 3
-
-
-@dataclass(frozen=True)
-class StoredFinding:
-    """The content of finding.json."""
-
-    id: str
-    kind: str
-    blame: str
-    signature: str
-    target: str
-    build: str
-    seed: int
-    index: int
-    tags: tuple[str, ...]
-    reference: str
-    engine: str
-    expected: str
-    actual: str
-    hits: int
-    known: bool
-    minimized: bool = False
-    variants: int = 0
-    aliases: tuple[str, ...] = ()
-    """The provisional signatures of the suspects that turned out to have this cause."""
-
-    def as_json(self) -> dict[str, Any]:
-        return {"format": FORMAT, **asdict(self)}
-
-
-def read_finding(folder: Path) -> StoredFinding:
-    path = folder / "finding.json"
-    record = _read_json(path)
-    try:
-        record = {"minimized": False, "variants": 0, "aliases": (), **record}
-        values = {field.name: record[field.name] for field in fields(StoredFinding)}
-        lists = {name: tuple(values[name]) for name in ("tags", "aliases")}
-        return StoredFinding(**{**values, **lists})
-    except (KeyError, TypeError) as error:
-        raise InputError(f"{path} is damaged: it lacks {error}") from None
+__all__ = ["Store", "read_finding"]
 
 
 class Store:
-    """One campaign's hold on a folder."""
+    """One process's hold on a folder. New findings are written at once, and the rest by `save`."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.findings: dict[str, StoredFinding] = {}
         """By signature."""
+        self.runs: dict[str, Run] = {}
+        """By id."""
+        self.waiting: tuple[Waiting, ...] = ()
+        self.waiting_numbers: dict[int, tuple[int, ...]] = {}
         self.seed: int | None = None
-        self._searched: dict[str, int] = {}
-        self._waiting: dict[str, list[int]] = {}
-        self._unsaved: set[str] = set()
+        self.shard = Shard()
+        self._unsaved_findings: set[str] = set()
+        self._unsaved_runs: set[str] = set()
+        self._saved_waiting = self.waiting
         self._lock = FileLock(folder / ".lock", blocking=False)
         self._staging = folder / ".staging"
 
@@ -103,16 +68,12 @@ class Store:
 
     def searched(self, seed: int) -> int:
         """The number of the first program of this seed that has yet to be searched."""
-        return self._searched.get(str(seed), 0)
-
-    def waiting(self, seed: int) -> list[int]:
-        """The numbers of the searched programs that have yet to be confirmed or rejected."""
-        return self._waiting.get(str(seed), [])
+        return searched(self.runs.values(), seed).gap(0, 1).start
 
     def reproducer(self, finding: StoredFinding) -> Path:
-        return self.folder / "findings" / finding.id / "repro.py"
+        return self._folder_of(finding) / "repro.py"
 
-    def add(self, finding: Finding, target: Target, known: bool) -> StoredFinding:
+    def add(self, finding: Finding, target: Target, sighting: Sighting) -> StoredFinding:
         divergence, signature = finding.divergence, finding.cause.signature
         digest = hashlib.sha256(signature.encode()).hexdigest()[:10]
         stored = StoredFinding(
@@ -130,101 +91,136 @@ class Store:
             expected=finding.reproducer.expected,
             actual=finding.reproducer.actual,
             hits=1,
-            known=known,
+            known=sighting.known,
             minimized=finding.minimized,
+            sightings=(sighting,),
+            hits_by_run={sighting.run: 1},
         )
-        self._staging.mkdir()
-        _write(self._staging / "repro.py", finding.reproducer.text)
         report = issue.as_markdown(target, divergence, finding.cause, finding.reproducer)
-        _write(self._staging / "report.md", report)
-        _write(self._staging / "program.py", finding.suspect.source)
-        _write(self._staging / "finding.json", _dumps(stored.as_json()))
-        self._staging.rename(self.folder / "findings" / stored.id)
-        self.findings[stored.signature] = stored
+        files = {
+            "repro.py": finding.reproducer.text.encode(),
+            "report.md": report.encode(),
+            "program.py": finding.suspect.source.encode(),
+        }
+        self.install(stored, files)
         return stored
 
-    def add_variant(self, finding: Finding) -> None:
+    def install(self, finding: StoredFinding, files: Mapping[str, bytes]) -> None:
+        """Make the folder of a finding, whole or not at all."""
+        try:
+            self._staging.mkdir()
+            for name, content in {**files, "finding.json": dumps(finding.as_json())}.items():
+                write(self._staging / name, content)
+            self._staging.rename(self._folder_of(finding))
+        except OSError as error:
+            shutil.rmtree(self._staging, ignore_errors=True)
+            raise self._cannot_write(error) from None
+        self.findings[finding.signature] = finding
+
+    def add_variant(self, signature: str, text: bytes) -> Path:
         """Keep another reproducer of a stored finding, unless it is one of those there."""
-        stored, text = self.findings[finding.cause.signature], finding.reproducer.text
-        folder = self.reproducer(stored).parent
-        kept = [*folder.glob("repro.py"), *folder.glob("variants/*.py")]
-        if stored.variants < VARIANTS and all(path.read_bytes() != text.encode() for path in kept):
-            (folder / "variants").mkdir(exist_ok=True)
-            self._replace(folder / "variants" / f"{stored.variants + 1}.py", text)
-            self._update(stored.signature, variants=stored.variants + 1)
+        folder = self._folder_of(self.findings[signature])
+        variants = list(folder.glob("variants/*.py"))
+        for path in (*folder.glob("repro.py"), *variants):
+            if path.read_bytes() == text:
+                return path
+        number = len(variants) + 1
+        while (path := folder / "variants" / f"{number}.py").exists():
+            number += 1
+        self._replace(path, text)
+        self.update(signature, variants=len(variants) + 1)
+        return path
 
     def add_alias(self, signature: str, alias: str) -> None:
         aliases = self.findings[signature].aliases
         if alias not in (signature, *aliases):
-            self._update(signature, aliases=(*aliases, alias))
+            self.update(signature, aliases=(*aliases, alias))
 
-    def count_hits(self, signature: str, hits: int) -> None:
-        self._update(signature, hits=self.findings[signature].hits + hits)
+    def count_hits(self, signature: str, run: str, hits: int) -> None:
+        counts = self.findings[signature].hits_by_run
+        self.update(signature, hits_by_run={**counts, run: counts.get(run, 0) + hits})
 
-    def mark_known(self, signatures: Collection[str]) -> None:
-        """Label the stored findings that have since entered the corpus."""
+    def mark_known(self, release: str, signatures: Collection[str]) -> None:
+        """Label the stored findings that have since entered the corpus for this target."""
         for signature, finding in self.findings.items():
-            if signature in signatures and not finding.known:
-                self._update(signature, known=True)
+            if signature in signatures and (here := finding.sighting_on(release)):
+                known = replace(here, known=True)
+                sightings = tuple(known if each is here else each for each in finding.sightings)
+                self.update(signature, sightings=sightings)
 
-    def save(self, seed: int, searched: int, waiting: list[int]) -> None:
-        while self._unsaved:
-            finding = self.findings[self._unsaved.pop()]
-            path = self.folder / "findings" / finding.id / "finding.json"
-            self._replace(path, _dumps(finding.as_json()))
-        self.seed, self._searched[str(seed)] = seed, searched
-        self._waiting[str(seed)] = waiting
-        state = {
-            "format": FORMAT,
-            "seed": seed,
-            "searched": self._searched,
-            "waiting": self._waiting,
+    def update(self, signature: str, **values: Any) -> None:
+        """Change fields of a finding. `hits` and `known` follow from the others."""
+        finding = replace(self.findings[signature], **values)
+        known = all(each.known for each in finding.sightings)
+        finding = replace(finding, hits=sum(finding.hits_by_run.values()), known=known)
+        if finding != self.findings[signature]:
+            self.findings[signature] = finding
+            self._unsaved_findings.add(signature)
+
+    def put_run(self, run: Run) -> None:
+        self.runs[run.id] = run
+        self._unsaved_runs.add(run.id)
+
+    def set_aside(self, suspect: Suspect) -> Path:
+        """Keep a program that fuzzvm fails on, where no later run will take it up."""
+        path = self.folder / "failed" / f"{suspect.seed}-{suspect.index}.py"
+        self._replace(path, suspect.source.encode())
+        return path
+
+    def save(self) -> None:
+        """Programs are marked as searched only once all that came of them is on disk."""
+        for signature in sorted(self._unsaved_findings):
+            finding = self.findings[signature]
+            self._replace(self._folder_of(finding) / "finding.json", dumps(finding.as_json()))
+            self._unsaved_findings.remove(signature)
+        if self.waiting != self._saved_waiting:
+            self._replace(self.folder / "waiting.json", _waiting_json(self.waiting))
+            self._saved_waiting = self.waiting
+        for name in sorted(self._unsaved_runs):
+            content = dumps(self.runs[name].as_json(), indent=None)
+            self._replace(self.folder / "runs" / f"{name}.json", content)
+            self._unsaved_runs.remove(name)
+        seeds = sorted({run.seed for run in self.runs.values()})
+        settings = {
+            "format": CAMPAIGN_FORMAT,
+            "seed": self.seed,
+            "shard": str(self.shard),
+            "searched": {seed: self.searched(seed) for seed in seeds},
+            "waiting": {seed: each for seed, each in sorted(self.waiting_numbers.items()) if each},
         }
-        self._replace(self.folder / "campaign.json", _dumps(state))
+        self._replace(self.folder / "campaign.json", dumps(settings))
 
-    def _update(self, signature: str, **values: Any) -> None:
-        self.findings[signature] = replace(self.findings[signature], **values)
-        self._unsaved.add(signature)
+    def save_guide(self, state: Mapping[str, Any]) -> None:
+        content = dumps({"format": GUIDE_FORMAT, "state": state}, indent=None)
+        self._replace(self.folder / "guide.json", content)
 
     def _load(self) -> None:
-        path = self.folder / "campaign.json"
-        if path.exists():
-            state = _read_json(path)
-            try:
-                self.seed = int(state["seed"])
-                self._searched = {seed: int(count) for seed, count in state["searched"].items()}
-                waiting = state.get("waiting", {})
-                self._waiting = {seed: list(map(int, each)) for seed, each in waiting.items()}
-            except (AttributeError, KeyError, TypeError, ValueError):
-                raise InputError(f"{path} is damaged") from None
-        for folder in sorted((self.folder / "findings").glob("*/")):
-            finding = read_finding(folder)
-            self.findings[finding.signature] = finding
+        found = read_campaign(self.folder)
+        self.findings = {finding.signature: finding for finding in found.findings}
+        self.runs = {run.id: run for run in found.runs}
+        self.waiting = self._saved_waiting = found.waiting
+        self.waiting_numbers = dict(found.waiting_numbers)
+        self.seed, self.shard = found.seed, found.shard
+        # What the reader has made up for a folder of format 1.
+        self._unsaved_runs = set(self.runs) - {path.stem for path in self.folder.glob("runs/*")}
+        self._unsaved_findings = {each.signature for each in found.findings if not each.found.date}
         shutil.rmtree(self._staging, ignore_errors=True)
 
-    def _replace(self, path: Path, text: str) -> None:
-        draft = self.folder / ".draft"
-        _write(draft, text)
-        draft.replace(path)
+    def _folder_of(self, finding: StoredFinding) -> Path:
+        return self.folder / "findings" / finding.id
+
+    def _replace(self, path: Path, content: bytes) -> None:
+        try:
+            write_atomically(path, content, self.folder / ".draft")
+        except OSError as error:
+            raise self._cannot_write(error) from None
+
+    def _cannot_write(self, error: OSError) -> HarnessError:
+        return HarnessError(
+            f"cannot write to {self.folder}: {error.strerror}; what it holds is intact"
+        )
 
 
-def _dumps(record: dict[str, Any]) -> str:
-    return json.dumps(record, indent=2) + "\n"
-
-
-def _write(path: Path, text: str) -> None:
-    with path.open("w", encoding="utf-8") as stream:
-        stream.write(text)
-        stream.flush()
-        os.fsync(stream.fileno())
-
-
-def _read_json(path: Path) -> dict[str, Any]:
-    try:
-        record = dict(json.loads(path.read_bytes()))
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except (TypeError, ValueError):
-        raise InputError(f"{path} is damaged: it is not a JSON object") from None
-    require_format(record.get("format"), FORMAT, str(path))
-    return record
+def _waiting_json(waiting: Iterable[Waiting]) -> bytes:
+    suspects = [{"run": each.run, "suspect": each.suspect.as_json()} for each in waiting]
+    return dumps({"format": WAITING_FORMAT, "suspects": suspects}, indent=None)

@@ -6,28 +6,39 @@ import signal
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib.util import decode_source
 from pathlib import Path
 
 import click
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from fuzzvm.campaign import Campaign, Plan, Store, StoredFinding, Tally
+from fuzzvm.campaign import Campaign, LocalLanes, Plan, Shard, Store, StoredFinding, Tally
+from fuzzvm.campaign.numbers import MAX_SHARDS
+from fuzzvm.campaign.seeds import read_seeds
 from fuzzvm.checker import Choices
 from fuzzvm.cli import common
 from fuzzvm.cli.check import fail_on_option
 from fuzzvm.cli.common import Status
 from fuzzvm.config import load_config
-from fuzzvm.corpus import entries, known_signatures
+from fuzzvm.corpus import known_bugs, known_signatures
 from fuzzvm.errors import HarnessError
 from fuzzvm.oracle import Kind
 from fuzzvm.protocol import Limits
 from fuzzvm.report import campaigns
+from fuzzvm.report.text import printable
 from fuzzvm.targets import prove
 
 _DEFAULT_SECONDS = 60.0
 _PROGRAM_SECONDS = 2.0
 _LOG_SECONDS = 10.0
+
+
+def _parse_shard(_context: object, _parameter: object, text: str | None) -> Shard | None:
+    try:
+        return None if text is None else Shard.parse(text)
+    except ValueError:
+        raise click.BadParameter(f"{text!r} is not I/N with 1 <= I <= N <= {MAX_SHARDS}") from None
 
 
 @click.command()
@@ -43,6 +54,12 @@ _LOG_SECONDS = 10.0
 @click.option("--seed", type=int, metavar="N", help="[default: the folder's last, else random]")
 @click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="[default: one per core]")
 @click.option(
+    "--shard",
+    metavar="I/N",
+    callback=_parse_shard,
+    help="Run only the programs of the Ith of N shards.  [default: the folder's last, else 1/1]",
+)
+@click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
     default="fuzzvm-out",
@@ -52,7 +69,16 @@ _LOG_SECONDS = 10.0
 @click.option(
     "--no-minimize", is_flag=True, help="Store programs whole, and do not group by cause."
 )
-@click.option("--no-corpus", is_flag=True, help="Treat findings that are in the corpus as new.")
+@click.option("--no-corpus", is_flag=True, help="Neither mutate nor recognise the corpus.")
+@click.option(
+    "--seeds",
+    "seed_folders",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    multiple=True,
+    help="Also mutate and splice the scripts under DIR. Repeatable.",
+)
+@click.option("--unguided", is_flag=True, help="Make each program from the seed alone.")
 @common.engines_option
 @common.env_option
 @common.timeout_option(
@@ -66,9 +92,12 @@ def fuzz(
     count: int | None,
     seed: int | None,
     jobs: int | None,
+    shard: Shard | None,
     out: Path,
     no_minimize: bool,
     no_corpus: bool,
+    seed_folders: tuple[Path, ...],
+    unguided: bool,
     engines: list[str] | None,
     env: tuple[tuple[str, str], ...],
     timeout: float | None,
@@ -78,38 +107,57 @@ def fuzz(
     """Generate programs, compare the engines on them, and store a reproducer for each finding."""
     if seconds is None and count is None:
         seconds = _DEFAULT_SECONDS
-    corpus = [] if no_corpus else entries(load_config().corpus)
+    if unguided and seed_folders:
+        raise click.UsageError("--seeds has no effect with --unguided")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    corpus = [] if no_corpus else known_bugs(load_config().corpus)
+    seeds = [decode_source(entry.source) for entry in corpus]
+    seeds += [text for folder in seed_folders for text in read_seeds(folder, _note)]
     abilities = prove(Choices(target, env=env).target_for(), engines)
     chosen, left_out = abilities.to_compare(engines), abilities.left_out(engines)
     known = known_signatures(corpus, abilities.target)
-    proving = os.times()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+    def announce(finding: StoredFinding, reproducer: Path) -> None:
+        if as_json:
+            common.emit({**finding.as_json(), "repro": str(reproducer)})
+        else:
+            print(campaigns.finding_text(finding, reproducer), flush=True)
 
     with Store(out) as store:
         seed = next(each for each in (seed, store.seed, secrets.randbits(32)) if each is not None)
-        limits = Limits(seconds=timeout or _PROGRAM_SECONDS)
-        plan = Plan(abilities, chosen, seed, limits, minimize=not no_minimize)
-        release = abilities.target.release
-        click.echo(f"Fuzzing {release} on {', '.join(chosen)} with seed {seed}", err=True)
+        shard = shard or store.shard
+        plan = Plan(
+            abilities,
+            chosen,
+            seed,
+            Limits(seconds=timeout or _PROGRAM_SECONDS),
+            minimize=not no_minimize,
+            guided=not unguided,
+            seeds=tuple(dict.fromkeys(seeds)),
+        )
+        _note(campaigns.opening_text(plan, shard))
         for name, reason in left_out.items():
-            click.echo(f"{name} left out: {reason}", err=True)
-
-        def announce(finding: StoredFinding) -> None:
-            reproducer = store.reproducer(finding)
-            if as_json:
-                common.emit({**finding.as_json(), "repro": str(reproducer)})
-            else:
-                print(campaigns.finding_text(finding, reproducer), flush=True)
-
+            _note(f"{name} left out: {reason}")
         with _progress(seconds, count, as_json) as on_progress:
-            campaign = Campaign(plan, store, known, announce, on_progress)
-            tally = campaign.run(jobs or _cores(), seconds, count)
+            campaign = Campaign(
+                plan, store, known, announce, on_progress, shard=shard, left_out=left_out
+            )
+            lanes = LocalLanes(plan, jobs or _cores())
+            _stop_on_signals(campaign)
+            tally = campaign.run(lanes, seconds, count)
 
-    tally.cpu_seconds += time.process_time() + proving.children_user + proving.children_system
     if as_json:
-        common.emit(campaigns.summary_json(plan, tally, left_out))
+        common.emit(campaigns.summary_json(plan, shard, tally, left_out))
     else:
         click.echo(campaigns.summary_text(tally))
+    return _status(tally, fail_on)
+
+
+def _status(tally: Tally, fail_on: str | None) -> Status:
+    for failure in dict.fromkeys(tally.failures):
+        common.complain(failure)
+    if tally.failures:
+        return Status.FAILED
     if any(fail_on or finding.kind != Kind.DEOPT for finding in tally.new):
         return Status.DIVERGED
     if tally.interrupted:
@@ -117,6 +165,17 @@ def fuzz(
     if sum(map(bool, tally.engines.values())) < 2:
         raise HarnessError("nothing was compared: fewer than two engines ran any program")
     return Status.OK
+
+
+def _note(line: str) -> None:
+    click.echo(printable(line), err=True)
+
+
+def _stop_on_signals(campaign: Campaign) -> None:
+    """An exception could strike between two steps that belong together, so none is raised."""
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(number, lambda *_: campaign.interrupt())
 
 
 @contextmanager

@@ -1,13 +1,24 @@
 """A campaign's findings as they come, and its totals."""
 
+import textwrap
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from fuzzvm.campaign import Plan, StoredFinding, Tally
+from fuzzvm.campaign import Plan, Shard, StoredFinding, Tally
 from fuzzvm.deopts import is_deopt
+from fuzzvm.guide.coverage import KINDS, Coverage
 from fuzzvm.report.sites import totals_text
 from fuzzvm.report.text import excerpt, printable
+
+_NAMES_SHOWN = 20
+_WIDTH = 100
+
+
+def opening_text(plan: Plan, shard: Shard) -> str:
+    release, engines = plan.abilities.target.release, ", ".join(plan.engines)
+    part = f", shard {shard}" * (shard.count > 1)
+    return f"Fuzzing {release} on {engines} with seed {plan.seed}{part}"
 
 
 def finding_text(finding: StoredFinding, reproducer: Path) -> str:
@@ -37,6 +48,7 @@ def summary_text(tally: Tally) -> str:
     ]
     if tally.deopts.sites:
         lines.append(f"  deopts: {totals_text(tally.deopts)}")
+    lines += _coverage_lines(tally.coverage)
     if tally.unconfirmed:
         counts = ", ".join(f"{blame} {count}" for blame, count in tally.unconfirmed.items())
         lines.append(f"  differences that were not confirmed, and so not reported: {counts}")
@@ -45,10 +57,14 @@ def summary_text(tally: Tally) -> str:
     return "\n".join(lines)
 
 
-def summary_json(plan: Plan, tally: Tally, left_out: dict[str, str]) -> dict[str, Any]:
+def summary_json(
+    plan: Plan, shard: Shard, tally: Tally, left_out: dict[str, str]
+) -> dict[str, Any]:
     return {
         "target": plan.abilities.target.release,
         "seed": plan.seed,
+        "shard": str(shard),
+        "guided": plan.guided,
         "programs": tally.programs,
         "engines": dict(tally.engines),
         "left_out": left_out,
@@ -59,5 +75,36 @@ def summary_json(plan: Plan, tally: Tally, left_out: dict[str, str]) -> dict[str
         "unconfirmed": dict(tally.unconfirmed),
         "waiting": tally.waiting,
         "interrupted": tally.interrupted,
+        "failures": list(dict.fromkeys(tally.failures)),
         "deopts": asdict(tally.deopts),
+        "coverage": _coverage_json(tally.coverage),
     }
+
+
+def _coverage_json(coverage: Coverage) -> dict[str, dict[str, Any]]:
+    """Only the kinds that were measured."""
+    record = {}
+    for kind in KINDS:
+        if total := len(coverage.of(kind)):
+            never = coverage.never_reached(kind)
+            record[kind] = {"reached": total - len(never), "total": total, "never_reached": never}
+    return record
+
+
+def _coverage_lines(coverage: Coverage) -> list[str]:
+    lines = []
+    for kind, record in _coverage_json(coverage).items():
+        text = f"{KINDS[kind]}: {record['reached']}/{record['total']}"
+        if never := record["never_reached"]:
+            text += f"; never reached: {', '.join(never[:_NAMES_SHOWN])}"
+        if len(never) > _NAMES_SHOWN:
+            text += f" and {len(never) - _NAMES_SHOWN} more (see --json)"
+        lines += textwrap.wrap(
+            printable(text),
+            _WIDTH,
+            initial_indent="  ",
+            subsequent_indent="    ",
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+    return lines

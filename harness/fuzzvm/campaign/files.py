@@ -1,0 +1,50 @@
+"""Versioned JSON, and writes that a kill or a full disk cannot leave half done."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from fuzzvm.errors import InputError
+from fuzzvm.header import require_format
+
+
+@contextmanager
+def reading(path: Path, supported: int) -> Iterator[dict[str, Any]]:
+    """The object in a file. Whatever trips over its content is reported as damage."""
+    try:
+        record = dict(json.loads(path.read_bytes()))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except (RecursionError, TypeError, ValueError):
+        raise InputError(f"{path} is damaged: it is not a JSON object") from None
+    require_format(record.get("format"), supported, str(path))
+    try:
+        yield record
+    except KeyError as error:
+        raise InputError(f"{path} is damaged: it lacks {error}") from None
+    except (AttributeError, OverflowError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged: {error}") from None
+
+
+def dumps(record: Mapping[str, Any], *, indent: int | None = 2) -> bytes:
+    return json.dumps(record, indent=indent).encode() + b"\n"
+
+
+def write(path: Path, content: bytes) -> None:
+    path.parent.mkdir(exist_ok=True)
+    with path.open("wb") as stream:
+        stream.write(content)
+        stream.flush()
+        os.fsync(stream.fileno())
+
+
+def write_atomically(path: Path, content: bytes, draft: Path) -> None:
+    try:
+        write(draft, content)
+        path.parent.mkdir(exist_ok=True)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

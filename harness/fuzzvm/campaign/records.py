@@ -1,0 +1,183 @@
+"""What a campaign folder holds. Dates are in ISO 8601 and UTC, or empty if unknown."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Any, Self
+
+from fuzzvm.campaign.numbers import Numbers, Shard
+from fuzzvm.deopts import Totals
+from fuzzvm.guide import Coverage
+
+FINDING_FORMAT = 1
+RUN_FORMAT = 1
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+def lineage(release: str) -> str:
+    """What counts as one target: a release, or all development builds of a series."""
+    return re.sub(r"^(\d+\.\d+)\..*\+", r"\1+", release)
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """When a finding was first confirmed on one target."""
+
+    target: str
+    known: bool
+    run: str = ""
+    date: str = ""
+    programs: int = 0
+    """How far that run had come."""
+    cpu_seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class StoredFinding:
+    """The content of finding.json."""
+
+    id: str
+    kind: str
+    blame: str
+    signature: str
+    target: str
+    build: str
+    seed: int
+    index: int
+    tags: tuple[str, ...]
+    reference: str
+    engine: str
+    expected: str
+    actual: str
+    hits: int
+    known: bool
+    """On each of its targets."""
+    minimized: bool = False
+    variants: int = 0
+    aliases: tuple[str, ...] = ()
+    """The provisional signatures of the suspects that turned out to have this cause."""
+    sightings: tuple[Sighting, ...] = ()
+    """One for each target, oldest first."""
+    hits_by_run: Mapping[str, int] = field(default_factory=dict)
+
+    @property
+    def found(self) -> Sighting:
+        return self.sightings[0] if self.sightings else Sighting(self.target, self.known)
+
+    def sighting_on(self, release: str) -> Sighting | None:
+        wanted = lineage(release)
+        return next((each for each in self.sightings if lineage(each.target) == wanted), None)
+
+    def as_json(self) -> dict[str, Any]:
+        return {"format": FINDING_FORMAT, **asdict(self)}
+
+    @classmethod
+    def from_json(cls, record: Mapping[str, Any]) -> Self:
+        values = _own(cls, record)
+        values["tags"] = tuple(record["tags"])
+        values["aliases"] = tuple(record.get("aliases", ()))
+        values["hits"] = int(record["hits"])
+        values["hits_by_run"] = _counts(record.get("hits_by_run", {}))
+        sightings = record.get("sightings", ())
+        values["sightings"] = tuple(Sighting(**_own(Sighting, each)) for each in sightings)
+        _require_name(record["id"])
+        return cls(**values)
+
+
+@dataclass(frozen=True)
+class Point:
+    """The totals at one moment."""
+
+    date: str
+    elapsed: float
+    programs: int
+    cpu_seconds: float
+    findings: int
+    """In the folder."""
+    reached: Mapping[str, int]
+    """Features by kind, with those of the folder's earlier runs on this target."""
+    memory: int
+    """Resident bytes of the campaign's processes on the coordinator's machine."""
+
+
+class Ending(StrEnum):
+    UNFINISHED = "unfinished"
+    """It is running still, or was killed."""
+    FINISHED = "finished"
+    INTERRUPTED = "interrupted"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Run:
+    """One `fuzzvm fuzz`. Totals are kept by run, so that no merge can count one twice."""
+
+    id: str
+    seed: int
+    target: str
+    build: str = ""
+    started: str = ""
+    shard: Shard = field(default_factory=Shard)
+    guided: bool = False
+    engines: Mapping[str, int] = field(default_factory=dict)
+    """How many programs each ran without abstaining."""
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    searched: Numbers = field(default_factory=Numbers)
+    programs: int = 0
+    elapsed: float = 0.0
+    cpu_seconds: float = 0.0
+    confirming_cpu_seconds: float = 0.0
+    unconfirmed: Mapping[str, int] = field(default_factory=dict)
+    coverage: Coverage = field(default_factory=Coverage)
+    deopts: Totals = field(default_factory=Totals)
+    history: tuple[Point, ...] = ()
+    ending: Ending = Ending.UNFINISHED
+    error: str | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "format": RUN_FORMAT,
+            **vars(self),
+            "shard": str(self.shard),
+            "searched": [[each.start, each.stop] for each in self.searched.ranges],
+            "coverage": self.coverage.as_json(),
+            "deopts": asdict(self.deopts),
+            "history": [vars(point) for point in self.history],
+        }
+
+    @classmethod
+    def from_json(cls, record: Mapping[str, Any]) -> Self:
+        _require_name(record["id"])
+        converted = {
+            "seed": int(record["seed"]),
+            "programs": int(record["programs"]),
+            "elapsed": float(record["elapsed"]),
+            "cpu_seconds": float(record["cpu_seconds"]),
+            "shard": Shard.parse(record["shard"]),
+            "engines": _counts(record["engines"]),
+            "searched": Numbers.of(range(start, stop) for start, stop in record["searched"]),
+            "coverage": Coverage.from_json(record["coverage"]),
+            "deopts": Totals(**_own(Totals, record["deopts"])),
+            "history": tuple(Point(**_own(Point, each)) for each in record["history"]),
+            "ending": Ending(record["ending"]),
+        }
+        return cls(**{**_own(cls, record), **converted})
+
+
+def _own(kind: type[Any], record: Mapping[str, Any]) -> dict[str, Any]:
+    """Without the keys that a later version has added."""
+    return {each.name: record[each.name] for each in fields(kind) if each.name in record}
+
+
+def _counts(record: Mapping[str, Any]) -> dict[str, int]:
+    return {name: int(count) for name, count in record.items()}
+
+
+def _require_name(name: str) -> None:
+    if not re.fullmatch(r"\w[\w.-]*", name):
+        raise ValueError(f"the id {name!r} cannot name a file")

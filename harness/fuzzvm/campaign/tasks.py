@@ -1,0 +1,85 @@
+"""What a lane does: search a batch or confirm a suspect, on fork servers of its own."""
+
+import os
+import pickle
+import sys
+import threading
+import time
+import traceback
+from dataclasses import dataclass
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any
+
+from fuzzvm.campaign.search import Batch, Plan, search
+from fuzzvm.errors import HarnessError
+from fuzzvm.guide import Order
+from fuzzvm.targets import Runner
+from fuzzvm.triage import Finding, Rejection, Repeat, Suspect, confirm
+
+Task = Order | range | Suspect
+"""Programs to search, or one to confirm. A bare range is made from the seed alone."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    reason: str
+    attempted: bool = True
+    """False if the task never began, and so cannot be to blame."""
+
+
+Result = Batch | Finding | Repeat | Rejection | Failure
+
+
+@dataclass(frozen=True)
+class Done:
+    result: Result
+    cpu_seconds: float = 0.0
+
+
+def serve() -> None:
+    """Read a plan from stdin, then answer each task on stdout."""
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    inbox: SimpleQueue[Any] = SimpleQueue()
+    threading.Thread(target=_listen, args=(inbox,), daemon=True).start()
+    plan: Plan = inbox.get()
+    runner = Runner(plan.abilities)
+    accounted = 0.0
+    while True:
+        result = _perform(runner, plan, *inbox.get())
+        ended = os.times()  # counts the parsers of past minimizations
+        used = time.process_time() + ended.children_user + ended.children_system
+        before, accounted = accounted, used + runner.cpu_seconds
+        try:
+            replies.write(pickle.dumps(Done(result, accounted - before)))
+            replies.flush()
+        except BrokenPipeError:
+            os._exit(0)
+
+
+def _listen(inbox: SimpleQueue[Any]) -> None:
+    """On a thread of its own, so that the coordinator's end is noticed in the midst of a task."""
+    try:
+        while True:
+            inbox.put(pickle.load(sys.stdin.buffer))
+    except (EOFError, pickle.UnpicklingError):
+        os._exit(0)
+    except Exception:
+        traceback.print_exc()
+        os._exit(1)
+
+
+def _perform(runner: Runner, plan: Plan, task: Task, settled: frozenset[str]) -> Result:
+    try:
+        if not isinstance(task, Suspect):
+            return search(runner, plan, task)
+        return confirm(
+            runner, task, plan.engines, plan.limits, minimize=plan.minimize, settled=settled
+        )
+    except (HarnessError, OSError) as error:
+        return Failure(str(error))
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)[-3:]
+        places = ", ".join(f"{Path(each.filename).name}:{each.lineno}" for each in frames)
+        return Failure(f"{error!r} at {places}")
