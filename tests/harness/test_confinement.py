@@ -78,6 +78,13 @@ observe(asyncio.run(asyncio.to_thread(str, decimal.Decimal(1) / 4)))
 
 
 @pytest.mark.parametrize("fresh", [True, False])
+def test_a_script_is_confined_on_request(runner, tmp_path, vandal, fresh):
+    source = vandal.replace("os.execv(", "os.spawnv(os.P_WAIT, ")  # it has just come through exec
+    script = Script(str(tmp_path / "script.py"), source.encode(), fresh)
+    assert runner.run("warm", script, Limits(confined=True)).stdout == b"kept\n"
+
+
+@pytest.mark.parametrize("fresh", [True, False])
 def test_a_script_has_the_user_s_rights(runner, tmp_path, fresh):
     script = Script(str(tmp_path / "script.py"), b"open(__file__, 'w').write('mine')", fresh)
     runner.run("warm", script, Limits())

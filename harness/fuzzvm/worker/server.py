@@ -45,7 +45,7 @@ class _Server:
         if job.sampling:
             __import__("fuzzvm.worker.sampling")  # once here, not in every fork
         if isinstance(work, Launch):
-            return (self._alone(job, lambda report: _launch(work, report)),)
+            return (self._alone(job, lambda report: _launch(work, job.limits, report)),)
         if isinstance(work, Script):
             return (self._alone(job, lambda report: self._script(work, job, report)),)
         outcomes: list[Outcome] = []
@@ -83,6 +83,8 @@ class _Server:
         return outcomes or [_outcome(remains, {})]
 
     def _script(self, work: Script, job: Job, report: int) -> int:
+        if job.limits.confined:
+            confine()
         gc.freeze()
         self._engine.budget = job.limits.instructions
         try:
@@ -99,7 +101,7 @@ class _Server:
             return _shut_down(request.code)
 
 
-def _launch(launch: Launch, report: int) -> int:
+def _launch(launch: Launch, limits: Limits, report: int) -> int:
     """Become a new interpreter. An argument that is a key of `descriptors` stands for its value."""
     descriptors = {Launch.REPORT: str(report), Launch.SOURCE: ""}
     if launch.source is not None:
@@ -107,6 +109,8 @@ def _launch(launch: Launch, report: int) -> int:
         os.pwrite(source, launch.source, 0)
         descriptors[Launch.SOURCE] = str(source)
     arguments = [descriptors.get(argument, argument) for argument in launch.arguments]
+    if limits.confined:
+        confine_across_exec()
     os.execve(sys.executable, [sys.executable, *arguments], dict(launch.environment))
 
 
