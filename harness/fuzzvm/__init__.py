@@ -3,8 +3,26 @@
 The names in `__all__` and `fuzzvm.strategies` are public. Every other module is private.
 """
 
-from fuzzvm.checker import check
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from fuzzvm.errors import HarnessError, InputError
-from fuzzvm.minimizer import minimize
+
+if TYPE_CHECKING:
+    from fuzzvm import strategies as strategies
+    from fuzzvm.checker import check
+    from fuzzvm.minimizer import minimize
 
 __all__ = ["HarnessError", "InputError", "check", "minimize"]
+
+_HOMES = {"check": "fuzzvm.checker", "minimize": "fuzzvm.minimizer"}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Import on first use: pytest loads the plugin in projects that have no use for it."""
+        if name == "strategies":
+            return import_module("fuzzvm.strategies")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'fuzzvm' has no attribute {name!r}")
+        return getattr(import_module(_HOMES[name]), name)

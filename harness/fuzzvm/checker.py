@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -14,7 +15,7 @@ from fuzzvm.errors import InputError
 from fuzzvm.oracle import Result, Verdict
 from fuzzvm.oracle.scripts import check_script, decode, encode
 from fuzzvm.protocol import Limits, Script
-from fuzzvm.targets import Runner, Target, prove, resolve
+from fuzzvm.targets import Runner, Target, cache, prove, resolve
 from fuzzvm.targets.engines import QUICK, WARM
 
 
@@ -30,17 +31,32 @@ class Choices:
     def target_for(self, found: header.Header | None = None) -> Target:
         found = found or header.Header()
         spec = self.target or found.target or load_config().target
-        return resolve(spec, {**found.env, **dict(self.env)})
+        env = {**found.env, **dict(self.env)}
+        if header.version_of(spec) and not cache.is_version(spec):
+            return _own_build(spec, env)
+        return resolve(spec, env)
 
     def limits_for(self, found: header.Header | None = None) -> Limits:
         return Limits(seconds=self.timeout or (found and found.timeout) or Limits.seconds)
+
+
+def _own_build(release: str, env: Mapping[str, str]) -> Target:
+    """A name such as `3.16.0a1+` cannot be fetched, but the user may have pointed at that build."""
+    for spec in (load_config().target, *map(str, cache.linked())):
+        with suppress(InputError):
+            target = None if cache.is_version(spec) else resolve(spec, env)
+            if target and header.Header(affected=(release,)).affects(target.release):
+                return target
+    raise InputError(
+        f"Python {release} is no release that can be fetched: pass --target /path/to/python"
+    )
 
 
 class Checker:
     """Keeps its targets' workers running from one script to the next."""
 
     def __init__(self, choices: Choices) -> None:
-        self._choices = choices
+        self.choices = choices
         self._runners: dict[Target, Runner] = {}
 
     def __enter__(self) -> Self:
@@ -54,16 +70,16 @@ class Checker:
             runner.close()
 
     def runner_for(self, found: header.Header | None) -> Runner:
-        target = self._choices.target_for(found)
+        target = self.choices.target_for(found)
         if target not in self._runners:
-            self._runners[target] = Runner(prove(target, self._choices.engines))
+            self._runners[target] = Runner(prove(target, self.choices.engines))
         return self._runners[target]
 
     def check(self, path: Path, source: bytes, *, type_cache: bool = True) -> tuple[Target, Result]:
         found = header.parse(decode(source), str(path))
         runner = self.runner_for(found)
-        limits = self._choices.limits_for(found)
-        engines = self._choices.engines
+        limits = self.choices.limits_for(found)
+        engines = self.choices.engines
         result = check_script(runner, path, source, engines, limits, type_cache=type_cache)
         return runner.target, result
 
@@ -76,7 +92,7 @@ class Checker:
             return Report(skipped="the script has no dependable result")
         found = header.parse(decode(source), str(path))
         script = Script(str(path.absolute()), source)
-        return examine(self.runner_for(found), script, self._choices.limits_for(found))
+        return examine(self.runner_for(found), script, self.choices.limits_for(found))
 
 
 def check(

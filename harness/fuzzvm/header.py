@@ -12,7 +12,7 @@ from fuzzvm.errors import InputError
 
 FORMAT = 1
 
-_BLOCK = re.compile(r"^# /// script\n((?:#(?: .*)?\n)*?)# ///$\n?", re.MULTILINE)
+_BLOCK = re.compile(r"^# /// script[ \t]*\n((?:#(?:[ \t].*)?\n)*?)# ///[ \t]*$\n?", re.MULTILINE)
 _RELEASE = re.compile(r"(\d+)\.(\d+)\.(\d+)((?:a|b|rc)\d+)?\+?(t?)")
 _TYPES: dict[str, tuple[type, ...]] = {
     "affected": (list,),
@@ -34,7 +34,7 @@ class Header:
     kind: str | None = None
     target: str | None = None
     affected: tuple[str, ...] = ()
-    """Releases, or ranges such as `3.13.0..3.13.8`."""
+    """Releases, ranges such as `3.13.0..3.13.8`, or branches such as `3.16.0a1+`."""
     signatures: tuple[str, ...] = ()
     """Of the findings that this program stands for."""
     timeout: float | None = None
@@ -42,6 +42,12 @@ class Header:
 
     def affects(self, release: str) -> bool:
         return any(_covers(entry, release) for entry in self.affected)
+
+
+def version_of(release: str) -> tuple[int, ...]:
+    """(3, 16, 0) for `3.16.0a1+`, and nothing for what is no release's name."""
+    match = _RELEASE.fullmatch(release)
+    return tuple(map(int, match.groups()[:3])) if match else ()
 
 
 def parse(text: str, name: str) -> Header | None:
@@ -122,10 +128,12 @@ def _problem(key: str, value: Any) -> str | None:
 
 def _covers(entry: str, release: str) -> bool:
     first, _, last = entry.partition("..")
+    if not last and "+" in entry and "+" in release:  # a branch moves on, and its name with it
+        same_build = entry.endswith("t") == release.endswith("t")
+        return same_build and version_of(entry)[:2] == version_of(release)[:2]
     if not last:
         return entry == release
     low, here, high = (_RELEASE.fullmatch(each) for each in (first, release, last))
     if not (low and here and high) or here[4] or here[5] != low[5]:
         return False
-    start, position, end = (tuple(map(int, each.groups()[:3])) for each in (low, here, high))
-    return start <= position <= end
+    return version_of(first) <= version_of(release) <= version_of(last)

@@ -88,7 +88,9 @@ def test_run_includes_packages_and_traces(cli, write, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("source", "status"), [("while 1: pass", 3), ("import os; os.abort()", 134)]
+    ("source", "seconds", "status"),
+    [("while 1: pass", 0.3, 3), ("import os; os.abort()", 600, 134)],
 )
-def test_run_reports_a_timeout_or_a_crash(cli, write, source, status):
-    assert cli("run", *TARGET, "--engine", "warm", "--timeout", "1", write(source)).status == status
+def test_run_reports_a_timeout_or_a_crash(cli, write, source, seconds, status):
+    ran = cli("run", *TARGET, "--engine", "warm", "--timeout", seconds, write(source))
+    assert ran.status == status

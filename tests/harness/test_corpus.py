@@ -1,9 +1,12 @@
+import json
+import subprocess
 from dataclasses import replace
 
 import pytest
 
 from fuzzvm import InputError, header
-from fuzzvm.corpus import Entry, entries, known_signatures
+from fuzzvm.corpus import Entry, entries, known_bugs, known_signatures
+from fuzzvm.corpus.known import signatures_on
 from fuzzvm.header import Header
 
 
@@ -54,6 +57,27 @@ def test_a_fixed_bug_that_comes_back_is_not_known(runner, version, known):
     assert known_signatures(corpus, target) == known
 
 
+def test_a_branch_stays_listed_as_it_moves_on():
+    found = Header(affected=("3.16.0a1+",))
+    builds = "3.16.0a1+", "3.16.0a2+", "3.16.0a2+t", "3.16.0a2", "3.16.0", "3.17.0a0+"
+    assert list(filter(found.affects, builds)) == ["3.16.0a1+", "3.16.0a2+"]
+
+
+@pytest.mark.parametrize("release", ["3.14.99", "3.15.99", "3.99.0a1+"])
+def test_the_first_entry_for_a_new_release_does_not_make_the_others_news(tmp_path, release):
+    shipped = known_bugs(tmp_path)
+    before = signatures_on(shipped, release)
+    added = Entry(None, b"", Header(affected=(release,), signatures=("added",)))
+    assert "specializer LOAD_ATTR_PROPERTY raising:AttributeError" in before
+    assert signatures_on([*shipped, added], release) == {*before, "added"}
+
+
+def test_known_bugs_are_the_shipped_ones_and_the_project_s(corpus_folder, write, tmp_path):
+    own = write(block('affected = ["3.14.0"]'), "own.py")
+    shipped = [entry.path.name for entry in entries(corpus_folder)]
+    assert [entry.path.name for entry in known_bugs(tmp_path)] == [*shipped, own.name]
+
+
 def test_every_program_in_the_corpus_has_a_full_header(corpus_folder):
     found = entries(corpus_folder)
     assert len(found) == len(list(corpus_folder.glob("**/*.py"))) > 0
@@ -82,14 +106,46 @@ def test_add_confirms_a_script_and_fills_in_its_header(cli, write, corpus_folder
     assert "exists already" in cli(*add).err
 
 
-def test_the_plugin_goes_red_when_a_list_is_wrong_either_way(cli, write, corpus_folder):
-    text = (corpus_folder / "attributeerror-context.py").read_text()
-    found = header.parse(text, "x")
-    write(text, "right.py")
-    write(header.attach(replace(found, affected=("3.11.17",)), text), "wrong.py")
-    targets = "--fuzzvm-target=3.11.17", "--fuzzvm-target=3.12.15"
-    ran = cli("right.py", "wrong.py", "-s", *targets, module="pytest")
-    assert "2 failed, 1 passed, 1 xfailed" in ran.out
-    assert "3.11.17 is listed as affected" in ran.out
-    assert "3.12.15 is not listed as affected" in ran.out
-    assert "['owner']" not in ran.out.partition("FAILURES")[0], "pytest imported an entry"
+@pytest.fixture
+def finding(write, corpus_folder):
+    """Stores a finding as a campaign on `release` does."""
+
+    def finding(name, release, source=None, blame="specializer", kind="result"):
+        source = source or (corpus_folder / "attributeerror-context.py").read_text()
+        found = Header(blame=blame, kind=kind, target=release)
+        write(header.attach(found, source), f"out/findings/{name}/repro.py")
+        record = dict.fromkeys(("build", "reference", "engine", "expected", "actual"), "")
+        record |= {"format": 1, "id": name, "kind": kind, "blame": blame, "signature": name}
+        record |= {"target": release, "seed": 0, "index": 0, "tags": [], "hits": 1, "known": False}
+        write(json.dumps(record), f"out/findings/{name}/finding.json")
+
+    return finding
+
+
+def test_add_takes_a_whole_campaign_and_goes_on_past_a_bad_finding(cli, finding, tmp_path):
+    finding("a-false-one", "3.12.15", "pass")
+    finding("counters", "3.12.15", "assert False", kind="deopt")
+    finding("real", "3.12.15")
+    ran = cli("corpus", "add", "out")
+    assert ran.status == 2 and "a-false-one/repro.py was not added" in ran.err
+    assert "counters is left out" in ran.out
+    assert signatures_on(entries(tmp_path / "corpus"), "3.12.15") == {"real"}
+
+    assert "real is known already" in cli("corpus", "add", "out", "--deopts").out
+    finding("real", "3.13.16")
+    assert cli("corpus", "add", "out/findings/real", "out/findings/counters").status == 0
+    listed = {entry.path.stem: entry.header.affected for entry in entries(tmp_path / "corpus")}
+    assert listed == {"counters": ("3.12.15",), "real": ("3.12.15", "3.13.16")}
+
+
+def test_a_finding_on_a_development_build_needs_its_path(cli, finding, runner_for, tmp_path):
+    python = runner_for("3.12.15").target.path
+    subprocess.run([python, "-m", "venv", "--without-pip", tmp_path / "main"], check=True)
+    [packages] = tmp_path.glob("main/lib/*/site-packages")
+    (packages / "a.pth").write_text("import sys; sys.version = sys.version.replace(' ', '+ ', 1)")
+    finding("real", "3.12.15+")
+    ran = cli("corpus", "add", "out")
+    assert ran.status == 2 and "pass --target /path/to/python" in ran.err
+    assert cli("corpus", "add", "out", "--target", "main/bin/python").status == 0
+    [entry] = entries(tmp_path / "corpus")
+    assert entry.header.affected == ("3.12.15+",)

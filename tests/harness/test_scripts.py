@@ -63,7 +63,8 @@ def test_addresses_agree(check):
     ],
 )
 def test_inconclusive_with_the_cause(check, source, cause):
-    result = check(source, seconds=0.4, engines=["cold", "warm", "jit"])
+    seconds = 0.2 if cause == "time limit" else 60
+    result = check(source, seconds=seconds, engines=["cold", "warm", "jit"])
     assert result.verdict == "inconclusive"
     assert cause in result.reason
 

@@ -1,19 +1,23 @@
 """`fuzzvm corpus`"""
 
-from dataclasses import asdict, replace
+from contextlib import closing
+from dataclasses import asdict
 from pathlib import Path
 
 import click
 
 from fuzzvm.checker import Choices
 from fuzzvm.cli import common
+from fuzzvm.cli.common import Status
 from fuzzvm.config import load_config
-from fuzzvm.corpus import entries
-from fuzzvm.corpus.admission import admit, read_candidate
-from fuzzvm.oracle import Result
-from fuzzvm.report import verdicts
+from fuzzvm.corpus import entries, known_bugs
+from fuzzvm.corpus.admission import Admission
+from fuzzvm.corpus.candidates import Candidate, described, findings_in, read_candidate
+from fuzzvm.corpus.known import signatures_on
+from fuzzvm.corpus.trial import Bench
+from fuzzvm.errors import InputError
+from fuzzvm.oracle import Kind
 from fuzzvm.report.text import printable
-from fuzzvm.targets import Target
 
 _folder_option = click.option(
     "--corpus",
@@ -29,7 +33,9 @@ def corpus() -> None:
 
 
 @corpus.command()
-@click.argument("path", metavar="FINDING_OR_FILE", type=click.Path(path_type=Path))
+@click.argument(
+    "paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path)
+)
 @click.option(
     "--target",
     "targets",
@@ -40,39 +46,66 @@ def corpus() -> None:
 @click.option("--name", help="The entry's file name.  [default: the finding's id or the file's]")
 @click.option("--cause", help="One line on what CPython gets wrong.")
 @click.option("--upstream", metavar="ISSUE", help="CPython's issue, such as gh-132011.")
+@click.option("--deopts", is_flag=True, help="Also take a campaign's deopt findings.")
 @_folder_option
 @common.env_option
 @common.timeout_option("CPU time for each run on each engine, kept in the header.")
 def add(
-    path: Path,
+    paths: tuple[Path, ...],
     targets: tuple[str, ...],
     name: str | None,
     cause: str | None,
     upstream: str | None,
+    deopts: bool,
     folder: Path | None,
     env: tuple[tuple[str, str], ...],
     timeout: float | None,
-) -> None:
-    """Confirm a finding or a script, and copy it into the corpus with a header."""
-    candidate = read_candidate(path)
-    found = candidate.header
-    found = replace(found, cause=cause or found.cause, upstream=upstream or found.upstream)
-    candidate = replace(candidate, name=name or candidate.name, header=found)
+) -> Status:
+    """Confirm scripts, findings, or a campaign's new findings, and copy them into the corpus.
 
-    def show(target: Target, result: Result) -> None:
-        click.echo(verdicts.as_text(str(candidate.path), target, result), err=True)
+    Each runs several times, with your rights and no sandbox.
+    """
+    folder, status = folder or load_config().corpus, Status.OK
+    campaigns = {path: found for path in paths if (found := findings_in(path)) is not None}
+    if (name or cause or upstream) and (campaigns or len(paths) > 1):
+        raise InputError("--name, --cause and --upstream are for a single script or finding")
+    for spec in targets:  # a bad one is every candidate's problem
+        Choices(spec).target_for()
 
-    choices = Choices(env=env, timeout=timeout)
-    added = admit(candidate, folder or load_config().corpus, targets or [None], choices, show)
-    click.echo(f"Added {added}")
+    with closing(Bench(Choices(env=env, timeout=timeout))) as bench:
+        admission = Admission(folder, targets, bench, lambda t: click.echo(t.message, err=True))
+        for path in paths:
+            if campaigns.get(path) == []:
+                click.echo(printable(f"{path} has no findings"))
+            for each in campaigns.get(path, [path]):
+                try:
+                    candidate = described(read_candidate(each), name, cause, upstream)
+                    passed = path in campaigns and _why_pass_over(candidate, folder, deopts)
+                    plain = not (name or cause or upstream)
+                    click.echo(printable(passed or admission.admit(candidate, may_join=plain)))
+                except InputError as error:
+                    common.complain(error)
+                    status = Status.BAD_INPUT
+    return status
+
+
+def _why_pass_over(candidate: Candidate, folder: Path, deopts: bool) -> str | None:
+    """For one of a whole campaign's findings."""
+    found = candidate.entry.header
+    if signatures_on(known_bugs(folder), candidate.found_on or "").issuperset(found.signatures):
+        return f"{candidate.name} is known already"
+    if found.kind == Kind.DEOPT and not deopts:
+        return f"{candidate.name} is left out: deopt findings take --deopts"
+    return None
 
 
 @corpus.command("list")
+@click.option("--all", "everything", is_flag=True, help="Also show the bugs that ship with fuzzvm.")
 @_folder_option
 @common.json_option
-def list_(folder: Path | None, as_json: bool) -> None:
+def list_(everything: bool, folder: Path | None, as_json: bool) -> None:
     """Show each entry's blame, affected releases and cause."""
-    for entry in entries(folder or load_config().corpus):
+    for entry in (known_bugs if everything else entries)(folder or load_config().corpus):
         found = entry.header
         if as_json:
             common.emit({"file": str(entry.path), **asdict(found)})

@@ -1,109 +1,126 @@
 """Confirms a finding or a script, and writes it into the corpus with its header filled in."""
 
-import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from fuzzvm import header
-from fuzzvm.campaign.store import read_finding
-from fuzzvm.checker import Checker, Choices
+from fuzzvm.corpus.candidates import Candidate
+from fuzzvm.corpus.entry import Entry, entries
+from fuzzvm.corpus.trial import Bench, Presence, Trial
 from fuzzvm.errors import InputError
-from fuzzvm.minimizer import InconclusiveError, minimize_script
-from fuzzvm.oracle import Blame, Result, Verdict
-from fuzzvm.oracle.scripts import decode, encode, read_script
-from fuzzvm.targets import Target
+from fuzzvm.minimizer import minimize_script
+from fuzzvm.oracle import Blame
+from fuzzvm.oracle.scripts import decode, encode
 from fuzzvm.targets.engines import NATIVE
 
 _MINIMIZING_SECONDS = 120.0
 
 
-@dataclass(frozen=True)
-class Candidate:
-    path: Path
-    name: str
-    text: str
-    header: header.Header
+class Admission:
+    """Tries candidates on each target, and lists as affected those on which they show the bug."""
 
+    def __init__(
+        self, corpus: Path, targets: Sequence[str], bench: Bench, on_trial: Callable[[Trial], None]
+    ) -> None:
+        self._corpus = corpus
+        self._targets = targets
+        self._bench = bench
+        self._on_trial = on_trial
 
-def read_candidate(path: Path) -> Candidate:
-    """`path` is a script, or a finding's folder or any file in it."""
-    folder = path if path.is_dir() else path.parent
-    in_finding = path.name in ("repro.py", "finding.json") and (folder / "finding.json").exists()
-    name, signatures = path.stem, []
-    if path.is_dir() or in_finding:
-        finding = read_finding(folder)
-        path, name, signatures = folder / "repro.py", finding.id, [finding.signature]
-    text = decode(read_script(path))
-    found = header.parse(text, str(path)) or header.Header()
-    signatures = sorted({*found.signatures, *signatures})
-    return Candidate(path, name, text, replace(found, signatures=tuple(signatures)))
+    def admit(self, candidate: Candidate, *, may_join: bool) -> str:
+        """Say what was done. With `may_join`, a finding may join an entry of the same signature."""
+        destination = self._corpus / f"{candidate.name}.py"
+        specs = self._specs(candidate)
+        if candidate.found_on and may_join:
+            if done := self._extend_an_entry(candidate, specs):
+                return done
+            if destination.exists():
+                destination = self._corpus / f"{candidate.name}-{candidate.found_on}.py"
+        if destination.exists():
+            raise InputError(f"{destination} exists already: choose another --name")
 
+        entry = candidate.entry
+        present = self._where_present(entry, specs)
+        if not present:
+            raise InputError(f"{entry.path} was not added: it does not diverge on CPython")
+        _write(destination, entry, self._filled(entry, present))
+        return f"Added {destination}"
 
-def admit(
-    candidate: Candidate,
-    corpus: Path,
-    targets: Sequence[str | None],
-    choices: Choices,
-    on_verdict: Callable[[Target, Result], None],
-) -> Path:
-    """Check the candidate on each target, and list as affected those on which it diverges."""
-    if not re.fullmatch(r"[^/\\]+", candidate.name):
-        raise InputError(f"{candidate.name!r} cannot be the name of a file in the corpus")
-    destination = corpus / f"{candidate.name.removesuffix('.py')}.py"
-    if destination.exists():
-        raise InputError(f"{destination} exists already: choose another --name")
+    def _specs(self, candidate: Candidate) -> list[str | None]:
+        """A finding's own release is among them, or the next campaign would call it new again."""
+        own, choices = candidate.found_on, self._bench.choices
+        releases = [replace(choices, target=each).target_for().release for each in self._targets]
+        if releases and (own is None or any(map(header.Header(affected=(own,)).affects, releases))):
+            return list(self._targets)
+        return [None, *self._targets]  # None is the target in the header
 
-    diverged: dict[str, Result] = {}
-    signatures = set(candidate.header.signatures)
-    for spec in targets:
-        with Checker(replace(choices, target=spec, engines=NATIVE)) as checker:
-            target, result = checker.check(candidate.path, encode(candidate.text))
-        on_verdict(target, result)
-        if result.verdict is Verdict.INCONCLUSIVE:
-            raise InputError(f"{candidate.path} was not added: {result.reason}")
-        if result.verdict is Verdict.DIVERGE:
-            diverged[target.release] = result
-            signatures |= _signature(candidate, replace(choices, target=spec, engines=NATIVE))
-    if not diverged:
-        raise InputError(f"{candidate.path} was not added: it does not diverge on CPython")
+    def _extend_an_entry(self, candidate: Candidate, specs: Sequence[str | None]) -> str | None:
+        """The same cause on another release needs no second program, if the first shows it."""
+        release, signatures = candidate.found_on or "", set(candidate.entry.header.signatures)
+        alike = [each for each in entries(self._corpus) if signatures & {*each.header.signatures}]
+        for entry in alike:
+            if entry.header.affects(release):
+                return f"{candidate.name} is there already, as {entry.path}"
+        for entry in alike:
+            found = entry.header
+            trials = [self._try(spec or release, entry) for spec in specs]
+            shown = [t for t in trials if t.presence is Presence.PRESENT and t.blame == found.blame]
+            extended = _with_releases(found, shown)
+            if extended.affects(release):
+                _write(entry.path, entry, extended)
+                return (
+                    f"Listed {', '.join(extended.affected[len(found.affected) :])} in {entry.path}"
+                )
+        return None
 
-    release, result = next(iter(diverged.items()))
-    found = candidate.header
-    env = {**found.env, **dict(choices.env)}
-    if result.blame is Blame.JIT:
-        env["PYTHON_JIT"] = "1"
-    filled = replace(
-        found,
-        cause=found.cause or next(iter(found.signatures), None) or _first_comment(candidate.text),
-        blame=result.blame,
-        kind=result.kind,
-        target=release,
-        affected=(*found.affected, *sorted(each for each in diverged if not found.affects(each))),
-        signatures=tuple(sorted(signatures)),
-        timeout=choices.timeout or found.timeout,
-        env=env,
-    )
-    corpus.mkdir(parents=True, exist_ok=True)
-    draft = destination.with_suffix(".draft")
-    draft.write_bytes(encode(header.attach(filled, candidate.text)))
-    draft.replace(destination)
-    return destination
+    def _where_present(self, entry: Entry, specs: Sequence[str | None]) -> dict[str | None, Trial]:
+        trials = {spec: self._try(spec, entry) for spec in specs}
+        for trial in trials.values():
+            if trial.presence is Presence.UNCLEAR:
+                raise InputError(f"{entry.path} was not added: no clear result on {trial.release}")
+        return {spec: each for spec, each in trials.items() if each.presence is Presence.PRESENT}
 
+    def _try(self, spec: str | None, entry: Entry) -> Trial:
+        self._on_trial(trial := self._bench.try_on(spec, entry))
+        return trial
 
-def _signature(candidate: Candidate, choices: Choices) -> set[str]:
-    """The one under which a campaign would store this bug, if the script can be minimized."""
-    if candidate.header.signatures:
-        return set()
-    try:
-        found = minimize_script(
-            candidate.path, encode(candidate.text), choices, _MINIMIZING_SECONDS
+    def _filled(self, entry: Entry, present: dict[str | None, Trial]) -> header.Header:
+        found, choices, trials = entry.header, self._bench.choices, list(present.values())
+        blames = {trial.blame for trial in trials}
+        env = {**found.env, **dict(choices.env)}
+        if Blame.JIT in blames:
+            env["PYTHON_JIT"] = "1"
+        signatures = found.signatures or {self._signature(entry, spec) for spec in present}
+        return replace(
+            _with_releases(found, trials),
+            blame=trials[0].blame if len(blames) == 1 else None,
+            kind=trials[0].kind,
+            target=trials[0].release,
+            signatures=tuple(sorted(filter(None, signatures))),
+            timeout=choices.timeout or found.timeout,
+            env=env,
         )
-    except InconclusiveError:
-        return set()
-    return {found.signature} if found.signature else set()
+
+    def _signature(self, entry: Entry, spec: str | None) -> str | None:
+        """The one under which a campaign would store this bug, if the script can be minimized."""
+        choices = replace(self._bench.choices, target=spec, engines=NATIVE)
+        try:
+            return minimize_script(entry.path, entry.source, choices, _MINIMIZING_SECONDS).signature
+        except InputError:
+            return None
 
 
-def _first_comment(text: str) -> str:
-    comment = re.match(r"(?:#!.*\n)?# (?!///|.*coding[:=])(.+)", text)
-    return comment[1] if comment else "unknown"
+def _with_releases(found: header.Header, trials: Sequence[Trial]) -> header.Header:
+    new = {trial.release for trial in trials if not found.affects(trial.release)}
+    return replace(found, affected=(*found.affected, *sorted(new, key=header.version_of)))
+
+
+def _write(path: Path, entry: Entry, found: header.Header) -> None:
+    draft = path.with_suffix(".draft")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(encode(header.attach(found, decode(entry.source))))
+        draft.replace(path)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None

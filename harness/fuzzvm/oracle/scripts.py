@@ -36,6 +36,10 @@ except ValueError as error:
 """
 
 
+class CompileError(InputError):
+    """The target does not take the script's syntax."""
+
+
 def read_script(path: Path) -> bytes:
     try:
         with path.open("rb") as stream:
@@ -77,7 +81,7 @@ def require_syntax(target: Target, name: str, source: bytes) -> None:
     )
     if answer.returncode or answer.stdout:
         problem = "the compiler crashes" if answer.returncode else json.loads(answer.stdout)
-        raise InputError(f"{name} does not compile on Python {target.release}: {problem}")
+        raise CompileError(f"{name} does not compile on Python {target.release}: {problem}")
 
 
 def check_script(

@@ -43,6 +43,8 @@ def _lines(file: str, target: Target, result: Result) -> Iterator[str]:
         yield f"{start} ({', '.join(_compared(result))})"
         if all(outcome.ending is Ending.CRASH for outcome in result.outcomes.values()):
             yield "  it crashes on every engine"
+        elif raised := next(iter(result.outcomes.values())).exception:
+            yield f"  it raises on every engine: {excerpt(raised)}"
     elif result.difference is None:
         yield f"{start}: {printable(result.reason or '')}"
     else:
