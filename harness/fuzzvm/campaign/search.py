@@ -1,27 +1,33 @@
 """One batch of a campaign: generate, run on every engine, and pick out the suspects."""
 
-import random
+import time
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from fuzzvm import deopts
 from fuzzvm.generate import Scenario, generate
-from fuzzvm.guide import Coverage, Order
-from fuzzvm.oracle import first_difference, suspicion
+from fuzzvm.guide import Coverage, Lessons, Order, Origin
+from fuzzvm.guide.cores import Comparison
+from fuzzvm.guide.lessons import Student
+from fuzzvm.guide.programs import Candidate, candidates, rng_for
+from fuzzvm.oracle import Blame, first_difference, suspicion
 from fuzzvm.oracle.judge import has_say
-from fuzzvm.protocol import Limits, Outcome, Program
+from fuzzvm.protocol import Inquiry, Limits, Outcome, Program
 from fuzzvm.targets import Abilities, Runner
 from fuzzvm.targets.engines import COLD, EAGER_JIT, JIT, QUICK, UNCACHED, WARM, is_virtual
 from fuzzvm.targets.proofs import SEARCH_WARMUP, STOCK_WARMUP
-from fuzzvm.triage import Suspect, signature
+from fuzzvm.triage import Suspect
+from fuzzvm.triage.signature import signature, symptom
 
-_TYPE_CACHE_SAMPLE = 200  # with no VM to doubt `cold`, one program in this many runs `uncached`
+# With no VM to doubt `cold`, a sample of the programs runs `uncached`.
+_TYPE_CACHE_SAMPLE = 200
+_TYPE_CACHE_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
 class Plan:
-    """All that a batch depends on, besides the numbers of its programs."""
+    """All that a batch depends on, besides its order."""
 
     abilities: Abilities
     engines: tuple[str, ...]
@@ -33,7 +39,16 @@ class Plan:
     """Scripts to mutate and splice."""
 
     def scenario(self, index: int) -> Scenario:
-        return generate(random.Random(f"{self.seed}:{index}"), self.abilities.target.series)
+        """That of an unguided campaign."""
+        return generate(rng_for(self.seed, index), self.abilities.target.series)
+
+    def variant(self, engine: str) -> str:
+        """What searches under this name. The JIT's thresholds are lowered where they can be."""
+        return EAGER_JIT if engine == JIT and EAGER_JIT in self.abilities.engines else engine
+
+    @property
+    def warmup(self) -> int:
+        return STOCK_WARMUP if JIT in map(self.variant, self.engines) else SEARCH_WARMUP
 
 
 @dataclass(frozen=True)
@@ -46,36 +61,95 @@ class Batch:
     coverage: Coverage = field(default_factory=Coverage)
     minimizing_cpu_seconds: float = 0.0
     """The part of the batch's CPU time that went into simplifying its suspects."""
+    lessons: Lessons = field(default_factory=Lessons)
+    sources: tuple[str, ...] = ()
+    """One for each of `indices`."""
 
 
 def search(runner: Runner, plan: Plan, order: Order | range) -> Batch:
-    indices = order if isinstance(order, range) else order.indices
-    eager = EAGER_JIT in plan.abilities.engines
-    warmup = SEARCH_WARMUP if eager or JIT not in plan.engines else STOCK_WARMUP
-    scenarios = [plan.scenario(index) for index in indices]
-    programs = [Program(scenario.source, warmup) for scenario in scenarios]
-    variants = [EAGER_JIT if eager and name == JIT else name for name in plan.engines]
-    rows = runner.run_batch(variants, programs, plan.limits)
-    samples = COLD in plan.engines and not any(map(is_virtual, plan.engines))
+    """A bare range stands for the programs of an unguided campaign."""
+    return _Search(runner, plan, Order(order) if isinstance(order, range) else order).run()
 
-    ran: Counter[str] = Counter()
-    suspects = []
-    totals = deopts.Totals()
-    for index, scenario, program, row in zip(indices, scenarios, programs, rows, strict=True):
-        outcomes: dict[str, Outcome] = dict(zip(plan.engines, row.values(), strict=True))
-        ran.update(name for name, outcome in outcomes.items() if has_say(name, outcome))
-        if samples and index % _TYPE_CACHE_SAMPLE == 0 and warmup == SEARCH_WARMUP:
-            outcomes[UNCACHED] = runner.run(UNCACHED, program, replace(plan.limits, seconds=0.5))
-        report = deopts.Report()
-        if WARM in outcomes and QUICK in outcomes:
-            report = deopts.compare(outcomes[WARM], outcomes[QUICK])
-            totals += report.totals
-        blames = {signal.signature: signal.blame for signal in report.signals}
-        if suspected := suspicion(outcomes):
-            blame, reference, engine = suspected
-            difference = first_difference(outcomes[reference], outcomes[engine])
-            assert difference is not None
-            blames = {signature(blame, difference, scenario.tags): blame}
-        for name, blame in blames.items():
-            suspects.append(Suspect(plan.seed, index, scenario.source, scenario.tags, blame, name))
-    return Batch(indices, ran, tuple(suspects), totals)
+
+class _Search:
+    def __init__(self, runner: Runner, plan: Plan, order: Order) -> None:
+        self._runner, self._plan, self._order = runner, plan, order
+        self._student = Student(order.records)
+        self._minimizing = 0.0
+
+    def run(self) -> Batch:
+        runner, plan, student = self._runner, self._plan, self._student
+        made = candidates(runner, self._order, plan.seed, plan.seeds)
+        programs = [Program(each.scenario.source, plan.warmup, inquiry=_ask(each)) for each in made]
+        variants = [plan.variant(name) for name in plan.engines]
+        rows = runner.run_batch(variants, programs, plan.limits)
+
+        ran: Counter[str] = Counter()
+        suspects: list[Suspect] = []
+        totals = deopts.Totals()
+        for candidate, row in zip(made, rows, strict=True):
+            outcomes = dict(zip(plan.engines, row.values(), strict=True))
+            ran.update(name for name, outcome in outcomes.items() if has_say(name, outcome))
+            student.study(candidate, [*outcomes.values()])
+            report = deopts.Report()
+            if WARM in outcomes and QUICK in outcomes:
+                report = deopts.compare(outcomes[WARM], outcomes[QUICK])
+                totals += report.totals
+            if suspect := self._differing(candidate, outcomes | self._uncached(candidate)):
+                suspects.append(suspect)
+            else:
+                blames = {signal.signature: signal.blame for signal in report.signals}
+                suspects += [self._suspect(candidate, b, name) for name, b in blames.items()]
+        return Batch(
+            self._order.indices,
+            ran,
+            tuple(suspects),
+            totals,
+            student.coverage(runner, variants),
+            self._minimizing,
+            student.lessons if plan.guided else Lessons(),
+            tuple(program.source for program in programs),
+        )
+
+    def _uncached(self, candidate: Candidate) -> dict[str, Outcome]:
+        plan = self._plan
+        doubted = any(map(is_virtual, plan.engines))
+        if COLD not in plan.engines or doubted or plan.warmup != SEARCH_WARMUP:
+            return {}
+        # Where the target has no VM at all, this is the only witness against the type cache.
+        alone = not any(map(is_virtual, plan.abilities.engines))
+        if candidate.index % (_TYPE_CACHE_SAMPLE // 50 if alone else _TYPE_CACHE_SAMPLE):
+            return {}
+        program = Program(candidate.scenario.source, plan.warmup)
+        limits = replace(plan.limits, seconds=_TYPE_CACHE_SECONDS)
+        return {UNCACHED: self._runner.run(UNCACHED, program, limits)}
+
+    def _differing(self, candidate: Candidate, outcomes: Mapping[str, Outcome]) -> Suspect | None:
+        if not (suspected := suspicion(outcomes)):
+            return None
+        plan, scenario = self._plan, candidate.scenario
+        blame, reference, engine = suspected
+        difference = first_difference(outcomes[reference], outcomes[engine])
+        assert difference is not None
+        name = signature(blame, difference, scenario.tags)
+        if plan.guided and plan.minimize and scenario.choices and blame is not Blame.VM:
+            started = self._cpu_seconds()
+            pair = plan.variant(reference), plan.variant(engine)
+            comparison = Comparison(self._runner, blame, pair, plan.warmup)
+            rng = rng_for(~plan.seed, candidate.index)
+            found = self._student.sort(scenario, symptom(blame, difference), comparison, rng)
+            name, scenario = found or (name, scenario)
+            self._minimizing += self._cpu_seconds() - started
+        return self._suspect(replace(candidate, scenario=scenario), blame, name)
+
+    def _suspect(self, candidate: Candidate, blame: Blame, name: str) -> Suspect:
+        scenario = candidate.scenario
+        tags = (*scenario.tags, f"origin:{candidate.origin}")
+        return Suspect(self._plan.seed, candidate.index, scenario.source, tags, blame, name)
+
+    def _cpu_seconds(self) -> float:
+        return time.process_time() + self._runner.cpu_seconds
+
+
+def _ask(candidate: Candidate) -> Inquiry:
+    return Inquiry.ASSUMPTIONS if candidate.origin is Origin.INQUIRY else Inquiry.REACH

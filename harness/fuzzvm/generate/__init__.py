@@ -92,6 +92,11 @@ class Generator:
             raise ValueError(f"the scenario has no slot {slot!r}")
         return self.reroll(scenario.choices, [slot], rng, scenario.version)
 
+    def breach(self, aim: Aim, rng: random.Random) -> str:
+        """One line that changes what `aim` names, for use outside any scenario."""
+        draft = Draft(rng, self._grammar, {aiming.SLOT: aim.name}, {})
+        return draft.expand(draft.draw("change"))
+
 
 def _finish(draft: Draft, version: tuple[int, int]) -> Scenario:
     if version < _OLDEST:

@@ -1,35 +1,202 @@
 """What a campaign has learned, and the orders that follow from it."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+import random
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Protocol
 
-if TYPE_CHECKING:
-    from fuzzvm.campaign.search import Batch, Plan
+from fuzzvm.generate import Aim, Picks
+from fuzzvm.guide.cores import CHANGE, OPERATION, Core, Record
+from fuzzvm.guide.coverage import Coverage
+from fuzzvm.guide.orders import Lessons, Order, Origin, Recipe
+from fuzzvm.guide.seeds import objection
+
+# Of a batch. What an origin cannot supply goes to fresh programs, like the rest.
+_SHARES = {
+    Origin.NOVEL: 0.14,
+    Origin.RARE: 0.2,
+    Origin.SIBLING: 0.1,
+    Origin.INQUIRY: 0.04,
+    Origin.AIMED: 0.12,
+}
+_SEED_BATCHES = 40  # one batch in this many is all mutants, which need a parser process
+_VARIANTS = {Origin.NOVEL: 2, Origin.SIBLING: 12}
+_AIMS_PER_INQUIRY = 4
+_QUEUE = 2000
+_RECORDS_PER_OPERATION = 60
+# Batches end in any order. Learning from them in turn, this far behind, keeps a seed repeatable.
+_LAG = 4
+
+_UNCHANGED = (CHANGE, "none"), ("timing#1", "between"), ("observation#1", "answers")
+_AROUND_THE_CHANGE = "timing#1", "probing#1"
 
 
-@dataclass(frozen=True)
-class Order:
-    """All that a lane needs, besides the plan, to make the programs of one batch."""
+class Plan(Protocol):
+    @property
+    def engines(self) -> tuple[str, ...]: ...
+    @property
+    def seed(self) -> int: ...
+    @property
+    def guided(self) -> bool: ...
+    @property
+    def seeds(self) -> tuple[str, ...]: ...
 
-    indices: range
+
+class Batch(Protocol):
+    @property
+    def indices(self) -> range: ...
+    @property
+    def coverage(self) -> Coverage: ...
+    @property
+    def lessons(self) -> Lessons: ...
 
 
 class Guide:
-    def __init__(self, plan: "Plan", state: Mapping[str, Any] | None = None) -> None:
+    def __init__(self, plan: Plan, state: Mapping[str, Any] | None = None) -> None:
         """`state` is what an earlier campaign's `state()` gave, perhaps on another target."""
         self._plan = plan
+        self._has_seeds = not all(map(objection, plan.seeds))
+        self._rng = random.Random(plan.seed)
+        self._orders = 0
+        self._outstanding: deque[range] = deque()
+        self._arrived: dict[range, Batch] = {}
+        self._queues = {origin: deque[Recipe](maxlen=_QUEUE) for origin in Origin}
+        self._aims: Counter[tuple[str, str, str]] = Counter()
+        self._spoilers: Counter[Aim] = Counter()
+        self._records: dict[str, tuple[Record, ...]] = {}
+        self._signatures: set[str] = set()
 
-    def order(self, indices: range) -> Order:
-        return Order(indices)
-
-    def learn(self, batch: "Batch") -> None:
-        pass
+        state = state or {}
+        self._pairs: set[str] = set(state.get("pairs", ()))
+        self._reached: Counter[str] = Counter(state.get("reached", {}))
+        self._holders = {name: _picks(each) for name, each in state.get("holders", {}).items()}
+        for picks, *fields in state.get("cores", ()):
+            self._note(Core(frozenset(_picks(picks)), *fields))
 
     def state(self) -> dict[str, Any]:
-        """For JSON."""
-        return {}
+        """For JSON. How cores have fared is left out: the next target may have fixed their bugs."""
+        cores = [record.core for records in self._records.values() for record in records]
+        return {
+            "pairs": sorted(self._pairs),
+            "reached": dict(self._reached),
+            "holders": dict(self._holders),
+            "cores": [(sorted(core.picks), core.symptom, core.signature) for core in cores],
+        }
+
+    def order(self, indices: range) -> Order:
+        self._orders += 1
+        if self._has_seeds and self._orders % _SEED_BATCHES == 2:
+            return Order(indices, (Recipe(Origin.SEED),) * len(indices))
+        if not self._plan.guided:
+            return Order(indices)
+        self._outstanding.append(indices)
+        if len(self._outstanding) > _LAG and (
+            batch := self._arrived.pop(self._outstanding.popleft(), None)
+        ):
+            self._absorb(batch)
+        self._rng.seed(f"{self._plan.seed}:{indices.start}")
+        recipes = [
+            recipe
+            for origin, share in _SHARES.items()
+            for recipe in self._supply(origin, round(share * len(indices)))
+        ]
+        return Order(indices, tuple(recipes), dict(self._records))
+
+    def learn(self, batch: Batch) -> None:
+        if batch.indices in self._outstanding:
+            self._arrived[batch.indices] = batch
+        elif self._plan.guided:
+            self._absorb(batch)
+
+    def _supply(self, origin: Origin, count: int) -> Iterable[Recipe]:
+        if origin is Origin.INQUIRY:
+            return [Recipe(origin, _UNCHANGED)] * count * ("vm-jit" in self._plan.engines)
+        if origin is Origin.RARE and self._holders:
+            weights = [1 / (1 + self._reached[name]) for name in self._holders]
+            parents = self._rng.choices([*self._holders.values()], weights, k=count)
+            return [self._variant(origin, picks) for picks in parents]
+        queue = self._queues[origin]
+        return [queue.pop() for _ in range(min(count, len(queue)))]  # the latest are the rarest
+
+    def _variant(self, origin: Origin, picks: Picks, focus: Iterable[str] = ()) -> Recipe:
+        """Another entry in one slot of `focus`, or for the change, and in up to two more."""
+        rng = self._rng
+        slots = [slot for slot, _ in picks if slot != OPERATION]
+        chosen = {rng.choice(sorted(focus) or [CHANGE, *rng.sample(slots, 1)])}
+        chosen.update(rng.sample(slots, rng.randint(0, 2)))
+        return Recipe(origin, picks, tuple(sorted(chosen)))
+
+    def _absorb(self, batch: Batch) -> None:
+        lessons = batch.lessons
+        self._reached.update(batch.coverage.programs)
+        for picks in dict.fromkeys(self._novelties(lessons.firsts)):
+            self._queues[Origin.NOVEL] += self._variants(Origin.NOVEL, picks)
+        self._spoilers.update(lessons.spoilers)
+        for picks, aims in lessons.assumptions:
+            self._queues[Origin.AIMED] += self._aim_at(picks, aims)
+        for core, picks in lessons.cores:
+            if core.signature not in self._signatures:
+                essential = {slot for slot, _ in core.picks} & dict(picks).keys()
+                self._queues[Origin.SIBLING] += self._variants(Origin.SIBLING, picks, essential)
+            self._note(core)
+        for operation in {core.operation for core in lessons.runs}:
+            self._records[operation] = tuple(
+                each.plus(lessons.runs[each.core], lessons.hits[each.core])
+                for each in self._records.get(operation, ())
+            )
+
+    def _variants(self, origin: Origin, picks: Picks, focus: Iterable[str] = ()) -> list[Recipe]:
+        return [self._variant(origin, picks, focus) for _ in range(_VARIANTS[origin])]
+
+    def _novelties(self, firsts: Mapping[str, Picks]) -> Iterator[Picks]:
+        for feature, picks in firsts.items():
+            if not feature.startswith("pair:"):
+                if feature not in self._holders:
+                    yield picks
+                self._holders[feature] = picks  # the latest, so that variants wander
+            elif feature not in self._pairs:
+                self._pairs.add(feature)
+                yield picks
+
+    def _aim_at(self, picks: Picks, aims: Iterable[Aim]) -> Iterator[Recipe]:
+        """Break the assumptions that have been broken least often under this operation."""
+
+        def kind(aim: Aim) -> tuple[str, str, str]:
+            return dict(picks)[OPERATION], aim.sort, aim.key if aim.sort == "entry" else aim.subject
+
+        harmless = [aim for aim in aims if self._spoilers[aim] < 2]
+        self._rng.shuffle(harmless)
+        kept = tuple(pair for pair in picks if pair[0] not in (CHANGE, *_AROUND_THE_CHANGE))
+        for aim in sorted(harmless, key=lambda aim: self._aims[kind(aim)])[:_AIMS_PER_INQUIRY]:
+            self._aims[kind(aim)] += 1
+            yield Recipe(Origin.AIMED, (*kept, (CHANGE, aim.name)))
+
+    def _note(self, core: Core) -> None:
+        self._signatures.add(core.signature)
+        records = self._records.get(core.operation, ())
+        if all(record.core != core for record in records):
+            fruitful = sorted(records, key=lambda record: -record.hits)
+            self._records[core.operation] = (*fruitful[: _RECORDS_PER_OPERATION - 1], Record(core))
+
+
+def _picks(pairs: Iterable[Iterable[str]]) -> Picks:
+    """From JSON. A slot that the generator no longer has is simply never asked for."""
+    return tuple((slot, name) for slot, name in pairs)
 
 
 def merge_states(states: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
-    return {}
+    """States that share a past are not added up: each count is the largest."""
+    pairs: set[str] = set()
+    reached: Counter[str] = Counter()
+    holders, cores = {}, {}
+    for state in states:
+        pairs.update(state.get("pairs", ()))
+        reached |= Counter(state.get("reached", {}))
+        holders.update(state.get("holders", {}))
+        cores.update({(_picks(core[0]), *core[1:]): core for core in state.get("cores", ())})
+    return {
+        "pairs": sorted(pairs),
+        "reached": dict(reached),
+        "holders": holders,
+        "cores": [*cores.values()],
+    }

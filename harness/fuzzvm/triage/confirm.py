@@ -31,6 +31,7 @@ def confirm(
     settled: Collection[str] = (),
 ) -> Finding | Repeat | Rejection:
     """`settled` holds the signatures for which no more reproducers are wanted."""
+    limits = replace(limits, confined=True)  # a reproducer runs as a script
     if deopts.is_deopt(suspect.signature):
         return _confirm_deopt(runner, suspect, limits)
     stage = Stage(runner, limits)

@@ -6,7 +6,7 @@ from itertools import pairwise
 from fuzzvm.oracle import Blame, Difference, Kind
 from fuzzvm.oracle.compare import enclosing, parting
 
-_TELLING_TAGS = ("operation:", "change:")
+_TELLING_TAGS = ("operation:", "change:", "seed:")
 
 
 def signature(blame: Blame, difference: Difference, tags: Iterable[str]) -> str:
@@ -15,11 +15,16 @@ def signature(blame: Blame, difference: Difference, tags: Iterable[str]) -> str:
     If an exception is right but for one field, the field takes the place of the change: such a bug
     shows whenever the operation raises.
     """
+    shown = symptom(blame, difference)
     telling = sorted({tag for tag in tags if tag.startswith(_TELLING_TAGS)}, reverse=True)
-    if difference.kind is Kind.EXCEPTION and (field := _differing_field(difference)):
-        operations = [tag for tag in telling if tag.startswith("operation:")]
-        telling = [f"field:{field}", *operations]
-    return " ".join([blame, difference.kind, *telling])
+    if "field:" in shown:
+        telling = [tag for tag in telling if not tag.startswith("change:")]
+    return " ".join([shown, *telling])
+
+
+def symptom(blame: Blame, difference: Difference) -> str:
+    field = _differing_field(difference) if difference.kind is Kind.EXCEPTION else None
+    return f"{blame} {difference.kind}" + (f" field:{field}" if field else "")
 
 
 def _differing_field(difference: Difference) -> str | None:

@@ -1,0 +1,97 @@
+"""Makes programs out of scripts: those of the corpus, and the user's own."""
+
+import ast
+import hashlib
+import random
+from collections.abc import Sequence
+
+from fuzzvm.generate import Scenario
+from fuzzvm.guide.mutation import MUTATORS, Material
+from fuzzvm.oracle import same
+from fuzzvm.oracle.cautions import cautions
+from fuzzvm.protocol import Ending, Limits, Program
+from fuzzvm.targets import Runner
+from fuzzvm.targets.engines import WARM
+from fuzzvm.targets.proofs import SEARCH_WARMUP
+from fuzzvm.triage.reduction import Parser
+from fuzzvm.triage.reduction.syntax import DEFINITIONS, Edit, changed, walk
+
+_PARENTS = 6  # of one batch, since each has to be parsed
+_LONG_LOOP = 100
+_LIMITS = Limits(seconds=0.05, output=1 << 16)  # a VM engine takes a hundred times as long
+_SHALLOW = "import sys; sys.setrecursionlimit(150)"
+_GUARDED = "try:\n    pass\nexcept Exception as error:\n    observe(error)"
+_REPEATED = "for _ in range(WARMUP):\n    pass"
+
+
+def objection(source: str) -> str | None:
+    """Why mutants of this script could differ between tiers without any bug, if they could."""
+    return next((f"it touches {topic}" for topic in cautions(source)), None)
+
+
+def mutants(runner: Runner, seeds: Sequence[str], rng: random.Random, count: int) -> list[Scenario]:
+    """Up to `count`. Each ends soon, and does the same under another recursion limit."""
+    usable = [source for source in seeds if not objection(source)]
+    made = []
+    with Parser(runner.target) as parser:
+        sample = rng.sample(usable, min(_PARENTS, len(usable)))
+        trees = [(source, tree) for source in sample if (tree := _adapted(parser, source))]
+        for _ in range(count if trees else 0):
+            (source, tree), (_, donor) = rng.choices(trees, k=2)
+            (mutate,) = rng.choices([*MUTATORS], [*MUTATORS.values()])
+            if text := parser.unparse(tree, mutate(Material(rng, parser, tree, donor))):
+                digest = hashlib.sha256(source.encode(errors="replace")).hexdigest()[:8]
+                tags = f"seed:{digest}", f"change:{mutate.__name__}"
+                made.append(Scenario(text, tags, (), runner.target.series))
+    return _well_behaved(runner, list({each.source: each for each in made}.values()))
+
+
+def _adapted(parser: Parser, source: str) -> ast.Module | None:
+    """The script as a program: its loops go by `WARMUP`, and no exception or assertion ends it."""
+    tree, guarded, repeated = map(parser.parse, (source, _GUARDED, _REPEATED))
+    if tree is None or guarded is None or repeated is None:
+        return None
+    shortened = dict(_long_loops(tree))
+    edit = dict(shortened)
+    for node in walk(tree):
+        if isinstance(node, ast.Assert):
+            edit[node] = ast.Expr(ast.Call(ast.Name("observe", ast.Load()), [node.test], []))
+    body = []
+    for statement in tree.body:
+        if isinstance(statement, ast.ImportFrom) and statement.module == "__future__":
+            body.append(statement)
+            continue
+        attempt = changed(guarded.body[0], body=[statement])
+        is_action = not isinstance(statement, (*DEFINITIONS, ast.Import, ast.ImportFrom))
+        needs_heat = is_action and not shortened and not isinstance(statement, ast.For | ast.While)
+        body.append(changed(repeated.body[0], body=[attempt]) if needs_heat else attempt)
+    text = parser.unparse(changed(tree, body=body), edit)
+    return None if text is None else parser.parse(text)
+
+
+def _long_loops(tree: ast.Module) -> Edit:
+    counts = [
+        argument
+        for node in walk(tree)
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)
+        for argument in node.args
+        if isinstance(argument, ast.Constant) and type(argument.value) is int
+        if argument.value >= (_LONG_LOOP if node.func.id == "range" else 10 * _LONG_LOOP)
+    ]
+    return {count: ast.Name("WARMUP", ast.Load()) for count in counts}
+
+
+def _well_behaved(runner: Runner, scenarios: list[Scenario]) -> list[Scenario]:
+    """A crash is as good as an end, but whether it is the tier's fault is for the oracle."""
+    programs = [
+        Program(f"{first_line}\n{scenario.source}", SEARCH_WARMUP)
+        for scenario in scenarios
+        for first_line in ("", _SHALLOW)
+    ]
+    outcomes = [row[WARM] for row in runner.run_batch([WARM], programs, _LIMITS)]
+    pairs = zip(scenarios, outcomes[::2], outcomes[1::2], strict=True)
+    return [
+        scenario
+        for scenario, one, other in pairs
+        if one.ending in (Ending.FINISHED, Ending.CRASH) and same(one, other)
+    ]
