@@ -3,6 +3,7 @@
 from fuzzvm.campaign.coordinator import Campaign
 from fuzzvm.campaign.folder import Snapshot, read_campaign, read_finding
 from fuzzvm.campaign.lanes import Lanes, LocalLanes
+from fuzzvm.campaign.merging import merge_campaigns
 from fuzzvm.campaign.numbers import Shard
 from fuzzvm.campaign.records import Ending, Point, Run, Sighting, StoredFinding
 from fuzzvm.campaign.search import Plan
@@ -23,6 +24,7 @@ __all__ = [
     "Store",
     "StoredFinding",
     "Tally",
+    "merge_campaigns",
     "read_campaign",
     "read_finding",
 ]

@@ -9,6 +9,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from fuzzvm.campaign import programs
 from fuzzvm.campaign.backlog import Backlog
 from fuzzvm.campaign.folder import read_guide, searched
 from fuzzvm.campaign.journal import VARIANTS, Journal
@@ -52,8 +53,12 @@ class Campaign:
         *,
         shard: Shard | None = None,
         left_out: Mapping[str, str] | None = None,
+        keep_in: Path | None = None,
     ) -> None:
-        """`known` holds the corpus's signatures. `on_finding` is also given the reproducer."""
+        """`known` holds the corpus's signatures. `on_finding` is also given the reproducer.
+
+        `keep_in` is a folder for the source of every program.
+        """
         shard = shard or store.shard
         self._backlog = Backlog(recheck=plan.minimize)
         self.tally = Tally(engines=Counter(dict.fromkeys(plan.engines, 0)))
@@ -61,6 +66,7 @@ class Campaign:
         self._plan = plan
         self._store = store
         self._on_progress = on_progress
+        self._keep_in = keep_in
         self._journal = Journal(plan, store, self.tally, shard, known, left_out or {}, on_finding)
         self._guide = Guide(plan, read_guide(store.folder))
         self._earlier = searched(store.runs.values(), plan.seed)
@@ -70,8 +76,9 @@ class Campaign:
         self._queue: deque[_Attempt] = deque()
         """What an earlier run, or a lane that died, has left undone."""
         self._failures_in_a_row = 0
-        times = os.times()
-        self._own_cpu_seconds = -times.children_user - times.children_system  # of the proofs
+        self._own_cpu_seconds = 0.0
+        proofs = os.times()
+        self.tally.cpu_seconds = proofs.children_user + proofs.children_system
 
         if shard.number == 1:
             numbers = store.waiting_numbers.get(plan.seed, ())
@@ -180,6 +187,8 @@ class Campaign:
             numbers, seed = self._store.waiting_numbers, self._plan.seed
             numbers[seed] = tuple(n for n in numbers[seed] if n not in batch.indices)
         else:
+            if self._keep_in:
+                programs.keep(self._keep_in, self._plan.seed, batch)
             self.tally.count(batch)
             self._guide.learn(batch)
         for suspect in batch.suspects:
@@ -201,7 +210,8 @@ class Campaign:
             self._queue.append(replace(attempt, number=attempt.number + failure.attempted))
             return
         if isinstance(task, Suspect):
-            work = f"confirming {self._store.set_aside(task)}"
+            path = self._store.set_aside(f"{task.seed}-{task.index}", task.source.encode())
+            work = f"confirming {path}"
             self._backlog.settle(task, None)
         else:
             indices = task if isinstance(task, range) else task.indices

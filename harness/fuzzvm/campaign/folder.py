@@ -4,6 +4,7 @@ campaign.json               the latest seed and shard
 runs/<id>.json              what one run searched, its totals and its history
 waiting.json                suspects that have yet to be confirmed or rejected
 guide.json                  what guidance has learned
+failed/<seed>-<n>.py        suspects that fuzzvm itself failed on
 findings/<id>/finding.json
 findings/<id>/repro.py      standalone
 findings/<id>/report.md

@@ -24,7 +24,7 @@ from fuzzvm.campaign.records import Run, Sighting, StoredFinding
 from fuzzvm.errors import HarnessError, InputError
 from fuzzvm.report import issue
 from fuzzvm.targets import Target
-from fuzzvm.triage import Finding, Suspect
+from fuzzvm.triage import Finding
 
 __all__ = ["Store", "read_finding"]
 
@@ -44,7 +44,7 @@ class Store:
         self.shard = Shard()
         self._unsaved_findings: set[str] = set()
         self._unsaved_runs: set[str] = set()
-        self._saved_waiting = self.waiting
+        self._saved_waiting: tuple[Waiting, ...] = ()
         self._lock = FileLock(folder / ".lock", blocking=False)
         self._staging = folder / ".staging"
 
@@ -161,10 +161,10 @@ class Store:
         self.runs[run.id] = run
         self._unsaved_runs.add(run.id)
 
-    def set_aside(self, suspect: Suspect) -> Path:
+    def set_aside(self, name: str, source: bytes) -> Path:
         """Keep a program that fuzzvm fails on, where no later run will take it up."""
-        path = self.folder / "failed" / f"{suspect.seed}-{suspect.index}.py"
-        self._replace(path, suspect.source.encode())
+        path = self.folder / "failed" / f"{name}.py"
+        self._replace(path, source)
         return path
 
     def save(self) -> None:

@@ -6,14 +6,14 @@ import signal
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from importlib.util import decode_source
+from importlib.util import decode_source, find_spec
 from pathlib import Path
 
 import click
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from fuzzvm.campaign import Campaign, LocalLanes, Plan, Shard, Store, StoredFinding, Tally
+from fuzzvm.campaign import Campaign, Lanes, LocalLanes, Plan, Shard, Store, StoredFinding, Tally
 from fuzzvm.campaign.numbers import MAX_SHARDS
 from fuzzvm.campaign.seeds import read_seeds
 from fuzzvm.checker import Choices
@@ -22,12 +22,12 @@ from fuzzvm.cli.check import fail_on_option
 from fuzzvm.cli.common import Status
 from fuzzvm.config import load_config
 from fuzzvm.corpus import known_bugs, known_signatures
-from fuzzvm.errors import HarnessError
+from fuzzvm.errors import HarnessError, InputError
 from fuzzvm.oracle import Kind
 from fuzzvm.protocol import Limits
 from fuzzvm.report import campaigns
 from fuzzvm.report.text import printable
-from fuzzvm.targets import prove
+from fuzzvm.targets import cache, prove
 
 _DEFAULT_SECONDS = 60.0
 _PROGRAM_SECONDS = 2.0
@@ -54,6 +54,9 @@ def _parse_shard(_context: object, _parameter: object, text: str | None) -> Shar
 @click.option("--seed", type=int, metavar="N", help="[default: the folder's last, else random]")
 @click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="[default: one per core]")
 @click.option(
+    "--cluster", metavar="ADDRESS", help="Run on the workers of this Dask scheduler, not here."
+)
+@click.option(
     "--shard",
     metavar="I/N",
     callback=_parse_shard,
@@ -79,6 +82,12 @@ def _parse_shard(_context: object, _parameter: object, text: str | None) -> Shar
     help="Also mutate and splice the scripts under DIR. Repeatable.",
 )
 @click.option("--unguided", is_flag=True, help="Make each program from the seed alone.")
+@click.option(
+    "--keep-programs",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Write the source of every program to DIR.",
+)
 @common.engines_option
 @common.env_option
 @common.timeout_option(
@@ -92,12 +101,14 @@ def fuzz(
     count: int | None,
     seed: int | None,
     jobs: int | None,
+    cluster: str | None,
     shard: Shard | None,
     out: Path,
     no_minimize: bool,
     no_corpus: bool,
     seed_folders: tuple[Path, ...],
     unguided: bool,
+    keep_programs: Path | None,
     engines: list[str] | None,
     env: tuple[tuple[str, str], ...],
     timeout: float | None,
@@ -109,6 +120,10 @@ def fuzz(
         seconds = _DEFAULT_SECONDS
     if unguided and seed_folders:
         raise click.UsageError("--seeds has no effect with --unguided")
+    if cluster is not None and jobs:
+        raise click.UsageError("--jobs has no effect with --cluster: each worker thread is a job")
+    if cluster is not None and not find_spec("distributed"):
+        raise InputError("--cluster needs Dask: pip install 'fuzzvm[cluster]'")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     corpus = [] if no_corpus else known_bugs(load_config().corpus)
     seeds = [decode_source(entry.source) for entry in corpus]
@@ -140,9 +155,19 @@ def fuzz(
             _note(f"{name} left out: {reason}")
         with _progress(seconds, count, as_json) as on_progress:
             campaign = Campaign(
-                plan, store, known, announce, on_progress, shard=shard, left_out=left_out
+                plan,
+                store,
+                known,
+                announce,
+                on_progress,
+                shard=shard,
+                left_out=left_out,
+                keep_in=keep_programs,
             )
-            lanes = LocalLanes(plan, jobs or _cores())
+            if cluster is None:
+                lanes: Lanes = LocalLanes(plan, jobs or _cores())
+            else:
+                lanes = _connect(cluster, plan, target or load_config().target)
             _stop_on_signals(campaign)
             tally = campaign.run(lanes, seconds, count)
 
@@ -151,6 +176,17 @@ def fuzz(
     else:
         click.echo(campaigns.summary_text(tally))
     return _status(tally, fail_on)
+
+
+def _connect(address: str, plan: Plan, spec: str) -> Lanes:
+    from fuzzvm.campaign.cluster import ClusterLanes  # Dask is optional, and slow to import
+
+    target = plan.abilities.target
+    if cache.is_version(spec):
+        spec = target.release  # another node might take `3.14` for another release
+    elif os.sep in spec:
+        spec = str(target.path)
+    return ClusterLanes(address, plan, spec, _note)
 
 
 def _status(tally: Tally, fail_on: str | None) -> Status:

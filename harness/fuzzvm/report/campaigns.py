@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from fuzzvm.campaign import Plan, Shard, StoredFinding, Tally
+from fuzzvm.campaign import Plan, Shard, Snapshot, StoredFinding, Tally
 from fuzzvm.deopts import is_deopt
 from fuzzvm.guide.coverage import KINDS, Coverage
 from fuzzvm.report.sites import totals_text
@@ -78,6 +78,29 @@ def summary_json(
         "failures": list(dict.fromkeys(tally.failures)),
         "deopts": asdict(tally.deopts),
         "coverage": _coverage_json(tally.coverage),
+    }
+
+
+def folder_text(folder: Snapshot) -> str:
+    new = sum(not finding.known for finding in folder.findings)
+    return printable(
+        f"{folder.folder}: {folder.programs:,} programs in {len(folder.runs)} runs, "
+        f"{len(folder.findings)} findings ({new} not known to the corpus)"
+        + f", on {', '.join(folder.targets)}"
+        * bool(folder.targets)
+    )
+
+
+def folder_json(folder: Snapshot) -> dict[str, Any]:
+    return {
+        "out": str(folder.folder),
+        "targets": folder.targets,
+        "runs": len(folder.runs),
+        "programs": folder.programs,
+        "cpu_seconds": round(folder.cpu_seconds, 2),
+        "findings": len(folder.findings),
+        "known_findings": sum(finding.known for finding in folder.findings),
+        "waiting": len(folder.waiting) + sum(map(len, folder.waiting_numbers.values())),
     }
 
 

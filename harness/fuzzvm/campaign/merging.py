@@ -1,0 +1,111 @@
+"""Joins campaign folders. What they have in common counts once, so merging twice does no harm."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from fuzzvm.campaign.folder import Snapshot, Waiting, read_campaign, read_guide, searched
+from fuzzvm.campaign.numbers import Shard
+from fuzzvm.campaign.records import Run, Sighting, StoredFinding, lineage
+from fuzzvm.campaign.store import Store
+from fuzzvm.guide import merge_states
+
+
+def merge_campaigns(folders: Sequence[Path], out: Path) -> Snapshot:
+    """Add `folders` to what `out` holds, if anything. No other folder is changed."""
+    sources = [read_campaign(folder) for folder in folders]
+    with Store(out) as store:
+        own = read_campaign(out)
+        _merge_guides(store, [each for each in sources if _has_news(each, store)])
+        found = [(finding, source) for source in sources for finding in source.findings]
+        for finding, source in sorted(found, key=lambda each: (each[0].found.date, each[0].id)):
+            _merge_finding(store, finding, source.folder_of(finding))
+        for source in sources:
+            for run in source.runs:
+                if _is_news(run, store):
+                    store.put_run(run)
+            for path in source.folder.glob("failed/*.py"):
+                store.set_aside(path.stem, path.read_bytes())
+
+        everything = [own, *sources]
+        store.waiting = _still_waiting(everything)
+        store.waiting_numbers = _still_waiting_numbers(everything)
+        seeded = [each for each in everything if each.seed is not None]
+        store.seed = max(seeded, key=_last_start, default=own).seed
+        store.shard = Shard()
+        store.save()
+        return read_campaign(out)
+
+
+def _is_news(run: Run, store: Store) -> bool:
+    return run.id not in store.runs or run.elapsed > store.runs[run.id].elapsed
+
+
+def _has_news(source: Snapshot, store: Store) -> bool:
+    return any(_is_news(run, store) for run in source.runs)
+
+
+def _last_start(snapshot: Snapshot) -> str:
+    return max((run.started for run in snapshot.runs), default="")
+
+
+def _merge_guides(store: Store, sources: Sequence[Snapshot]) -> None:
+    if states := [state for source in sources if (state := read_guide(source.folder))]:
+        own = read_guide(store.folder)
+        store.save_guide(merge_states([own, *states] if own else states))
+
+
+def _merge_finding(store: Store, theirs: StoredFinding, folder: Path) -> None:
+    """The first to arrive keeps its id and files. The reproducers of others become variants."""
+    ours = store.findings.get(theirs.signature)
+    if ours is None:
+        paths = [path for path in folder.glob("**/*") if path.is_file()]
+        store.install(theirs, {str(path.relative_to(folder)): path.read_bytes() for path in paths})
+        return
+    for path in (*folder.glob("repro.py"), *sorted(folder.glob("variants/*.py"))):
+        store.add_variant(ours.signature, path.read_bytes())
+    hits = dict(ours.hits_by_run)
+    for run, count in theirs.hits_by_run.items():
+        hits[run] = max(count, hits.get(run, 0))
+    store.update(
+        ours.signature,
+        aliases=tuple(dict.fromkeys(ours.aliases + theirs.aliases)),
+        sightings=_earliest(ours.sightings + theirs.sightings),
+        hits_by_run=hits,
+    )
+
+
+def _earliest(sightings: Sequence[Sighting]) -> tuple[Sighting, ...]:
+    """One for each target, which is known if any of that target's is."""
+    known = {lineage(each.target) for each in sightings if each.known}
+    first: dict[str, Sighting] = {}
+    for each in sorted(sightings, key=lambda each: each.date):
+        target = lineage(each.target)
+        first.setdefault(target, replace(each, known=target in known))
+    return tuple(first.values())
+
+
+def _still_waiting(folders: Sequence[Snapshot]) -> tuple[Waiting, ...]:
+    """A folder that has seen as much of a suspect's run, and lacks the suspect, has settled it."""
+    progress = [{run.id: run.elapsed for run in folder.runs} for folder in folders]
+    keys = [{each.key for each in folder.waiting} for folder in folders]
+    kept: dict[object, Waiting] = {}
+    for folder, own in zip(folders, progress, strict=True):
+        for each in folder.waiting:
+            if not any(
+                each.run in seen and seen[each.run] >= own.get(each.run, 0) and each.key not in held
+                for seen, held in zip(progress, keys, strict=True)
+            ):
+                kept.setdefault(each.key, each)
+    return tuple(kept.values())
+
+
+def _still_waiting_numbers(folders: Sequence[Snapshot]) -> dict[int, tuple[int, ...]]:
+    waiting = {}
+    for seed in {seed for folder in folders for seed in folder.waiting_numbers}:
+        views = [(searched(f.runs, seed), f.waiting_numbers.get(seed, ())) for f in folders]
+        numbers = sorted({number for _, held in views for number in held})
+        waiting[seed] = tuple(
+            n for n in numbers if all(n in held for done, held in views if n in done)
+        )
+    return waiting

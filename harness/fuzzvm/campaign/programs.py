@@ -1,0 +1,30 @@
+"""A campaign's programs, for a user to keep and run."""
+
+import inspect
+from pathlib import Path
+
+from fuzzvm.campaign.search import Batch
+from fuzzvm.errors import HarnessError
+from fuzzvm.targets.proofs import STOCK_WARMUP
+from fuzzvm.worker.snapshot import make_snapshot
+
+_OBSERVE = """\
+def observe(value, show=print, snapshot=make_snapshot(__file__)):
+    show(snapshot(value))
+"""
+
+
+def as_script(source: str) -> str:
+    """With the two names that the worker gives a program. It prints what it observes."""
+    return (
+        f"{inspect.getsource(make_snapshot)}\n\n{_OBSERVE}\n\nWARMUP = {STOCK_WARMUP}\n\n{source}"
+    )
+
+
+def keep(folder: Path, seed: int, batch: Batch) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for index, source in zip(batch.indices, batch.sources, strict=True):
+            (folder / f"{seed}-{index}.py").write_bytes(source.encode())
+    except OSError as error:
+        raise HarnessError(f"cannot write to {folder}: {error.strerror}") from None

@@ -1,0 +1,46 @@
+"""`fuzzvm program`"""
+
+from pathlib import Path
+
+import click
+
+from fuzzvm.campaign import Plan, read_finding
+from fuzzvm.campaign.programs import as_script
+from fuzzvm.checker import Choices
+from fuzzvm.cli import common
+from fuzzvm.errors import InputError
+from fuzzvm.protocol import Limits
+from fuzzvm.targets import Abilities
+
+
+@click.command()
+@click.argument("source", required=False, type=click.Path(path_type=Path))
+@click.option("--seed", type=int, metavar="N", help="The seed of an unguided campaign.")
+@click.option("--index", type=click.IntRange(0), metavar="N", help="The number of its program.")
+@common.target_option
+def program(source: Path | None, seed: int | None, index: int | None, target: str | None) -> None:
+    """Print a campaign's program as a script that runs by itself.
+
+    SOURCE is the folder of a finding, or a program that a campaign has stored. Without it, the
+    program is made again from --seed and --index.
+    """
+    if source is not None and seed is None and index is None:
+        text = _stored(source)
+    elif source is None and seed is not None and index is not None:
+        abilities = Abilities(Choices(target).target_for(), {}, {})
+        text = Plan(abilities, (), seed, Limits(), guided=False).scenario(index).source
+    else:
+        raise click.UsageError("give either SOURCE, or both --seed and --index")
+    click.echo(as_script(text).encode(), nl=False)
+
+
+def _stored(path: Path) -> str:
+    if path.is_dir():
+        read_finding(path)
+        path /= "program.py"
+    try:
+        return path.read_text(encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not a program of a campaign: it is not UTF-8") from None
