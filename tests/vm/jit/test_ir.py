@@ -69,7 +69,7 @@ def test_any_ops_read_back_from_one_gapless_buffer():
     graph = writer.graph
     assert {block: list(ops) for block, ops in graph} == written
     assert len(graph.buffer) == sum(size_of(op)[0] for ops in written.values() for op in ops)
-    assert len(graph.names) == len(set(graph.names))
+    assert len(graph.codec.names) == len(set(graph.codec.names))
 
 
 @pytest.mark.parametrize(

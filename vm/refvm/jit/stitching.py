@@ -25,7 +25,7 @@ def stitch(
         writer.emit(Opcode.ENTRY, results=layout.values, exit=exit, state=layout.values)
         writer.emit(Opcode.JUMP, targets=(layout.block,))
     leaves = {maps[exit].block: exit for exit in merges if maps[exit].block not in traces.blocks}
-    blocks = {block: list(ops) for block, ops in traces}
+    blocks = traces.read()
     spare = 0xFFFF
     pending = [maps[exit].block for exit in entries.values()]
     while pending:

@@ -85,7 +85,5 @@ class Traces:
     def _append(self, trace: Graph) -> None:
         writer = Writer(self.graph, narrow=self.settings.narrow)
         for block, ops in trace:
-            writer.start(block)
-            for op in ops:
-                writer.emit(*op)
+            writer.write(block, ops)
         self.tier.statistics.traces += 1

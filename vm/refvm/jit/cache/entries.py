@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from ...host.slots import IMMUTABLE_TYPE, flags_of, is_class, name_of, namespace_of
 from ..executor import Executor
 from ..exits import Exit, FrameMap, FrameShape
-from ..ir import Graph
+from ..ir import Codec, Graph
 from ..pool import STAND_IN, Pool, Step
 from ..traces import Traces
 from ..uops.questions import code_of
@@ -128,7 +128,7 @@ def dump(executor: Executor) -> bytes:
             _describe(pool, pool.steps[:shared]),
             _describe(pool, pool.steps[shared:]),
             _describe(traces.pool, traces.pool.steps[shared:]),
-            (graph.variables, bytes(graph.buffer), graph.blocks, graph.names, graph.ops),
+            (graph.variables, bytes(graph.buffer), graph.blocks, graph.ops, graph.codec.names),
             maps,
             (traces.blocks, traces.merges, set(executor.entries), traces.distrusted),
             (executor.built_from, [tuple(exit) for exit in executor.exits]),
@@ -140,7 +140,7 @@ def dump(executor: Executor) -> bytes:
 def link(home: "Home", data: bytes) -> None:
     shared, optimized, recorded, graph, maps, places, built, compiled = marshal.loads(data)
     traces = Traces(home.tier, home.stand_in)
-    traces.graph = Graph(graph[0], bytearray(graph[1]), *graph[2:])
+    traces.graph = Graph(graph[0], bytearray(graph[1]), *graph[2:4], Codec(graph[4]))
     traces.maps = [
         FrameMap(tuple([FrameShape(*shape) for shape in frames]), *rest) for frames, *rest in maps
     ]

@@ -8,7 +8,7 @@ RETURN consumes it. A constant used directly as an operand is borrowed from the 
 """
 
 from .ops import TERMINATORS, Op, Opcode
-from .packing import Graph, Writer
+from .packing import Codec, Graph, Writer
 from .verifier import VerificationError, verify
 
-__all__ = ["TERMINATORS", "Graph", "Op", "Opcode", "VerificationError", "Writer", "verify"]
+__all__ = ["TERMINATORS", "Codec", "Graph", "Op", "Opcode", "VerificationError", "Writer", "verify"]

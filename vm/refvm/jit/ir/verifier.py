@@ -15,9 +15,9 @@ class VerificationError(Exception):
 
 
 def verify(graph: Graph) -> None:
-    blocks = {block: list(ops) for block, ops in graph}
+    blocks = graph.read()
     for block, ops in blocks.items():
-        if not ops or [op for op in ops if op.opcode in TERMINATORS] != ops[-1:]:
+        if not ops or [op for op in ops if op.opcode in TERMINATORS] != [ops[-1]]:
             raise VerificationError(f"b{block} must end in its only terminator")
     pending = [block for block, ops in blocks.items() if ops[0].opcode is Opcode.ENTRY]
     owned_at: dict[int, set[int]] = {block: set() for block in pending}

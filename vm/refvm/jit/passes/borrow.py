@@ -49,8 +49,8 @@ def _borrow(ops: list[Op], start: int, end: int) -> None:
 
 def run(graph: Graph, context: Context) -> Graph:
     writer = context.writer(graph)
-    for block, reader in graph:
-        ops = list(reader)
+    for block, original in graph:
+        ops = list(original)
         # Last first: the release of one loan would look like an escape to those around it.
         for start in reversed(range(len(ops))):
             op = ops[start]
@@ -59,7 +59,5 @@ def run(graph: Graph, context: Context) -> Graph:
                 end = _end_of_loan(ops, start, graph.variables, pinned=pinned)
                 if end is not None:
                     _borrow(ops, start, end)
-        writer.start(block)
-        for op in ops:
-            writer.emit(*op)
+        writer.write(block, ops)
     return writer.graph

@@ -20,11 +20,11 @@ def _is_optional(op: Op) -> bool:
 
 def run(graph: Graph, context: Context) -> Graph:
     writer = context.writer(graph)
-    for block, reader in graph:
+    for block, ops in graph:
         kept: list[Op | None] = []
         # Going backwards: the registers that are released with no use before it, and where.
         unused: dict[int, int] = {}
-        for op in reversed(list(reader)):
+        for op in reversed(ops):
             if op.results and unused.keys() >= set(op.results) and _is_optional(op):
                 for register in op.results:
                     kept[unused.pop(register)] = None
@@ -34,7 +34,5 @@ def run(graph: Graph, context: Context) -> Graph:
             if op.opcode is Opcode.RELEASE or op.opcode is Opcode.FORGET:
                 unused[op.args[0]] = len(kept)
             kept.append(op)
-        writer.start(block)
-        for op in filter(None, reversed(kept)):
-            writer.emit(*op)
+        writer.write(block, list(filter(None, reversed(kept))))
     return writer.graph

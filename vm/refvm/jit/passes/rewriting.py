@@ -1,6 +1,6 @@
 """What the passes share: walking a graph forwards while writing the next one."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Protocol, Self
 
@@ -61,16 +61,16 @@ def rewrite[K: Knowledge](
     treat a BRANCH as the guard that it once was: without it, the first target follows.
     """
     writer = context.writer(graph)
-    spans = graph.spans()
-    blocks = {block: list(graph.read(*span)) for block, span in spans.items()}
+    blocks = graph.read()
     arrivals = tally([target for ops in blocks.values() for target in ops[-1].targets])
     entries = [block for block, ops in blocks.items() if ops[0].opcode is Opcode.ENTRY]
     pending = [(block, at_merge(block)) for block in reversed(entries)]
     seen = set(entries)
     while pending:
         block, known = pending.pop()
-        writer.start(block)
-        for target, knowledge in _rewrite_block(blocks[block], known, rule, writer):
+        ops, onward = _rewrite_block(blocks[block], known, rule)
+        writer.write(block, ops)
+        for target, knowledge in onward:
             if arrivals[target] > 1 and on_jump:
                 on_jump(target, knowledge)
             if target not in seen:
@@ -80,19 +80,26 @@ def rewrite[K: Knowledge](
 
 
 def _rewrite_block[K: Knowledge](
-    ops: list[Op], known: K, rule: Rule[K], writer: Writer
-) -> Iterator[tuple[int, K]]:
-    for op in ops:
-        replacement = rule(op, known)
-        if op.opcode is Opcode.BRANCH and replacement == []:
-            replacement = [Op(Opcode.JUMP, targets=op.targets[:1])]
-        for new in (op,) if replacement is None else replacement:
-            writer.emit(*new)
-            if new.opcode is Opcode.BRANCH:
-                yield new.targets[1], known.copy()
-            known.learn(new)
-            if new.targets:
-                yield new.targets[0], known
+    ops: Sequence[Op], known: K, rule: Rule[K]
+) -> tuple[list[Op], list[tuple[int, K]]]:
+    """The new ops, and each block that they lead to with what is known there."""
+    written: list[Op] = []
+    for op in ops[:-1]:
+        if (replacement := rule(op, known)) is None:
+            written.append(op)
+            known.learn(op)
+        else:
+            written += replacement
+            for new in replacement:
+                known.learn(new)
+    if (ending := rule(ops[-1], known)) is None:
+        ending = [ops[-1]]
+    *rest, last = ending or [Op(Opcode.JUMP, targets=ops[-1].targets[:1])]
+    for new in rest:
+        known.learn(new)
+    failed = [(target, known.copy()) for target in last.targets[1:]]
+    known.learn(last)
+    return [*written, *rest, last], failed + [(target, known) for target in last.targets[:1]]
 
 
 def is_test(op: Op) -> bool:
