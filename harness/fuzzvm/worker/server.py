@@ -11,7 +11,18 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from fuzzvm.protocol import Ending, Job, Launch, Outcome, Program, Reply, Script, receive, send
+from fuzzvm.protocol import (
+    Ending,
+    Job,
+    Launch,
+    Limits,
+    Outcome,
+    Program,
+    Reply,
+    Script,
+    receive,
+    send,
+)
 from fuzzvm.worker import batch, script
 from fuzzvm.worker.child import Remains, scratch_file, supervise
 from fuzzvm.worker.confinement import confine, confine_across_exec
