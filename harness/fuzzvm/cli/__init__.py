@@ -6,7 +6,20 @@ import traceback
 
 import click
 
-from fuzzvm.cli import bisect, check, compare, corpus, explain, fuzz, minimize, run, targets
+from fuzzvm.cli import (
+    bisect,
+    check,
+    compare,
+    corpus,
+    explain,
+    fuzz,
+    merge,
+    minimize,
+    program,
+    report,
+    run,
+    targets,
+)
 from fuzzvm.cli.common import Status, complain
 from fuzzvm.errors import HarnessError, InputError
 
@@ -20,6 +33,9 @@ from fuzzvm.errors import HarnessError, InputError
         explain.explain,
         compare.compare,
         run.run,
+        report.report,
+        merge.merge,
+        program.program,
         corpus.corpus,
         targets.targets,
     ],

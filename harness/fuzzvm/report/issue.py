@@ -1,18 +1,17 @@
 """A report under the headings of CPython's bug templates, for a person to read and file."""
 
 import platform
-import re
 import shlex
 from collections.abc import Iterator
 
 from fuzzvm import header
 from fuzzvm.oracle import Blame, Kind
+from fuzzvm.report.markup import fenced, quoted
 from fuzzvm.report.sites import history_lines
-from fuzzvm.report.text import excerpt
 from fuzzvm.targets import Target
 from fuzzvm.triage import Cause, Divergence, Reproducer
 
-_LAYERS = {
+_LAYERS: dict[str, str] = {
     Blame.RUNTIME: "the type attribute cache",
     Blame.SPECIALIZER: "the specializing interpreter",
     Blame.JIT: "the JIT",
@@ -25,7 +24,7 @@ _EVIDENCE = {
     Blame.JIT: "It fails only with the JIT on.",
     Blame.VM: "This is a defect of fuzzvm. Do not file it against CPython.",
 }
-_SYMPTOMS = {
+_SYMPTOMS: dict[str, str] = {
     Kind.RESULT: "Wrong result",
     Kind.EXCEPTION: "Wrong exception",
     Kind.CRASH: "Crash",
@@ -51,13 +50,14 @@ def _paragraphs(
 ) -> Iterator[str]:
     crash, blame = divergence.kind is Kind.CRASH, divergence.blame
     names = ", ".join(dict.fromkeys(f"`{each[0]}`" for each in cause.histories.values()))
-    yield f"# {_SYMPTOMS[divergence.kind]} in {_LAYERS[blame]}" + f" ({names})" * bool(names)
+    yield f"# {title(divergence.kind, blame)}" + f" ({names})" * bool(names)
     yield "## Crash report" if crash else "## Bug report"
     yield "### What happened?" if crash else "### Bug description:"
-    yield _fenced(reproducer.text, "python")
-    yield _fenced(f"$ {_command(divergence, reproducer)}", "console")
-    yield f"**Expected:** {_quoted(reproducer.expected)}"
-    yield f"**Actual:** {_quoted(reproducer.actual)}"
+    yield fenced(reproducer.text, "python")
+    run = command(divergence.kind, blame, divergence.suspect, reproducer.text)
+    yield fenced(f"$ {run}", "console")
+    yield f"**Expected:** {quoted(reproducer.expected)}"
+    yield f"**Actual:** {quoted(reproducer.actual)}"
     evidence = _EVIDENCE[blame] if blame is Blame.VM or not divergence.signal else ""
     yield f"**Blame:** `{blame}`. {evidence}".rstrip()
     if cause.changes:
@@ -72,10 +72,15 @@ def _paragraphs(
     yield target.banner
 
 
-def _command(divergence: Divergence, reproducer: Reproducer) -> str:
-    if divergence.blame is Blame.VM and not divergence.signal:
-        return f"fuzzvm run --engine {divergence.suspect} repro.py"
-    found = header.parse(reproducer.text, "repro.py") or header.Header()
+def title(kind: str, blame: str) -> str:
+    return f"{_SYMPTOMS.get(kind, 'Difference')} in {_LAYERS.get(blame, 'an unknown layer')}"
+
+
+def command(kind: str, blame: str, engine: str, reproducer: str) -> str:
+    """How to see the reproducer fail."""
+    if blame == Blame.VM and kind != Kind.DEOPT:
+        return f"fuzzvm run --engine {shlex.quote(engine)} repro.py"
+    found = header.parse(reproducer, "repro.py") or header.Header()
     settings = (f"{name}={shlex.quote(value)}" for name, value in found.env.items())
     return " ".join([*settings, "python", "repro.py"])
 
@@ -86,23 +91,9 @@ def _histories(cause: Cause, reproducer: Reproducer) -> Iterator[str]:
         yield "The script passes when these are kept from specializing."
     for site in reproducer.sites:
         heading = f"line {site.place.line}, {site.place.instruction} in {site.place.function}"
-        yield _fenced("\n".join([heading, *(f"  {line}" for line in history_lines(site))]))
+        yield fenced("\n".join([heading, *(f"  {line}" for line in history_lines(site))]))
     if not reproducer.sites:
         for line, history in cause.histories.items():
-            yield _fenced("\n".join([line, *(f"  specialize to {name}" for name in history)]))
+            yield fenced("\n".join([line, *(f"  specialize to {name}" for name in history)]))
         if not cause.histories:
             yield "No single site has been shown to be at fault."
-
-
-def _fenced(text: str, language: str = "") -> str:
-    fence = "`" * max(3, _longest_backticks(text) + 1)
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
-
-
-def _quoted(text: str) -> str:
-    fence, padding = "`" * (_longest_backticks(text) + 1), " " * ("`" in text)
-    return f"{fence}{padding}{excerpt(text)}{padding}{fence}"
-
-
-def _longest_backticks(text: str) -> int:
-    return max(map(len, re.findall("`+", text)), default=0)

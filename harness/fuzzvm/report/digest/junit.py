@@ -1,0 +1,59 @@
+"""JUnit XML: a test for each finding and each engine. Only a new finding fails."""
+
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from fuzzvm.report.digest.model import Case, Digest
+from fuzzvm.report.digest.words import counted
+from fuzzvm.report.markup import printable_lines
+from fuzzvm.report.text import excerpt, printable
+
+_TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+
+
+def as_junit(digest: Digest, *, fail_on_deopt: bool = False) -> str:
+    root = Element("testsuites", name="fuzzvm")
+    name = printable(" ".join(["fuzzvm", *digest.campaign.targets]))
+    suite = SubElement(root, "testsuite", name=name, time=f"{digest.campaign.cpu_seconds:.3f}")
+    for case in digest.cases:
+        _add_finding(suite, case, fail_on_deopt)
+    for engine, programs in digest.engines.items():
+        test = _add_test(suite, "engines", engine)
+        if not programs:
+            SubElement(test, "skipped", message="it ran no program")
+        SubElement(test, "system-out").text = counted(programs, "program")
+    for notice in digest.notices:
+        text = ": ".join(filter(None, [notice.message, notice.detail]))
+        test = _add_test(suite, "campaign", text)
+        SubElement(test, "error" if notice.is_error else "skipped", message=printable(text))
+    if not len(suite):
+        SubElement(_add_test(suite, "campaign", "search"), "skipped", message=digest.headline)
+    for element in (root, suite):
+        for total, tag in _TOTALS.items():
+            element.set(total, str(len(suite.findall(f".//{tag}"))))
+    indent(root)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, "unicode")}\n'
+
+
+def _add_test(suite: Element, group: str, name: str) -> Element:
+    classname = printable(f"fuzzvm.{group}")
+    return SubElement(suite, "testcase", classname=classname, name=printable(name), time="0")
+
+
+def _add_finding(suite: Element, case: Case, fail_on_deopt: bool) -> None:
+    finding = case.finding
+    test = _add_test(suite, "deopts" if case.is_deopt else "findings", finding.signature)
+    test.set("file", f"findings/{finding.id}/repro.py")
+    lines = [
+        f"{case.title} on {case.targets}",
+        f"expected, as on {finding.reference}: {finding.expected}",
+        f"actual, on {finding.engine}: {finding.actual}",
+        f"$ {case.command}",
+    ]
+    if case.known or (case.is_deopt and not fail_on_deopt):
+        why = "known" if case.known else "new, but only a deopt finding"
+        SubElement(test, "skipped", message=why)
+        body = SubElement(test, "system-out")
+    else:
+        message = f"{case.title}: {excerpt(finding.actual)}"
+        body = SubElement(test, "failure", type=printable(finding.kind), message=message)
+    body.text = "\n".join([*map(printable, lines), "", printable_lines(case.reproducer)])

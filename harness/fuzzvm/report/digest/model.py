@@ -1,0 +1,163 @@
+"""What every format says about a campaign, in the order in which it matters."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from fuzzvm.campaign import Ending, Run, Snapshot, StoredFinding, read_campaign
+from fuzzvm.campaign.records import lineage
+from fuzzvm.corpus import Entry
+from fuzzvm.corpus.known import signatures_on
+from fuzzvm.errors import InputError
+from fuzzvm.oracle import Blame, Kind
+from fuzzvm.report import issue
+from fuzzvm.report.digest.words import counted
+from fuzzvm.targets.engines import NATIVE, QUICK
+
+_ENGINES = (*NATIVE, "vm-plain", QUICK, "vm-jit")
+
+
+@dataclass(frozen=True)
+class Case:
+    """A finding with its files."""
+
+    finding: StoredFinding
+    known: bool
+    reproducer: str
+    command: str
+    bug_report: str
+    entry: Entry | None
+    """The corpus program that has its signature, for this release or another."""
+
+    @property
+    def is_deopt(self) -> bool:
+        return self.finding.kind == Kind.DEOPT
+
+    @property
+    def title(self) -> str:
+        return issue.title(self.finding.kind, self.finding.blame)
+
+    @property
+    def targets(self) -> str:
+        return ", ".join(each.target for each in self.finding.sightings)
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A reason not to take the report's silence for health."""
+
+    message: str
+    detail: str = ""
+    """From the folder, so not to be trusted as markup."""
+    is_error: bool = False
+
+
+@dataclass(frozen=True)
+class Digest:
+    campaign: Snapshot
+    cases: tuple[Case, ...]
+    damage: tuple[str, ...]
+
+    def select(self, *, deopt: bool, known: bool) -> list[Case]:
+        return [case for case in self.cases if (case.is_deopt, case.known) == (deopt, known)]
+
+    def failing(self, *, deopts: bool) -> list[Case]:
+        return [case for case in self.cases if not case.known and (deopts or not case.is_deopt)]
+
+    @property
+    def sections(self) -> dict[str, list[Case]]:
+        sections = {
+            "New findings": self.select(deopt=False, known=False),
+            "Known findings": self.select(deopt=False, known=True),
+            "New deopt findings": self.select(deopt=True, known=False),
+            "Known deopt findings": self.select(deopt=True, known=True),
+        }
+        return {heading: cases for heading, cases in sections.items() if cases}
+
+    @property
+    def headline(self) -> str:
+        if new := self.failing(deopts=False):
+            return counted(len(new), "new finding")
+        if self.damage:
+            return "Some findings cannot be read"
+        return "No new findings" if self.campaign.programs else "No programs have run"
+
+    @property
+    def engines(self) -> dict[str, int]:
+        """How many programs each ran without abstaining."""
+        total: Counter[str] = Counter()
+        for run in self.campaign.runs:
+            total.update(run.engines)
+        return dict(total)
+
+    @property
+    def unconfirmed(self) -> int:
+        return sum(sum(run.unconfirmed.values()) for run in self.campaign.runs)
+
+    @property
+    def notices(self) -> list[Notice]:
+        notices = [Notice("A finding is damaged", each, is_error=True) for each in self.damage]
+        notices += (notice for run in _latest(self.campaign.runs) for notice in _about(run))
+        return list(dict.fromkeys(notices))
+
+
+def read_digest(folder: Path, corpus: Sequence[Entry], *, judge: bool) -> Digest:
+    """With `judge`, the corpus tells known from new. Otherwise the stored labels do."""
+    damage: list[str] = []
+    campaign = read_campaign(folder, on_damage=damage.append)
+    known_on = cache(lambda release: signatures_on(corpus, release))
+    entries = {signature: each for each in corpus for signature in each.header.signatures}
+    cases = []
+    for finding in reversed(campaign.findings):
+        home, known = campaign.folder_of(finding), finding.known
+        if judge:
+            known = all(finding.signature in known_on(each.target) for each in finding.sightings)
+        reproducer = command = bug_report = ""
+        try:
+            reproducer = _read(home / "repro.py")
+            command = issue.command(finding.kind, finding.blame, finding.engine, reproducer)
+            if (home / "report.md").exists():
+                bug_report = _read(home / "report.md")
+        except InputError as error:
+            damage.append(f"{finding.id}: {error}")
+        entry = entries.get(finding.signature)
+        cases.append(Case(finding, known, reproducer, command, bug_report, entry))
+    return Digest(campaign, tuple(sorted(cases, key=_urgency)), tuple(damage))
+
+
+def _urgency(case: Case) -> tuple[bool, ...]:
+    finding = case.finding
+    return case.is_deopt, case.known, finding.blame == Blame.VM, finding.kind != Kind.CRASH
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text("utf-8", "backslashreplace")
+    except OSError as error:
+        raise InputError(f"cannot read {path.name}: {error.strerror}") from None
+
+
+def _latest(runs: Sequence[Run]) -> list[Run]:
+    """The last run of each shard on each target, by the way that target was last divided."""
+    division = {lineage(run.target): run.shard.count for run in runs}
+    current = (run for run in runs if run.shard.count == division[lineage(run.target)])
+    return list({(lineage(run.target), run.shard): run for run in current}.values())
+
+
+def _about(run: Run) -> Iterator[Notice]:
+    name = run.target + f", shard {run.shard}" * (run.shard.count > 1)
+    if not run.started:
+        yield Notice("An older fuzzvm kept no record of engines, coverage or time")
+        return
+    if run.ending is Ending.FAILED:
+        yield Notice("The last run failed", f"{name}: {run.error}", is_error=True)
+    elif run.ending is Ending.UNFINISHED:
+        yield Notice("The last run is still going, or was killed", name)
+    for engine, reason in run.left_out.items():
+        yield Notice("An engine was left out", f"{engine} on {run.target}: {reason}")
+    if idle := [engine for engine, count in run.engines.items() if run.programs and not count]:
+        yield Notice("Engines abstained from every program", f"{', '.join(idle)} on {run.target}")
+    if rest := [each for each in _ENGINES if each not in {*run.engines, *run.left_out}]:
+        yield Notice("Engines were not chosen", f"{', '.join(rest)} on {run.target}")

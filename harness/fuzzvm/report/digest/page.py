@@ -1,0 +1,58 @@
+"""One HTML page that needs no other file and no script."""
+
+import jinja2
+import pygments
+from markupsafe import Markup
+from pygments.formatters import HtmlFormatter
+from pygments.lexers.python import PythonLexer
+
+from fuzzvm.report.digest import charts, words
+from fuzzvm.report.digest.model import Digest
+from fuzzvm.report.markup import printable_lines
+
+_HIGHLIGHTED_CHARACTERS = 50_000  # Pygments multiplies the size by ten
+
+
+def as_html(digest: Digest) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        finalize=_as_text,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        counted=words.counted,
+        duration=words.duration,
+        highlighted=_highlighted,
+        moment=words.moment,
+        number="{:,}".format,
+        share=words.share,
+    )
+    return environment.get_template("page.html").render(
+        digest=digest,
+        campaign=digest.campaign,
+        charts=charts.charts(digest),
+        maps=charts.maps(digest),
+        light=_colours("xcode"),
+        dark=_colours("github-dark"),
+    )
+
+
+def _as_text(value: object) -> object:
+    """Escaping leaves control characters and lone surrogates, so every value comes by here."""
+    return value if isinstance(value, Markup) else printable_lines(str(value))
+
+
+def _highlighted(source: str) -> Markup:
+    source = printable_lines(source)
+    if len(source) > _HIGHLIGHTED_CHARACTERS:
+        return Markup('<div class="source"><pre>{}</pre></div>').format(source)
+    formatter = HtmlFormatter(cssclass="source", linenos="inline")
+    return Markup(pygments.highlight(source, PythonLexer(stripnl=False), formatter))
+
+
+def _colours(style: str) -> Markup:
+    rules = HtmlFormatter(style=style).get_token_style_defs(".source")  # type: ignore[no-untyped-call]
+    return Markup("\n".join(rules))
