@@ -85,6 +85,8 @@ class Job:
     salt: int = 0
     """If not 0, seeds a shuffle of what no correct program depends on: see `worker.salt`."""
     sampling: Sampling = Sampling.OFF
+    environment: tuple[tuple[str, str], ...] = ()
+    """Added to `os.environ` in the forks that run programs."""
 
 
 class Ending(StrEnum):

@@ -61,17 +61,22 @@ class Runner:
         return self._launch(launch, limits)
 
     def run_batch(
-        self, names: Sequence[str], programs: Sequence[Program], limits: Limits
+        self,
+        names: Sequence[str],
+        programs: Sequence[Program],
+        limits: Limits,
+        environment: Mapping[str, str] | None = None,
     ) -> list[dict[str, Outcome]]:
         """Run programs on several engines, many to a fork. Return each program's outcomes.
 
         If the engines include both `warm` and `vm-quick`, theirs have a sparse profile.
         """
         pair = {engines.WARM, engines.QUICK}
+        variables = tuple((environment or {}).items())
         results: list[dict[str, Outcome]] = [{} for _ in programs]
         for name in names:
             sampling = Sampling.SPARSE if name in pair and pair <= set(names) else Sampling.OFF
-            job = Job(tuple(programs), limits, sampling=sampling)
+            job = Job(tuple(programs), limits, sampling=sampling, environment=variables)
             outcomes = self._submit(self.abilities.engines[name], job)
             for result, outcome in zip(results, outcomes, strict=True):
                 result[name] = outcome

@@ -8,8 +8,9 @@ import signal
 import sys
 import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from operator import is_
 from typing import IO, Any
 
 from fuzzvm.protocol import Inquiry, Limits, Program
@@ -23,6 +24,7 @@ globals()["__builtins__"] = dict(vars(builtins))  # programs may replace any of 
 FILENAME = "<program>"
 MAX_PROGRAMS = 100
 """Per fork: dict keys and type versions run out, and specialization silently stops with them."""
+_LENGTH_BYTES = 4
 
 # What generated programs import. Once in the server is cheaper than once in every fork.
 for _name in ("collections", "enum", "functools", "math", "operator", "weakref", "_testcapi"):
@@ -39,13 +41,17 @@ with suppress(ImportError, AttributeError):
 
 
 def run(
-    engine: Engine, programs: Sequence[Program], limits: Limits, salt: int, report: IO[bytes]
+    engine: Engine,
+    reach: Reach,
+    programs: Sequence[Program],
+    limits: Limits,
+    salt: int,
+    report: IO[bytes],
 ) -> None:
     """Write one record to `report` after each program, so that a death points at the next."""
     engine.budget = limits.instructions
     warnings.simplefilter("ignore")  # "once per place" would tie a program to those before it
     restore = _checkpoint_process()
-    reach = engine.reach() if any(program.inquiry for program in programs) else Reach()
     for program in programs:
         signal.setitimer(signal.ITIMER_PROF, limits.seconds)
         started = time.thread_time()
@@ -54,13 +60,25 @@ def run(
         sys.stderr.flush()
         fields["cpu_seconds"] = time.thread_time() - started
         output_ends = os.lseek(1, 0, os.SEEK_CUR), os.lseek(2, 0, os.SEEK_CUR)
-        report.write(marshal.dumps((fields, output_ends)))
+        record = marshal.dumps((fields, output_ends))
+        report.write(len(record).to_bytes(_LENGTH_BYTES) + record)
         report.flush()
 
 
 # Calls miss their guards where the data stack crosses into a new chunk. A huge frame starts a
 # chunk with room to spare, so that misses do not depend on how deep the worker is.
 run.__code__ = run.__code__.replace(co_stacksize=140_000)
+
+
+def records(report: bytes) -> Iterator[tuple[dict[str, Any], tuple[int, int]]]:
+    """The complete records that `run` has written. A child can die in the middle of one."""
+    end = 0
+    while (start := end + _LENGTH_BYTES) <= len(report):
+        end = start + int.from_bytes(report[end:start])
+        try:
+            yield marshal.loads(report[start:end])
+        except (EOFError, ValueError, TypeError):
+            return
 
 
 def _run_one(
@@ -113,6 +131,7 @@ def _run_one(
     # Finalizers, and any crash in them, belong to this program and not the next.
     failure = namespace = code = None  # type: ignore[assignment]
     gc.collect()
+    gc.freeze()  # what is left is ours, and later collections need not look at it
     return fields
 
 
@@ -120,6 +139,7 @@ def _checkpoint_process() -> Callable[[], None]:
     """Return a function that undoes what a program that ended early may have left changed."""
     shared = vars(builtins)
     saved = dict(shared)
+    contents = [*saved, *saved.values()]
     limit, thresholds, hook = sys.getrecursionlimit(), gc.get_threshold(), sys.unraisablehook
 
     def restore() -> None:
@@ -128,6 +148,8 @@ def _checkpoint_process() -> Callable[[], None]:
         gc.set_threshold(*thresholds)
         gc.callbacks.clear()
         gc.enable()
+        if len(shared) == len(saved) and all(map(is_, [*shared, *shared.values()], contents)):
+            return
         for name in shared.keys() - saved.keys():
             del shared[name]
         for name, value in saved.items():

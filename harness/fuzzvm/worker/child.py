@@ -65,6 +65,9 @@ def supervise(body: Callable[[int], int], limits: Limits, harness: tuple[int, in
             os._exit(status)
 
     os.close(alive_writer)
+    with suppress(AttributeError, OSError):  # better than the pipe: it waits until the exit is over
+        os.dup2(exited := os.pidfd_open(pid), alive)
+        os.close(exited)
     try:
         ending, status, usage = _wait(pid, limits, files, alive, harness[0])
         if max(_size(stdout), _size(stderr)) > limits.output:
@@ -90,7 +93,7 @@ def _wait(
 ) -> tuple[Ending, int, resource.struct_rusage]:
     report, stdout, stderr = files
     watched, pause = [alive, harness], _POLL_SECONDS
-    reported, deadline = -1, 0.0
+    reported, deadline = -1, 0.0  # by a clock that stops while the child waits for a core
     exceeded: Ending | None = None
     while True:
         ready = select.select(watched, [], [], pause)[0]
@@ -105,13 +108,14 @@ def _wait(
             status = os.waitstatus_to_exitcode(raw_status)
             return exceeded or _ending(status), status, usage
 
+        now = time.monotonic() - _queued_seconds(pid)
         if _size(report) != reported:
-            reported, deadline = _size(report), time.monotonic() + limits.wall_seconds
+            reported, deadline = _size(report), now + limits.wall_seconds
         if max(_size(stdout), _size(stderr)) > limits.output:
             exceeded = Ending.OUTPUT
         elif _resident_bytes(pid) > limits.memory:
             exceeded = Ending.MEMORY
-        elif time.monotonic() > deadline:
+        elif now > deadline:
             exceeded = exceeded or Ending.TIME
         if exceeded:
             os.kill(pid, signal.SIGKILL)
@@ -130,9 +134,18 @@ def _size(descriptor: int) -> int:
 
 
 def _resident_bytes(pid: int) -> int:
-    """0 without /proc. An address-space limit would become a MemoryError that programs see."""
+    """An address-space limit would become a MemoryError that programs see."""
+    return _second_number(f"/proc/{pid}/statm") * resource.getpagesize()
+
+
+def _queued_seconds(pid: int) -> float:
+    return _second_number(f"/proc/{pid}/schedstat") / 1e9
+
+
+def _second_number(path: str) -> int:
+    """0 without /proc."""
     try:
-        with open(f"/proc/{pid}/statm", "rb") as stream:
-            return int(stream.read().split()[1]) * resource.getpagesize()
+        with open(path, "rb") as stream:
+            return int(stream.read().split()[1])
     except (OSError, IndexError):
         return 0

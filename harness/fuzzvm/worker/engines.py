@@ -27,6 +27,25 @@ _STEPS: "dict[str, Callable[[], None]]" = {
     "monitor": instrument.monitor_instructions,
 }
 
+_REHEARSAL = """
+class Box:
+    def __init__(self, item):
+        self.item = item
+    def items(self):
+        yield self.item
+
+def loop(rounds):
+    seen = []
+    for step in range(rounds):
+        try:
+            for item in Box(step).items():
+                seen.append((len(seen), item + 1) if item < 30 else seen[0].missing)
+        except AttributeError as error:
+            seen.append(error)
+
+loop(40)
+"""
+
 
 class Engine:
     """Runs programs on CPython itself. The attributes describe the latest program."""
@@ -55,6 +74,9 @@ class Engine:
         from fuzzvm.worker.reach import MicroOps, Specializations
 
         return MicroOps() if self._jit else Specializations()
+
+    def rehearse(self) -> None:
+        """Do once, in a fork server, what the first program of each fork would have to."""
 
     def execute(self, code: "CodeType", namespace: "dict[str, Any]") -> None:
         # Every engine calls from this one line, so a program that prints its stack sees no change.
@@ -124,6 +146,12 @@ class Virtual(Engine):
         from fuzzvm.worker.reach import Guards
 
         return Guards(lambda: self._refvm.checks(self._tier), lambda: self._tripped)
+
+    def rehearse(self) -> None:
+        """Have the VM build its tables, and the host specialize the VM."""
+        for _ in range(2):
+            with self._refvm.Machine(self._tier, fault="") as machine:
+                machine.execute(compile(_REHEARSAL, "<rehearsal>", "exec"), {"__name__": "_"})
 
     def _start(self) -> "Executor":
         self._machine = self._refvm.Machine(

@@ -55,7 +55,7 @@ def _instruction(code: int, operand: int, skip_if_true: int = 0, skip_if_false: 
 
 
 _LOAD, _AND, _IF_EQUAL, _RETURN = 0x20, 0x54, 0x15, 0x06
-_LOAD_CALL, _LOAD_ARCHITECTURE = _instruction(_LOAD, 0), _instruction(_LOAD, 4)
+_CALL, _ARCHITECTURE, _ARGUMENTS = 0, 4, 16
 _ALLOW = _instruction(_RETURN, 0x7FFF0000)
 _REFUSE = _instruction(_RETURN, 0x50000 | errno.EPERM)
 _DISOWN = _instruction(_RETURN, 0x50000 | errno.ENOSYS)
@@ -66,12 +66,17 @@ def _when(value: int, then: bytes) -> bytes:
 
 
 def _only_with(argument: int, *values: int, mask: int = 0xFFFFFFFF) -> bytes:
-    load = _instruction(_LOAD, 16 + 8 * argument) + _instruction(_AND, mask)
+    load = _instruction(_LOAD, _ARGUMENTS + 8 * argument) + _instruction(_AND, mask)
     return load + b"".join([_when(value, _ALLOW) for value in values]) + _REFUSE
 
 
 _STANDING_RULES = b"".join(
     [
+        # A filter that reads an argument first is not tried out on every call when it is installed.
+        _instruction(_LOAD, _ARGUMENTS),
+        _instruction(_LOAD, _ARCHITECTURE),
+        _instruction(_IF_EQUAL, _X86_64, skip_if_true=1) + _REFUSE,
+        _instruction(_LOAD, _CALL),
         *[_when(call, _ALLOW) for call in _HARMLESS.values()],
         _when(_OPEN, _only_with(1, 0, mask=_WRITING)),
         _when(_OPENAT, _only_with(2, 0, mask=_WRITING)),
@@ -91,8 +96,7 @@ def install(*, may_exec: bool) -> bool:
     to_itself = _only_with(0, os.getpid())
     rules = _STANDING_RULES + _when(_KILL, to_itself) + _when(_TGKILL, to_itself)
     rules += _when(_EXECVE, _ALLOW if may_exec else _REFUSE)
-    native = _instruction(_IF_EQUAL, _X86_64, skip_if_true=1) + _REFUSE
-    code = ctypes.c_char_p(text := _LOAD_ARCHITECTURE + native + _LOAD_CALL + rules + _REFUSE)
+    code = ctypes.c_char_p(text := rules + _REFUSE)
     program = struct.pack("HP", len(text) // len(_ALLOW), ctypes.c_void_p.from_buffer(code).value)
     word = ctypes.c_long
     return not (

@@ -2,13 +2,12 @@
 
 import atexit
 import gc
-import io
 import marshal
 import os
 import resource
 import signal
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from fuzzvm.protocol import (
@@ -37,6 +36,7 @@ def serve(engine: Engine, preloaded: frozenset[str]) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     signal.signal(signal.SIGINT, signal.default_int_handler)  # even if the harness ignores it
     server = _Server(engine, preloaded, pipes)
+    engine.rehearse()
     gc.collect()
     gc.freeze()  # makes the collection around each program cheap
     with open(pipes[0], "rb") as jobs, open(pipes[1], "wb") as replies:
@@ -49,6 +49,7 @@ class _Server:
         self._engine = engine
         self._preloaded = preloaded
         self._pipes = pipes
+        self._reach = engine.reach()
 
     def run(self, job: Job) -> tuple[Outcome, ...]:
         work = job.work
@@ -66,7 +67,7 @@ class _Server:
 
     def _alone(self, job: Job, body: Callable[[int], int]) -> Outcome:
         remains = supervise(body, job.limits, self._pipes)
-        return _outcome(remains, next(_records(remains.report), {}))
+        return _outcome(remains, _fields(remains.report))
 
     def _share_fork(self, programs: Sequence[Program], job: Job) -> list[Outcome]:
         """Return the outcomes of at least the first program, and of all unless the child died.
@@ -79,13 +80,14 @@ class _Server:
             gc.freeze()
             with open(report, "wb") as stream:
                 confine()
-                batch.run(self._engine, programs, job.limits, job.salt, stream)
+                os.environ.update(job.environment)
+                batch.run(self._engine, self._reach, programs, job.limits, job.salt, stream)
             return 0
 
         remains = supervise(body, job.limits, self._pipes)
         outcomes = []
         out = err = 0
-        for fields, (out_end, err_end) in _records(remains.report):
+        for fields, (out_end, err_end) in batch.records(remains.report):
             if max(out_end, err_end) > job.limits.output:
                 break
             stdout, stderr = remains.stdout[out:out_end], remains.stderr[err:err_end]
@@ -139,14 +141,12 @@ def _shut_down(code: object) -> int:
     return (code or 0) & 0xFF
 
 
-def _records(report: bytes) -> Iterator[Any]:
-    """The complete records in a report. A child can die in the middle of one."""
-    stream = io.BytesIO(report)
-    while stream.tell() < len(report):
-        try:
-            yield marshal.load(stream)
-        except (EOFError, ValueError, TypeError):
-            return
+def _fields(report: bytes) -> Any:
+    """What a script has reported, unless it has died first."""
+    try:
+        return marshal.loads(report)
+    except (EOFError, ValueError, TypeError):
+        return {}
 
 
 def _outcome(remains: Remains, fields: dict[str, Any]) -> Outcome:
