@@ -2,8 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -13,7 +13,8 @@ from fuzzvm.config import load_config
 from fuzzvm.deopts import Report, examine
 from fuzzvm.errors import InputError
 from fuzzvm.oracle import Result, Verdict
-from fuzzvm.oracle.scripts import check_script, decode, encode
+from fuzzvm.oracle.addresses import ScriptRunner
+from fuzzvm.oracle.scripts import check_script, decode, encode, require_source
 from fuzzvm.protocol import Limits, Script
 from fuzzvm.targets import Runner, Target, cache, prove, resolve
 from fuzzvm.targets.engines import QUICK, WARM
@@ -28,8 +29,24 @@ class Choices:
     env: tuple[tuple[str, str], ...] = ()
     timeout: float | None = None
 
+    @classmethod
+    def of_arguments(
+        cls,
+        target: str | os.PathLike[str] | None,
+        engines: Sequence[str] | None,
+        env: Mapping[str, str] | None,
+        timeout: float | None,
+    ) -> Self:
+        """Those of the public functions."""
+        require_seconds("timeout", timeout)
+        names = list(map(str.strip, engines.split(","))) if isinstance(engines, str) else engines
+        spec = None if target is None else os.fspath(target)
+        return cls(spec, names, tuple((env or {}).items()), timeout)
+
     def target_for(self, found: header.Header | None = None) -> Target:
         found = found or header.Header()
+        if self.target == "":  # as from an unset variable, which must not stand for the default
+            raise InputError("the target is empty: give a path, a command or a version")
         spec = self.target or found.target or load_config().target
         env = {**found.env, **dict(self.env)}
         if header.version_of(spec) and not cache.is_version(spec):
@@ -72,7 +89,7 @@ class Checker:
     def runner_for(self, found: header.Header | None) -> Runner:
         target = self.choices.target_for(found)
         if target not in self._runners:
-            self._runners[target] = Runner(prove(target, self.choices.engines))
+            self._runners[target] = ScriptRunner(prove(target, self.choices.engines))
         return self._runners[target]
 
     def check(self, path: Path, source: bytes, *, type_cache: bool = True) -> tuple[Target, Result]:
@@ -108,15 +125,28 @@ def check(
     The arguments mean what the flags of `fuzzvm check` do. The result has `verdict`, `kind`,
     `blame`, `reason` and `cautions`. Raises `InputError` for bad source or an unusable target.
     """
-    if timeout is not None and not 0 < timeout < 1e6:
-        raise InputError(f"the timeout must be a positive number of seconds, not {timeout}")
-    if isinstance(engines, str):
-        engines = engines.split(",")
-    if isinstance(source, str):
-        source = encode(source)
-    spec = None if target is None else os.fspath(target)
-    choices = Choices(spec, engines, tuple((env or {}).items()), timeout)
-    with Checker(choices) as checker, tempfile.TemporaryDirectory() as folder:
+    choices = Choices.of_arguments(target, engines, env, timeout)
+    with as_script(source) as (path, content), Checker(choices) as checker:
+        return checker.check(path, content)[1]
+
+
+def require_seconds(name: str, value: float | None) -> None:
+    if value is not None and not 0 < value < 1e6:
+        raise InputError(f"the {name} must be a positive number of seconds, not {value}")
+
+
+@contextmanager
+def as_script(source: str | bytes) -> Iterator[tuple[Path, bytes]]:
+    """A file that holds `source`, alone in its folder. Errors do not mention its path."""
+    if not isinstance(source, str | bytes):
+        raise TypeError(f"expected a script's source as str or bytes, not {type(source).__name__}")
+    content = encode(source) if isinstance(source, str) else source
+    require_source("the source", content)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         path = Path(folder, "script.py")
-        path.write_bytes(source)
-        return checker.check(path, source)[1]
+        path.write_bytes(content)
+        try:
+            yield path, content
+        except InputError as error:
+            error.args = (str(error).replace(str(path), "the source"),)
+            raise

@@ -27,7 +27,7 @@ def _read(path: Path) -> Config:
     try:
         table = tomllib.loads(path.read_text("utf-8-sig")).get("tool", {}).get("fuzzvm", {})
         settings = dict(table.items())
-    except (OSError, ValueError, AttributeError) as error:
+    except (OSError, ValueError, AttributeError, RecursionError) as error:
         raise InputError(f"cannot read [tool.fuzzvm] from {path}: {error}") from None
     for key, value in settings.items():
         if key not in Config.__dataclass_fields__:

@@ -54,7 +54,7 @@ def parse(text: str, name: str) -> Header | None:
     """The header of the script called `name`, if it has one."""
     try:
         table = _metadata(text).get("tool", {}).get("fuzzvm")
-    except (tomllib.TOMLDecodeError, AttributeError) as error:
+    except (ValueError, AttributeError, RecursionError) as error:
         if "tool.fuzzvm" not in text:
             return None  # another tool's business
         raise InputError(f"the header of {name} is not valid TOML: {error}") from None
@@ -74,7 +74,10 @@ def parse(text: str, name: str) -> Header | None:
 
 def attach(header: Header, text: str) -> str:
     """Return the script with this header in place of any other. Other tools' metadata stays."""
-    metadata = _metadata(text)
+    try:
+        metadata = _metadata(text)
+    except (ValueError, RecursionError):  # `parse` took it for another tool's, and it is no use
+        metadata = {}
     table = {key: value for key, value in asdict(header).items() if value}
     metadata.setdefault("tool", {})["fuzzvm"] = {"format": FORMAT, **table}
     lines = _dumps(metadata).splitlines()

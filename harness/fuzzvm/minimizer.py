@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fuzzvm import header
-from fuzzvm.checker import Checker, Choices
+from fuzzvm.checker import Checker, Choices, as_script, require_seconds
 from fuzzvm.deopts import Confirmed, SignalKind
 from fuzzvm.errors import InputError
 from fuzzvm.oracle import Blame, Kind, Result, Verdict, first_difference, same
 from fuzzvm.oracle.cautions import cautions
 from fuzzvm.oracle.layouts import rare_crash
-from fuzzvm.oracle.scripts import check_script, decode, encode
+from fuzzvm.oracle.scripts import check_script, decode
 from fuzzvm.protocol import Limits, Script
 from fuzzvm.report import issue
 from fuzzvm.targets import Runner
@@ -24,6 +24,7 @@ from fuzzvm.triage import Cause, Divergence, Reproducer
 from fuzzvm.triage.minimization import Minimization, calibrated, with_sites
 from fuzzvm.triage.reduction import Parser
 from fuzzvm.triage.reproducer import with_header
+from fuzzvm.triage.siblings import with_siblings
 from fuzzvm.triage.stage import Stage
 
 _FIRST_SECONDS = 1.0  # most scripts need no more, and a hang then costs no more
@@ -79,12 +80,18 @@ def minimize_script(
         runner, limits, divergence = diagnose(path, source, choices, native, chosen)
         listener.diagnosed(runner.target.release, divergence)
         limits = limits if divergence.kind is Kind.HANG else choices.limits_for(found)
-        predicate = calibrated(stages(runner, limits, path, Path(scratch)), divergence, text)
-        if predicate is None:
-            raise InconclusiveError(f"{path} diverges, but not dependably enough to be minimized")
-        stage = predicate.original_stage
+        away, at_home = _stages(runner, limits, path, Path(scratch))
         with Parser(runner.target) as parser:
-            minimization = Minimization(parser, predicate, text, listener.progressed)
+            starts = [(each, away) for each in with_siblings(parser, text, path.resolve().parent)]
+            for start, stages in [*starts, (text, [*away, *at_home])]:
+                if predicate := calibrated(stages, divergence, start):
+                    break
+            else:
+                raise InconclusiveError(
+                    f"{path} diverges, but not dependably enough to be minimized"
+                )
+            stage = predicate.original_stage
+            minimization = Minimization(parser, predicate, start, listener.progressed)
             cause, reproducer = _conclude(minimization, stage, divergence, deadline)
     best = reproducer.text if reproducer else with_header(stage, divergence, minimization.source)
     report = None
@@ -176,16 +183,16 @@ def _what_was_tried(path: Path, runner: Runner, result: Result, deopts_skipped: 
     )
 
 
-def stages(runner: Runner, limits: Limits, path: Path, scratch: Path) -> list[Stage]:
-    """From the cheapest and safest.
+def _stages(runner: Runner, limits: Limits, path: Path, scratch: Path) -> list[list[Stage]]:
+    """Those away from the user's folder and those at home, each from the cheapest.
 
     A mangled candidate may write where the script never would, so it is kept away from the user's
     folder unless the script needs that. Even then it never takes the input for its own file.
     """
     away = Stage(runner, limits, str(scratch / path.name), setup=_chdir(scratch))
-    at_home = replace(away, setup=f"import sys; sys.path.insert(0, {str(path.resolve().parent)!r})")
+    at_home = Stage(runner, limits, str(path.resolve().with_name(f"candidate-{path.name}")))
     (scratch / path.name).touch()
-    return [replace(stage, fresh=fresh) for stage in (away, at_home) for fresh in (False, True)]
+    return [[stage, replace(stage, fresh=True)] for stage in (away, at_home)]
 
 
 def _chdir(folder: Path) -> str:
@@ -206,14 +213,7 @@ def minimize(
     The arguments mean what the flags of `fuzzvm minimize` do. Variants of the script run hundreds
     of times, with your rights. Raises `InputError` if it does not dependably diverge.
     """
-    for name, value in (("timeout", timeout), ("time", time)):
-        if value is not None and not 0 < value < 1e6:
-            raise InputError(f"the {name} must be a positive number of seconds, not {value}")
-    names = engines.split(",") if isinstance(engines, str) else engines
-    spec = None if target is None else os.fspath(target)
-    choices = Choices(spec, names, tuple((env or {}).items()), timeout)
-    content = encode(source) if isinstance(source, str) else source
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "script.py")
-        path.write_bytes(content)
+    require_seconds("time", time)
+    choices = Choices.of_arguments(target, engines, env, timeout)
+    with as_script(source) as (path, content):
         return minimize_script(path, content, choices, time)

@@ -5,8 +5,7 @@ from dataclasses import replace
 import pytest
 
 from fuzzvm import InputError, header
-from fuzzvm.corpus import Entry, entries, known_bugs, known_signatures
-from fuzzvm.corpus.known import signatures_on
+from fuzzvm.corpus import Entry, entries, known_bugs, known_signatures, signatures_on
 from fuzzvm.header import Header
 
 
@@ -142,7 +141,9 @@ def test_a_finding_on_a_development_build_needs_its_path(cli, finding, runner_fo
     python = runner_for("3.12.15").target.path
     subprocess.run([python, "-m", "venv", "--without-pip", tmp_path / "main"], check=True)
     [packages] = tmp_path.glob("main/lib/*/site-packages")
-    (packages / "a.pth").write_text("import sys; sys.version = sys.version.replace(' ', '+ ', 1)")
+    (packages / "a.pth").write_text(
+        "import sys; sys.version = sys.version.replace('.15 ', '.15+ ')"
+    )
     finding("real", "3.12.15+")
     ran = cli("corpus", "add", "out")
     assert ran.status == 2 and "pass --target /path/to/python" in ran.err

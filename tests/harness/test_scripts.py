@@ -1,11 +1,16 @@
 """Scripts as people bring them."""
 
 import subprocess
+import textwrap
 
 import pytest
 
-from fuzzvm import InputError
-from fuzzvm.oracle.scripts import read_script
+from fuzzvm import InputError, header
+from fuzzvm.checker import Choices
+from fuzzvm.minimizer import minimize_script
+from fuzzvm.oracle.addresses import ScriptRunner
+from fuzzvm.oracle.scripts import decode, read_script
+from fuzzvm.protocol import Limits, Script
 
 LIKE_PYTHON = {
     "bom and crlf": b"\xef\xbb\xbfif 1:\r\n\tprint('\xc3\xa9')\r\n",
@@ -42,6 +47,73 @@ def test_every_engine_runs_it_as_python_does(check, runner, write, name):
         assert (outcome.stdout, outcome.status) == (stock.stdout, stock.returncode)
 
 
+@pytest.fixture
+def bug(corpus_folder):
+    return (corpus_folder / "attributeerror-context.py").read_text().rpartition("# ///\n")[2]
+
+
+def minimized(path):
+    result = minimize_script(path, path.read_bytes(), Choices("3.15.1", ["cold", "warm"]))
+    assert result.signature == "specializer LOAD_ATTR_PROPERTY raising:AttributeError"
+    assert result.standalone
+    return result.source
+
+
+def test_a_bug_in_every_disguise_at_once_is_minimized(bug, write):
+    text = (
+        "# é\n# coding: cp1252\nimport os, sys\n"
+        "print('€', sys.stdin.read(), object(), id(sys))\n"
+        "open(os.path.join(os.path.dirname(__file__), 'data.txt')).close()\n"
+        f"if __name__ == '__main__':\n{textwrap.indent(bug, '    ')}"
+        "sys.stdout.flush(); os._exit(4)\n"
+    )
+    data = write("", "mes données/data.txt")
+    source = text.replace("    ", "\t").replace("\n", "\r\n").encode("cp1252")
+    script = write(source, "mes données/un café.py")
+    assert "data.txt" not in minimized(script)
+    assert set(script.parent.iterdir()) == {data, script}
+
+
+def test_a_bug_in_a_sibling_is_minimized_to_one_script(bug, write):
+    write(bug + "\nif __name__ == '__main__': raise SystemExit", "lib/deep.py")
+    write("from lib.deep import *\ndef greet(): print('hello')", "helper.py")
+    assert "import" not in minimized(write("import helper as h\nh.greet()"))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        b"\xef\xbb\xbf# \xc3\xa9\r\n",
+        b"# coding: latin-1\r# \xe9\r",
+        b"# \xe9\n# coding: latin-1\n",
+    ],
+)
+def test_decoding(source):
+    assert "# é" in decode(source).split("\n")
+
+
+def test_a_header_survives_trailing_blanks():
+    text = header.attach(header.Header(target="3.13.2"), "").replace("\n", " \n")
+    assert header.parse(text, "x").target == "3.13.2"
+
+
+def test_bare_numbers_are_taken_for_addresses_only_if_id_is_called(runner):
+    with ScriptRunner(runner.abilities) as scripts:
+
+        def shown(source):
+            return scripts.run("warm", Script("x.py", source, False), Limits()).stdout.split()
+
+        assert shown(b"n = id([]); print(n, f'{n:x} {n:#018X}')") == [b"0xADDRESS"] * 3
+        assert shown(b"id(0); print(2**47 + 1, 2**60)") == [b"%d" % (2**47 + 1), b"%d" % 2**60]
+        assert shown(b"print(2**47)") == [b"%d" % 2**47]
+
+
+@pytest.mark.usefixtures("runner")  # which fetches the release
+def test_bisect_refuses_what_no_release_compiles(cli, write):
+    ran = cli("bisect", "--offline", "--series", "3.15", write("x = ("))
+    assert (ran.status, ran.out, ran.err.count("\n")) == (2, "", 1)
+
+
 def test_a_printed_stack_agrees(check):
     assert check("import traceback; traceback.print_stack()").verdict == "agree"
 
@@ -57,6 +129,7 @@ def test_addresses_agree(check):
     ("source", "cause"),
     [
         ("import time; print(time.time())", "not deterministic"),
+        ("import time; print(time.ctime())", "not deterministic"),
         ("import random; print(random.random())", "not deterministic"),
         ("while True: pass", "time limit"),
         ("while True: print('x' * 999)", "output limit"),

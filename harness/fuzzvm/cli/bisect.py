@@ -10,10 +10,10 @@ from fuzzvm.checker import Choices
 from fuzzvm.cli import common
 from fuzzvm.cli.common import Status
 from fuzzvm.errors import InputError
-from fuzzvm.oracle.scripts import decode, read_script
+from fuzzvm.oracle.scripts import CompileError, decode, read_script, require_syntax
 from fuzzvm.report import releases
-from fuzzvm.targets import cache
-from fuzzvm.targets.published import published
+from fuzzvm.targets import cache, resolve
+from fuzzvm.targets.published import numbers, published
 
 
 @click.command()
@@ -51,6 +51,8 @@ def bisect(
     if not series:
         raise InputError("no release has been fetched: see `fuzzvm targets add`")
 
+    _require_syntax([series[name][-1] for name in wanted or series], file, source)
+
     def test(name: str) -> Release:
         release = bisection.try_release(name, file, source, Choices(env=env, timeout=timeout))
         click.echo(f"  {name}: {releases.state_text(release)}", err=True)
@@ -68,3 +70,18 @@ def bisect(
     if State.AFFECTED in states:
         return Status.DIVERGED
     return Status.OK if State.UNAFFECTED in states else Status.INCONCLUSIVE
+
+
+def _require_syntax(names: list[str], file: Path, source: bytes) -> None:
+    """Older series may well lack a script's syntax, but one of them must have it."""
+    errors = []
+    for name in sorted(names, key=numbers, reverse=True):
+        try:
+            require_syntax(resolve(name), str(file), source)
+        except CompileError as error:
+            errors.append(error)
+        except InputError:  # the bisection will say that it cannot be fetched
+            return
+        else:
+            return
+    raise errors[0]

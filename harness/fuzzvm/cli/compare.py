@@ -11,10 +11,11 @@ from fuzzvm.cli.check import STATUS, fail_on_option, worst
 from fuzzvm.cli.common import Status
 from fuzzvm.deopts.builds import Builds, contrast
 from fuzzvm.errors import InputError
+from fuzzvm.oracle.addresses import ScriptRunner
 from fuzzvm.oracle.scripts import decode, read_script, require_syntax
 from fuzzvm.protocol import Script
 from fuzzvm.report import builds as report
-from fuzzvm.targets import Runner, prove
+from fuzzvm.targets import prove
 from fuzzvm.targets.engines import NATIVE
 
 
@@ -49,7 +50,7 @@ def compare(
     statuses = []
     with ExitStack() as stack:
         first, second = (
-            stack.enter_context(Runner(prove(Choices(spec, env=env).target_for())))
+            stack.enter_context(ScriptRunner(prove(Choices(spec, env=env).target_for())))
             for spec in targets
         )
         builds = first, second

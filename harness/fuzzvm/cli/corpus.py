@@ -10,10 +10,9 @@ from fuzzvm.checker import Choices
 from fuzzvm.cli import common
 from fuzzvm.cli.common import Status
 from fuzzvm.config import load_config
-from fuzzvm.corpus import entries, known_bugs
+from fuzzvm.corpus import entries, known_bugs, signatures_on
 from fuzzvm.corpus.admission import Admission
 from fuzzvm.corpus.candidates import Candidate, described, findings_in, read_candidate
-from fuzzvm.corpus.known import signatures_on
 from fuzzvm.corpus.trial import Bench
 from fuzzvm.errors import InputError
 from fuzzvm.oracle import Kind
@@ -92,7 +91,8 @@ def add(
 def _why_pass_over(candidate: Candidate, folder: Path, deopts: bool) -> str | None:
     """For one of a whole campaign's findings."""
     found = candidate.entry.header
-    if signatures_on(known_bugs(folder), candidate.found_on or "").issuperset(found.signatures):
+    known = known_bugs(folder)
+    if all(signatures_on(known, each).issuperset(found.signatures) for each in candidate.found_on):
         return f"{candidate.name} is known already"
     if found.kind == Kind.DEOPT and not deopts:
         return f"{candidate.name} is left out: deopt findings take --deopts"

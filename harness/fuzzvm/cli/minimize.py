@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import time
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from fuzzvm.cli.common import Status
 from fuzzvm.errors import InputError
 from fuzzvm.minimizer import InconclusiveError, Listener, Minimized, minimize_script
 from fuzzvm.oracle.scripts import decode, read_script
-from fuzzvm.report.text import excerpt
+from fuzzvm.report.text import excerpt, printable
 from fuzzvm.triage import Divergence
 from fuzzvm.triage.minimization import Minimization
 from fuzzvm.triage.reduction.reducer import code_lines
@@ -76,6 +77,8 @@ def minimize(
     if as_json:
         fields = {name: value for name, value in vars(result).items() if name != "report"}
         common.emit({"file": str(file), **fields})
+    elif not output and sys.stdout.isatty():  # a script's comments may hold escape sequences
+        click.echo("\n".join(printable(line.expandtabs()) for line in result.source.split("\n")))
     elif not output:
         click.echo(result.source.encode(), nl=False)
     _summarize(decode(source), result)
@@ -99,7 +102,7 @@ def _summarize(original: str, result: Minimized) -> None:
         f"with {result.calls:,} candidates" + " (stopped early)" * (not result.complete)
     ]
     if result.signature:
-        lines.append(f"signature: {result.signature}")
+        lines.append(f"signature: {printable(result.signature)}")
     for topic in result.cautions:
         lines.append(f"caution: it still touches on {topic}, in which tiers may differ")
     if not result.standalone:

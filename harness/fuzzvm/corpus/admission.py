@@ -36,7 +36,7 @@ class Admission:
             if done := self._extend_an_entry(candidate, specs):
                 return done
             if destination.exists():
-                destination = self._corpus / f"{candidate.name}-{candidate.found_on}.py"
+                destination = self._corpus / f"{candidate.name}-{candidate.found_on[0]}.py"
         if destination.exists():
             raise InputError(f"{destination} exists already: choose another --name")
 
@@ -44,30 +44,35 @@ class Admission:
         present = self._where_present(entry, specs)
         if not present:
             raise InputError(f"{entry.path} was not added: it does not diverge on CPython")
-        _write(destination, entry, self._filled(entry, present))
+        filled = self._filled(entry, present)
+        _write(destination, entry, filled)
+        if unlisted := [each for each in candidate.found_on if not filled.affects(each)]:
+            raise InputError(
+                f"{destination} was added, but does not show its bug on {', '.join(unlisted)}: "
+                "add the finding from that release's own campaign too"
+            )
         return f"Added {destination}"
 
     def _specs(self, candidate: Candidate) -> list[str | None]:
-        """A finding's own release is among them, or the next campaign would call it new again."""
-        own, choices = candidate.found_on, self._bench.choices
-        releases = [replace(choices, target=each).target_for().release for each in self._targets]
-        if releases and (own is None or any(map(header.Header(affected=(own,)).affects, releases))):
-            return list(self._targets)
-        return [None, *self._targets]  # None is the target in the header
+        """A finding's own releases are among them, or the next campaign would call it new again."""
+        given = [replace(self._bench.choices, target=each).target_for() for each in self._targets]
+        covered = header.Header(affected=tuple(target.release for target in given))
+        own = [release for release in candidate.found_on if not covered.affects(release)]
+        return [*own, *self._targets] or [None]  # None is the target in the header
 
     def _extend_an_entry(self, candidate: Candidate, specs: Sequence[str | None]) -> str | None:
         """The same cause on another release needs no second program, if the first shows it."""
-        release, signatures = candidate.found_on or "", set(candidate.entry.header.signatures)
+        releases, signatures = candidate.found_on, set(candidate.entry.header.signatures)
         alike = [each for each in entries(self._corpus) if signatures & {*each.header.signatures}]
         for entry in alike:
-            if entry.header.affects(release):
+            if all(map(entry.header.affects, releases)):
                 return f"{candidate.name} is there already, as {entry.path}"
         for entry in alike:
             found = entry.header
-            trials = [self._try(spec or release, entry) for spec in specs]
+            trials = [self._try(spec, entry) for spec in specs]
             shown = [t for t in trials if t.presence is Presence.PRESENT and t.blame == found.blame]
             extended = _with_releases(found, shown)
-            if extended.affects(release):
+            if all(map(extended.affects, releases)):
                 _write(entry.path, entry, extended)
                 return (
                     f"Listed {', '.join(extended.affected[len(found.affected) :])} in {entry.path}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fuzzvm import header
-from fuzzvm.campaign.store import read_finding
+from fuzzvm.campaign import read_finding
 from fuzzvm.corpus.entry import Entry
 from fuzzvm.errors import InputError
 from fuzzvm.oracle.scripts import decode, encode, read_script
@@ -16,8 +16,8 @@ class Candidate:
     name: str
     entry: Entry
     """In UTF-8, with as much of a header as is known."""
-    found_on: str | None = None
-    """The release on which a campaign found it. None for any other script."""
+    found_on: tuple[str, ...] = ()
+    """The releases on which campaigns found it, first the one that its reproducer is for."""
 
 
 def findings_in(path: Path) -> list[Path] | None:
@@ -37,7 +37,8 @@ def read_candidate(path: Path) -> Candidate:
     finding, entry = read_finding(folder), _read(folder / "repro.py")
     signatures = tuple(sorted({*entry.header.signatures, finding.signature}))
     found = replace(entry.header, signatures=signatures)
-    return Candidate(finding.id, replace(entry, header=found), finding.target)
+    releases = dict.fromkeys([finding.target, *(each.target for each in finding.sightings)])
+    return Candidate(finding.id, replace(entry, header=found), tuple(releases))
 
 
 def described(

@@ -78,8 +78,9 @@ def _try(checker: Checker, entry: Entry) -> Trial:
         type_cache = found.blame in (None, Blame.RUNTIME)
         target, result = checker.check(entry.path, entry.source, type_cache=type_cache)
     except CompileError as error:
-        older = runner.target.series < version_of(found.target or "")[:2]
-        return Trial(release, Presence.UNTESTABLE if older else Presence.UNCLEAR, str(error))
+        if found.affects(release) or runner.target.series >= version_of(found.target or "")[:2]:
+            raise
+        return Trial(release, Presence.UNTESTABLE, printable(str(error)))  # its syntax is newer
     message = verdicts.as_text(entry.path.name, target, result)
     if result.verdict is Verdict.DIVERGE:
         return Trial(release, Presence.PRESENT, message, result.blame, result.kind)

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,6 +56,8 @@ def resolve(spec: str, env: Mapping[str, str] | None = None) -> Target:
     path = locate(spec)
     if not path.exists():
         raise InputError(f"target {spec} is not a file, a command or a version such as 3.14")
+    if path.is_dir():
+        raise InputError(f"target {spec!r} is a folder: name the python executable itself")
     return identify(path, env)
 
 
@@ -66,6 +69,9 @@ def locate(spec: str) -> Path:
 
 def identify(path: Path, env: Mapping[str, str] | None = None) -> Target:
     env = dict(env or {})
+    for name, value in env.items():
+        if not name or "=" in name or "\0" in name + value:
+            raise InputError(f"{name!r} cannot be set to {value!r} in an environment")
     try:
         answer = subprocess.run(
             [path, "-c", "import sys; sys.path[:] = filter(None, sys.path)" + _IDENTIFY],
@@ -84,6 +90,7 @@ def identify(path: Path, env: Mapping[str, str] | None = None) -> Target:
         )
     except (IndexError, TypeError, ValueError):
         complaint = answer.stderr.decode(errors="replace").strip().partition("\n")[0]
+        complaint = textwrap.shorten(complaint, 120, placeholder=" ...")
         raise InputError(
             f"target {path} is not CPython, or cannot start: {complaint or 'it gives no answer'}"
         ) from None
