@@ -9,11 +9,12 @@ from collections.abc import Iterator
 
 from fuzzvm.triage import Suspect
 
-_NEW_SHARE = 0.4  # of the CPU time, up to which suspects of a new sort are taken on
+_NEW_SHARE = 0.5  # of the CPU time, up to which suspects of a new sort are taken on
 _RECHECK_SHARE = 0.2  # and up to which others are, in case a sort holds two causes
 _RECHECKS_KEPT = 200
 _ATTEMPTS = 3  # suspects of one sort that are tried before only every `_RETRY`th is
 _RETRY = 20
+_UNDERSTUDIES = 3  # suspects kept for each sort that waits, in case the first is rejected
 
 
 class Backlog:
@@ -27,6 +28,7 @@ class Backlog:
         self._rechecks: list[tuple[int, Suspect]] = []
         self._recheck = recheck
         self._waiting: dict[str, list[Suspect]] = {}  # by sort; the first is being confirmed
+        self._uncounted: Counter[str] = Counter()  # by sort: those that there was no room to keep
         self._causes: dict[str, str] = {}  # by sort
         self._seen: Counter[str] = Counter()
         self._rejections: Counter[str] = Counter()
@@ -52,6 +54,8 @@ class Backlog:
                 self._rechecks.append((self._seen[sort], suspect))
                 self._rechecks.sort(key=lambda each: each[0])  # rare sorts first
                 del self._rechecks[_RECHECKS_KEPT:]
+        elif len(self._waiting.get(sort, ())) > _UNDERSTUDIES:
+            self._uncounted[sort] += 1
         elif sort in self._waiting:
             self._waiting[sort].append(suspect)
         elif rejections >= _ATTEMPTS and rejections % _RETRY:
@@ -82,9 +86,11 @@ class Backlog:
             return
         if signature:
             self._causes[sort] = signature
-            self.hits[signature] += 1
+            self.hits[signature] += 1 + self._uncounted.pop(sort, 0)
         else:
             self._reject(suspect)
+            if len(self._waiting[sort]) == 1:
+                self.unconfirmed[suspect.blame] += self._uncounted.pop(sort, 0)
         for other in self._waiting.pop(sort)[1:]:
             self.add(other)
 

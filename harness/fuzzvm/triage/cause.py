@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from fuzzvm.oracle import Blame, Kind
+from fuzzvm.oracle import Blame, Difference, Kind
+from fuzzvm.oracle.compare import NOTHING
 from fuzzvm.targets.engines import COLD, WARM
 from fuzzvm.triage import ablation
 from fuzzvm.triage.ablation import Belief
@@ -14,10 +15,9 @@ from fuzzvm.triage.survey import Place, Survey, survey
 
 # From the most telling. A program that replaces `__code__` may store an attribute on its way.
 _CHANGES = (
-    *("__code__", "__class__", "__init__", "__defaults__", "__kwdefaults__", "class"),
+    *("globals", "__code__", "__class__", "__init__", "__defaults__", "__kwdefaults__", "class"),
     *("__dict__", "namespace", "instance"),
 )
-
 
 # These share one guard, on the type's version. When that fails, which of them ran is incidental.
 _TYPE_GUARDED = "LOAD_ATTR", "STORE_ATTR", "TO_BOOL", "BINARY_OP", "BINARY_SUBSCR"
@@ -28,12 +28,19 @@ _SCAFFOLDING = re.compile(
     r"|CALL_(?:BUILTIN_CLASS|LIST_APPEND|PY_EXACT_ARGS)"
 )
 _INLINING = re.compile(r"CALL_.*(?:PY|INIT|BOUND)|.*_(?:PROPERTY|GETITEM|OVERRIDDEN)")
+# No reduced program has one of these without need, and then it says more than any instruction.
+_CIRCUMSTANCES = {
+    "collector": r"\bgc\.(?:callbacks|set_threshold)\b",
+    "private-builtins": r"""\b__builtins__['"]?\]? ?[=:]""",
+    "tracing": r"\bset(?:trace|profile)\b",
+    "no-memory": r"\bset_nomemory\b",
+}
 
 
 def find_cause(predicate: SameDifference, parser: Parser, source: str) -> Cause:
     stage, divergence = predicate.stage, predicate.divergence
     blame, difference = divergence.blame, divergence.difference
-    cold = survey(stage, COLD, source, exceptions=blame is Blame.SPECIALIZER)
+    cold = survey(stage, COLD, source, exceptions=blame in (Blame.SPECIALIZER, Blame.JIT))
     warm = survey(stage, WARM, source)
     change = next((each for each in _CHANGES if each in cold.changes), None)
     missed = [f"after:{change}"] if change else []
@@ -52,6 +59,14 @@ def find_cause(predicate: SameDifference, parser: Parser, source: str) -> Cause:
                 missed.append(f"gives:{actual}")
     elif blame is Blame.JIT and "weakref" in source and divergence.kind is Kind.RESULT:
         fault, missed = ["lifetime"], []
+    elif blame is Blame.JIT and _escapes_its_handler(cold, difference):
+        fault, missed = ["missed-handler"], []
+    elif blame is Blame.JIT and change == "globals":
+        fault = ["promoted-global"]
+    elif blame is Blame.JIT and (circumstances := _circumstances(source)):
+        fault = circumstances
+    elif blame is Blame.JIT and change == "namespace" and cold.in_finalizer:
+        fault, missed = ["promoted-global"], [*missed, "in:finalizer"]
     elif blame is Blame.JIT:
         beliefs = ablation.beliefs_at_fault(predicate, parser, source, warm.specializations)
         culprits = list(dict.fromkeys(place for each in beliefs for place in each.consumers))
@@ -72,6 +87,16 @@ def find_cause(predicate: SameDifference, parser: Parser, source: str) -> Cause:
     lines = stage.staged(source).split("\n")
     histories = {lines[each[1] - 1].strip(): tuple(warm.specializations[each]) for each in culprits}
     return Cause(" ".join(words), histories, tuple(sorted(cold.changes)))
+
+
+def _escapes_its_handler(cold: Survey, difference: Difference) -> bool:
+    """The program ends with an exception that the reference raises too, but catches."""
+    uncaught = difference.aspect == "exception" and difference.expected == NOTHING
+    return uncaught and difference.actual.partition("(")[0] in cold.exceptions.values()
+
+
+def _circumstances(source: str) -> list[str]:
+    return [name for name, pattern in _CIRCUMSTANCES.items() if re.search(pattern, source)]
 
 
 def _optimization(beliefs: list[Belief], warm: Survey, change: str | None) -> list[str]:

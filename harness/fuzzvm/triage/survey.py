@@ -23,6 +23,8 @@ class Survey:
     exceptions: Mapping[Place, str]
     changes: frozenset[str]
     identity: bool
+    in_finalizer: bool = False
+    """Whether one of the changes was made there."""
 
 
 def survey(stage: Stage, engine: str, source: str, *, exceptions: bool = False) -> Survey:
@@ -32,7 +34,7 @@ def survey(stage: Stage, engine: str, source: str, *, exceptions: bool = False) 
     )
     outcome = replace(stage, fresh=False).within(_SECONDS).run(engine, program)
     specializations: dict[Place, list[str]] = {}
-    raised, changes, identity = {}, set(), False
+    raised, changes, identity, in_finalizer = {}, set(), False, False
     for text in re.findall(rb"^fact (\('.*\))$", outcome.stdout, re.MULTILINE):
         match ast.literal_eval(text.decode()):
             case "special", place, name:
@@ -43,4 +45,6 @@ def survey(stage: Stage, engine: str, source: str, *, exceptions: bool = False) 
                 changes.add(what)
             case ("identity",):
                 identity = True
-    return Survey(specializations, raised, frozenset(changes), identity)
+            case "within", "finalizer":
+                in_finalizer = True
+    return Survey(specializations, raised, frozenset(changes), identity, in_finalizer)

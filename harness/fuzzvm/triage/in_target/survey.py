@@ -2,6 +2,7 @@
 
     special  a site, by place, has become this specialization
     change   once some code was warm, the program altered this kind of thing
+    within   it did so in a finalizer
     raise    the instruction at this place raised this type of exception
     identity the program asked whether equal immutable values are one object
 
@@ -31,6 +32,7 @@ class Notes:
         self._warm = False
         self._sites: list[tuple[Any, int, tuple[Any, ...]]] = []
         self._left: object = None
+        self._homes: dict[int, object] = {}
 
     def watch(self, code: CodeType) -> None:
         for each in dis.get_instructions(code):
@@ -48,6 +50,9 @@ class Notes:
     def step(self, number: int) -> bool:
         runs = self._runs[number] = self._runs.get(number, 0) + 1
         self._warm |= runs >= _WARM
+        frame = sys._getframe(1)
+        if self._homes.setdefault(number, frame.f_globals) is not frame.f_globals:
+            self.change("globals")  # one code object in several namespaces
         if self._warm and (runs <= _WARM or runs in (8, 64, 1024)):
             self.sample()
         return True
@@ -70,6 +75,11 @@ class Notes:
     def change(self, what: str) -> None:
         if self._warm:
             self.note("change", what)
+            frame: FrameType | None = sys._getframe(1)
+            while frame and frame.f_code.co_name != "__del__":
+                frame = frame.f_back
+            if frame:
+                self.note("within", "finalizer")
 
     def store(self, owner: object, name: str) -> object:
         if name in _STRUCTURAL:
