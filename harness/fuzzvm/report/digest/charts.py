@@ -46,13 +46,21 @@ class Map:
 
     @property
     def families(self) -> dict[str, list[Cell]]:
-        """By the first word of the name."""
-        groups = defaultdict(list)
-        for cell in self.cells:
-            groups[re.split(r"[_:. /]", cell.name.lstrip("_"))[0]].append(cell)
-        large = {word: cells for word, cells in groups.items() if len(cells) >= _FEWEST_IN_A_FAMILY}
-        rest = [cell for word, cells in groups.items() if word not in large for cell in cells]
-        return large | ({"the rest": rest} if rest else {})
+        """By the first two words of the name where enough share them, else by the first."""
+        families: dict[str, list[Cell]] = {}
+        rest = list(self.cells)
+        for length in (2, 1):
+            groups = defaultdict(list)
+            for cell in rest:
+                words = re.split(r"\W", cell.name)[0].lstrip("_").split("_")
+                groups["_".join(words[:length])].append(cell)
+            rest = []
+            for prefix, cells in groups.items():
+                if len(cells) >= _FEWEST_IN_A_FAMILY:
+                    families.setdefault(prefix, []).extend(cells)
+                else:
+                    rest += cells
+        return dict(sorted(families.items())) | ({"others": rest} if rest else {})
 
 
 def maps(digest: Digest) -> dict[str, Map]:

@@ -1,5 +1,7 @@
 """One HTML page that needs no other file and no script."""
 
+import re
+
 import jinja2
 import pygments
 from markupsafe import Markup
@@ -10,6 +12,7 @@ from fuzzvm.report.digest import charts, words
 from fuzzvm.report.digest.model import Digest
 from fuzzvm.report.markup import printable_lines
 
+_HEADER = re.compile(r"\A# /// script\n(?:#.*\n)*?# ///\n")
 _HIGHLIGHTED_CHARACTERS = 50_000  # Pygments multiplies the size by ten
 
 
@@ -46,11 +49,14 @@ def _as_text(value: object) -> object:
 
 
 def _highlighted(source: str) -> Markup:
+    """Without the header, which only fuzzvm reads, but with the file's line numbers."""
     source = printable_lines(source)
-    if len(source) > _HIGHLIGHTED_CHARACTERS:
-        return Markup('<div class="source"><pre>{}</pre></div>').format(source)
-    formatter = HtmlFormatter(cssclass="source", linenos="inline")
-    return Markup(pygments.highlight(source, PythonLexer(stripnl=False), formatter))
+    code = _HEADER.sub("", source)
+    if len(code) > _HIGHLIGHTED_CHARACTERS:
+        return Markup('<div class="source"><pre>{}</pre></div>').format(code)
+    first = 1 + source.count("\n") - code.count("\n")
+    formatter = HtmlFormatter(cssclass="source", linenos="inline", linenostart=first)
+    return Markup(pygments.highlight(code, PythonLexer(stripnl=False), formatter))
 
 
 def _colours(style: str) -> Markup:

@@ -1,6 +1,7 @@
 """GitHub-flavoured Markdown that fits a job summary."""
 
 import html
+import math
 from collections.abc import Iterator
 
 from fuzzvm.guide.coverage import KINDS
@@ -99,7 +100,7 @@ def _tail(digest: Digest) -> Iterator[str]:
         yield "## Coverage"
         yield table(["", "Reached", "Never reached"], (_reach(*each) for each in kinds.items()))
     if history := campaign.history:
-        step = -(-len(history) // _MOMENTS)
+        step = math.ceil(len(history) / _MOMENTS)
         rows = (
             [duration(point.cpu_seconds), f"{point.programs:,}", f"{point.findings:,}"]
             + [f"{point.reached.get(kind, 0):,}" for kind in kinds]

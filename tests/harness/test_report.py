@@ -1,0 +1,259 @@
+"""`fuzzvm report`. Each format is read back by a parser that is not ours."""
+
+import json
+import shutil
+import subprocess
+import sys
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import pytest
+from click.testing import CliRunner
+from markdown_it import MarkdownIt
+
+from fuzzvm.campaign import Store, read_campaign
+from fuzzvm.cli import fuzzvm
+from fuzzvm.errors import InputError
+from fuzzvm.report.digest import summary
+
+HOSTILE = [
+    "</pre></code></style></details><script>alert(1)</script><img src=x>",
+    '" onmouseover="alert(1)',
+    "`` ``` ```` [link](x) ![picture](x) **bold** <b>",
+    "a | b \\| c \\\\| d",
+    "]]> &amp; &#0; <!-- {{ 7 * 7 }}",
+]
+UNPRINTABLE = "\x00\x07\x1b[2J\x1b]0;title\x07\r\x85\u202e\ufffe\ud800"
+ESCAPED = ascii(UNPRINTABLE)[1:-1]
+
+
+class Page(HTMLParser):
+    def __init__(self, source):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(source)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.text += data
+
+    @property
+    def shape(self):
+        """The markup, but for the highlighter's."""
+        return [(tag, sorted(attributes)) for tag, attributes in self.tags if tag != "span"]
+
+
+class Report:
+    def __init__(self, folder, *options):
+        ran = CliRunner().invoke(
+            fuzzvm, ["report", str(folder), *map(str, options)], standalone_mode=False, color=True
+        )
+        if ran.exception:
+            raise ran.exception
+        self.status, self.out, self.err = ran.return_value, ran.stdout, ran.stderr
+        self.files = {path.name: path.read_bytes().decode() for path in folder.glob("report/*")}
+        self.html = Page(self.files["report.html"])
+        self.markdown = Page(MarkdownIt().enable("table").render(self.files["report.md"]))
+        self.junit = ElementTree.fromstring(self.files["junit.xml"].encode())
+
+    @property
+    def texts(self):
+        values = (value for each in self.junit.iter() for value in each.attrib.values())
+        return self.html.text, self.markdown.text, "\n".join([*self.junit.itertext(), *values])
+
+    def outcomes(self, *groups):
+        return [
+            (test.get("name"), test[0].tag)
+            for test in self.junit.iter("testcase")
+            if test.get("classname").removeprefix("fuzzvm.") in groups
+        ]
+
+
+def store(folder, name, source="assert 1 + 1 == 2\n", **values):
+    """A finding as the first format has it."""
+    home = folder / "findings" / name
+    home.mkdir(parents=True)
+    record = {"format": 1, "id": name, "signature": name, "kind": "result", "blame": "specializer"}
+    record |= {"target": "3.15.1", "build": "Python 3.15.1", "seed": 1, "index": 7, "tags": []}
+    record |= {"reference": "cold", "engine": "warm", "expected": "two", "actual": "three"}
+    (home / "finding.json").write_text(json.dumps(record | {"hits": 1, "known": False} | values))
+    for file in ("repro.py", "report.md"):
+        (home / file).write_bytes(source.encode(errors="surrogatepass"))
+    return home
+
+
+@pytest.fixture(scope="module")
+def searched(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("searched")
+    options = "--target 3.15.1 --engines cold,warm,jit,vm-quick --count 8 --seed 1 --jobs 1"
+    command = [sys.executable, "-m", "fuzzvm", "fuzz", *options.split(), "--no-minimize"]
+    done = subprocess.run([*command, "--unguided", "--no-corpus", "--out", folder])
+    assert done.returncode in (0, 1)
+    return folder
+
+
+@pytest.fixture
+def campaign(searched, tmp_path):
+    return shutil.copytree(searched, tmp_path / "campaign")
+
+
+def edit_run(folder, **values):
+    [path] = folder.glob("runs/*.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | values))
+
+
+def test_a_real_campaign_shows_its_coverage_history_and_deopts(campaign):
+    found, report = read_campaign(campaign), Report(campaign)
+    titles = {attributes["title"] for tag, attributes in report.html.tags if tag == "i"}
+    for kind in ("hit", "uop"):
+        counts = found.coverage.of(kind)
+        never = found.coverage.never_reached(kind)
+        assert 0 < len(never) < len(counts)
+        assert {f"{name}: 0 programs" for name in never} <= titles
+        for text in report.texts[:2]:
+            assert f"{len(counts) - len(never)} of {len(counts)}" in text
+    for text in report.texts[:2]:
+        assert f"{found.deopts.agreed:,} of {found.deopts.sites:,}" in text
+    charts = [attributes["aria-label"] for tag, attributes in report.html.tags if tag == "svg"]
+    assert charts == ["Findings over time", "Coverage over time"]
+
+
+def test_the_page_needs_nothing_else(campaign):
+    store(campaign, "one")
+    report = Report(campaign)
+    assert not {tag for tag, _ in report.html.tags} & {"script", "link", "img", "iframe"}
+    assert "url(" not in report.files["report.html"]
+    ids = {f"#{attributes.get('id')}" for _, attributes in report.html.tags}
+    links = {attributes["href"] for _, attributes in report.html.tags if "href" in attributes}
+    assert links and links <= ids
+    assert ("span", {"class": "k"}) in report.html.tags  # `assert`, highlighted
+
+
+def test_wrong_behaviour_comes_before_deopts_and_new_before_known(tmp_path):
+    order = ["d-crash", "z-result", "a-vm", "y-known", "b-deopt", "x-known-deopt"]
+    for name in order:
+        kind = next(each for each in ("crash", "deopt", "result") if each in f"{name} result")
+        store(
+            tmp_path, name, kind=kind, known="known" in name, blame="vm" if "vm" in name else "jit"
+        )
+    report = Report(tmp_path)
+    for text in report.texts[:2]:
+        assert sorted(order, key=text.index) == order
+        assert "3 new findings" in text
+    tags = ["failure"] * 3 + ["skipped"] * 3
+    assert report.outcomes("findings", "deopts") == list(zip(order, tags, strict=True))
+    assert (report.status, report.junit.get("failures")) == (0, "3")
+    strict = Report(tmp_path, "--fail-on", "deopt")
+    assert strict.outcomes("deopts") == [("b-deopt", "failure"), ("x-known-deopt", "skipped")]
+
+
+def test_a_corpus_overrules_the_stored_labels_both_ways(tmp_path, write):
+    store(tmp_path, "added")
+    store(tmp_path, "removed", known=True)
+    store(tmp_path, "back", target="3.14.8")
+    header = "affected = ['3.15.1']\n# signatures = ['added', 'back']\n# cause = 'a stale cache'"
+    corpus = write(f"# /// script\n# [tool.fuzzvm]\n# {header}\n# ///\n", "corpus/a.py").parent
+    assert json.loads(Report(tmp_path, "--json").out)["known"] == ["removed"]
+    report = Report(tmp_path, "--json", "--corpus", corpus)
+    assert json.loads(report.out)["known"] == ["added"]
+    assert sorted(json.loads(report.out)["new"]) == ["back", "removed"]
+    assert "a stale cache" in report.html.text
+
+
+@pytest.mark.parametrize("text", [*HOSTILE, UNPRINTABLE], ids=range(len(HOSTILE) + 1))
+def test_program_text_and_output_stay_text(searched, tmp_path, text):
+    def report_with(name, text):
+        folder = shutil.copytree(searched, tmp_path / name)
+        fields = ["signature", "kind", "blame", "target", "build", "reference", "engine"]
+        values = dict.fromkeys(fields, text) | {"expected": f"1:{text}", "actual": f"2:{text}"}
+        store(folder, "one", f"3:{text}\n```\n~~~\n\n{text}\n", **values)
+        coverage = {f"hit:{text}": 0, "hit:other": 1}
+        edit_run(folder, left_out={text: f"4:{text}"}, engines={text: 1}, coverage=coverage)
+        return Report(folder)
+
+    plain, report = report_with("plain", "word"), report_with("hostile", text)
+    assert report.html.shape == plain.html.shape
+    assert report.markdown.shape == plain.markdown.shape
+    assert [each.tag for each in report.junit.iter()] == [each.tag for each in plain.junit.iter()]
+    shown = ESCAPED if text == UNPRINTABLE else text
+    for each in report.texts:
+        assert all(f"{number}:{shown[:30]}" in each for number in "1234")
+        assert all(f"{number}:{shown}" in each for number in "124")
+    assert shown in report.out
+    for written in (*report.files.values(), report.out, report.err):
+        assert written.replace("\n", "").isprintable()
+
+
+def test_the_markdown_fits_a_job_summary_and_says_what_it_leaves_out(tmp_path, monkeypatch):
+    assert summary.LIMIT < 2**20
+    monkeypatch.setattr(summary, "LIMIT", 100_000)
+    for number in range(8):
+        store(tmp_path, f"known-{number}", "# " + "é" * 60_000, known=True)
+    store(tmp_path, "the-new-one")
+    report = Report(tmp_path)
+    assert len(report.files["report.md"].encode()) <= summary.LIMIT
+    shown = sum(tag == "details" for tag, _ in report.markdown.tags)
+    for words in ("the-new-one", "cut short", f"{9 - shown} more findings did not fit"):
+        assert words in report.markdown.text
+    assert report.html.text.count("é" * 60_000) == 16  # in each reproducer and bug report
+
+
+def test_engines_that_did_not_run_are_named(campaign):
+    edit_run(campaign, engines={"cold": 8, "warm": 8, "vm-quick": 0}, left_out={"jit": "no JIT"})
+    for text in Report(campaign).texts:
+        assert "left out: jit on 3.15.1: no JIT" in text
+        assert "abstained from every program: vm-quick" in text
+        assert "not chosen: vm-plain, vm-jit" in text
+
+
+def test_a_running_campaign_is_read_and_not_changed(campaign):
+    edit_run(campaign, ending="unfinished")
+    with Store(campaign):
+        before = {path: path.read_bytes() for path in campaign.glob("**/*.json")}
+        assert all("still going, or was killed" in text for text in Report(campaign).texts)
+        assert before == {path: path.read_bytes() for path in campaign.glob("**/*.json")}
+
+
+def test_a_failed_run_is_an_error(campaign):
+    edit_run(campaign, ending="failed", error="the disk is full")
+    report = Report(campaign)
+    assert report.junit.get("errors") == "1"
+    assert all("the disk is full" in text for text in report.texts)
+
+
+def test_an_empty_campaign_does_not_claim_health(tmp_path):
+    with Store(tmp_path) as empty:
+        empty.save()
+    assert all("No programs have run" in text for text in Report(tmp_path).texts)
+
+
+def test_a_folder_from_before_histories(tmp_path):
+    (tmp_path / "campaign.json").write_text('{"format": 1, "seed": 1, "searched": {"1": 1234}}')
+    store(tmp_path, "one")
+    for text in Report(tmp_path).texts[:2]:
+        assert "1,234" in text and "kept no record of engines" in text and "three" in text
+
+
+def test_damaged_findings_are_named_and_the_others_still_shown(tmp_path):
+    store(tmp_path, "whole")
+    (store(tmp_path, "torn") / "finding.json").write_text("{")
+    (store(tmp_path, "bare") / "repro.py").unlink()
+    report = Report(tmp_path)
+    assert (report.status, report.junit.get("errors")) == (2, "2")
+    assert dict(report.outcomes("findings")) == {"whole": "failure", "bare": "failure"}
+    for text in (*report.texts, report.err):
+        assert "torn/finding.json is damaged" in text and "bare: cannot read repro.py" in text
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [(None, "no such folder"), ("[", "is damaged"), ('{"format": 99}', "upgrade")],
+)
+def test_what_is_no_campaign_is_refused(tmp_path, write, settings, message):
+    if settings:
+        write(settings, "out/campaign.json")
+    with pytest.raises(InputError, match=message):
+        Report(tmp_path / "out")
+    assert not (tmp_path / "out" / "report").exists()
