@@ -1,69 +1,386 @@
 import json
 import os
+import random
+import resource
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
+import psutil
 import pytest
 
 from fuzzvm import InputError
-from fuzzvm.campaign import Store
+from fuzzvm.campaign import (
+    Campaign,
+    Ending,
+    LocalLanes,
+    Plan,
+    Point,
+    Run,
+    Shard,
+    Store,
+    merge_campaigns,
+    read_campaign,
+)
 from fuzzvm.campaign.backlog import Backlog
+from fuzzvm.campaign.folder import Waiting
+from fuzzvm.campaign.history import History
+from fuzzvm.campaign.numbers import Numbers
+from fuzzvm.campaign.records import lineage
+from fuzzvm.campaign.seeds import MAX_BYTES, read_seeds
+from fuzzvm.oracle import Blame
+from fuzzvm.protocol import Limits
 from fuzzvm.triage import Suspect
 
 FUZZ = "fuzz", "--json", "--target", "3.14.8", "--jobs", "1"
 NATIVE = "--engines", "cold,warm,jit"
 
+# The JIT of 3.14.8 and of 3.15.1 goes on reading the old value.
+STALE = """\
+class A:
+    __slots__ = ("v",)
+x = A()
+x.v = {}
+def f():
+    for i in range(WARMUP):
+        y = x.v
+    return y
+f()
+A.v = 0
+observe(f())
+"""
 
-def start(tmp_path, **options):
-    command = [sys.executable, "-m", "fuzzvm", *FUZZ, *NATIVE, "--seed", "1", "--time", "10m"]
-    return subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True, **options)
+# A finding as it was stored before folders had runs.
+OLD_FINDING = {
+    "format": 1,
+    "id": "jit-result-7a82ccdffb",
+    "kind": "result",
+    "blame": "jit",
+    "signature": "jit promoted-global after:class",
+    "target": "3.14.8",
+    "build": "Python 3.14.8",
+    "seed": 1,
+    "index": 40,
+    "tags": ["operation:subtract", "change:y_shared"],
+    "reference": "cold",
+    "engine": "jit",
+    "expected": "result == 0",
+    "actual": "AssertionError: 1",
+    "hits": 4,
+    "known": False,
+    "minimized": True,
+    "variants": 0,
+    "aliases": ["jit result operation:subtract change:y_shared"],
+}
+
+
+def leave_waiting(folder, *sources, release="3.14.8"):
+    with Store(folder) as store:
+        store.put_run(Run(run := f"earlier-{len(store.runs)}", 1, release))
+        store.waiting += tuple(
+            Waiting(Suspect(1, index, source, ("change:ours",), Blame.JIT, f"sort {index}"), run)
+            for index, source in enumerate(sources)
+        )
+        store.save()
+
+
+def write_old_folder(folder, searched=150, waiting=(), **changes):
+    record = {**OLD_FINDING, **changes}
+    finding = folder / "findings" / record["id"]
+    finding.mkdir(parents=True)
+    (finding / "finding.json").write_text(json.dumps(record))
+    (finding / "repro.py").write_text(f"# of {folder.name}\n")
+    state = {"format": 1, "seed": 1, "searched": {"1": searched}, "waiting": {"1": [*waiting]}}
+    (folder / "campaign.json").write_text(json.dumps(state))
+    return folder
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.glob("**/[!.]*") if path.is_file()}
+
+
+def ours(folder):
+    """The finding that `STALE` leads to. Generated programs may have led to others."""
+    [finding] = [each for each in read_campaign(folder).findings if "change:ours" in each.tags]
+    return finding
+
+
+def have_ended(processes):
+    def is_alive(process):
+        try:
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    deadline = time.monotonic() + 60
+    while any(map(is_alive, processes)) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return not any(map(is_alive, processes))
+
+
+@pytest.fixture
+def fuzz(runner_for):
+    """Runs a campaign in this process, on real lanes."""
+
+    def fuzz(folder, count=1, release="3.14.8", shard=None, known=(), watch=None, **changes):
+        abilities = runner_for(release).abilities
+        plan = Plan(abilities, ("cold", "warm"), 1, Limits(seconds=2), minimize=False, guided=False)
+        plan = replace(plan, **changes)
+        with Store(folder) as store:
+            on_progress = watch or (lambda tally: None)
+            campaign = Campaign(plan, store, known, lambda *_: None, on_progress, shard=shard)
+            return campaign.run(LocalLanes(plan, 1), None, count)
+
+    return fuzz
+
+
+@pytest.fixture
+def running(tmp_path):
+    """A campaign in a process of its own, which has just stored a finding."""
+    leave_waiting(tmp_path / "fuzzvm-out", STALE.format(1))
+    options = "--no-minimize", "--no-corpus", "--seed", "1", "--time", "10m"
+    with subprocess.Popen(
+        [sys.executable, "-m", "fuzzvm", *FUZZ, *NATIVE, *options],
+        cwd=tmp_path,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    ) as process:
+        try:
+            process.finding = json.loads(process.stdout.readline())
+            process.family = psutil.Process(process.pid).children(recursive=True)
+            assert process.family
+            yield process
+        finally:
+            process.kill()
 
 
 def test_every_engine_runs_and_a_second_run_resumes(cli, tmp_path):
-    first = cli(*FUZZ, "--count", "7", "--seed", "5").records[-1]
+    options = "--no-minimize", "--unguided", "--no-corpus", "--keep-programs", "kept"
+    first = cli(*FUZZ, *options, "--count", "7", "--seed", "5").records[-1]
     assert first["programs"] == 7
     assert {"cold", "warm", "jit", "vm-plain"} <= {
         name for name, n in first["engines"].items() if n
     }
     assert first["cpu_seconds"] > 0
     assert {"findings", "deopts"} <= first.keys()
+    hit = first["coverage"]["hit"]
+    assert 0 < hit["reached"] == hit["total"] - len(hit["never_reached"]) < hit["total"]
 
-    second = cli(*FUZZ, *NATIVE, "--count", "3").records[-1]
+    second = cli(*FUZZ, *NATIVE, "--no-minimize", "--count", "3").records[-1]
     assert (second["seed"], second["programs"]) == (5, 3)
     with Store(tmp_path / "fuzzvm-out") as store:
         assert store.searched(5) == 10
+    folder = read_campaign(tmp_path / "fuzzvm-out")
+    assert [run.ending for run in folder.runs] == [Ending.FINISHED] * 2
+    assert (folder.history[-1].programs, folder.targets) == (10, ("3.14.8",))
+    assert folder.history[-1].reached["hit"] >= hit["reached"]
+
+    script = cli("program", "--target", "3.14.8", "--seed", "5", "--index", "6").out
+    assert script.endswith((tmp_path / "kept" / "5-6.py").read_text())
 
 
-def test_a_finding_survives_a_kill_and_is_known_once_in_the_corpus(cli, tmp_path):
-    with start(tmp_path) as campaign:
-        finding = json.loads(campaign.stdout.readline())
-        campaign.kill()
-        campaign.stdout.read()  # ends only once no lane is left to hold the pipe
+def test_a_finding_survives_a_kill_and_is_known_once_in_the_corpus(running, cli, tmp_path):
+    running.kill()
+    assert have_ended(running.family)
+    finding = running.finding
     folder = tmp_path / "fuzzvm-out" / "findings" / finding["id"]
     stored = json.loads((folder / "finding.json").read_text())
     assert (stored["format"], stored["target"], stored["seed"]) == (1, "3.14.8", 1)
     assert (stored["known"], stored["signature"]) == (False, finding["signature"])
-    assert stored["minimized"]
     assert (folder / "repro.py").read_text() in (folder / "report.md").read_text()
+
+    (tmp_path / "again.py").write_text(cli("program", folder).out)
+    assert cli("run", "--target", "3.14.8", "--engine", "warm", "again.py").out == "0\n"
+
     assert cli("corpus", "add", folder).status == 0
+    leave_waiting(tmp_path / "later", STALE.format(1))
+    ran = cli(*FUZZ, *NATIVE, "--no-minimize", "--seed", "1", "--count", "1", "--out", "later")
+    assert (ran.records[0]["id"], ran.records[0]["known"]) == (finding["id"], True)
 
-    # The same program again, and no other: as new, and then as known.
-    state = json.dumps({"format": 1, "seed": 1, "searched": {"1": finding["index"]}})
-    for out, options, status in ("a", ["--no-corpus"], 1), ("b", [], 0):
-        (tmp_path / out).mkdir()
-        (tmp_path / out / "campaign.json").write_text(state)
-        ran = cli(*FUZZ, *NATIVE, "--count", "1", "--out", out, *options)
-        assert ran.status == status
-        assert (ran.records[0]["id"], ran.records[0]["known"]) == (finding["id"], not status)
 
-    # As a suspect that an earlier run has left waiting.
-    state = {"format": 1, "seed": 1, "searched": {"1": 10**6}, "waiting": {"1": [finding["index"]]}}
-    (tmp_path / "c").mkdir()
-    (tmp_path / "c" / "campaign.json").write_text(json.dumps(state))
-    ran = cli(*FUZZ, *NATIVE, "--count", "1", "--out", "c")
-    assert (ran.records[0]["id"], ran.records[-1]["programs"]) == (finding["id"], 1)
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_gives_the_totals(running, tmp_path, number):
+    os.killpg(running.pid, number)
+    out, err = running.communicate()
+    summary = json.loads(out.splitlines()[-1])
+    assert (summary["interrupted"], running.returncode) == (True, 1)
+    assert "Traceback" not in err
+    assert have_ended(running.family)
+    run = read_campaign(tmp_path / "fuzzvm-out").runs[-1]
+    assert (run.ending, run.programs) == (Ending.INTERRUPTED, summary["programs"])
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
+def test_a_full_disk_ends_the_run_with_one_line_and_loses_nothing(running, tmp_path):
+    resource.prlimit(running.pid, resource.RLIMIT_FSIZE, (20, 20))
+    _, err = running.communicate()
+    assert running.returncode == 4
+    assert "Traceback" not in err
+    assert [line for line in err.splitlines() if line.startswith("fuzzvm:")] == [
+        "fuzzvm: cannot write to fuzzvm-out: File too large; what it holds is intact"
+    ]
+    assert have_ended(running.family)
+    assert ours(tmp_path / "fuzzvm-out").id == running.finding["id"]
+
+
+def test_the_batch_of_a_lane_that_dies_is_counted_once(fuzz, tmp_path):
+    killed = []
+
+    def kill_lane(tally):
+        lanes = [p for p in psutil.Process().children() if "campaign.tasks" in str(p.cmdline())]
+        if lanes and not killed:
+            killed.extend([lanes[0], *lanes[0].children(recursive=True)])
+            lanes[0].kill()
+
+    tally = fuzz(tmp_path, 60, watch=kill_lane)
+    assert killed and have_ended(killed)
+    assert (tally.programs, tally.searched.ranges, tally.failures) == (60, (range(60),), [])
+
+
+def test_work_that_keeps_failing_is_told_of_and_the_suspect_set_aside(fuzz, runner_for, tmp_path):
+    leave_waiting(tmp_path, STALE.format(1))
+    abilities = runner_for("3.14.8").abilities
+    removed = replace(abilities, target=replace(abilities.target, path=tmp_path / "python"))
+    tally = fuzz(tmp_path, abilities=removed)
+    assert [("failed 3 times" in each, "python" in each) for each in tally.failures] == [
+        (True, True)
+    ] * 2
+    assert (tmp_path / "failed" / "1-0.py").read_text() == STALE.format(1)
+    folder = read_campaign(tmp_path)
+    assert (folder.programs, folder.waiting, folder.runs[-1].ending) == (0, (), Ending.FAILED)
+
+
+def test_a_finding_is_new_once_on_each_target(fuzz, tmp_path):
+    def night(release, value, known=()):
+        leave_waiting(tmp_path, STALE.format(value), release=release)
+        tally = fuzz(tmp_path, release=release, known=known)
+        return [each.id for each in tally.new if "change:ours" in each.tags]
+
+    [name] = night("3.14.8", 1)
+    assert night("3.14.8", 2, known=[ours(tmp_path).signature]) == []
+    assert ours(tmp_path).known
+    assert night("3.15.1", 3) == [name]
+    finding = ours(tmp_path)
+    sightings = [(each.target, each.known) for each in finding.sightings]
+    assert sightings == [("3.14.8", True), ("3.15.1", False)]
+    assert (finding.hits, finding.known, finding.variants) == (3, False, 1)
+
+
+def test_the_development_builds_of_a_series_are_one_target():
+    releases = "3.16.0a1+", "3.16.0b2+", "3.16.0a1+t", "3.16.0", "3.16.1"
+    assert [*map(lineage, releases)] == ["3.16+", "3.16+", "3.16+t", "3.16.0", "3.16.1"]
+
+
+def test_nights_of_shards_share_no_program_and_count_nothing_twice(fuzz, tmp_path):
+    merged = tmp_path / "merged"
+    leave_waiting(merged, *(STALE.format(n + 1) for n in range(5)))
+    for night, count in enumerate((2, 3)):
+        shards = [tmp_path / f"{night}-{number}" for number in range(count)]
+        for number, folder in enumerate(shards, 1):
+            shutil.copytree(merged, folder)
+            fuzz(folder, 2, shard=Shard(number, count))
+        if night == 0:  # each has confirmed its own suspects, and kept the other's
+            assert all(0 < len(read_campaign(folder).waiting) < 5 for folder in shards)
+            fuzz(shards[1], 2)  # a shard's folder remembers which it is
+        result = merge_campaigns(shards, merged)
+
+    numbers = [n for run in result.runs for each in run.searched.ranges for n in each]
+    assert sorted(numbers) == [*range(4), *range(10**12, 10**12 + 6), 2 * 10**12, 2 * 10**12 + 1]
+    assert (result.programs, result.history[-1].programs, len(result.runs)) == (12, 12, 7)
+    assert max(result.coverage.programs.values()) <= 12
+    assert (ours(merged).hits, result.waiting, result.shard) == (5, (), Shard())
+
+    before = contents(merged)
+    merge_campaigns([*tmp_path.glob("[01]-*"), merged], merged)
+    assert contents(merged) == before
+
+
+def test_a_folder_of_format_1_is_read_and_resumed(fuzz, tmp_path):
+    folder = write_old_folder(tmp_path / "old", waiting=[7])
+    before = contents(folder)
+    old = read_campaign(folder)
+    assert (old.programs, old.targets, old.findings[0].hits) == (150, ("3.14.8",), 4)
+    assert contents(folder) == before
+
+    shutil.copytree(folder, tmp_path / "copy")
+    tally = fuzz(folder, 2)
+    assert (tally.programs, tally.searched.ranges) == (2, (range(150, 152),))
+    result = merge_campaigns([tmp_path / "copy", folder], tmp_path / "merged")
+    assert (result.programs, result.waiting_numbers) == (152, {})
+    assert (result.findings[0].id, result.findings[0].hits) == (OLD_FINDING["id"], 4)
+
+
+def test_merging_keeps_the_id_and_every_reproducer(cli, tmp_path):
+    write_old_folder(tmp_path / "a", id="jit-result-2")
+    write_old_folder(tmp_path / "b", id="jit-crash-1", target="3.15.1", aliases=["other"])
+    [summary] = cli("merge", "b", "--out", "a", "--json").records
+    assert (summary["findings"], summary["programs"]) == (1, 300)
+    merged = read_campaign(tmp_path / "a")
+    [finding] = merged.findings
+    assert (finding.id, finding.hits, finding.aliases[1:]) == ("jit-result-2", 8, ("other",))
+    assert [each.target for each in finding.sightings] == ["3.14.8", "3.15.1"]
+    texts = [(merged.folder_of(finding) / n).read_text() for n in ("repro.py", "variants/1.py")]
+    assert texts == ["# of a\n", "# of b\n"]
+
+    with pytest.raises(InputError, match="missing is not a campaign"):
+        merge_campaigns([tmp_path / "a", tmp_path / "missing"], tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_gaps_are_the_numbers_not_yet_searched():
+    rng = random.Random(0)
+    for _ in range(300):
+        starts = [rng.randrange(40) for _ in range(rng.randrange(6))]
+        ranges = [range(start, start + rng.randrange(8)) for start in starts]
+        numbers, start, handed_out = Numbers.of(ranges), 0, []
+        while start < 60:
+            gap = numbers.gap(start, rng.randint(1, 5))
+            handed_out += gap
+            start = gap.stop
+        assert handed_out == sorted(set(range(start)).difference(*ranges))
+
+
+def test_the_history_of_a_long_run_is_bounded_and_even():
+    history = History()
+    for second in range(50_000):
+        if history.is_due(second):
+            history.add(Point("", second, 0, 0, 0, {}, 0))
+    times = [point.elapsed for point in history.points]
+    assert 100 <= len(times) <= 200
+    assert times == list(range(0, 50_000, times[1]))
+
+
+def test_seeds_are_decoded_as_python_does_and_the_unusable_are_named(write, tmp_path):
+    write(b"\xef\xbb\xbfa = 1\r\n", "seeds/a.py")
+    write(b"# coding: latin-1\nb = '\xe9'\n", "seeds/b/b.py")
+    write(b"lazy import newer.syntax\n", "seeds/c.py")
+    bad = {"d": b"\0\1", "e": b"#" * (MAX_BYTES + 1), "f": b"\n\n'\xff'", "g": b"# coding: hex"}
+    for name, content in bad.items():
+        write(content, f"seeds/{name}.py")
+    (tmp_path / "seeds/h.py").symlink_to("nowhere")
+    skipped = []
+    assert read_seeds(tmp_path / "seeds", skipped.append) == [
+        "a = 1\n",
+        "# coding: latin-1\nb = 'é'\n",
+        "lazy import newer.syntax\n",
+    ]
+    assert [line.partition(".py skipped: ")[0][-1] for line in skipped] == [*"defgh"]
+
+    (tmp_path / "empty").mkdir()
+    for name, message in ("empty", "holds no"), ("missing", "no such folder"):
+        with pytest.raises(InputError, match=message):
+            read_seeds(tmp_path / name, skipped.append)
+
+
+@pytest.mark.parametrize("text", ["0/2", "3/2", "2", "a/b", "1/2/3", "1/0", "1/99999"])
+def test_a_shard_that_cannot_be_is_refused(text):
+    with pytest.raises(ValueError):
+        Shard.parse(text)
 
 
 def test_one_suspect_stands_for_its_sort_until_there_is_time_to_check():
@@ -71,7 +388,7 @@ def test_one_suspect_stands_for_its_sort_until_there_is_time_to_check():
     first, second = (Suspect(0, index, "", (), "jit", "sort") for index in range(2))
     backlog.add(first)
     backlog.add(second)
-    assert backlog.take(0.5, searching=True) is None
+    assert backlog.take(0.9, searching=True) is None
     assert backlog.take(0.3, searching=True) is first
     backlog.settle(first, "cause")
     assert (backlog.hits, list(backlog.unfinished())) == ({"cause": 2}, [])
@@ -82,16 +399,6 @@ def test_one_suspect_stands_for_its_sort_until_there_is_time_to_check():
     assert backlog.hits == {"cause": 1, "another": 1}
 
 
-def test_ctrl_c_gives_the_totals(tmp_path):
-    with start(tmp_path, start_new_session=True, stderr=subprocess.PIPE) as campaign:
-        while campaign.poll() is None and not (tmp_path / "fuzzvm-out/campaign.json").exists():
-            time.sleep(0.05)
-        os.killpg(campaign.pid, signal.SIGINT)
-        out, err = campaign.communicate()
-    assert json.loads(out.splitlines()[-1])["interrupted"]
-    assert "Traceback" not in err
-
-
 def test_a_second_campaign_on_one_folder_is_refused(cli, tmp_path):
     with Store(tmp_path / "fuzzvm-out"):
         ran = cli(*FUZZ, *NATIVE, "--count", "1")
@@ -99,12 +406,15 @@ def test_a_second_campaign_on_one_folder_is_refused(cli, tmp_path):
     assert "another campaign is using" in ran.err
 
 
+@pytest.mark.parametrize("name", ["campaign.json", "waiting.json", "runs/a.json", "guide.json"])
 @pytest.mark.parametrize(
     ("content", "message"),
     [('{"format": 99}', "has format 99"), ("{", "damaged"), ('{"format": 1}', "damaged")],
 )
-def test_a_folder_that_cannot_be_read_is_refused_and_left_alone(write, tmp_path, content, message):
-    state = write(content, "campaign.json")
-    with pytest.raises(InputError, match=message), Store(tmp_path):
-        pass
-    assert state.read_text() == content
+def test_a_folder_that_cannot_be_read_is_refused_and_left_alone(
+    fuzz, write, tmp_path, name, content, message
+):
+    state = write(content, name)
+    with pytest.raises(InputError, match=message):
+        fuzz(tmp_path)
+    assert contents(tmp_path) == {state: content.encode()}

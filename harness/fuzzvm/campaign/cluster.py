@@ -13,6 +13,7 @@ from importlib.metadata import version
 from typing import Any
 
 import distributed
+from distributed.comm import get_address_host_port
 
 from fuzzvm.campaign import node
 from fuzzvm.campaign.search import Plan
@@ -30,11 +31,14 @@ class ClusterLanes:
 
     def __init__(self, address: str, plan: Plan, target: str, note: Callable[[str], None]) -> None:
         """Each node resolves `target` for itself. `note` is told when the nodes change."""
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # we say it in one line
+        for name in ("distributed", "distributed.client"):  # we say what is wrong, in one line
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         self._address = address
         self._note = note
         self._campaign = secrets.token_hex(8)
         connect: Any = distributed.Client  # it has few annotations
+        if not _is_address(address):
+            raise InputError(f"--cluster {address!r} is not an address such as tcp://host:8786")
         try:
             self._client = connect(address, timeout=_ANSWER_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
@@ -96,7 +100,7 @@ class ClusterLanes:
         elif self._counted > self._staffed + _PATIENCE_SECONDS:
             raise HarnessError(f"{self._address} has had no node for {_PATIENCE_SECONDS:.0f} s")
         if present != before:
-            state = f"{len(usable)} nodes, {sum(usable.values())} lanes"
+            state = f"nodes {len(usable)}, lanes {sum(usable.values())}"
             self._note(f"cluster: {state if usable else 'waiting for a node'}")
 
     def _perform(self, chosen: str | None, work: bytes) -> Done:
@@ -128,3 +132,12 @@ class ClusterLanes:
         else:
             self._has_worked = True
         return result
+
+
+def _is_address(address: str) -> bool:
+    """Given anything else, Dask hangs, or starts a cluster of its own."""
+    try:
+        host, port = get_address_host_port(address)
+    except ValueError:
+        return False
+    return bool(host) and 0 < port < 2**16

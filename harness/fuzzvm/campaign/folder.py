@@ -25,7 +25,7 @@ from fuzzvm.campaign.numbers import Numbers, Shard
 from fuzzvm.campaign.records import FINDING_FORMAT, RUN_FORMAT, Ending, Point, Run, StoredFinding
 from fuzzvm.deopts import Totals
 from fuzzvm.errors import InputError
-from fuzzvm.guide import Coverage
+from fuzzvm.guide import Coverage, merge_states
 from fuzzvm.triage import Suspect
 
 CAMPAIGN_FORMAT = 2
@@ -125,7 +125,7 @@ def read_guide(folder: Path) -> dict[str, Any] | None:
     if not (folder / "guide.json").exists():
         return None
     with reading(folder / "guide.json", GUIDE_FORMAT) as record:
-        return dict(record["state"])
+        return merge_states([record["state"]])  # which trips over damage here, and not later
 
 
 def _read_settings(folder: Path) -> tuple[Snapshot, dict[int, int]]:

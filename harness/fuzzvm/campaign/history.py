@@ -2,13 +2,16 @@
 
 import math
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from fuzzvm.campaign.records import Point, Run, StoredFinding
 
 _RUN_POINTS = 200
 _CAMPAIGN_POINTS = 500
+_START = Point("", elapsed=0, programs=0, cpu_seconds=0, findings=0, reached={}, memory=0)
 
 
 class History:
@@ -34,24 +37,24 @@ def combined(runs: Sequence[Run], findings: Sequence[StoredFinding]) -> tuple[Po
     timeline = sorted(
         ((point, run) for run in runs for point in run.history), key=lambda each: each[0].date
     )
-    programs = sum(run.programs for run in runs if not run.history)
-    elapsed = cpu_seconds = clock = 0.0
-    reached: dict[str, int] = {}
+    total = replace(_START, programs=sum(run.programs for run in runs if not run.history))
     latest: dict[str, Point] = {}
+    clock = 0.0
     points = []
     for point, run in timeline:
-        before = latest.get(run.id) or Point("", 0, 0, 0, 0, {}, 0)
-        latest[run.id] = point
+        before, latest[run.id] = latest.get(run.id, _START), point
         earlier, clock = clock, datetime.fromisoformat(point.date).timestamp()
-        elapsed += min(point.elapsed - before.elapsed, clock - earlier)
-        programs += point.programs - before.programs
-        cpu_seconds += point.cpu_seconds - before.cpu_seconds
-        reached = reached | {
-            kind: max(n, reached.get(kind, 0)) for kind, n in point.reached.items()
-        }
-        count = bisect_right(found, point.date)
-        points.append(
-            Point(point.date, elapsed, programs, cpu_seconds, count, reached, point.memory)
+        confirming = point.confirming_cpu_seconds - before.confirming_cpu_seconds
+        total = Point(
+            date=point.date,
+            elapsed=total.elapsed + min(point.elapsed - before.elapsed, clock - earlier),
+            programs=total.programs + point.programs - before.programs,
+            cpu_seconds=total.cpu_seconds + point.cpu_seconds - before.cpu_seconds,
+            findings=bisect_right(found, point.date),
+            reached=dict(Counter(total.reached) | Counter(point.reached)),
+            memory=point.memory,
+            confirming_cpu_seconds=total.confirming_cpu_seconds + confirming,
         )
+        points.append(total)
     step = math.ceil(len(points) / _CAMPAIGN_POINTS) or 1
     return tuple(reversed(points[::-step]))

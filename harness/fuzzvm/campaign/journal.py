@@ -137,5 +137,6 @@ class Journal:
             findings=len(self._store.findings),
             reached={kind: sum(map(bool, counts.values())) for kind, counts in measured.items()},
             memory=resident_bytes(),
+            confirming_cpu_seconds=round(self._tally.confirming_cpu_seconds, 2),
         )
         self._history.add(point)

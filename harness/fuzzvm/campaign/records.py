@@ -103,6 +103,7 @@ class Point:
     """Features by kind, with those of the folder's earlier runs on this target."""
     memory: int
     """Resident bytes of the campaign's processes on the coordinator's machine."""
+    confirming_cpu_seconds: float = 0.0
 
 
 class Ending(StrEnum):

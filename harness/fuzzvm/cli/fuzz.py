@@ -81,7 +81,7 @@ def _parse_shard(_context: object, _parameter: object, text: str | None) -> Shar
     multiple=True,
     help="Also mutate and splice the scripts under DIR. Repeatable.",
 )
-@click.option("--unguided", is_flag=True, help="Make each program from the seed alone.")
+@click.option("--unguided", is_flag=True, help="Take no guidance from what programs reach.")
 @click.option(
     "--keep-programs",
     type=click.Path(file_okay=False, path_type=Path),
@@ -118,8 +118,6 @@ def fuzz(
     """Generate programs, compare the engines on them, and store a reproducer for each finding."""
     if seconds is None and count is None:
         seconds = _DEFAULT_SECONDS
-    if unguided and seed_folders:
-        raise click.UsageError("--seeds has no effect with --unguided")
     if cluster is not None and jobs:
         raise click.UsageError("--jobs has no effect with --cluster: each worker thread is a job")
     if cluster is not None and not find_spec("distributed"):

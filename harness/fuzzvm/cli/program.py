@@ -22,7 +22,7 @@ def program(source: Path | None, seed: int | None, index: int | None, target: st
     """Print a campaign's program as a script that runs by itself.
 
     SOURCE is the folder of a finding, or a program that a campaign has stored. Without it, the
-    program is made again from --seed and --index.
+    program is made again from --seed and --index, as `fuzz --unguided --no-corpus` makes it.
     """
     if source is not None and seed is None and index is None:
         text = _stored(source)
