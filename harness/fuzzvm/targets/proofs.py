@@ -17,6 +17,9 @@ STOCK_WARMUP = 20_000
 """Rounds that make a loop hot on any stock build."""
 SEARCH_WARMUP = 64
 """Rounds that do so for the specializer, and for the JIT with lowered thresholds."""
+SHORT_WARMUP = 24
+"""Rounds that do so once, but leave no time to specialize again or to grow side traces."""
+_SHORT_RUNS = 7
 
 # The loop goes through `exec` because code made while a program runs must obey the engine too.
 _HOT_LOOP = """
@@ -43,6 +46,11 @@ observe(compiled)
 _CRASH = Program("import os; os.abort()", 0)
 _SUM = Program("observe(sum([n * n for n in range(4)]))", 0)
 _LIMITS = Limits(seconds=60)
+
+
+def warmup_for(index: int) -> int:
+    """For program `index` of a search. Few bugs need the longer loops, which are costly."""
+    return SHORT_WARMUP if index % (_SHORT_RUNS + 1) else SEARCH_WARMUP
 
 
 @dataclass(frozen=True)
@@ -109,7 +117,7 @@ def prove(target: Target, wanted: Iterable[str] | None = None) -> Abilities:
     else:
         missing[JIT] = "this build has no JIT"
     if JIT in proved:
-        attempt(engines.eager_jit_ways(target), expect(True, True, SEARCH_WARMUP))
+        attempt(engines.eager_jit_ways(target), expect(True, True, SHORT_WARMUP))
         missing.pop(EAGER_JIT, None)
     if COLD in proved:
         proved.update({each.name: each for each in engines.type_cache_pair(proved[COLD])})
