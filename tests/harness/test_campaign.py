@@ -81,7 +81,9 @@ def leave_waiting(folder, *sources, release="3.14.8"):
     with Store(folder) as store:
         store.put_run(Run(run := f"earlier-{len(store.runs)}", 1, release))
         store.waiting += tuple(
-            Waiting(Suspect(1, index, source, ("change:ours",), Blame.JIT, f"sort {index}"), run)
+            Waiting(
+                Suspect(1, index, source, ("change:ours",), Blame.JIT, f"sort {4 * index}"), run
+            )
             for index, source in enumerate(sources)
         )
         store.save()
@@ -141,7 +143,7 @@ def fuzz(runner_for):
 def running(tmp_path):
     """A campaign in a process of its own, which has just stored a finding."""
     leave_waiting(tmp_path / "fuzzvm-out", STALE.format(1))
-    options = "--no-minimize", "--no-corpus", "--seed", "1", "--time", "10m"
+    options = "--no-minimize", "--no-corpus", "--unguided", "--seed", "1", "--time", "10m"
     with subprocess.Popen(
         [sys.executable, "-m", "fuzzvm", *FUZZ, *NATIVE, *options],
         cwd=tmp_path,
@@ -237,9 +239,9 @@ def test_the_batch_of_a_lane_that_dies_is_counted_once(fuzz, tmp_path):
             killed.extend([lanes[0], *lanes[0].children(recursive=True)])
             lanes[0].kill()
 
-    tally = fuzz(tmp_path, 60, watch=kill_lane)
+    tally = fuzz(tmp_path, 51, watch=kill_lane)
     assert killed and have_ended(killed)
-    assert (tally.programs, tally.searched.ranges, tally.failures) == (60, (range(60),), [])
+    assert (tally.programs, tally.searched.ranges, tally.failures) == (51, (range(51),), [])
 
 
 def test_work_that_keeps_failing_is_told_of_and_the_suspect_set_aside(fuzz, runner_for, tmp_path):
@@ -278,14 +280,14 @@ def test_the_development_builds_of_a_series_are_one_target():
 
 def test_nights_of_shards_share_no_program_and_count_nothing_twice(fuzz, tmp_path):
     merged = tmp_path / "merged"
-    leave_waiting(merged, *(STALE.format(n + 1) for n in range(5)))
+    leave_waiting(merged, *(STALE.format(n + 1) for n in range(2)))
     for night, count in enumerate((2, 3)):
         shards = [tmp_path / f"{night}-{number}" for number in range(count)]
         for number, folder in enumerate(shards, 1):
             shutil.copytree(merged, folder)
             fuzz(folder, 2, shard=Shard(number, count))
         if night == 0:  # each has confirmed its own suspects, and kept the other's
-            assert all(0 < len(read_campaign(folder).waiting) < 5 for folder in shards)
+            assert [len(read_campaign(folder).waiting) for folder in shards] == [1, 1]
             fuzz(shards[1], 2)  # a shard's folder remembers which it is
         result = merge_campaigns(shards, merged)
 
@@ -293,7 +295,7 @@ def test_nights_of_shards_share_no_program_and_count_nothing_twice(fuzz, tmp_pat
     assert sorted(numbers) == [*range(4), *range(10**12, 10**12 + 6), 2 * 10**12, 2 * 10**12 + 1]
     assert (result.programs, result.history[-1].programs, len(result.runs)) == (12, 12, 7)
     assert max(result.coverage.programs.values()) <= 12
-    assert (ours(merged).hits, result.waiting, result.shard) == (5, (), Shard())
+    assert (ours(merged).hits, result.waiting, result.shard) == (2, (), Shard())
 
     before = contents(merged)
     merge_campaigns([*tmp_path.glob("[01]-*"), merged], merged)
@@ -330,6 +332,13 @@ def test_merging_keeps_the_id_and_every_reproducer(cli, tmp_path):
     with pytest.raises(InputError, match="missing is not a campaign"):
         merge_campaigns([tmp_path / "a", tmp_path / "missing"], tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("change", [{"expected": 5}, {"signature": None}, {"tags": [1]}])
+def test_a_value_of_the_wrong_type_is_damage(tmp_path, change):
+    write_old_folder(tmp_path, **change)
+    with pytest.raises(InputError, match=r"finding\.json is damaged"):
+        read_campaign(tmp_path)
 
 
 def test_gaps_are_the_numbers_not_yet_searched():

@@ -13,7 +13,7 @@ from importlib.metadata import version
 from typing import Any
 
 import distributed
-from distributed.comm import get_address_host_port
+from distributed.comm.addressing import get_address_host_port
 
 from fuzzvm.campaign import node
 from fuzzvm.campaign.search import Plan

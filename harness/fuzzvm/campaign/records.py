@@ -14,6 +14,8 @@ from fuzzvm.guide import Coverage
 FINDING_FORMAT = 1
 RUN_FORMAT = 1
 
+_SCALARS: dict[object, Any] = {str: str, int: int, bool: bool, float: (int, float)}
+
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")
@@ -79,9 +81,8 @@ class StoredFinding:
     @classmethod
     def from_json(cls, record: Mapping[str, Any]) -> Self:
         values = _own(cls, record)
-        values["tags"] = tuple(record["tags"])
-        values["aliases"] = tuple(record.get("aliases", ()))
-        values["hits"] = int(record["hits"])
+        values["tags"] = _texts(record["tags"])
+        values["aliases"] = _texts(record.get("aliases", []))
         values["hits_by_run"] = _counts(record.get("hits_by_run", {}))
         sightings = record.get("sightings", ())
         values["sightings"] = tuple(Sighting(**_own(Sighting, each)) for each in sightings)
@@ -155,24 +156,39 @@ class Run:
     def from_json(cls, record: Mapping[str, Any]) -> Self:
         _require_name(record["id"])
         converted = {
-            "seed": int(record["seed"]),
-            "programs": int(record["programs"]),
-            "elapsed": float(record["elapsed"]),
-            "cpu_seconds": float(record["cpu_seconds"]),
             "shard": Shard.parse(record["shard"]),
             "engines": _counts(record["engines"]),
+            "unconfirmed": _counts(record["unconfirmed"]),
+            "left_out": {name: str(why) for name, why in record["left_out"].items()},
             "searched": Numbers.of(range(start, stop) for start, stop in record["searched"]),
             "coverage": Coverage.from_json(record["coverage"]),
             "deopts": Totals(**_own(Totals, record["deopts"])),
-            "history": tuple(Point(**_own(Point, each)) for each in record["history"]),
+            "history": tuple(map(_point, record["history"])),
             "ending": Ending(record["ending"]),
         }
         return cls(**{**_own(cls, record), **converted})
 
 
 def _own(kind: type[Any], record: Mapping[str, Any]) -> dict[str, Any]:
-    """Without the keys that a later version has added."""
-    return {each.name: record[each.name] for each in fields(kind) if each.name in record}
+    """The values of `kind`'s fields, without the keys that a later version has added."""
+    values = {}
+    for each in fields(kind):
+        if each.name in record:
+            value = values[each.name] = record[each.name]
+            if each.type in _SCALARS and not isinstance(value, _SCALARS[each.type]):
+                raise TypeError(f"its {each.name} has the wrong type")
+    return values
+
+
+def _texts(items: list[Any]) -> tuple[str, ...]:
+    if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
+        raise TypeError("it lacks a list of strings")
+    return tuple(items)
+
+
+def _point(record: Mapping[str, Any]) -> Point:
+    datetime.fromisoformat(record["date"])
+    return Point(**{**_own(Point, record), "reached": _counts(record["reached"])})
 
 
 def _counts(record: Mapping[str, Any]) -> dict[str, int]:
