@@ -4,13 +4,16 @@ Only minimizing tells a suspect's cause, and it costs as much as searching hundr
 suspects are first sorted by their provisional signature, and one of each sort stands for the rest.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from fuzzvm.campaign.likeness import Family
 from fuzzvm.triage import Suspect
 
-_NEW_SHARE = 0.5  # of the CPU time, up to which suspects of a new sort are taken on
-_RECHECK_SHARE = 0.2  # and up to which others are, in case a sort holds two causes
+# Of the CPU time. A new sort is taken on up to a share between these, the more the stranger it is.
+_FAMILIAR_SHARE, _STRANGE_SHARE = 0.15, 0.6
+_STRANGE = 2.0  # the distance from all known causes that earns the whole share
+_RECHECK_SHARE = 0.12  # for the other suspects of a sort, in case it holds two causes
 _RECHECKS_KEPT = 200
 _ATTEMPTS = 3  # suspects of one sort that are tried before only every `_RETRY`th is
 _RETRY = 20
@@ -23,8 +26,8 @@ class Backlog:
         """By final signature, for the caller to take."""
         self.unconfirmed: Counter[str] = Counter()
         """By blame."""
-        self._new: list[Suspect] = []
-        self._taken: Counter[str] = Counter()  # the words of the sorts that were
+        self._new: dict[str, float] = {}  # by sort, its distance from the nearest family
+        self._families: defaultdict[str | None, Family] = defaultdict(Family)  # None: the rejected
         self._rechecks: list[tuple[int, Suspect]] = []
         self._recheck = recheck
         self._waiting: dict[str, list[Suspect]] = {}  # by sort; the first is being confirmed
@@ -35,14 +38,15 @@ class Backlog:
 
     @property
     def is_behind(self) -> bool:
-        return bool(self._new)
+        return any(distance >= 1 for distance in self._new.values())
 
     def unfinished(self) -> Iterator[Suspect]:
         """Those that have not been counted in any way."""
         return (suspect for suspects in self._waiting.values() for suspect in suspects)
 
     def learn(self, sort: str, signature: str) -> None:
-        self._causes.setdefault(sort, signature)
+        if self._causes.setdefault(sort, signature) != sort:
+            self._join(sort, signature)
 
     def add(self, suspect: Suspect) -> None:
         sort = suspect.signature
@@ -62,16 +66,18 @@ class Backlog:
             self._reject(suspect)
         else:
             self._waiting[sort] = [suspect]
-            self._new.append(suspect)
+            distances = [family.distance(sort) for family in self._families.values()]
+            self._new[sort] = min([*distances, _STRANGE])
 
     def take(self, share: float, *, searching: bool) -> Suspect | None:
         """The next to confirm. `share` is the part of the CPU time that confirming has had."""
-        if self._new and (share <= _NEW_SHARE or not searching):
+        if self._new:
             # The one that is least like those before it is the likeliest to have a new cause.
-            suspect = min(self._new, key=self._familiarity)
-            self._new.remove(suspect)
-            self._taken.update(suspect.signature.split())
-            return suspect
+            sort = max(self._new, key=self._new.__getitem__)
+            earned = (_STRANGE_SHARE - _FAMILIAR_SHARE) * self._new[sort] / _STRANGE
+            if share <= _FAMILIAR_SHARE + earned or not searching:
+                del self._new[sort]
+                return self._waiting[sort][0]
         if self._rechecks and searching and share <= _RECHECK_SHARE:
             return self._rechecks.pop(0)[1]
         return None
@@ -84,6 +90,7 @@ class Backlog:
                 self.hits[self._causes[sort]] -= 1
                 self.hits[signature] += 1
             return
+        self._join(sort, signature)
         if signature:
             self._causes[sort] = signature
             self.hits[signature] += 1 + self._uncounted.pop(sort, 0)
@@ -94,8 +101,10 @@ class Backlog:
         for other in self._waiting.pop(sort)[1:]:
             self.add(other)
 
-    def _familiarity(self, suspect: Suspect) -> int:
-        return sum(self._taken[word] for word in suspect.signature.split())
+    def _join(self, sort: str, signature: str | None) -> None:
+        family = self._families[signature]
+        family.add(sort)
+        self._new = {each: min(far, family.distance(each)) for each, far in self._new.items()}
 
     def _reject(self, suspect: Suspect) -> None:
         self._rejections[suspect.signature] += 1

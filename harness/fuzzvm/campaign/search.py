@@ -16,7 +16,7 @@ from fuzzvm.oracle.judge import has_say
 from fuzzvm.protocol import Inquiry, Limits, Outcome, Program
 from fuzzvm.targets import Abilities, Runner
 from fuzzvm.targets.engines import COLD, EAGER_JIT, JIT, QUICK, UNCACHED, WARM, is_virtual
-from fuzzvm.targets.proofs import SEARCH_WARMUP, STOCK_WARMUP
+from fuzzvm.targets.proofs import SEARCH_WARMUP, STOCK_WARMUP, warmup_for
 from fuzzvm.triage import Suspect
 from fuzzvm.triage.signature import signature, symptom
 
@@ -80,7 +80,7 @@ class _Search:
     def run(self) -> Batch:
         runner, plan, student = self._runner, self._plan, self._student
         made = candidates(runner, self._order, plan.seed, plan.seeds)
-        programs = [Program(each.scenario.source, plan.warmup, inquiry=_ask(each)) for each in made]
+        programs = [self._program(candidate) for candidate in made]
         variants = [plan.variant(name) for name in plan.engines]
         rows = runner.run_batch(variants, programs, plan.limits)
 
@@ -111,6 +111,14 @@ class _Search:
             tuple(program.source for program in programs),
         )
 
+    def _program(self, candidate: Candidate) -> Program:
+        source, warmup = candidate.scenario.source, self._plan.warmup
+        if candidate.origin is Origin.INQUIRY:
+            return Program(source, warmup, inquiry=Inquiry.ASSUMPTIONS)
+        if warmup == SEARCH_WARMUP and candidate.origin is not Origin.SEED:
+            warmup = warmup_for(candidate.index)
+        return Program(source, warmup, inquiry=Inquiry.REACH)
+
     def _uncached(self, candidate: Candidate) -> dict[str, Outcome]:
         plan = self._plan
         doubted = any(map(is_virtual, plan.engines))
@@ -120,7 +128,7 @@ class _Search:
         alone = not any(map(is_virtual, plan.abilities.engines))
         if candidate.index % (_TYPE_CACHE_SAMPLE // 50 if alone else _TYPE_CACHE_SAMPLE):
             return {}
-        program = Program(candidate.scenario.source, plan.warmup)
+        program = self._program(candidate)
         limits = replace(plan.limits, seconds=_TYPE_CACHE_SECONDS)
         return {UNCACHED: self._runner.run(UNCACHED, program, limits)}
 
@@ -137,7 +145,7 @@ class _Search:
             pair = plan.variant(reference), plan.variant(engine)
             comparison = Comparison(self._runner, blame, pair, plan.warmup)
             rng = rng_for(~plan.seed, candidate.index)
-            found = self._student.sort(scenario, symptom(blame, difference), comparison, rng)
+            found = self._student.sort(candidate, symptom(blame, difference), comparison, rng)
             name, scenario = found or (name, scenario)
             self._minimizing += self._cpu_seconds() - started
         return self._suspect(replace(candidate, scenario=scenario), blame, name)
@@ -149,7 +157,3 @@ class _Search:
 
     def _cpu_seconds(self) -> float:
         return time.process_time() + self._runner.cpu_seconds
-
-
-def _ask(candidate: Candidate) -> Inquiry:
-    return Inquiry.ASSUMPTIONS if candidate.origin is Origin.INQUIRY else Inquiry.REACH

@@ -18,6 +18,8 @@ OPERATION, CHANGE = "operation#1", "change#1"
 
 _NO_CHANGE = "none"
 _PASSES = 2
+# A guess is believed once this many operations and this share of its programs bear it out.
+_WITNESSES, _CREDIBLE = 4, 0.2
 _SECONDS = 0.1  # far more than any scenario needs, unless it hangs
 _GENERATOR = Generator()
 
@@ -30,8 +32,23 @@ class Core:
     """Provisional, like a suspect's. Cores that come down to the same scenario share it."""
 
     @property
-    def operation(self) -> str:
-        return dict(self.picks)[OPERATION]
+    def is_guess(self) -> bool:
+        return OPERATION not in dict(self.picks)
+
+    def guess(self) -> "Core | None":
+        """That the bug shows under any operation and with any values. Its record will tell."""
+        picks = frozenset(
+            (slot, name)
+            for slot, name in self.picks
+            if slot != OPERATION and "_twin#" not in slot and _tag_of(slot, name)
+        )
+        blame = self.symptom.partition(" ")[0]
+        return Core(picks, blame, self.signature) if picks else None
+
+    @property
+    def anchor(self) -> tuple[str, str]:
+        """The pick under which it is filed."""
+        return min(self.picks, key=lambda pick: (pick[0] != OPERATION, pick[0] != CHANGE, pick))
 
 
 @dataclass(frozen=True)
@@ -116,10 +133,12 @@ class Record:
     """How a core has fared."""
 
     core: Core
-    runs: int = 1
-    """Of programs that contain it."""
-    hits: int = 1
+    runs: int = 0
+    """Of programs that contain it. For a guess only fresh ones count, as variants are biased."""
+    hits: int = 0
     """Of those, how many showed its symptom."""
+    operations: frozenset[str] = frozenset()
+    """Those under which a guess has come up."""
 
     def plus(self, runs: int, hits: int) -> "Record":
         return replace(self, runs=self.runs + runs, hits=self.hits + hits)
@@ -127,14 +146,22 @@ class Record:
     @property
     def futility(self) -> float:
         """The chance that one more program with this core only shows the same thing again."""
+        if self.core.is_guess and len(self.operations) < _WITNESSES:
+            return 0.0
         return self.hits / (self.runs + 2)
 
+    def explains(self, symptom: str) -> bool:
+        return self.fits(symptom) and (not self.core.is_guess or self.futility >= _CREDIBLE)
 
-Records = Mapping[str, tuple[Record, ...]]
-"""By operation."""
+    def fits(self, symptom: str) -> bool:
+        return self.core.symptom == (symptom.partition(" ")[0] if self.core.is_guess else symptom)
+
+
+Records = Mapping[tuple[str, str], tuple[Record, ...]]
+"""By anchor."""
 
 
 def contained(records: Records, picks: Picks) -> list[Record]:
-    candidates = records.get(picks[0][1], ()) if picks else ()
+    candidates = [record for pick in picks if pick in records for record in records[pick]]
     chosen = frozenset(picks) if candidates else frozenset()
     return [record for record in candidates if record.core.picks <= chosen]

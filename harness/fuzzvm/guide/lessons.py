@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from weakref import WeakKeyDictionary
 
 from fuzzvm.generate import Aim, Scenario
-from fuzzvm.guide.cores import CHANGE, Comparison, Records, contained, find_core
+from fuzzvm.guide.cores import CHANGE, Comparison, Record, Records, contained, find_core
 from fuzzvm.guide.coverage import Coverage
 from fuzzvm.guide.orders import Lessons, Origin
 from fuzzvm.guide.programs import Candidate
@@ -31,8 +31,7 @@ class Student:
         self._reached.update(features)
         self._reached.update(["program:run", f"origin:{candidate.origin}"])
         self._reached["program:finished"] += finished
-        for record in contained(self._records, scenario.choices):
-            lessons.runs[record.core] += 1
+        lessons.runs.update(record.core for record in self._on_trial(candidate))
         if not finished or any(outcome.met_limit for outcome in outcomes):
             if candidate.origin is Origin.AIMED and (aim := _aim_of(scenario)):
                 lessons.spoilers.append(aim)
@@ -44,21 +43,27 @@ class Student:
             lessons.assumptions.append((scenario.choices, aims))
 
     def sort(
-        self, scenario: Scenario, symptom: str, comparison: Comparison, rng: random.Random
+        self, candidate: Candidate, symptom: str, comparison: Comparison, rng: random.Random
     ) -> tuple[str, Scenario] | None:
         """A suspect's provisional signature, and the scenario that is to stand for it."""
+        scenario = candidate.scenario
+        self.lessons.hits.update(r.core for r in self._on_trial(candidate) if r.fits(symptom))
         records = contained(self._records, scenario.choices)
-        if alike := [record for record in records if record.core.symptom == symptom]:
+        if alike := [record for record in records if record.explains(symptom)]:
             record = max(alike, key=lambda record: len(record.core.picks))
-            self.lessons.hits[record.core] += 1
             # It may have that core and still another cause, but that is ever less likely.
-            if rng.random() * (record.hits + 3) > 1:
+            if rng.random() * (record.hits + 6) > 1:
                 return record.core.signature, scenario
         if found := find_core(comparison, scenario):
             core, plainest = found
-            self.lessons.cores.append((core, plainest.choices))
+            self.lessons.cores.append((core, plainest.choices, candidate.origin))
             return core.signature, plainest
         return None
+
+    def _on_trial(self, candidate: Candidate) -> list[Record]:
+        records = contained(self._records, candidate.scenario.choices)
+        fresh = candidate.origin is Origin.FRESH
+        return [record for record in records if fresh or not record.core.is_guess]
 
     def coverage(self, runner: Runner, engines: Sequence[str]) -> Coverage:
         """With a count of 0 for all else that these engines could have reached."""

@@ -49,7 +49,7 @@ class Lessons:
     assumptions: list[tuple[Picks, tuple[Aim, ...]]] = field(default_factory=list)
     spoilers: list[Aim] = field(default_factory=list)
     """Aims that kept their program from its end: they hit its scaffolding."""
-    cores: list[tuple[Core, Picks]] = field(default_factory=list)
-    """Each with the plainest scenario that has it."""
+    cores: list[tuple[Core, Picks, Origin]] = field(default_factory=list)
+    """Each with the plainest scenario that has it, and the origin of the suspect."""
     runs: Counter[Core] = field(default_factory=Counter)
     hits: Counter[Core] = field(default_factory=Counter)

@@ -3,6 +3,7 @@
 import random
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, Protocol
 
 from fuzzvm.generate import Aim, Picks
@@ -23,7 +24,8 @@ _SEED_BATCHES = 40  # one batch in this many is all mutants, which need a parser
 _VARIANTS = {Origin.NOVEL: 2, Origin.SIBLING: 12}
 _AIMS_PER_INQUIRY = 4
 _QUEUE = 2000
-_RECORDS_PER_OPERATION = 60
+_RECORDS_PER_ANCHOR = 40
+_NEW_WORDS = 2  # in the signature of a core, for it to be unfamiliar enough to have siblings
 # Batches end in any order. Learning from them in turn, this far behind, keeps a seed repeatable.
 _LAG = 4
 
@@ -63,8 +65,8 @@ class Guide:
         self._queues = {origin: deque[Recipe](maxlen=_QUEUE) for origin in Origin}
         self._aims: Counter[tuple[str, str, str]] = Counter()
         self._spoilers: Counter[Aim] = Counter()
-        self._records: dict[str, tuple[Record, ...]] = {}
-        self._signatures: set[str] = set()
+        self._records: dict[tuple[str, str], tuple[Record, ...]] = {}
+        self._words: set[str] = set()
 
         state = state or {}
         self._pairs: set[str] = set(state.get("pairs", ()))
@@ -134,15 +136,18 @@ class Guide:
         self._spoilers.update(lessons.spoilers)
         for picks, aims in lessons.assumptions:
             self._queues[Origin.AIMED] += self._aim_at(picks, aims)
-        for core, picks in lessons.cores:
-            if core.signature not in self._signatures:
+        for core, picks, origin in lessons.cores:
+            words = set(core.signature.split()[2:])
+            if origin is not Origin.SIBLING and len(words - self._words) >= _NEW_WORDS:
                 essential = {slot for slot, _ in core.picks} & dict(picks).keys()
                 self._queues[Origin.SIBLING] += self._variants(Origin.SIBLING, picks, essential)
             self._note(core)
-        for operation in {core.operation for core in lessons.runs}:
-            self._records[operation] = tuple(
+            if guess := core.guess():
+                self._note(guess, dict(core.picks)[OPERATION])
+        for anchor in {core.anchor for core in lessons.runs}:
+            self._records[anchor] = tuple(
                 each.plus(lessons.runs[each.core], lessons.hits[each.core])
-                for each in self._records.get(operation, ())
+                for each in self._records.get(anchor, ())
             )
 
     def _variants(self, origin: Origin, picks: Picks, focus: Iterable[str] = ()) -> list[Recipe]:
@@ -171,12 +176,13 @@ class Guide:
             self._aims[kind(aim)] += 1
             yield Recipe(Origin.AIMED, (*kept, (CHANGE, aim.name)))
 
-    def _note(self, core: Core) -> None:
-        self._signatures.add(core.signature)
-        records = self._records.get(core.operation, ())
-        if all(record.core != core for record in records):
-            fruitful = sorted(records, key=lambda record: -record.hits)
-            self._records[core.operation] = (*fruitful[: _RECORDS_PER_OPERATION - 1], Record(core))
+    def _note(self, core: Core, *operations: str) -> None:
+        self._words.update(core.signature.split())
+        records = {(r.core.picks, r.core.symptom): r for r in self._records.get(core.anchor, ())}
+        record = records.pop((core.picks, core.symptom), Record(core))
+        record = replace(record, operations=record.operations.union(operations))
+        fruitful = sorted(records.values(), key=lambda each: -each.hits)
+        self._records[core.anchor] = (*fruitful[: _RECORDS_PER_ANCHOR - 1], record)
 
 
 def _picks(pairs: Iterable[Iterable[str]]) -> Picks:
