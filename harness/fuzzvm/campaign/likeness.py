@@ -30,7 +30,7 @@ class Family:
     def distance(self, signature: str) -> float:
         """The traits in which it differs from the nearest member.
 
-        Each counts less the more the members vary in it, as it then has little to do with the cause.
+        Each counts less the more the members vary in it: then it has little to do with the cause.
         """
         traits = _traits(signature)
 

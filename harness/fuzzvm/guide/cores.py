@@ -64,7 +64,7 @@ class Comparison:
         programs = [Program(source, self.warmup) for source in sources]
         rows = self.runner.run_batch(self.engines, programs, Limits(seconds=_SECONDS))
         differences = (first_difference(*row.values()) for row in rows)
-        return [each and symptom(self.blame, each) for each in differences]
+        return [symptom(self.blame, each) if each else None for each in differences]
 
 
 def find_core(comparison: Comparison, scenario: Scenario) -> tuple[Core, Scenario] | None:

@@ -56,7 +56,7 @@ def _adapted(parser: Parser, source: str) -> ast.Module | None:
     for node in walk(tree):
         if isinstance(node, ast.Assert):
             edit[node] = ast.Expr(ast.Call(ast.Name("observe", ast.Load()), [node.test], []))
-    body = []
+    body: list[ast.stmt] = []
     for statement in tree.body:
         if isinstance(statement, ast.ImportFrom) and statement.module == "__future__":
             body.append(statement)
