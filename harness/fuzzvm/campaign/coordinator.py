@@ -24,7 +24,7 @@ from fuzzvm.errors import HarnessError
 from fuzzvm.guide import Guide
 from fuzzvm.triage import Finding, Rejection, Repeat, Suspect
 
-BATCH_SIZE = 50
+BATCH_SIZE = 100  # as many as share a fork in the worker
 
 _VARIANT_SHARE = 0.25
 _POLL_SECONDS = 0.25

@@ -34,7 +34,7 @@ def dumps(record: Mapping[str, Any], *, indent: int | None = 2) -> bytes:
 
 
 def write(path: Path, content: bytes) -> None:
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("wb") as stream:
         stream.write(content)
         stream.flush()

@@ -102,7 +102,10 @@ def read_campaign(folder: Path, on_damage: Callable[[str], None] | None = None) 
     findings = []
     for each in sorted(folder.glob("findings/*/")):
         try:
-            findings.append(read_finding(each))
+            finding = read_finding(each)
+            if finding.id != each.name:
+                raise InputError(f"{each} has been renamed: it must be called {finding.id}")
+            findings.append(finding)
         except InputError as error:
             if on_damage is None:
                 raise
