@@ -40,12 +40,10 @@ def test_programs_are_small_and_distinct(scenarios):
 
 
 def test_programs_reach_nothing_outside_the_process(scenarios):
-    harmless = (
-        "builtins collections functools gc math operator sys types warnings weakref _testcapi"
-    )
+    harmless = "builtins collections functools gc marshal math operator sys types warnings weakref"
     for scenario in scenarios:
         imported = re.findall(r"^ *(?:import|from) (\w+)", scenario.source, re.MULTILINE)
-        assert set(imported) <= set(harmless.split())
+        assert set(imported) <= {*harmless.split(), "_testcapi"}
         assert not re.search(r"\b(open|print|exec|eval|__import__|id)\b", scenario.source)
 
 
@@ -57,6 +55,8 @@ def test_every_entry_can_be_chosen_and_leaves_no_hole():
     unseen = {f"{v.name}:{e.name}" for v in VOCABULARIES.values() if v.tagged for e in v.entries}
     # The entries for y are made by the same code as those for x, but y is never an object.
     unseen = {tag for tag in unseen if not tag.startswith("y_")}
+    # These are drawn only for an aim, which the guide supplies.
+    unseen = {tag for tag in unseen if not tag.startswith("breach:")}
     rng = random.Random(0)
     for number in range(15_000):
         # Ask for one unseen entry of each vocabulary: any that fits is taken.

@@ -6,17 +6,19 @@ Nothing here may take a string apart beyond its first character, since it may ho
 from fuzzvm.generate.vocabulary import Vocabulary, entry
 
 
-def _guard(name: str, test: str, needs: str = "") -> tuple[str, str, str]:
-    return name, f'if {test}:\n    $operate\nelse:\n    r = "otherwise"', needs
+def _guard(name: str, test: str, needs: str = "", gives: str = "") -> tuple[str, str, str, str]:
+    return name, f'if {test}:\n    $operate\nelse:\n    r = "otherwise"', needs, gives
 
 
 # A branch before the operation, from which the optimizer learns about an operand.
 GUARD = Vocabulary(
     "guard",
     entry("none", "$operate"),
-    entry(*_guard("equal", "$x == $x_literal", "x.value x.comparable")),
-    entry(*_guard("equal_y", "$y == $y_literal", "y.value y.comparable")),
-    entry(*_guard("not_unequal", "not $x_literal != $x", "x.value x.comparable")),
+    entry(*_guard("equal", "$x == $x_literal", "x.value x.comparable", "x.narrowed")),
+    entry(*_guard("equal_y", "$y == $y_literal", "y.value y.comparable", "y.narrowed")),
+    entry(*_guard("not_unequal", "not $x_literal != $x", "x.value x.comparable", "x.narrowed")),
+    entry(*_guard("among", "$x in ($x_literal,)", "x.value x.comparable", "x.narrowed")),
+    entry(*_guard("falsy", "not $x", "x.value x.comparable", "x.narrowed")),
     entry(*_guard("bounded", "$x <= $x_literal", "x.value x.number")),
     entry(*_guard("identical", "$x is X", "!x.value !x.fresh")),
     entry(*_guard("not_none", "$x is not None")),
@@ -52,6 +54,15 @@ USE = Vocabulary(
     entry("operand_arithmetic", "r = r, $x $arith $index", "x.value x.number"),
     entry("operand_folded", "r = r, -$x $comparison $index, $x ** $index == 1", "x.value x.number"),
     entry("operand_text", 't = "%r"\nr = r, t % $x == t % $x_literal', "x.value x.comparable"),
+    # An operand that has passed for a constant must still be itself.
+    *(
+        entry(f"narrowed_{o}_{name}", code.replace("@", f"${o}"), f"{o}.narrowed")
+        for o in "xy"
+        for name, code in (
+            ("text", 't = "%r"\nr = r, 1 if t % @ == t % @_literal else 2'),
+            ("value", "r = r, @, @ * 1, type(@), @ is True"),
+        )
+    ),
     entry("sign", 't = "%r"\nr = r, t % r < "0"', "r.number"),
     entry("field", 'r = r, getattr(r, "b", None)', "constructor"),
     entry("class_field", "r = r, r.c", "constructor"),

@@ -12,8 +12,19 @@ def _assign(
     name: str, place: str, old: str, new: str, needs: str = "", gives: str = "", **sets: str
 ) -> Entry:
     return entry(
-        name, "$place = $new", needs, f"assignment {gives}", place=place, old=old, new=new, **sets
+        name,
+        "$place = $new",
+        needs,
+        f"assignment releases {gives}",
+        place=place,
+        old=old,
+        new=new,
+        **sets,
     )
+
+
+def _delete(name: str, place: str, needs: str, gives: str = "") -> Entry:
+    return entry(name, "del $place", needs, f"releases {gives}", place=place)
 
 
 def _elsewhere(name: str, namespace: str, needs: str) -> Entry:
@@ -34,9 +45,18 @@ def _operand_changes(o: str) -> tuple[Entry, ...]:
             f"{o}_global", place, old, new, f"{o}.global", f"{o}.replaced", scope=f"global {name}"
         ),
         _assign(f"{o}_in_globals", f'globals()["{name}"]', old, new, f"{o}.global"),
+        _assign(f"{o}_lookalike_name", f'globals()[Str("{name}")]', old, new, f"{o}.global"),
+        _assign(
+            f"{o}_lazy",
+            place,
+            old,
+            '__lazy_import__("math")',
+            f"{o}.global 3.15",
+            scope=f"global {name}",
+        ),
         entry(f"{o}_globals_update", f"globals().update({name}={big}2)", f"{o}.global"),
         _assign(f"{o}_unbound", place, old, "...", f"{o}.unbindable", "outside"),
-        entry(f"{o}_deleted", f"del {place}", f"{o}.deletable !{o}.global"),
+        _delete(f"{o}_deleted", place, f"{o}.deletable !{o}.global"),
         entry(f"{o}_global_deleted", f'del globals()["{name}"]', f"{o}.global"),
         entry(f"{o}_shadowed", f'globals()["B{big}"] = {big}2', f"{o}.builtin"),
         entry(
@@ -73,6 +93,12 @@ _BUILTINS = (
         _FAKE,
         "uses_builtin private",
     ),
+    entry("builtin_deleted", 'del __builtins__["$builtin"]', "uses_builtin private"),
+    _elsewhere(
+        "mapping_builtins",
+        f'{{**globals(), "__builtins__": Lying(hot.__builtins__, "$builtin", {_FAKE})}}',
+        "uses_builtin",
+    ),
     _elsewhere("builtin_elsewhere", f'{{**globals(), "$builtin": {_FAKE}}}', "uses_builtin"),
     _elsewhere(
         "other_builtins",
@@ -99,7 +125,7 @@ _RECEIVER = (
     _assign("class_derived", "X.__class__", "A", "Derived", "x.instance"),
     _assign("attribute_set", "X.$name", "V", "W", "x.instance"),
     _assign("attribute_in_dict", 'vars(X)["$name"]', "V", "W", "x.instance dict"),
-    entry("attribute_deleted", "del X.$name", "x.instance"),
+    _delete("attribute_deleted", "X.$name", "x.instance"),
     entry("dict_replaced", 'X.__dict__ = {"b": 0, "$name": W}', "x.instance dict"),
     entry("dict_subclass", 'X.__dict__ = Lying({"$name": V}, "$name", W)', "x.instance dict"),
     entry("dict_cleared", "vars(X).clear()", "dict !x.class"),
@@ -107,7 +133,7 @@ _RECEIVER = (
     entry("dict_updated", "vars(X).update($name=W)", "dict !x.class"),
     entry("lookalike_key", 'vars(X)[Str("$name")] = W', "dict !x.class"),
     _assign("module_member", "X.$member_key", "M", "M2", "x.module"),
-    entry("module_member_deleted", "del X.$member_key", "x.module"),
+    _delete("module_member_deleted", "X.$member_key", "x.module"),
     entry("module_getattr", f"X.__getattr__ = {_ANSWER}\ndel X.$name", "x.module"),
     _assign(
         "module_class",
@@ -119,9 +145,9 @@ _RECEIVER = (
 )
 
 _TYPE = (
-    _assign("member_replaced", "$holder.$member_key", "M", "M2", "class"),
-    _assign("member_retyped", "$holder.$name", "M", "$override", "class"),
-    entry("member_deleted", "del $holder.$member_key", "class"),
+    _assign("member_replaced", "$holder.$member_key", "M", "M2", "class", "on_type"),
+    _assign("member_retyped", "$holder.$name", "M", "$override", "class", "on_type"),
+    _delete("member_deleted", "$holder.$member_key", "class", "on_type"),
     entry("member_shadowed", "A.$name = $override", "class"),
     _assign("mark_changed", "A.c", "1", "$stranger", "class"),
     entry("hook_added", f"$holder.$hook = {_ANSWER}", "class"),
@@ -137,6 +163,13 @@ _TYPE = (
     _assign("renamed", "A.__name__", '"A"', '"Renamed"', "class"),
     entry("allocator_added", f"A.__new__ = {_ANSWER}", "constructor"),
     entry("metaclass_member", "Meta.$name = $override", "meta"),
+    entry("metaclass_member_deleted", "del Meta.$name", "meta on_class"),
+    entry("metaclass_descriptor_gains_set", "Knob.__set__ = note", "knob"),
+    entry(
+        "metaclass_rebased",
+        'Meta.__bases__ = (type("New", (type,), {"$name": $override}),)',
+        "meta",
+    ),
     entry("metaclass_hook", f"Meta.$meta_hook = {_ANSWER}", "meta"),
     _assign(
         "metaclass_swapped",
@@ -181,12 +214,21 @@ _FUNCTION = (
     entry("cell_emptied", "del impl.__closure__[0].cell_contents", "function cell"),
     _assign("answer_rebound", "V", "V", "W", "function reads_v", scope="global V"),
     entry("answer_deleted", 'del globals()["V"]', "function reads_v"),
+    _assign("foreign_global", 'SPACE["V"]', "V", "W", "function foreign reads_v"),
+    _assign(
+        "foreign_builtin",
+        'impl.__builtins__["abs"]',
+        "abs",
+        "str",
+        "function foreign reads_builtin",
+    ),
+    entry("callee_builtin_shadowed", 'impl.__globals__["abs"] = str', "function reads_builtin"),
     entry("function_renamed", 'impl.__qualname__ = "renamed"', "function"),
     # Some inlined calls check the limit only when the data stack's chunk is full. That is late,
     # not wrong, so go past the largest chunk that the worker makes.
     entry(
         "recursion_deepened",
-        "DEPTH[1] = 20000\nsys.setrecursionlimit(200)",
+        "DEPTH[1] = 20000\nsys.setrecursionlimit(150)",
         "recursive",
         "outside deep",
         def_LIMIT="LIMIT = sys.getrecursionlimit()",
@@ -235,7 +277,14 @@ DISTURBANCE = Vocabulary(
     entry("sibling_attribute", "A($args).$name = W", "x.instance"),
     entry("class_reassigned", "X.__class__ = B\nX.__class__ = A", "x.instance"),
     entry("class_touched", "A.z = 0", "class"),
-    entry("versions_exhausted", "for k in range(1010): A.z = A.c", "class"),
+    entry("versions_exhausted", "wear($worn, 1010)", "class"),
+    entry("versions_running_out", "wear($worn, 998)", "class"),
+    entry("twins_exhausted", "wear(A, 1010)\nwear(B, 1010)", "class"),
+    entry(
+        "twins_unversioned",
+        "impl.__code__ = impl.__code__\nother_impl.__code__ = other_impl.__code__",
+        "function",
+    ),
     entry("bases_reassigned", "A.__bases__ = A.__bases__", "class"),
     entry("code_reassigned", "impl.__code__ = impl.__code__", "function"),
     entry("hot_code_copied", "hot.__code__ = hot.__code__.replace()"),
@@ -254,11 +303,15 @@ HISTORY = Vocabulary(
     # With its other names gone, a replaced object dies, and a borrowed reference to it dangles.
     entry("orphaned_member", "globals().update(M=None, impl=None, V=0)", "class !lifetime"),
     entry("orphaned_operand", "globals().update(X=None)", "x.replaced !lifetime", "orphaned"),
+    entry("worn_out", "wear($worn, 1010)", "class"),
     entry("disturbed", "try:\n    $disturbance\nexcept Exception:\n    pass"),
+    # Types are numbered from 2**17, and code from 1. This makes live functions of those numbers.
+    entry("versions_overlap", "HOARD.append(crowd(127000))", "class function called !starved"),
 )
 
 VOCABULARIES = (
     *(CHANGE, DISTURBANCE, HISTORY),
+    words("worn", "A", "$holder"),
     words("override", "W", "property(lambda self: W)", _ANSWER, "None", "Active()"),
     words(
         "hook",

@@ -32,6 +32,7 @@ _DEFAULTS = {
     "holds": "$member_key = M",
     "double_holds": "$member_key = M2",
     "caught": "e",
+    "meta_members": "pass",
     "work": "$chain",
     "y_cell": "None",
     "cells": "X, $y_cell",
@@ -100,6 +101,8 @@ def _choose_site(draft: Draft) -> str:
         answer = "unknown"
     if "x.value" in draft.traits:
         draft.definitions["W"] = "W = 42"
+    if {"x.value", "x.token"} <= draft.traits or {"x.instance", "watchable"} <= draft.traits:
+        draft.traits.add("x.watchable")
     # Iteration would fall back on __getitem__, and never end.
     if variables["name"] == "__getitem__":
         variables["members"] = "__iter__ = None"
@@ -109,6 +112,7 @@ def _choose_site(draft: Draft) -> str:
 
 def _choose_surroundings(draft: Draft, operands: str) -> None:
     variables = draft.variables
+    draft.pick("variety")
     variables["hosted"] = draft.draw("host")
     variables["functions"] = draft.draw("control")
     for o in operands:

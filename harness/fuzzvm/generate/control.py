@@ -1,12 +1,14 @@
 """The code around the site: its loop, its handler, its size, and what else is observed."""
 
-from fuzzvm.generate.vocabulary import Entry, Vocabulary, entry
+from fuzzvm.generate.vocabulary import Entry, Vocabulary, entry, words
 
 
-def _loop(name: str, loop: str, gives: str = "") -> Entry:
+def _loop(name: str, loop: str, gives: str = "", needs: str = "") -> Entry:
     """A hot function whose `loop` runs the rounds itself."""
     body = f"$hot_scope\n$entry\nout = []\n{loop}\nreturn out[-4:]"
-    return entry(name, "def hot(n, when$params):\n    " + body.replace("\n", "\n    "), gives=gives)
+    return entry(
+        name, "def hot(n, when$params):\n    " + body.replace("\n", "\n    "), needs, gives
+    )
 
 
 def _callee(name: str, collect: str) -> Entry:
@@ -39,9 +41,10 @@ CONTROL = Vocabulary(
     _loop("list", "for i in [*range(n)]:" + _ROUND),
     _loop("tuple", "for i in (*range(n),):" + _ROUND),
     _loop("generator", "for i in relay(range(n)):" + _ROUND),
+    _loop("chained", "for i in chain(pieces(n)):" + _ROUND),
     _loop("nested", "for j in range(0, n, 4):\n    for i in range(j, min(j + 4, n)):" + _NESTED),
     _loop("handling", "try:\n    raise OSError\nexcept OSError:\n    for i in range(n):" + _NESTED),
-    _loop("class_body", "class Scope:\n    for i in range(n):" + _NESTED, "class_body"),
+    _loop("class_body", "class Scope:\n    for i in range(n):" + _NESTED, "class_body", "!parade"),
     _loop(
         "escaping",
         f"try:\n    for i in range(n):{_NESTED}\nexcept Exception as e:\n    out.append($caught)",
@@ -137,6 +140,17 @@ OBSERVATION = Vocabulary(
     _lifetime("class_lifetime", "A", "class"),
     _lifetime("function_lifetime", "impl", "function"),
     _lifetime("token_lifetime", "Y", "y.token"),
+    _lifetime("subject_lifetime", "X", "x.watchable"),
 )
 
-VOCABULARIES = (CONTROL, HANDLER, SIZE, AMBIENCE, OBSERVATION)
+VOCABULARIES = (
+    *(CONTROL, HANDLER, SIZE, AMBIENCE, OBSERVATION),
+    # A loop's rounds, cut into pieces for `yield from`: how uneven they are, and of what kinds.
+    words("extra_cuts", "0", "0, n, 3", "0, n, 5", "n * 3 // 4, n", "max(n - 6, 0), n"),
+    words(
+        "piece",
+        *("[*part]", "(*part,)", "part", "relay(part)", "iter([*part])"),
+        "([*part], (*part,))[part.start & 1]",
+        "([*part], relay(part))[part.start > n - 9]",
+    ),
+)

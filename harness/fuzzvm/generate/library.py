@@ -2,7 +2,7 @@
 
 import re
 
-_MODULES = "builtins collections functools gc math operator sys types warnings weakref"
+_MODULES = "builtins collections functools gc marshal math operator sys types warnings weakref"
 
 _SOURCE = """\
 class Token:
@@ -48,8 +48,38 @@ class Impostor:
         self.cls = cls
     __class__ = property(lambda self: self.cls)
 
-class Meta(type):
+class Spy:
+    def refuse(self, *args):
+        CALLS[0] += 1
+        raise ValueError(CALLS[0])
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __neg__ = refuse
+    __eq__ = __lt__ = __le__ = __gt__ = __ge__ = __bool__ = refuse
+    __len__ = __iter__ = __getitem__ = __setitem__ = __call__ = refuse
+    def __index__(self):
+        self.refuse()
+
+class Fresh:
+    def __iter__(self):
+        yield 1
+        yield 2
+
+class Box:
+    def __init__(self, value):
+        self.value = value
+    def get(self, value):
+        return value
+    def get_or(self, value, other=0):
+        return value
+
+class Heir(Box):
     pass
+
+class Meta(type):
+    $meta_members
+
+class Knob:
+    def __get__(self, instance, owner=None):
+        return "knob"
 
 class Derived(A):
     __slots__ = ()
@@ -97,6 +127,17 @@ def module(**members):
     made = types.ModuleType("m")
     vars(made).update(members)
     return made
+
+def holding(wrapper, callee):
+    return type("Holder", (), {"a": wrapper(callee)})()
+
+def dressed(instance, namespace):
+    try:
+        own = object.__getattribute__(instance, "__dict__")
+        object.__setattr__(instance, "__dict__", namespace or own)
+    except (AttributeError, TypeError):
+        pass
+    return instance
 
 def attributes(instance):
     try:
@@ -157,6 +198,33 @@ def flatten(rows, width=3):
     for row in rows:
         yield from $row_view
 
+def pieces(n):
+    cuts = [*sorted([*range(0, n, 3), *range($extra_cuts)]), n]
+    return [$piece for part in map(range, cuts, cuts[1:])]
+
+def chain(rows):
+    for row in rows:
+        yield from row
+
+def outcome(items):
+    yield (yield from items)
+
+def wear(cls, times):
+    classes, names = [cls] * times, ["z"] * times
+    all(zip(map(setattr, classes, names, names), map(getattr, classes, names)))
+
+def decoys():
+    return [
+        lambda a=0, b=0: 0, lambda a=0, b=0: 1, lambda a=0, b=0: 2, lambda a=0, b=0: 3,
+        lambda a=0, b=0: 4, lambda a=0, b=0: 5, lambda a=0, b=0: 6, lambda a=0, b=0: 7,
+    ]
+
+def crowd(start):
+    collections.deque(map(types.CodeType.replace, [same.__code__] * start), 0)
+    copies = map(marshal.loads, [marshal.dumps(decoys.__code__)] * 455)
+    made = sum(map(operator.call, map(types.FunctionType, copies, [{}] * 455)), [])
+    return made, [*map(operator.call, made)]
+
 def echo(value):
     try:
         yield (yield value)
@@ -193,6 +261,10 @@ async def gather(items):
     return [item async for item in items]
 
 CATCHER = Catcher()
+
+NATIVE = functools.partial(tick)
+
+NAMES = globals()
 
 RARELY = (k % 5 == 4 for k in range(10**9))
 

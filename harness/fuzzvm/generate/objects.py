@@ -15,8 +15,21 @@ OBJECT = Vocabulary(
     "object",
     entry("value", "$x_literal", "!objects", "x.value"),
     entry("instance", "A($args)", "member", "x.instance class", parts=f"{_CLASS} own"),
-    entry("class", "A", "member !special", "x.class class on_class unbound", parts=_CLASS, self=""),
-    entry("metaclass_instance", "A", "member !inherited", "x.class class in_meta", parts=_CLASS),
+    entry(
+        "class",
+        "A",
+        "member !special !instances",
+        "x.class class on_class unbound",
+        parts=_CLASS,
+        self="",
+    ),
+    entry(
+        "metaclass_instance",
+        "A",
+        "member !inherited !instances",
+        "x.class class in_meta",
+        parts=_CLASS,
+    ),
     entry(
         "constructor",
         "A",
@@ -38,7 +51,7 @@ OBJECT = Vocabulary(
     entry(
         "module",
         "module($member_key=M)",
-        "member !special !inherited !classes",
+        "member !special !inherited !classes !instances",
         "x.module dict unbound",
         parts=f"member {_FUNCTION}",
         self="",
@@ -53,12 +66,12 @@ _NO_SLOTS = "__slots__ = ()"
 
 LAYOUT = Vocabulary(
     "layout",
-    entry("plain", gives="dict"),
+    entry("plain", gives="dict watchable"),
     entry("slots", gives="slots", storage='__slots__ = ("b",$slot)', no_storage=_NO_SLOTS),
     entry("empty", needs="!stores", storage=_NO_SLOTS, no_storage=_NO_SLOTS),
     entry(
         "slots_and_dict",
-        gives="slots dict",
+        gives="slots dict watchable",
         storage='__slots__ = ("__dict__", "__weakref__",$slot)',
     ),
     entry("builtin", "", "x.base", "dict builtin", bases="$x_base, ", args="$x_literal"),
@@ -80,6 +93,20 @@ METACLASS = Vocabulary(
     "metaclass",
     entry("none", needs="!in_meta"),
     entry("custom", gives="meta", meta="metaclass=Meta"),
+    # The metaclass has its own say about the name, or about every lookup or call.
+    *(
+        entry(
+            name, "", f"!in_meta {needs}", f"meta {gives}", meta="metaclass=Meta", meta_members=code
+        )
+        for name, needs, gives, code in (
+            ("value", "on_class", "", '$name = "meta"'),
+            ("method", "on_class", "", '$name = lambda *args, **options: "meta"'),
+            ("descriptor", "on_class", "knob", "$name = Knob()"),
+            ("data_descriptor", "on_class", "", '$name = property(lambda cls: "meta", note)'),
+            ("getattr", "on_class", "", '__getattr__ = lambda cls, name: "meta"'),
+            ("call", "constructor", "", "__call__ = lambda *a, **k: type.__call__(*a, **k)"),
+        )
+    ),
 )
 
 
@@ -148,8 +175,16 @@ HOME = Vocabulary(
 )
 
 
+# The members that a fast path for instances serves, and one that always fits.
+_FAST = ("value", "function", "own_value", "slot", "property", "getattribute", "missing")
+
+
 def _member(name: str, code: str, needs: str = "", gives: str = "", **sets: str) -> Entry:
     """`code` wraps the function `$f` or the value `$v`; the double wraps their doubles."""
+    if name not in _FAST:
+        needs += " !instances"
+    if "own" not in gives.split() and name != "missing":
+        needs += " !assigns"
     return entry(
         name,
         "",
@@ -216,6 +251,11 @@ OWN = Vocabulary(
         "member_in_own_dict",
         needs="own dict !fixed_dict",
         setup='X.__dict__ = {"b": 0, "$name": M}',
+    ),
+    entry(
+        "member_among_many",
+        needs="own dict",
+        setup="vars(X).update(dict.fromkeys(map(str, range($many))))\nX.$name = M",
     ),
     entry(
         "assigned_in_own_dict",
@@ -300,6 +340,7 @@ BODY = Vocabulary(
     entry("global", "", "!one_shot", "answers reads_v", does="$answer V"),
     entry("argument", needs="takes_v called !returns", does="$answer v"),
     entry("self", needs="!unbound !endless !returns", does="$answer self"),
+    entry("builtin", "", "!returns", "reads_builtin", does="$answer abs(-7)"),
     entry("class_attribute", needs="class !unbound !opaque !returns", does="$answer self.c"),
     entry("default", needs="extra !returns", does="$answer extra"),
     entry("cell", "", "!one_shot", "answers cell", does="$answer cell"),
@@ -311,7 +352,7 @@ BODY = Vocabulary(
     entry("reads_exception", needs="!returns", does="$answer sys.exception()"),
     entry("declines", needs="special", does="$answer NotImplemented"),
     entry("generates", needs="returns.iterator", does="yield 1\nyield 2"),
-    entry("recurses", needs="function !stores !yields", gives="recursive", does=_RECURSE),
+    entry("recurses", needs="function !stores !yields !parade", gives="recursive", does=_RECURSE),
 )
 
 _IMPL = "$define impl($parameters):\n    $inside\n    $does"
@@ -332,6 +373,27 @@ MAKER = Vocabulary(
         def_impl="impl = make(V)",
         def_other_impl="other_impl = make(W)",
     ),
+    # As if imported: the function has other globals than its caller, and other builtins too.
+    *(
+        entry(
+            f"foreign_{name}",
+            needs=f"reads_{name}",
+            gives="foreign",
+            def_make=_FACTORY,
+            def_SPACE='SPACE = {"V": V, "tick": lambda: tick(), "__builtins__": $private}',
+            def_impl="impl = types.FunctionType(make.__code__, SPACE)(V)",
+            def_other_impl="other_impl = make(W)",
+        )
+        for name in ("v", "builtin")
+    ),
+    entry(
+        "two_builtins",
+        needs="reads_builtin",
+        def_make=_FACTORY,
+        def_SPACE='SPACE = {"tick": int, "__builtins__": {**vars(builtins), "abs": str}}',
+        def_impl="impl = make(V)",
+        def_other_impl="other_impl = types.FunctionType(make.__code__, SPACE)(W)",
+    ),
     entry(
         "two_namespaces",
         needs="reads_v",
@@ -347,6 +409,9 @@ VOCABULARIES = (
     words(
         "lookalike", "True", "Int(1)", "Float(0.0)", 'Str("a")', "Index(1)", "2**30", "2**63", "-1"
     ),
+    # More names than fit among shared keys, in one byte, or in the 16 bits of a cache.
+    words("many", "40", "300", "66000"),
+    words("private", "dict(vars(builtins))", "{**vars(builtins)}"),
     words("almost_int", "Int($int)", "$bool", "Index($index)"),
     Vocabulary(
         "own_value",

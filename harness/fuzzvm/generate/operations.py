@@ -89,6 +89,17 @@ _ATTRIBUTES = (
     _op("import_from", "from math import pi as r\nr += $x", "float int"),
 )
 
+_RECURSIONS = (
+    *(
+        f"def dive({'self, ' * bound}n{spare}):\n    return n and DIVE({passed})\n"
+        f"DIVE = {'types.MethodType(dive, 0)' if bound else 'dive'}"
+        for bound in (False, True)
+        for spare, passed in (("", "n - 1"), (", spare=0", "n - 1"), ("", "n=n - 1"))
+    ),
+    "def DIVE(n):\n    return n and DIVE(*[n - 1])",
+    "class DIVE:\n    def __init__(self, n):\n        n and DIVE(n - 1)",
+)
+
 _CALLS = (
     _op("call", "r = $x()", "nullary", "__call__()", "call"),
     _op("call_arg", "r = $x($y)", _UNARY_CALLS, "__call__(v)", "call"),
@@ -114,11 +125,31 @@ _CALLS = (
         "call objects yields",
         define="async def",
     ),
-    _op("make_function", "r = (lambda a=$x, *, b=$y: (a, b))()", "int,float", result="tuple"),
+    _op(
+        "make_function",
+        "r = (lambda a=$x, *, b=$y: (a, b))()",
+        "int,float token,token",
+        result="tuple",
+    ),
     _op("make_closure", "r = closing($x)($y)", _SUMMANDS),
-    _op("call_many", "r = spread($x, $y, 3, 4, 5)", "int,float", result="tuple"),
+    _op("call_many", "r = spread($x, $y, 3, 4, 5)", "int,float token,token", result="tuple"),
     _op("unbind_cell", "r = unbinding($x)", "int token"),
     _op("unbind_global", "r = publish($x)", "int token"),
+    _op("function_attr", "r = $x.__code__.co_names, $x.__defaults__", "routine", result="pair"),
+    _op(
+        "recurse",
+        "r = DIVE(DEPTH[1]), $x",
+        "int",
+        gives="recursive",
+        result="pair",
+        def_DIVE="$recursion",
+    ),
+    _op(
+        "other_super",
+        'NAMES["super"] = $x if i & 3 == 3 else builtins.super\nr = super(Heir, $y).$inherited',
+        "binary,heir",
+        result="unknown",
+    ),
     _op("make_class", "class C: a = $x\nr = C().a", "int token"),
 )
 
@@ -183,12 +214,16 @@ _ARITHMETIC = (
     _op("add", "r = $x + $y", _SUMMANDS, "__add__(v)"),
     _op("subtract", "r = $x - $y", _NUMBERS, "__sub__(v)"),
     _op("multiply", "r = $x * $y", _NUMBERS, "__mul__(v)", "closed"),
-    _op("repeat", "r = $x * $y", "str,small tuple,index list,index", "__mul__(v)", "closed"),
+    _op(
+        "repeat", "r = $x * $y", "str,small tuple,index list,index", "__mul__(v)", "closed growing"
+    ),
     _op("divide", "r = $x / $y", _NUMBERS, "__truediv__(v)", result="float"),
     _op("floor_divide", "r = $x // $y", _NUMBERS, "__floordiv__(v)"),
     _op("modulo", "r = $x % $y", _NUMBERS, "__mod__(v)"),
-    _op("power", "r = $x ** $y", "int,small float,small float,float", "__pow__(v)", "closed"),
-    _op("shift", "r = $x $shift $y", "int,small", "__lshift__(v)", "closed"),
+    _op(
+        "power", "r = $x ** $y", "int,small float,small float,float", "__pow__(v)", "closed growing"
+    ),
+    _op("shift", "r = $x $shift $y", "int,small", "__lshift__(v)", "closed growing"),
     _op("bitwise", "r = $x $bitop $y", "int,int bool,bool set,set dict,dict", "__or__(v)"),
     _op("reflected_add", "r = $y + $x", _NUMBERS, "__radd__(v)"),
     _op("reflected_divide", "r = $y / $x", _NUMBERS, "__rtruediv__(v)", result="float"),
@@ -314,6 +349,7 @@ _CONTAINERS = (
     _op("repack", "t = $x, $y\n$unpacking", _NUMBERS),
     _op("pass_tuple", "t, r = swap($x, $y)", "int,int float,float token,list"),
     _op("display", "r = $display", "list,dict tuple,dict", result="list"),
+    _op("collect", "r = $collection", "int,token token,token", result="unknown"),
     _op("iterate", "r = 0\nfor t in $x: r = r, t", _ITERABLES, result="tuple", **_ITERATED),
     _op("iterate_sum", "r = $y\nfor t in $x: r = r + t", "range,int list,int tuple,float"),
     _op("iterate_wrapped", "r = [t for t in $wrapper]", _ITERABLES, result="list", **_ITERATED),
@@ -353,6 +389,19 @@ _CONTAINERS = (
         "list range",
         result="tuple",
     ),
+    _op(
+        "delegate_result",
+        "r = [t for t in outcome($x)]",
+        _ITERABLES,
+        result="list",
+        **_ITERATED,
+    ),
+    _op(
+        "delegate_send",
+        "t = outcome(echo($x) if $y else [$x, 2])\nr = next(t), t.send($y), t.close()",
+        "int,small token,bool",
+        result="tuple",
+    ),
     _op("send", "t = echo($x)\nr = next(t), t.send($y)", "int,float", result="tuple"),
     _op("throw", "t = relay(echo($x))\nr = next(t), t.throw($y)", "int,error", result="tuple"),
     _op("await", "r = finish(wait(Pause, $x))", "list tuple", result="list"),
@@ -363,11 +412,70 @@ _CONTAINERS = (
         "list,bool",
         result="list",
     ),
-    _op("syntax", "p, q, r = $x, $y, i\n$syntax", f"{_NUMBERS} list,index dict,key", "a", "closed"),
+    _op(
+        "syntax",
+        "p, q, r = $x, $y, i\n$syntax",
+        f"{_NUMBERS} list,index dict,key",
+        "a",
+        "closed growing",
+    ),
+)
+
+
+def _aimed(name: str, code: str, sorts: str, member: str = "", gives: str = "") -> Entry:
+    return _op(f"parade_{name}", code, sorts, member, f"parade {gives}", result="unknown")
+
+
+_SAME_NUMBERS = "digit,digit float,float"
+_ATTRIBUTE = "objects instances"
+
+# For parades: the operands are those of the fast paths, each about as often as the others.
+_PARADED = (
+    _aimed("arithmetic", "r = $x $fast_arith $y", _SAME_NUMBERS, gives="closed"),
+    _aimed("discard", "$x $arith $y\nr = -$x", _SAME_NUMBERS, gives="closed"),
+    _aimed("concatenate", "r = $x + $y", "ascii,ascii"),
+    _aimed("extend", 'r = "abc"\nr = $x + $y', "ascii,ascii"),
+    _aimed("append", "r = $x\nr += $y", "ascii,ascii", gives="closed"),
+    _aimed("compare", "r = $x $comparison $y", _SAME_NUMBERS),
+    _aimed("equal", "r = $x $equality $y", "ascii,ascii"),
+    _aimed("truth", "r = 1 if $x else 2", "bool none digit list ascii token"),
+    _aimed("contains", "r = $y in $x", "set,key dict,key"),
+    _aimed(
+        "subscript",
+        "r = $x[$y]",
+        "row,position pair,position ascii,position wide,position row,slice mapping,key",
+    ),
+    _aimed("store_item", "$x[$y] = r = 1", "row,position dict,key", gives="stores"),
+    _aimed("unpack", "t, r = $x", "pair row"),
+    _aimed("unpack_three", "t, u, r = $x", "triple"),
+    _aimed(
+        "iterate", "r = 0\nfor t in $x: r = r, t", "row pair ascii generating", gives="iterates"
+    ),
+    _aimed("delegate", "r = [t for t in relay($x)]", "row generating", gives="iterates"),
+    _aimed("send", "t = relay($x)\nr = next(t), t.send($y)", "row,none"),
+    _aimed("async_for", "r = finish(gather($x()))", "streams"),
+    _aimed("call", "r = $x.a($y)", "holders,ascii"),
+    _aimed("call_two", "r = $x.a($y, $y)", "holders,ascii"),
+    _aimed("call_unpacked", "r = $x($unpacked)", "callable,ascii"),
+    _aimed("builtin_method", "r = $x.$builtin_method", "row,digit"),
+    _aimed("super", "r = super($y, $x).$inherited", "heir,heir_class"),
+    _aimed("load_attr", "r = $x.a", "int", "a", _ATTRIBUTE),
+    _aimed("store_attr", "$x.a = r = $y", "int,int", "a", f"{_ATTRIBUTE} stores assigns"),
+    _aimed("method", "r = $x.a()", "int", "a()", _ATTRIBUTE),
+    _aimed("operator", "r = $x + $y", "int,digit", "__add__(v)", _ATTRIBUTE),
 )
 
 VOCABULARIES = (
-    Vocabulary("operation", *_ATTRIBUTES, *_CALLS, *_BUILTINS, *_ARITHMETIC, *_TESTS, *_CONTAINERS),
+    Vocabulary(
+        "operation",
+        *(*_ATTRIBUTES, *_CALLS, *_BUILTINS, *_ARITHMETIC, *_TESTS, *_CONTAINERS, *_PARADED),
+    ),
+    words("fast_arith", "+", "-", "*"),
+    words("unpacked", "*[$y]", "value=$y"),
+    words("builtin_method", "copy()", "count($y)", "append($x.pop())"),
+    words("inherited", "get", "get(1)"),
+    # A function that calls itself in each way that has a fast path.
+    words("recursion", *_RECURSIONS),
     *_SIGNATURES,
     words("arith", "+", "-", "*", "/", "//", "%"),
     words("shift", "<<", ">>"),
@@ -409,6 +517,11 @@ VOCABULARIES = (
         "relay(row)",
     ),
     words("display", "[*$x, *$x]", "(*$x, 1)", "{**$y, 1: $x}", "len({*$x, 1})", "[$x, $y]"),
+    words(
+        "collection",
+        *("[$x, $y]", "($x, $y)", "{1: $x, 2: $y}", "len({$x, $y})", "slice($x, $y)"),
+        *("[t for t in ($x, $y)]", "{1: t for t in ($x, $y)}", "[*($x, $y), $y]", "[$x, $y][:1]"),
+    ),
     words("comprehension", "{t: i for t in $x}", "len({t for t in $x})", "[t for t in $x if t]"),
     words(
         "pattern",

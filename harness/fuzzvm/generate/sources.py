@@ -33,6 +33,8 @@ def _sources(o: str) -> Vocabulary:
             )
             for key, text in sets.items()
         }
+        if name != "argument":  # A parade passes its operands in.
+            needs += " !parade"
         traits = " ".join(f"{o}.{trait}" for trait in gives.split())
         return entry(name, spell(code), spell(needs), traits, **sets)
 
@@ -84,12 +86,18 @@ def _sources(o: str) -> Vocabulary:
             def_get_y="def get_y(*, value=None):\n    return value",
             **_DEFAULTS[o],
         ),
-        source("class_attribute", "Box%.v", "!function", "shared deletable", def_BoxOPERAND=_BOX),
+        source(
+            "class_attribute",
+            "Box%.v",
+            "!function",
+            "shared deletable on_type",
+            def_BoxOPERAND=_BOX,
+        ),
         source(
             "inherited_attribute",
             "BOX%.v",
             "!function",
-            "shared deletable",
+            "shared deletable on_type",
             def_BoxOPERAND=_BOX,
             def_BOXOPERAND="BOX% = Box%()",
             place="Box%.v",

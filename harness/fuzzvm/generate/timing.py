@@ -4,7 +4,8 @@ The hot function runs `n` rounds, and a change made during a call comes in round
 in the loop would leave the trace before the change, so most timings reach it without one.
 """
 
-from fuzzvm.generate.vocabulary import Entry, Vocabulary, entry
+from fuzzvm.generate import parades
+from fuzzvm.generate.vocabulary import Entry, Vocabulary, entry, words
 
 _ANYWHERE = "!local !outside !unguarded"
 _TICK = """\
@@ -21,6 +22,20 @@ class Mortal:
     def __del__(self):
         if PROBE and [r for r in PROBE.pop()() if r is self]:
             SEEN.append("a replaced value was read after its release")"""
+
+
+def _while_releasing(name: str, needs: str) -> Entry:
+    """When the old value dies is up to the tier, so only an impossible answer is recorded."""
+    return entry(
+        name,
+        needs=f"releases !local !outside !inside !stores !x.fresh !recursive {needs}",
+        gives="mortal",
+        def_Mortal=_MORTAL,
+        before="try:\n    $place = Mortal()\nexcept Exception:\n    pass",
+        between="PROBE.append(lambda: run(3, -1$params))\n$attempt\nPROBE.clear()\nobserve(SEEN)",
+        main_scope="$scope",
+    )
+
 
 TIMING = Vocabulary(
     "timing",
@@ -43,6 +58,25 @@ TIMING = Vocabulary(
         middle="try:\n    $place = stage\nexcept Exception:\n    pass",
         hot_scope="$scope",
     ),
+    # It comes and goes all through the warm-up, so nothing can be relied on for long.
+    entry(
+        "flickering",
+        needs="assignment !outside !class_body !parade",
+        gives="twice",
+        def_STAGES="STAGES = ($old), ($new)",
+        top="stage = STAGES[i > 16 and i & 7 > 5]",
+        middle="try:\n    $place = stage\nexcept Exception:\n    pass",
+        hot_scope="$scope",
+    ),
+    # The operand is already on the stack, where it must outlive its place.
+    entry(
+        "mid_expression",
+        needs=f"{_ANYWHERE} x.replaced",
+        gives="during twice",
+        def_tick=_TICK,
+        top=_DUE,
+        middle="$interrupted",
+    ),
     entry(
         "triggered",
         needs=_ANYWHERE,
@@ -59,16 +93,8 @@ TIMING = Vocabulary(
         top=_DUE,
         inside="tick()",
     ),
-    # When the old value dies is up to the tier, so only an impossible answer is recorded.
-    entry(
-        "while_releasing",
-        needs="assignment !local !outside !inside !stores !x.fresh !recursive",
-        gives="mortal",
-        def_Mortal=_MORTAL,
-        before="try:\n    $place = Mortal()\nexcept Exception:\n    pass",
-        between="PROBE.append(lambda: run(3, -1$params))\n$attempt\nPROBE.clear()\nobserve(SEEN)",
-        main_scope="$scope",
-    ),
+    _while_releasing("while_releasing", "!on_type"),
+    _while_releasing("while_releasing_member", "on_type !called"),
 )
 
 
@@ -85,7 +111,7 @@ def _release(name: str, hold: str, code: str) -> Entry:
 TRIGGER = Vocabulary(
     "trigger",
     entry("call", "tick()"),
-    entry("native_call", "NATIVE()", def_NATIVE="NATIVE = functools.partial(tick)"),
+    entry("native_call", "NATIVE()"),
     entry("builtin_call", "max(0, 0, key=tick)"),
     entry("generator", "for t in map(tick, (0,)): pass"),
     entry("collection", "collect(i == when)"),
@@ -96,6 +122,9 @@ TRIGGER = Vocabulary(
     _release("store_key", "held = {0: Fuse()}", "held[0] = None"),
     _release("store_attribute", "held = Token()\nheld.v = Fuse()", "held.v = None"),
     _release("store_slot", "held = Slotted()\nheld.first = Fuse()", "held.first = None"),
+    _release("store_class_attribute", "Slotted.v = Fuse()", "Slotted.v = None"),
+    _release("delete_attribute", "held = Token()\nheld.v = Fuse()", "del held.v"),
+    _release("store_cell", "held = Fuse()\nt = lambda: held", "held = None"),
     _release("frame_exit", "held = [Fuse()]", "ignore(held.pop())"),
     _release("consume", "held = [Fuse()]", "$consumer"),
     _release("weak_callback", "held = Token()\nwatch = weakref.ref(held, tick)", "held = None"),
@@ -144,7 +173,7 @@ _STARVED = f"""\
 {_WARM}
 if testcapi:
     STARVE[:] = testcapi.set_nomemory, testcapi.remove_mem_hooks
-    alive = weakref.ref(Y)
+    alive = weakref.ref($witness)
     hook, sys.unraisablehook = sys.unraisablehook, type
     try:
         run(24, -1$params)
@@ -153,30 +182,58 @@ if testcapi:
     finally:
         testcapi.remove_mem_hooks()
         sys.unraisablehook = hook
-    observe(alive() is Y)"""
+    observe(alive() is $witness)"""
+
+
+def _starved(name: str, witness: str, needs: str) -> Entry:
+    """An error path that releases `witness` once too often kills it, though it is still in use."""
+    return entry(
+        name,
+        _STARVED,
+        f"{needs} !during !unguarded !parade",
+        "starved",
+        witness=witness,
+        def_STARVE="STARVE = [max, int]",
+        work="STARVE[0](i & 3, (i & 3) + 1)\ntry:\n    $chain\nfinally:\n    STARVE[1]()",
+    )
+
 
 PROBING = Vocabulary(
     "probing",
-    entry("once", _USUAL),
-    entry("one_long_call", _probe("WARMUP + 4", "WARMUP + 2"), "during"),
-    entry("rewarmed", f"{_USUAL}\n{_WARM}", "!deep"),
-    entry("twice_warm", f"{_WARM}\n{_USUAL}"),
-    entry("called_often", f"for k in range(WARMUP // 2): run(3, -1$params)\n$between\n{_SHORT}"),
+    entry("once", _USUAL, "!parade"),
+    entry("one_long_call", _probe("WARMUP + 4", "WARMUP + 2"), "during !parade"),
+    # The loop goes on long enough after the change to be compiled again.
+    entry("changed_early", _probe("WARMUP + 4", "WARMUP // 3"), "during !parade !deep"),
+    entry("rewarmed", f"{_USUAL}\n{_WARM}", "!deep !parade"),
+    entry("twice_warm", f"{_WARM}\n{_USUAL}", "!parade"),
+    entry(
+        "called_often",
+        f"for k in range(WARMUP // 2): run(3, -1$params)\n$between\n{_SHORT}",
+        "!parade",
+    ),
     entry(
         "undone",
         f"{_USUAL}\n{_UNDO}\n{_SHORT}",
-        "assignment !inside",
+        "assignment !inside !parade",
         def_ORIGINAL="ORIGINAL = $old",
         main_scope="$scope",
     ),
     entry(
-        "starved",
-        _STARVED,
-        "y.token !during !unguarded",
-        "starved",
-        def_STARVE="STARVE = [max, int]",
-        work="STARVE[0](i & 3, (i & 3) + 1)\ntry:\n    $chain\nfinally:\n    STARVE[1]()",
+        "parade",
+        f"{_WARM}\nobserve([run(2, -1, *each) for each in PARADE])\n$between\n{_SHORT}",
+        "parade",
+        def_PARADE="PARADE = $parade",
     ),
+    _starved("starved", "Y", "y.token"),
+    _starved("subject_starved", "X", "x.watchable"),
 )
 
-VOCABULARIES = (TIMING, TRIGGER, CONSUMER, PROBING)
+VOCABULARIES = (
+    *(TIMING, TRIGGER, CONSUMER, PROBING, *parades.VOCABULARIES),
+    words(
+        "interrupted",
+        "first = first, $x_load, NATIVE()",
+        "u, t = $x_load, NATIVE()\nfirst = first, u",
+        "first = first, swap($x_load, NATIVE())",
+    ),
+)

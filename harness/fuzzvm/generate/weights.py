@@ -9,13 +9,23 @@ _SOURCES: dict[str, float] = {
 }
 _TWINS: dict[str, float] = {
     "same_sort": 4, "stranger": 2, "negated": 3, "other_class": 3, "other_function": 3,
+    "equal_float": 3.9, "equal_number": 3,
 }
 _REBINDINGS: dict[str, float] = {
     "local": 9, "shared": 6, "in_frame": 12, "global": 4, "unbound": 5, "other_closure": 3,
     "shadowed": 2, "other_globals": 0.6, "mapping_globals": 0.3, "cloned_function": 0.4,
-    "global_deleted": 0.5, "globals_update": 0.5,
+    "global_deleted": 0.5, "lookalike_name": 0.5, "lazy": 0.5, "globals_update": 0.5,
 }
 _PROPER = "int", "small", "index", "float", "bool", "none", "str", "type"
+
+# By the number of fast paths that each reaches.
+_PARADES: dict[str, float] = {
+    "arithmetic": 7, "discard": 0.8, "concatenate": 1, "extend": 1, "append": 1, "compare": 2.5,
+    "equal": 1.2, "truth": 3, "contains": 1.2, "subscript": 6, "store_item": 1.2, "unpack": 1.5,
+    "unpack_three": 0.7, "iterate": 2.5, "delegate": 1.2, "send": 0.7, "async_for": 0.6,
+    "call": 12, "call_two": 6, "call_unpacked": 4, "builtin_method": 2.5, "super": 1.2,
+    "load_attr": 6, "store_attr": 4, "method": 3, "operator": 1,
+}
 
 _TABLE: dict[str, dict[str, float]] = {
     "operation": {
@@ -26,13 +36,15 @@ _TABLE: dict[str, dict[str, float]] = {
         "len": 2, "isinstance": 2, "append": 3, "concatenate": 2, "append_new": 1.5, "syntax": 3,
         "make_class": 0.1, "import_from": 0.3, "template": 0.3, "except": 0.5, "except_star": 0.2,
         "async_for": 0.6, "async_for_any": 0.3, "await": 0.6, "throw": 0.5,
+        "recurse": 4, "other_super": 1, "function_attr": 0.5,
+        **{f"parade_{name}": weight for name, weight in _PARADES.items()},
     },
     "object": {
         "value": 8, "instance": 6, "class": 2, "metaclass_instance": 0.5, "module": 0.8,
         "constructor": 7, "function": 8, "method": 5,
     },
     "layout": {"plain": 6, "slots": 2.5, "builtin": 1.5, "exception": 1.2, "namespace": 0.3},
-    "metaclass": {"none": 2.5},
+    "metaclass": {"none": 3.5, "custom": 1.5, "value": 0.4, "method": 0.3, "getattr": 0.3},
     "home": {"own": 5, "base": 2, "distant_base": 0.5, "mixin": 0.5, "custom_mro": 2},
     "member": {
         "function": 7, "value": 7, "own_value": 6, "slot": 12, "inherited": 3, "undefined": 8,
@@ -40,7 +52,8 @@ _TABLE: dict[str, dict[str, float]] = {
         "staticmethod": 0.6, "bound": 0.4, "computed": 0.3, "builtin": 0.3, "missing": 0.3,
         "borrowed_method": 0.3,
     },
-    "own": {"none": 4, "member": 2, "assigned_in_own_dict": 0.5},
+    "own": {"none": 4, "member": 2, "member_in_own_dict": 1.8, "assigned_in_own_dict": 1.5},
+    "many": {"40": 100, "300": 30, "66000": 1},
     "payload": {
         "int": 2, "token": 4, "own_instance": 4, "small": 0.3, "index": 0.3, "iterator": 12,
         "str_subclass": 4, "int_subclass": 3, "float_subclass": 3,
@@ -50,9 +63,11 @@ _TABLE: dict[str, dict[str, float]] = {
     "body": {
         "constant": 4, "global": 3, "default": 6, "initializes": 6, "generates": 4,
         "declines": 0.4, "self": 0.5, "raises": 0.6, "reads_exception": 0.3,
-        "inspects_caller": 0.5,
+        "inspects_caller": 0.5, "recurses": 0.35,
     },
-    "maker": {"separate": 5, "two_namespaces": 2},
+    "maker": {"separate": 5, "two_namespaces": 2, "two_builtins": 2, "foreign_builtin": 4},
+    "variety": {"one_change": 20},
+    **{f"{o}_edges": {"type": 0.01} for o in "xy"},
     "host": {"module": 12, "factory": 4, "private_factory": 0.4},
     "x_source": _SOURCES,
     "y_source": _SOURCES | {"constant": 10},
@@ -69,6 +84,7 @@ _TABLE: dict[str, dict[str, float]] = {
     "guard": {"none": 22, "equal": 8, "equal_y": 3, "truth": 2, "alternate": 0.4, "rare": 0.7},
     "use": {
         "none": 14, "type": 2, "operand_folded": 4, "operand_text": 5, "field": 6, "text": 0.5,
+        **{f"narrowed_{o}_text": 13 for o in "xy"}, **{f"narrowed_{o}_value": 6 for o in "xy"},
     },
     "echo": {"again": 12},
     "control": {
@@ -78,13 +94,15 @@ _TABLE: dict[str, dict[str, float]] = {
         "native_caller": 0.4,
     },
     "handler": {"except": 30},
-    "size": {"small": 150, "long_body": 2, "many_locals": 0.5, "many_names": 0.7},
+    "size": {"small": 150, "long_body": 1, "many_locals": 0.5, "many_names": 0.7},
     "change": {
         **{f"{o}_{name}": weight for o in "xy" for name, weight in _REBINDINGS.items()},
         "none": 0.5, "traced": 0.06, "profiled": 0.03,
-        "builtin_shadowed": 4, "builtin_replaced": 30,
+        "builtin_shadowed": 4, "builtin_replaced": 30, "builtin_deleted": 3,
+        "foreign_global": 8, "foreign_builtin": 8, "callee_builtin_shadowed": 5,
+        "metaclass_member": 2, "metaclass_descriptor_gains_set": 8,
         "class_swapped": 3, "member_replaced": 4, "module_member": 4, "module_class": 3,
-        "renamed": 0.2, "class_faked": 0.4, "mro_recomputed": 0.5,
+        "allocator_added": 4, "renamed": 0.2, "class_faked": 0.4, "mro_recomputed": 0.5,
         "own_instance_class": 12, "own_instance_gains_get": 4,
         "value_class": 6, "value_gains_get": 3, "value_gains_set": 2, "wrapper_reinitialized": 3,
         "code_replaced": 2, "cell_replaced": 4, "answer_rebound": 3, "function_renamed": 0.2,
@@ -93,19 +111,26 @@ _TABLE: dict[str, dict[str, float]] = {
     },
     "disturbance": {
         "dict_materialized": 3, "dict_copied": 3, "versions_exhausted": 0.2, "collected": 0.3,
-        "hot_code_copied": 0.3,
+        "hot_code_copied": 0.3, "versions_running_out": 0.15, "twins_exhausted": 0.1,
     },
-    "history": {"none": 12, "disturbed": 2.5, "orphaned_member": 1.5, "orphaned_operand": 3},
+    "history": {
+        "none": 12, "disturbed": 2.5, "orphaned_member": 1.5, "orphaned_operand": 3,
+        "versions_overlap": 0.015, "worn_out": 0.6,
+    },
     "timing": {
         "between": 7, "before": 1.5, "staged": 2.5, "triggered": 3, "in_member": 1.5,
-        "while_releasing": 0.6,
+        "flickering": 0.8, "mid_expression": 2, "while_releasing": 0.6, "while_releasing_member": 3,
     },
     "trigger": {"call": 3, "native_call": 2, "store_local": 4, "consume": 5},
-    "probing": {"once": 10, "one_long_call": 6, "rewarmed": 1.5, "undone": 2, "starved": 4},
+    "probing": {
+        "once": 10, "one_long_call": 6, "rewarmed": 1.5, "undone": 2, "starved": 4,
+        "subject_starved": 0.4, "changed_early": 4,
+    },
     # Each hang that a due collection causes costs a whole time limit.
     "ambience": {"quiet": 70, "collection_always_due": 0.15},
     "observation": {
         "answers": 20, "calls": 60, "subject": 2, "attributes": 4, "function_lifetime": 0.4,
+        "subject_lifetime": 0.5,
     },
 }
 # fmt: on
