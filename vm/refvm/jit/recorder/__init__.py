@@ -24,7 +24,8 @@ _LONGEST = 600
 
 def check_names() -> list[str]:
     """The checks that the JIT adds to those of the quick tier."""
-    return [*operations.borrowed_guards(), *written_out()]
+    unused = {*control.UNUSED, *variables.UNUSED}
+    return [*operations.borrowed_guards(), *[name for name in written_out() if name not in unused]]
 
 
 def record(trace: Recording) -> Signal:

@@ -3,6 +3,7 @@
 from types import GeneratorType
 from typing import Any
 
+from ...dialects.current import DIALECT
 from ...host.generators import SUSPENDED, state_of
 from ...interpreter.frame import NULL, Frame, Signal
 from ...quickening import inlining
@@ -13,6 +14,12 @@ from .operations import MEGAMORPHIC, translate
 from .recording import Finish, Level, Recording, Translator, UntraceableError, translates
 
 TRANSLATORS: dict[str, Translator] = {}
+_OF_VIRTUAL_ITERATORS = (
+    *("trace.iterable_type", "trace.iterator_is_virtual", "trace.sends_none"),
+    *("trace.sequence_ended", "trace.sequence_goes_on"),
+)
+# The guards here that this dialect has no use for.
+UNUSED = _OF_VIRTUAL_ITERATORS if DIALECT.receiver_slots == 1 else ()
 
 
 @translates(TRANSLATORS, "JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_BACKWARD_NO_INTERRUPT")

@@ -4,10 +4,13 @@ Where CPython would specialize for the values at hand, the specialization's guar
 written down. Guards that only mirror CPython's representation are left out.
 """
 
+import functools
+from types import CodeType
+
 from ...interpreter.definitions import Operation
 from ...quickening.adaptive import chooser_of
 from ...quickening.definitions import Choice, Family, Guard, Specialization
-from ...quickening.families import FAMILIES
+from ...quickening.families import FAMILIES, subscript
 from ..pool import NOTHING
 from ..uops import name_of
 from .recording import Finish, Recording, Translator, UntraceableError, frame_operand, translates
@@ -19,7 +22,9 @@ MEGAMORPHIC = 5
 
 _CHOOSERS = {family.name: chooser_of(family) for family in FAMILIES if family.counted}
 # The families whose specializations are recorded as they are defined.
-_BORROWED = {"BINARY_OP", "BINARY_SUBSCR", "COMPARE_OP", "LOAD_SUPER_ATTR", "STORE_SUBSCR"}
+_BORROWED = {"BINARY_OP", "BINARY_SUBSCR", "COMPARE_OP", "LOAD_SUPER_ATTR"}
+# The action of these is right for any operands, and no pass has a cheaper form of it.
+_UNGUARDED = (subscript.DICT, subscript.LIST_SLICE, *subscript.store.members)
 # These look into their frame, or leave a mark on it, in ways that a stand-in cannot serve.
 _NEED_THEIR_FRAME = {
     "CHECK_EG_MATCH",
@@ -45,20 +50,26 @@ def specialization_for(trace: Recording) -> Specialization | None:
     return member if type(member) is Specialization else None
 
 
+@functools.cache
+def _compiled(expression: str) -> CodeType:
+    return compile(expression, "<refvm input>", "eval")
+
+
 def _input(trace: Recording, family: Family, name: str) -> int:
     """The operand for a parameter of one of the family's guards."""
     if name == "oparg":
         return trace.pool.literal(trace.step.oparg)
-    found: int = eval(family.inputs[name], {"stack": trace.stack, "oparg": trace.step.oparg})
+    found: int = eval(
+        _compiled(family.inputs[name]), {"stack": trace.stack, "oparg": trace.step.oparg}
+    )
     return found
 
 
 def _guards_of(member: Specialization) -> dict[str, Guard]:
-    """The guards that a trace takes from `member`, by name. With none, it does without its action.
-
-    With nothing but mirrors, an action could meet any operand; the generic operation is for that.
-    """
+    """The guards that a trace takes from `member`, by name."""
     if member.family.name not in _BORROWED or not member.action.operation or member.audits:
+        return {}
+    if member in _UNGUARDED:
         return {}
     return {f"trace.{member.name_of(each)}": each for each in member.guards if not each.mirror}
 
@@ -111,7 +122,8 @@ def translate(trace: Recording) -> Finish:
     """The translator of every instruction that has none of its own."""
     name = trace.step.name
     member = specialization_for(trace)
-    if member and member.action.operation and _guards_of(member):
+    # With nothing but mirrors, an action could meet any operand; the generic operation is for that.
+    if member and member.action.operation and (_guards_of(member) or member in _UNGUARDED):
         write_guards(trace, member)
         write_operation(trace, member.action.operation)
         trace.handler = member.action.handler

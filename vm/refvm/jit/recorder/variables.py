@@ -1,5 +1,6 @@
 """Recording constants, stack shuffles, variables and globals."""
 
+import types
 from collections.abc import Callable
 
 from ...interpreter.frame import NULL
@@ -11,6 +12,9 @@ from .operations import specialization_for
 from .recording import Finish, Recording, Translator, UntraceableError, frame_operand, translates
 
 TRANSLATORS: dict[str, Translator] = {}
+_LAZY_IMPORTS = hasattr(types, "LazyImportType")
+# The guards here that this dialect has no use for.
+UNUSED = () if _LAZY_IMPORTS else ("trace.global_not_lazy",)
 
 
 def constant(trace: Recording, index: int) -> int:
@@ -167,5 +171,6 @@ def _load_global(trace: Recording) -> None:
             trace.guard("trace.builtin_not_hidden", "lacks_name", globals, name)
         is_global = chosen is load_global.LOAD_GLOBAL_MODULE
         value = trace.value("named_value", globals if is_global else builtins, name)
-        trace.guard("trace.global_not_lazy", "is_no_placeholder", value)
+        if _LAZY_IMPORTS:
+            trace.guard("trace.global_not_lazy", "is_no_placeholder", value)
     trace.stack.extend([value, NOTHING] if trace.step.oparg & 1 else [value])
