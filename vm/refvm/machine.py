@@ -1,5 +1,6 @@
 """The machine: what the worker sees of the VM."""
 
+import functools
 import importlib
 import sys
 from collections.abc import Sequence
@@ -36,6 +37,7 @@ _CHECK_LISTS = {
 _KNOWN_OPCODES = {OPCODES[name] for name in ("CACHE", *DIALECT.instructions) if name in OPCODES}
 
 
+@functools.cache
 def load_tier(name: str) -> type[Tier]:
     if name not in TIERS:
         raise UnsupportedError(f"the VM has no tier {name!r}, only {', '.join(TIERS)}")

@@ -8,7 +8,7 @@ from ..interpreter.definitions import Instruction
 from .rules import Rules
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Wording:
     """Error messages that changed between versions."""
 
@@ -18,7 +18,7 @@ class Wording:
     pattern_needs_class: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Dialect:
     # By name. Those that the version has no opcode for are ignored.
     instructions: Mapping[str, Instruction]

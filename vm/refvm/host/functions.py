@@ -4,7 +4,7 @@ from collections.abc import Callable
 from types import CodeType, FunctionType
 from typing import Any
 
-from .memory import WORD, Member, c_method, expect, field
+from .memory import WORD, Member, c_method, expect, field, getter_of
 from .primitives import primitive
 
 _make_function = primitive("MAKE_FUNCTION", inputs=1)
@@ -21,7 +21,7 @@ expect(_VERSION.__get__(FunctionType(field.__code__, {})) == 0, "func_version")
 expect(_VERSION.__get__(lambda: None) > 0, "func_version")
 
 # The guard of every specialized call. CPython clears it when the code or the defaults change.
-version_of: Callable[[FunctionType], int] = _VERSION.__get__
+version_of: Callable[[FunctionType], int] = getter_of(_VERSION)
 set_version: Callable[[FunctionType, int], None] = _VERSION.__set__
 
 

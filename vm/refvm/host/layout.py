@@ -8,6 +8,7 @@ import ctypes
 import itertools
 import sys
 from collections.abc import Callable
+from struct import Struct
 from types import BuiltinFunctionType, MemberDescriptorType, MethodDescriptorType, ModuleType
 from typing import Any
 
@@ -84,6 +85,10 @@ _GENERAL_KEYS, _UNICODE_KEYS, _SPLIT_KEYS = 0, 1, 2
 _next_keys_version = itertools.count(1 << 30).__next__
 
 keys_of: Callable[[dict[Any, Any]], int] = field_reader(dict, _HEAD + 2 * WORD, Member.POINTER)
+# An address is too large an int for the host's quick arithmetic, so fields are read together.
+_kind_and_version = Struct(f"{WORD + 2}xBi").unpack_from
+_index_kind_and_count = Struct(f"{WORD + 1}xBB{WORD + 5}xn").unpack_from
+_word = Struct("P").unpack_from
 
 
 def has_string_keys(keys: int) -> bool:
@@ -102,15 +107,15 @@ def is_split(keys: int) -> bool:
 
 def keys_version(keys: int) -> int:
     """Zero from any insertion or deletion until the next `assign_keys_version`."""
-    return INTS[(keys + WORD + 4) // 4]
+    version: int = _kind_and_version(BYTES, keys)[1]
+    return version
 
 
 def has_entries_of(namespace: Any, version: int) -> bool:
     """Whether `namespace` is a dict whose keys have this version, and hold their own values."""
     if type(namespace) is not dict:
         return False
-    keys = keys_of(namespace)
-    return INTS[(keys + WORD + 4) // 4] == version and BYTES[keys + WORD + 2] == _UNICODE_KEYS
+    return _kind_and_version(BYTES, keys_of(namespace)) == (_UNICODE_KEYS, version)
 
 
 def assign_keys_version(keys: int) -> int:
@@ -121,18 +126,18 @@ def assign_keys_version(keys: int) -> int:
 
 def _key_slots(keys: int) -> range:
     """Where in WORDS the key of each entry is. Only general keys store a hash before it."""
-    first = (keys + 4 * WORD + (1 << BYTES[keys + WORD + 1])) // WORD
-    width = 2 if has_string_keys(keys) else 3
-    return range(first + width - 2, first + width * WORDS[keys // WORD + 3], width)
+    log2_index_bytes, kind, count = _index_kind_and_count(BYTES, keys)
+    first = (keys + (4 * WORD + (1 << log2_index_bytes))) // WORD
+    width = 3 if kind == _GENERAL_KEYS else 2
+    return range(first + width - 2, first + width * count, width)
 
 
 def key_is_at(keys: int, index: int, name: str) -> bool:
     """Whether entry `index` has this very string as its key."""
-    if BYTES[keys + WORD + 2] == _GENERAL_KEYS:
-        slots = _key_slots(keys)
-        return index < len(slots) and WORDS[slots[index]] == id(name)
-    first = (keys + (1 << BYTES[keys + WORD + 1])) // WORD + 4  # Every global's audit comes here.
-    return index < WORDS[keys // WORD + 3] and WORDS[first + 2 * index] == id(name)
+    log2_index_bytes, kind, count = _index_kind_and_count(BYTES, keys)
+    word = 3 * index + 5 if kind == _GENERAL_KEYS else 2 * index + 4
+    offset = (1 << log2_index_bytes) + WORD * word
+    return index < count and _word(BYTES, keys + offset) == (id(name),)
 
 
 def key_index(keys: int, name: str) -> int:

@@ -82,6 +82,7 @@ def c_address(name: str) -> int:
 
 _new_member = c_function("PyDescr_NewMember", OBJECT, OBJECT, POINTER)
 _new_method = c_function("PyDescr_NewMethod", OBJECT, OBJECT, POINTER)
+_new_builtin = c_function("PyCMethod_New", OBJECT, POINTER, OBJECT, OBJECT, POINTER)
 _leak = c_function("Py_IncRef", None, OBJECT)
 
 
@@ -98,9 +99,20 @@ def field(owner: type, offset: int, kind: Member) -> MemberDescriptorType:
     return descriptor
 
 
+# A member descriptor's tp_descr_get takes (descriptor, instance) and ignores its third argument.
+_member_get = c_function("PyType_GetSlot", POINTER, OBJECT, INT)(MemberDescriptorType, 54)
+_GETTER = _permanent(_MethodDef(b"getter", _member_get, _METH_O, None))
+
+
+def getter_of(member: MemberDescriptorType) -> Callable[[Any], Any]:
+    """`member.__get__` as a builtin of one argument, which the host calls three times as fast."""
+    getter: Callable[[Any], Any] = _new_builtin(_GETTER, OBJECT(member), OBJECT(None), None)
+    return getter
+
+
 def reader(owner: type, offset: int, kind: Member) -> Callable[[Any], Any]:
     """A function that reads the field at `offset` in an instance of `owner`."""
-    return field(owner, offset, kind).__get__
+    return getter_of(field(owner, offset, kind))
 
 
 def c_method(name: str, owner: type, *, binary: bool = False) -> Callable[..., Any]:
@@ -130,7 +142,6 @@ def expect(condition: bool, what: str) -> None:
         raise UnsupportedError(f"{what} is not where the VM expects it in this build")
 
 
-_new_builtin = c_function("PyCMethod_New", OBJECT, POINTER, OBJECT, OBJECT, POINTER)
 _BUILTIN_DEFINITIONS: dict[str, int] = {}
 # What each look-alike stands for, by the address of its PyMethodDef.
 MODELS: dict[int, Callable[..., Any]] = {}

@@ -14,7 +14,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from sys import _getframe  # The real one: a machine swaps the attribute.
 from types import CellType, CodeType, FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 from .assembler import Assembler, Assembly
 from .frames import LINE_OFFSET
@@ -49,8 +49,7 @@ class Entries:
     throw: Callable[..., tuple[Outcome, Any]]  # (frame, exception)
 
 
-@dataclass(frozen=True, slots=True)
-class _Shape:
+class _Shape(NamedTuple):
     """All that a stub's bytecode depends on."""
 
     own: int
@@ -68,6 +67,8 @@ _NONE, _YIELDED, _DELEGATED, _CALL, _BEGIN, _SEND, _THROW, _PAYLOAD = range(8)
 
 def variables_of(code: CodeType) -> tuple[str, ...]:
     """The names of a frame's own slots, in order. Free variables follow them."""
+    if not code.co_cellvars:
+        return code.co_varnames
     return code.co_varnames + tuple([n for n in code.co_cellvars if n not in code.co_varnames])
 
 

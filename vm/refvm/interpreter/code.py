@@ -3,7 +3,7 @@
 import opcode
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import batched
+from itertools import batched, compress
 from types import CodeType
 from typing import TYPE_CHECKING, Any
 
@@ -48,7 +48,9 @@ class Code:
         self.machine = machine
         self.dialect = machine.dialect
         self.units: list[Any] = list(original.co_code)
-        for number in set(self.units[::2]) - machine.opcodes:
+        # One a code unit, and zero in inline caches.
+        self.opcodes = original.co_code[::2]
+        for number in set(self.opcodes) - machine.opcodes:
             name = NAMES.get(number, f"opcode {number}")
             raise UnsupportedError(f"{original.co_qualname} uses {name}, which the VM lacks")
         self.names = original.co_names
@@ -70,16 +72,12 @@ class Code:
 
     def find(self, name: str) -> int:
         """The offset of the first instruction called `name`, or -1."""
-        at = self.original.co_code[::2].find(OPCODES[name])
+        at = self.opcodes.find(OPCODES[name])
         return 2 * at if at >= 0 else -1
 
     def offsets(self) -> list[int]:
         """The offset of each instruction."""
-        found, at = [], 0
-        while at < len(self.units):
-            found.append(at)
-            at += SIZES[self.units[at]]
-        return found
+        return list(compress(range(0, len(self.units), 2), self.opcodes))
 
     def name_at(self, offset: int) -> str:
         """The base name of the instruction at `offset`."""

@@ -111,7 +111,7 @@ class Stop(Enum):
     BEGIN = "begin"  # RETURN_GENERATOR
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # A frozen one takes three times as long to make.
 class Unwind:
     """Look for a handler of `error`, which gets no new traceback entry."""
 

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from ..host.frames import CURRENT
 from ..host.hiding import PRIVATE_BUILTINS, VISIBLE
@@ -51,10 +51,15 @@ _UNMATCHABLE = {
     "_opcode": {"get_executor": BYTECODE},
 }
 _STACK_WALKERS = {"sys": ("_getframe", "_getframemodulename"), "warnings": ("warn",)}
+# By the id of the builtin, which its look-alike keeps alive.
+_DOUBLES: dict[int, Callable[..., Any]] = {}
 
 
 class Watch:
     """The swapped builtins of one machine."""
+
+    # The one that the look-alikes tell. They take long to make, so all machines share them.
+    active: ClassVar["Machine | None"] = None
 
     def __init__(self, machine: "Machine") -> None:
         self._machine = machine
@@ -68,38 +73,47 @@ class Watch:
             if module is None:
                 continue
             self._waiting.discard(name)
+            Watch.active = self._machine
             for attribute, reason in _UNMATCHABLE.get(name, {}).items():
-                self._swap(module, attribute, partial(self._unmatchable, reason))
+                self._swap(module, attribute, _unmatchable, reason)
             for attribute in _STACK_WALKERS.get(name, ()):
-                self._swap(module, attribute, self._walk_stack)
+                self._swap(module, attribute, _walk_stack, _STACK)
 
     def restore(self) -> None:
+        Watch.active = None
+        self._waiting.clear()
         for module, attribute, builtin, double in self._swapped:
             if getattr(module, attribute, None) is double:
                 setattr(module, attribute, builtin)
 
-    def _swap(self, module: Any, attribute: str, replacement: Callable[..., Any]) -> None:
+    def _swap(self, module: Any, attribute: str, action: Callable[..., Any], reason: str) -> None:
         if (builtin := getattr(module, attribute, None)) is not None:
-            double = as_builtin(partial(replacement, builtin), builtin)
+            if id(builtin) not in _DOUBLES:
+                _DOUBLES[id(builtin)] = as_builtin(partial(action, reason, builtin), builtin)
+            double = _DOUBLES[id(builtin)]
             self._swapped.append((module, attribute, builtin, double))
             setattr(module, attribute, double)
 
-    def _unmatchable(self, reason: str, builtin: Any, /, *args: Any, **keywords: Any) -> Any:
-        if reason is not _TRACING or not args or args[-1]:  # Switching it off is harmless.
-            self._machine.abstain(reason)
-            if builtin.__name__ == "settrace" and not self._machine.hooks:
-                self._machine.set_hooks(LinesForTracers())
-        if builtin.__name__ == "set_nomemory":
-            return None  # The failure would hit the VM's own allocations, and may crash the host.
-        return builtin(*args, **keywords)
 
-    def _walk_stack(self, builtin: Any, /, *args: Any, **keywords: Any) -> Any:
-        if CURRENT.thread.inlined and not VISIBLE:  # If so, it is coverage.py that calls.
-            self._machine.abstain(_STACK)
-        if builtin.__name__ != "_getframe" or keywords or len(args) > 1:
-            return builtin(*args, **keywords)
-        # Depth zero is the running frame even when that is hidden, as this one is.
-        depth = max(range(args[0] if args else 0).stop, 0) + 1
-        while VISIBLE and builtin(depth).f_builtins is PRIVATE_BUILTINS:
-            depth += 1
-        return builtin(depth)
+def _unmatchable(reason: str, builtin: Any, /, *args: Any, **keywords: Any) -> Any:
+    switches_off = reason is _TRACING and args and not args[-1]  # That is harmless.
+    if (machine := Watch.active) and not switches_off:
+        machine.abstain(reason)
+        if builtin.__name__ == "settrace" and not machine.hooks:
+            machine.set_hooks(LinesForTracers())
+    if builtin.__name__ == "set_nomemory":
+        return None  # The failure would hit the VM's own allocations, and may crash the host.
+    return builtin(*args, **keywords)
+
+
+def _walk_stack(reason: str, builtin: Any, /, *args: Any, **keywords: Any) -> Any:
+    # With the VM's frames in view, it is coverage.py that calls.
+    if Watch.active and CURRENT.thread.inlined and not VISIBLE:
+        Watch.active.abstain(reason)
+    if builtin.__name__ != "_getframe" or keywords or len(args) > 1:
+        return builtin(*args, **keywords)
+    # Depth zero is the running frame even when that is hidden, as this one is.
+    depth = max(range(args[0] if args else 0).stop, 0) + 1
+    while VISIBLE and builtin(depth).f_builtins is PRIVATE_BUILTINS:
+        depth += 1
+    return builtin(depth)

@@ -1,5 +1,6 @@
 """The plain tier, and the points at which the upper tiers extend it."""
 
+import functools
 from typing import TYPE_CHECKING, Any
 
 from ..errors import UnsupportedError
@@ -8,11 +9,21 @@ from .definitions import Handler
 from .frame import Frame
 
 if TYPE_CHECKING:
+    from ..dialects.dialect import Dialect
     from ..machine import Machine
 
 
 def _unknown(frame: Frame, stack: list[Any], oparg: int) -> None:
     raise UnsupportedError(f"the VM has no instruction {NAMES.get(frame.units[frame.pc])}")
+
+
+@functools.cache
+def _generic_table(dialect: "Dialect") -> list[Handler]:
+    table: list[Handler] = [_unknown] * 256
+    for number, name in NAMES.items():
+        if instruction := dialect.instructions.get(name):
+            table[number] = instruction.handler
+    return table
 
 
 class Tier:
@@ -27,11 +38,7 @@ class Tier:
 
     def build_table(self) -> list[Handler]:
         """The handler of each opcode."""
-        table: list[Handler] = [_unknown] * 256
-        for number, name in NAMES.items():
-            if instruction := self.machine.dialect.instructions.get(name):
-                table[number] = instruction.handler
-        return table
+        return list(_generic_table(self.machine.dialect))
 
     def adopt(self, code: Code) -> None:
         """Prepare code that has just been loaded."""

@@ -1,20 +1,25 @@
 """A code object's control-flow graph, as the recorder and the cache need it."""
 
 import opcode
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..host.stubs import CO_OPTIMIZED, CO_SUSPENDS
-from ..interpreter.code import NUMBERS, SIZES, Code
+from ..interpreter.code import NAMES, SIZES, Code
 from ..interpreter.frame import Frame
 from .tally import tally
 
 _ENDS = {"RETURN_VALUE", "RETURN_CONST", "RAISE_VARARGS", "RERAISE"}
 _JUMPS = {"JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_BACKWARD_NO_INTERRUPT"}
 _SMALL = 80
+# How far each jump goes for each unit of its argument.
+_STRIDES = {
+    number: -2 if "BACKWARD" in NAMES[number] else 2
+    for number in opcode.hasjrel
+    if number in NAMES and NAMES[number] != "END_ASYNC_FOR"
+}
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
+class Step(NamedTuple):
     """One instruction, with its EXTENDED_ARG prefixes."""
 
     name: str
@@ -80,11 +85,9 @@ def _decode(code: Code) -> dict[int, Step]:
     while pc < len(units):
         number, oparg = units[pc], oparg << 8 | units[pc + 1]
         after = pc + SIZES[number]
-        if number != NUMBERS["EXTENDED_ARG"]:
-            name = code.name_at(pc)
-            distance = -2 * oparg if "BACKWARD" in name else 2 * oparg
-            jumps = number in opcode.hasjrel and name != "END_ASYNC_FOR"
-            steps[start] = Step(name, oparg, pc, after, after + distance if jumps else None)
+        if (name := NAMES[number]) != "EXTENDED_ARG":
+            target = after + _STRIDES[number] * oparg if number in _STRIDES else None
+            steps[start] = Step(name, oparg, pc, after, target)
             start, oparg = after, 0
         pc = after
     return steps

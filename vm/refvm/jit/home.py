@@ -6,6 +6,7 @@ A home outlasts its executors, so compiled callers can always call `home.functio
 import sys
 from collections import defaultdict
 from collections.abc import Callable
+from functools import cached_property
 from types import CellType, FrameType
 from typing import TYPE_CHECKING, Any
 
@@ -52,7 +53,6 @@ class Home:
         original = code.original
         starred = (original.co_flags & (CO_VARARGS | CO_VARKEYWORDS)).bit_count()
         self.parameters = original.co_argcount + original.co_kwonlyargcount + starred
-        self.traces = Traces(tier, self.stand_in)
         self.executor: Executor | None = None
         self.entries: frozenset[int] = frozenset()
         # Like `Executor.function`, but always there to be called without a frame.
@@ -62,7 +62,12 @@ class Home:
         # Thresholds are multiplied by this, which doubles with each invalidation.
         self.patience = 1
         # Whether a stack walk would miss what a trace does; see `limits`.
-        self._unseen = int(not self.traces.flow.in_view)
+        self._unseen = int(tier.inlines)
+
+    @cached_property
+    def traces(self) -> Traces:
+        """Made when first needed, since most code never gets hot."""
+        return Traces(self.tier, self.stand_in)
 
     def adopt(self, executor: Executor | None) -> None:
         """Point callers at `executor`, or back at the interpreter."""
@@ -90,9 +95,9 @@ class Home:
 
     def arrive(self, frame: Frame, threshold: int) -> Signal:
         """`frame` stands at a loop's head or a RESUME. None lets the interpreter go on."""
-        in_registers = self.traces.flow.in_registers
         # Variables cannot move into registers while the program holds the frame object.
-        if in_registers and frame.host is not None and _references(frame.host) > 3:
+        held = frame.host is not None and _references(frame.host) > 3
+        if held and self.traces.flow.in_registers:
             return None
         if frame.pc not in self.entries:
             self._heat[frame.pc] += 1
@@ -106,7 +111,7 @@ class Home:
         if (executor := self.executor) is None or frame.pc not in executor.entries:
             return None
         self.tier.statistics.entries += 1
-        thread = frame.thread
+        thread, in_registers = frame.thread, self.traces.flow.in_registers
         thread.inlined += self._unseen
         try:
             blanks = [None] * (self.parameters * in_registers + 1)

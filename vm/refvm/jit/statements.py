@@ -3,8 +3,7 @@
 A value that cannot fail and is used only once is written where it is used, not stored.
 """
 
-from collections.abc import Collection
-from itertools import takewhile
+from collections.abc import Collection, Sequence
 
 from . import checks
 from .exits import Exit, FrameMap
@@ -23,9 +22,16 @@ class _Literal(str):
         return self[1:-1] if spec == "name" else str.__str__(self)
 
 
-def _drops(ops: list[Op]) -> list[Op]:
+def _drops(ops: Sequence[Op]) -> Sequence[Op]:
     """The releases that `ops` begins with."""
-    return list(takewhile(lambda op: op.opcode in _DROPS, ops))
+    for count, op in enumerate(ops):
+        if op.opcode not in _DROPS:
+            return ops[:count]
+    return ops
+
+
+def _forgotten(ops: Sequence[Op]) -> set[int]:
+    return {each.args[0] for each in _drops(ops) if each.opcode is Opcode.FORGET}
 
 
 def _can_wait(op: Op) -> bool:
@@ -41,8 +47,9 @@ class Statements:
         self._lines: list[str] = []
         # Values that are not stored yet, by register: the expression, and the registers it reads.
         self._deferred: dict[int, tuple[str, set[int]]] = {}
-        # The registers that nothing reads after the current op, and those that it reads.
+        # While any is deferred: the registers that nothing reads after the current op.
         self._dying: set[int] = set()
+        # Those that it reads.
         self._reads: set[int] = set()
         # Moves further on that an earlier statement has made.
         self._done: list[Op] = []
@@ -58,12 +65,9 @@ class Statements:
             if self._done and op is self._done[0]:
                 del self._done[0]
                 continue
-            afterwards = following if op.targets else [ops[at + 1 : at + 8]]
-            forgotten = [
-                {each.args[0] for each in _drops(path) if each.opcode is Opcode.FORGET}
-                for path in afterwards
-            ]
-            self._dying = set.intersection(*forgotten) if forgotten else set()
+            if self._deferred:
+                afterwards = following if op.targets else [ops[at + 1 : at + 8]]
+                self._dying = set.intersection(*map(_forgotten, afterwards))
             if op.opcode is Opcode.APPLY:
                 self._apply(op, ops[at + 1 : at + 3 + len(op.args) + len(op.results)])
             elif op.opcode is Opcode.BRANCH:
@@ -81,6 +85,8 @@ class Statements:
 
     def _store(self, registers: Collection[int]) -> None:
         """Store those of `registers` that are deferred, and any that read what this overwrites."""
+        if not self._deferred:
+            return
         due = [register for register in self._deferred if register in registers]
         for register in due:
             due += [
@@ -94,10 +100,13 @@ class Statements:
     def _before_changing(
         self, registers: Collection[int], except_for: Collection[int] = ()
     ) -> None:
+        if not self._deferred:
+            return
         readers = [r for r, (_, reads) in self._deferred.items() if not reads.isdisjoint(registers)]
         self._store([register for register in readers if register not in except_for])
 
-    def _expression(self, op: Op, handed: str = "None") -> str:
+    def _store_before(self, op: Op) -> None:
+        """Store the deferred values that cannot be written into `op`, nor wait until after it."""
         uop = UOPS[op.name]
         if not uop.total or op.opcode is Opcode.GUARD:
             self._store(op.state)
@@ -111,12 +120,16 @@ class Statements:
             self._store([each for each in self._deferred if each not in once])
         elif not _can_wait(op):
             self._before_changing(op.results)
+
+    def _expression(self, op: Op, handed: str = "None") -> str:
+        if self._deferred:
+            self._store_before(op)
         self._reads, args = set(), []
         for operand in op.args:
             source, reads = self._deferred.pop(operand, (None, {operand}))
             args.append(self._name(operand) if source is None else f"({source})")
             self._reads |= reads
-        return uop.source.format(
+        return UOPS[op.name].source.format(
             *args,
             all=", ".join(args),
             rest="".join([f"{each}, " for each in args[1:]]),

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from .exits import FrameMap
 from .ir import Graph, Opcode, Writer
 
+_LEAVING = (Opcode.GUARD, Opcode.EXIT)
+
 
 def stitch(
     traces: Graph,
@@ -38,8 +40,7 @@ def stitch(
             writer.emit(Opcode.EXIT, exit=leaves[start], state=maps[leaves[start]].values)
             continue
         for op in blocks[start]:
-            leaving = op.opcode is Opcode.GUARD or op.opcode is Opcode.EXIT
-            side = maps[op.exit].block if leaving else None
+            side = maps[op.exit].block if op.opcode in _LEAVING else None
             if side is None or side not in blocks:
                 writer.emit(*op)
                 pending += op.targets

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from itertools import compress, count
 from operator import itemgetter
 from types import CodeType
 from typing import TYPE_CHECKING, Any
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 # The place of a RESUME that precedes RETURN_GENERATOR. CPython raises no event for it.
 _BEFORE_GENERATOR = 4
 _COUNTED = {NUMBERS[family.name]: family.name for family in FAMILIES if family.counted}
+_IS_COUNTED = bytes([number in _COUNTED for number in range(256)])
 
 
 @functools.cache
@@ -59,10 +61,9 @@ class QuickTier(Tier):
         self._codes[id(code.original)] = code
         self.inlines = self.inlines and not inlining.may_walk_stack(code.original)
         code.profile = {}
-        for at in code.offsets():
-            if name := _COUNTED.get(code.units[at]):
-                code.units[at + COUNTER] = WARMUP
-                code.profile[at] = Site(code.original, at, code.lines[at], name)
+        for at in compress(count(0, 2), code.opcodes.translate(_IS_COUNTED)):
+            code.units[at + COUNTER] = WARMUP
+            code.profile[at] = Site(code.original, at, code.lines[at], _COUNTED[code.units[at]])
 
     def close(self) -> None:
         CURRENT.thread.inlined = 0

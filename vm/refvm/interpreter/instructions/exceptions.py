@@ -72,7 +72,10 @@ def matches(error: object, *classes: type) -> bool:
 
 @handler
 def CHECK_EXC_MATCH(frame: Frame, stack: list[Any], oparg: int) -> None:
-    stack[-1] = matches(stack[-2], *_classes(stack[-1]))
+    if is_exception_class(stack[-1]):
+        stack[-1] = is_subtype(stack[-1], type(stack[-2]))
+    else:
+        stack[-1] = matches(stack[-2], *_classes(stack[-1]))
 
 
 @operation(spreads=lambda oparg: 2)

@@ -139,7 +139,8 @@ def _first_of(frame: Frame, name: str, *namespaces: Any) -> Any:
 
 def load_global(frame: Frame, name: str) -> Any:
     namespace = frame.globals
-    if (value := optional_item(namespace, name)) is NULL:
+    value = namespace.get(name, NULL) if type(namespace) is dict else optional_item(namespace, name)
+    if value is NULL:
         namespace = frame.builtins
         if (value := optional_item(namespace, name)) is NULL:
             raise undefined(name)

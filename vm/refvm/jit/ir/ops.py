@@ -22,6 +22,8 @@ class Opcode(IntEnum):
 
 
 TERMINATORS = frozenset({Opcode.JUMP, Opcode.BRANCH, Opcode.EXIT, Opcode.STOP, Opcode.RETURN})
+TESTS = frozenset({Opcode.GUARD, Opcode.BRANCH})
+TRANSFERS = frozenset({Opcode.COPY, Opcode.MOVE})
 CONSUMERS = frozenset({Opcode.MOVE, Opcode.RELEASE, Opcode.FORGET})
 
 # The name of a COPY or MOVE whose variable held nothing that has a finalizer.
@@ -42,4 +44,4 @@ class Op(NamedTuple):
 
     def but(self, **changes: Any) -> "Op":
         """A copy with other fields. `_replace` would call builtins that a program can replace."""
-        return Op(*map(changes.get, self._fields, self))
+        return tuple.__new__(Op, map(changes.get, self._fields, self))

@@ -142,9 +142,9 @@ class Graph:
 
     def read(self) -> dict[int, tuple[Op, ...]]:
         """The ops of each block, by its index."""
-        offsets, packed = [*self.blocks.values(), len(self.buffer)], bytes(self.buffer)
-        spans = map(packed.__getitem__, map(slice, offsets, offsets[1:]))
-        return dict(zip(self.blocks, map(self.codec.unpack_block, spans), strict=True))
+        packed, unpack = bytes(self.buffer), self.codec.unpack_block
+        ends = [*self.blocks.values(), len(packed)]
+        return {block: unpack(packed[ends[n] : ends[n + 1]]) for n, block in enumerate(self.blocks)}
 
     def __iter__(self) -> Iterator[tuple[int, tuple[Op, ...]]]:
         return iter(self.read().items())

@@ -3,12 +3,12 @@
 from typing import Self
 
 from ...faults import trips, waived
-from ..ir import Op, Opcode
-from ..ir.ops import CONSUMERS
+from ..ir import Op
+from ..ir.ops import CONSUMERS, TESTS, TRANSFERS
 from ..pool import Pool
 from ..registry import UOPS
 from ..uops.questions import is_fixed
-from .rewriting import escapes, is_test
+from .rewriting import escapes
 
 
 class Facts:
@@ -50,23 +50,23 @@ class Facts:
             self.changeable.add(register)
 
     def learn(self, op: Op) -> None:
-        if is_test(op):
-            if op.name == "type_is":
-                self.set_type(*op.args)
+        opcode, name, results, args, _, _, _ = op
+        if opcode in TESTS:
+            if name == "type_is":
+                self.set_type(*args)
             return
-        moves = op.opcode is Opcode.COPY or op.opcode is Opcode.MOVE
-        constant = self.constant(op.args[0]) if moves else None
-        cls = self.types.get(op.args[0]) if moves else None
-        consumed = op.args if op.opcode in CONSUMERS else ()
-        for register in op.results + consumed:
+        constant = cls = None
+        if opcode in TRANSFERS:
+            constant, cls = self.constant(args[0]), self.types.get(args[0])
+        elif results and name and (gives := UOPS[name].gives):
+            cls = self.pool.observe(gives)
+        for register in results + args if opcode in CONSUMERS else results:
             self.constants.pop(register, None)
             self.types.pop(register, None)
-        if op.opcode is Opcode.APPLY and op.results and (gives := UOPS[op.name].gives):
-            cls = self.pool.observe(gives)
         if constant is not None:
-            self.constants[op.results[0]] = constant
+            self.constants[results[0]] = constant
         if cls is not None:
-            self.set_type(op.results[0], cls)
+            self.set_type(results[0], cls)
         if self.changeable and escapes(op, self.variables):
             for register in self.changeable:
                 self.types.pop(register, None)

@@ -6,7 +6,7 @@ from typing import Protocol, Self
 
 from ...faults import trips
 from ..ir import Graph, Op, Opcode, Writer
-from ..ir.ops import QUIETLY
+from ..ir.ops import QUIETLY, TESTS, TRANSFERS
 from ..pool import Pool
 from ..registry import UOPS, Effect
 from ..settings import Settings
@@ -31,7 +31,7 @@ def escapes(op: Op, variables: int) -> bool:
     """Whether `op` may run any of the program, if only a finalizer."""
     if op.opcode is Opcode.APPLY:
         return UOPS[op.name].effect is Effect.ESCAPES and trips("precondition.op_runs_no_code")
-    if op.opcode is Opcode.COPY or op.opcode is Opcode.MOVE:
+    if op.opcode in TRANSFERS:
         replaces = op.results[0] < variables and op.name != QUIETLY
         return replaces and trips("precondition.store_runs_no_code")
     return op.opcode is Opcode.RELEASE and trips("precondition.release_runs_no_code")
@@ -103,7 +103,7 @@ def _rewrite_block[K: Knowledge](
 
 
 def is_test(op: Op) -> bool:
-    return op.opcode is Opcode.GUARD or op.opcode is Opcode.BRANCH
+    return op.opcode in TESTS
 
 
 def still_valid(op: Op) -> Op:

@@ -11,7 +11,7 @@ from types import BuiltinFunctionType
 
 from ...faults import trips, waived
 from ..ir import Graph, Op, Opcode
-from ..ir.ops import QUIETLY
+from ..ir.ops import QUIETLY, TRANSFERS
 from ..pool import NOTHING, TRUE
 from ..registry import UOPS
 from ..uops.questions import is_inert
@@ -20,6 +20,11 @@ from .facts import Facts
 from .rewriting import Context, is_test, rewrite
 
 _SYMBOLS = {"add": "+", "subtract": "-", "multiply": "*"}
+# The micro-ops that have cheaper forms.
+_GENERAL = {
+    *(*_SYMBOLS, "BINARY_OP", "BINARY_SUBSCR", "get_item", "COMPARE_OP", "UNARY_NEGATIVE"),
+    *("to_bool", "load_attribute", "is_not_intercepted", "call_any"),
+}
 
 
 def _arithmetic(symbol: str, left: type | None, right: type | None) -> str | None:
@@ -59,6 +64,8 @@ def _cheaper_call(op: Op, facts: Facts, kind: type | None, first: type | None) -
 
 
 def _cheaper(op: Op, facts: Facts) -> Op | None:
+    if op.name not in _GENERAL:
+        return None
     left, right, *_ = [*map(facts.exact_type, op.args[:2]), None, None]
     name, args = None, op.args[:2]
     if op.name in _SYMBOLS:
@@ -107,7 +114,7 @@ def _simplify(op: Op, facts: Facts) -> list[Op] | None:
         return cheaper and [cheaper]
     if op.opcode is Opcode.RELEASE and _is_inert("precondition.released_is_inert", facts, op.args):
         return [op.but(opcode=Opcode.FORGET)]
-    stores = op.opcode in (Opcode.MOVE, Opcode.COPY) and op.results[0] < facts.variables
+    stores = op.opcode in TRANSFERS and op.results[0] < facts.variables
     if stores and _is_inert("precondition.replaced_is_inert", facts, op.results):
         return [op.but(name=QUIETLY)]
     return None

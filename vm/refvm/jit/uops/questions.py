@@ -33,12 +33,13 @@ from ...quickening.families.shared import Kind, kind_of
 from ..registry import PURE, READS, uop
 
 _INERT = (int, float, complex, bool, str, bytes, NoneType, type(NULL), type(iter(range(0))), range)
+_INERT_IDS = frozenset(map(id, _INERT))
 _BUILTIN_CALLABLES = (BuiltinFunctionType, MethodDescriptorType, WrapperDescriptorType)
 
 
 def is_inert(cls: object) -> bool:
     """Whether nobody can tell when an instance of exactly `cls` is freed."""
-    return id(cls) in map(id, _INERT)
+    return id(cls) in _INERT_IDS
 
 
 def is_fixed(cls: type) -> bool:
