@@ -102,3 +102,20 @@ sys.exit("goodbye")
 def test_the_harness_s_libraries_are_out_of_reach(runner, write):
     outcome = runner.run("warm", Script(str(write("import click"))), Limits())
     assert outcome.exception.startswith("ModuleNotFoundError")
+
+
+def test_what_finished_on_one_engine_gets_little_time_to_hang_on_the_next(runner):
+    source = """
+import opcode
+def add(n): return n + n
+for _ in range(100): add(1)
+while opcode._specialized_opmap["BINARY_OP_ADD_INT"] in add.__code__._co_code_adaptive[::2]: pass
+"""
+    [row] = runner.run_batch(["cold", "warm"], [Program(source, 0)], Limits(seconds=3600))
+    assert (row["cold"].ending, row["warm"].ending) == (Ending.FINISHED, Ending.TIME)
+
+
+def test_a_job_s_environment_lasts_for_that_job(runner):
+    programs = [Program("import os; observe(os.environ.get('COLOUR'))", 0)]
+    rows = [runner.run_batch(["warm"], programs, Limits(), env) for env in ({"COLOUR": "red"}, {})]
+    assert [row["warm"].observations for [row] in rows] == [("'red'",), ("None",)]

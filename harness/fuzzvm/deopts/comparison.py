@@ -34,11 +34,13 @@ def compare(warm: Outcome, quick: Outcome, *, every_site: bool = False) -> Repor
         alike = theirs.samples == ours.samples
         if alike and not every_site:
             # The common case in a campaign, where making records would take most of the time.
-            ledgers = {index: Ledger(*fields) for index, fields in ours.ledgers.items()}
-            wanted = {index for index, each in ledgers.items() if each.unsound or each.storm}
-            rest = [each for index, each in ledgers.items() if index not in wanted]
-            quiet += len(rest)
-            quiet_missed += sum(1 for each in rest if each.misses)
+            wanted = set()
+            for index, (_, misses, _, unsound, storm, _, _) in ours.ledgers.items():
+                if unsound or storm:
+                    wanted.add(index)
+                else:
+                    quiet += 1
+                    quiet_missed += bool(misses)
         else:
             wanted = _ran(theirs) | _ran(ours)
         if wanted:

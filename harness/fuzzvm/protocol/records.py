@@ -46,6 +46,8 @@ class Program:
     code: bytes | None = None
     """`source` as this target compiled it for another engine, marshalled."""
     inquiry: Inquiry = Inquiry.NONE
+    seconds: float | None = None
+    """A time limit of its own, if that is below the job's."""
 
 
 @dataclass(frozen=True)

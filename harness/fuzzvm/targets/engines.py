@@ -75,7 +75,7 @@ def cold_ways(target: Target) -> list[Engine]:
 
 def eager_jit_ways(target: Target) -> list[Engine]:
     """Ways to have loops compiled within a few dozen rounds."""
-    thresholds = {"JUMP_BACKWARD": "16", "SIDE_EXIT": "16", "RESUME": "40"}
+    thresholds = {"JUMP_BACKWARD": "12", "SIDE_EXIT": "8", "RESUME": "20"}
     lowered = [(f"PYTHON_JIT_{name}_INITIAL_VALUE", value) for name, value in thresholds.items()]
     if target.series == (3, 14):
         return [Engine(EAGER_JIT, (_JIT_ON,), "hasten-loops")]

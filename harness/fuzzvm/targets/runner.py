@@ -5,11 +5,29 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-from fuzzvm.protocol import Job, Launch, Limits, Outcome, Program, Sampling, Script
+from fuzzvm.protocol import Ending, Job, Launch, Limits, Outcome, Program, Sampling, Script
 from fuzzvm.targets import engines
 from fuzzvm.targets.connection import Connection, WorkerDied
 from fuzzvm.targets.engines import Engine
 from fuzzvm.targets.proofs import Abilities
+
+# A hang costs its whole limit, and twice: a search cannot afford seconds of that.
+_PATIENCE = 25
+_SHORTEST_LIMIT = 0.04
+_HURRIED = (engines.WARM, engines.JIT, engines.EAGER_JIT)
+
+
+def _after(earlier: Mapping[str, Outcome], engine: str, program: Program) -> Program:
+    """`program` for `engine`, with what is known from the first engine that has run it."""
+    first = next(iter(earlier.values()), None)
+    if first is None:
+        return program
+    seconds = program.seconds
+    if engine in _HURRIED and first.ending is Ending.FINISHED and not first.abstention:
+        seconds = seconds or max(_SHORTEST_LIMIT, _PATIENCE * first.cpu_seconds)
+    # Compiling costs as much as running, so it is done once.
+    code = program.code or next((each.code for each in earlier.values() if each.code), None)
+    return replace(program, code=code, seconds=seconds)
 
 
 class Runner:
@@ -69,21 +87,21 @@ class Runner:
     ) -> list[dict[str, Outcome]]:
         """Run programs on several engines, many to a fork. Return each program's outcomes.
 
-        If the engines include both `warm` and `vm-quick`, theirs have a sparse profile.
+        If the engines include both `warm` and `vm-quick`, theirs have a sparse profile. What has
+        finished on one of CPython's engines gets little time on the next, so a hang is only a hint.
         """
         pair = {engines.WARM, engines.QUICK}
         variables = tuple((environment or {}).items())
         results: list[dict[str, Outcome]] = [{} for _ in programs]
         for name in names:
             sampling = Sampling.SPARSE if name in pair and pair <= set(names) else Sampling.OFF
-            job = Job(tuple(programs), limits, sampling=sampling, environment=variables)
+            work = tuple(
+                _after(row, name, each) for row, each in zip(results, programs, strict=True)
+            )
+            job = Job(work, limits, sampling=sampling, environment=variables)
             outcomes = self._submit(self.abilities.engines[name], job)
             for result, outcome in zip(results, outcomes, strict=True):
                 result[name] = outcome
-            programs = [  # compiling costs as much as running, so it is done once
-                replace(program, code=outcome.code) if outcome.code else program
-                for program, outcome in zip(programs, outcomes, strict=True)
-            ]
         return results
 
     def run_stock(self, path: Path, env: Mapping[str, str], limits: Limits) -> Outcome:

@@ -27,6 +27,7 @@ _SOON = (16 << 4 | 4).to_bytes(2, sys.byteorder)  # 16 rounds, above 3.14's four
 # 3.11's `short co_warmup` follows the object header, three pointers and `int co_flags`.
 _WARMUP_OFFSET = object.__basicsize__ + 4 * tuple.__itemsize__ + 4
 _FRESH_WARMUP = -8
+_IS_INSTRUCTION = b"\0" + b"\1" * 255  # for `translate`
 
 # Forms of these instructions are chosen without a counter and assume nothing about values.
 _COUNTERLESS = {"EXTENDED_ARG", "JUMP_BACKWARD", "LOAD_CONST", "LOAD_FAST", "RESUME", "STORE_FAST"}
@@ -41,11 +42,12 @@ def freeze_counters() -> None:
 
     def freeze(code: CodeType) -> None:
         base, units = code.co_code, bytearray(_adaptive(code))
-        for at in range(0, len(base) - 2, 2):
-            if base[at] and not base[at + 2]:
-                if units[at] < first_instrumented:
-                    units[at] = base[at]
-                units[at + 2 : at + 4] = _NEVER
+        marks, unit = base[::2].translate(_IS_INSTRUCTION), -1
+        while (unit := marks.find(b"\1\0", unit + 1)) >= 0:  # an instruction, then a cache
+            at = 2 * unit
+            if units[at] < first_instrumented:
+                units[at] = base[at]
+            units[at + 2 : at + 4] = _NEVER
         write(code, CodeType.__basicsize__, bytes(units))
 
     _apply_to_existing_code(freeze)

@@ -10,6 +10,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from math import inf
 from operator import is_
 from typing import IO, Any
 
@@ -53,7 +54,7 @@ def run(
     warnings.simplefilter("ignore")  # "once per place" would tie a program to those before it
     restore = _checkpoint_process()
     for program in programs:
-        signal.setitimer(signal.ITIMER_PROF, limits.seconds)
+        signal.setitimer(signal.ITIMER_PROF, min(limits.seconds, program.seconds or inf))
         started = time.thread_time()
         fields = _run_one(engine, program, salt, restore, reach if program.inquiry else Reach())
         sys.stdout.flush()

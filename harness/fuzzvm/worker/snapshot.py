@@ -20,6 +20,7 @@ def make_snapshot(filename: str) -> "Callable[[object], str]":
     function = type(lambda: 0)
     member = type(function.__dict__["__globals__"])
     atoms: "Any" = bool, float, complex, str, bytes, bytearray, range, type(None), type(...)  # noqa: UP037
+    plain = {*atoms}
     named = function, type(len), type(str.join), type(object.__str__)
     with_members = BaseException, slice, type((lambda: 0).__get__(0))
     integer, mapping, sequences, sets = int, dict, (list, tuple), (set, frozenset)
@@ -65,7 +66,7 @@ def make_snapshot(filename: str) -> "Callable[[object], str]":
     def contents(value: "Any", path: "list[Any]") -> "tuple[Any, str] | None":
         """The builtin type that `value` is or extends, and what it holds as such."""
         cls = type(value)
-        for base in atoms:
+        for base in atoms if issubclass(cls, atoms) else ():
             if issubclass(cls, base):
                 return base, base.__repr__(value)
         if issubclass(cls, integer):
@@ -91,7 +92,11 @@ def make_snapshot(filename: str) -> "Callable[[object], str]":
         allowance[0] -= 1
         if len(path) > 12 or allowance[0] < 0:
             return "..."
+        if type(cls) is type and cls in plain:
+            return f"{value!r}"
         path = [*path, value]
+        if cls is sequences[0] or cls is sequences[1] or cls is integer:
+            return contents(value, path)[1]  # type: ignore[index]
         if issubclass(cls, BaseException):
             return f"{name_of(cls)}({', '.join(exception(value, path))})"
         if issubclass(cls, type):
