@@ -22,7 +22,6 @@ from fuzzvm.campaign import (
     Run,
     Shard,
     Store,
-    coordinator,
     merge_campaigns,
     read_campaign,
 )
@@ -231,8 +230,7 @@ def test_a_full_disk_ends_the_run_with_one_line_and_loses_nothing(running, tmp_p
     assert ours(tmp_path / "fuzzvm-out").id == running.finding["id"]
 
 
-def test_the_batch_of_a_lane_that_dies_is_counted_once(fuzz, tmp_path, monkeypatch):
-    monkeypatch.setattr(coordinator, "BATCH_SIZE", 2)
+def test_the_batch_of_a_lane_that_dies_is_counted_once(fuzz, tmp_path):
     killed = []
 
     def kill_lane(tally):
@@ -241,9 +239,9 @@ def test_the_batch_of_a_lane_that_dies_is_counted_once(fuzz, tmp_path, monkeypat
             killed.extend([lanes[0], *lanes[0].children(recursive=True)])
             lanes[0].kill()
 
-    tally = fuzz(tmp_path, 11, watch=kill_lane)
+    tally = fuzz(tmp_path, 30, watch=kill_lane)
     assert killed and have_ended(killed)
-    assert (tally.programs, tally.searched.ranges, tally.failures) == (11, (range(11),), [])
+    assert (tally.programs, tally.searched.ranges, tally.failures) == (30, (range(30),), [])
 
 
 def test_work_that_keeps_failing_is_told_of_and_the_suspect_set_aside(fuzz, runner_for, tmp_path):

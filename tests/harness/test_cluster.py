@@ -60,7 +60,7 @@ def having(release, tmp_path):
 def test_nodes_come_and_go_and_each_program_counts_once(cluster, add_node, tmp_path):
     doomed = add_node("3.14.8")
     add_node("3.15.1")
-    options = "--target", "target-python", "--engines", "cold,warm", "--seed", "1", "--count", "101"
+    options = "--target", "target-python", "--engines", "cold,warm", "--seed", "1", "--count", "30"
     options += "--no-minimize", "--no-corpus", "--json", "--cluster", cluster.scheduler_address
     with subprocess.Popen(
         [sys.executable, "-m", "fuzzvm", "fuzz", *options],
@@ -85,9 +85,9 @@ def test_nodes_come_and_go_and_each_program_counts_once(cluster, add_node, tmp_p
     assert "refused: its target is Python 3.15.1" in err
     assert not has_lane(heir.pid)
     summary = json.loads(out.splitlines()[-1])
-    assert (summary["programs"], summary["engines"]["warm"], summary["failures"]) == (101, 101, [])
+    assert (summary["programs"], summary["engines"]["warm"], summary["failures"]) == (30, 30, [])
     [run] = read_campaign(tmp_path / "fuzzvm-out").runs
-    assert run.searched.ranges == (range(101),)
+    assert run.searched.ranges == (range(30),)
 
 
 def has_lane(pid):

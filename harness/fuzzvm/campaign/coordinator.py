@@ -26,6 +26,7 @@ from fuzzvm.triage import Finding, Rejection, Repeat, Suspect
 
 BATCH_SIZE = 100  # as many as share a fork in the worker
 
+_FIRST_BATCH_SIZE = 25  # so that a short run on a slow target finishes some
 _VARIANT_SHARE = 0.25
 _POLL_SECONDS = 0.25
 _SAVE_SECONDS = 2.0
@@ -71,6 +72,7 @@ class Campaign:
         self._guide = Guide(plan, read_guide(store.folder))
         self._earlier = searched(store.runs.values(), plan.seed)
         self._next = shard.start
+        self._size = _FIRST_BATCH_SIZE
         self._wanted = math.inf  # programs yet to be handed out
         self._running: dict[Future[Done], _Attempt] = {}
         self._queue: deque[_Attempt] = deque()
@@ -150,8 +152,8 @@ class Campaign:
             return suspect
         if not searching:
             return None
-        indices = self._earlier.gap(self._next, int(min(BATCH_SIZE, self._wanted)))
-        self._next = indices.stop
+        indices = self._earlier.gap(self._next, int(min(self._size, self._wanted)))
+        self._next, self._size = indices.stop, min(2 * self._size, BATCH_SIZE)
         self._wanted -= len(indices)
         return self._guide.order(indices)
 
