@@ -8,7 +8,7 @@ from ..interpreter.definitions import Instruction
 from .rules import Rules
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True)
 class Wording:
     """Error messages that changed between versions."""
 
