@@ -6,6 +6,7 @@ from importlib.util import decode_source
 from pathlib import Path
 
 from fuzzvm.errors import InputError
+from fuzzvm.guide import objection
 
 MAX_BYTES = 64 * 1024
 
@@ -40,4 +41,7 @@ def _read(path: Path) -> str:
     content = path.read_bytes()
     if b"\0" in content:
         raise ValueError("it is a binary file")
-    return decode_source(content)
+    source = decode_source(content)
+    if reason := source.strip() and objection(source):
+        raise ValueError(reason)
+    return source
