@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from fuzzvm import deopts
@@ -20,9 +20,10 @@ from fuzzvm.targets.proofs import SEARCH_WARMUP, STOCK_WARMUP, warmup_for
 from fuzzvm.triage import Suspect
 from fuzzvm.triage.signature import signature, symptom
 
-# With no VM to doubt `cold`, a sample of the programs runs `uncached`.
-_TYPE_CACHE_SAMPLE = 200
-_TYPE_CACHE_SECONDS = 0.5
+_TYPE_CACHE_SAMPLE = 25  # programs in each period
+_TYPE_CACHE_PERIOD, _TYPE_CACHE_PERIOD_WITHOUT_VM = 2500, 100
+_TYPE_CACHE_WARMUP = 3  # nothing has to get hot
+_TYPE_CACHE_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,7 @@ class _Search:
         programs = [self._program(candidate) for candidate in made]
         variants = [plan.variant(name) for name in plan.engines]
         rows = runner.run_batch(variants, programs, plan.limits)
+        uncached = self._uncached(made)
 
         ran: Counter[str] = Counter()
         suspects: list[Suspect] = []
@@ -95,7 +97,8 @@ class _Search:
             if WARM in outcomes and QUICK in outcomes:
                 report = deopts.compare(outcomes[WARM], outcomes[QUICK])
                 totals += report.totals
-            if suspect := self._differing(candidate, outcomes | self._uncached(candidate)):
+            suspect = self._differing(candidate, uncached.get(candidate.index, {}))
+            if suspect := suspect or self._differing(candidate, outcomes):
                 suspects.append(suspect)
             else:
                 blames = {signal.signature: signal.blame for signal in report.signals}
@@ -119,18 +122,20 @@ class _Search:
             warmup = warmup_for(candidate.index)
         return Program(source, warmup, inquiry=Inquiry.REACH)
 
-    def _uncached(self, candidate: Candidate) -> dict[str, Outcome]:
+    def _uncached(self, made: Sequence[Candidate]) -> dict[int, dict[str, Outcome]]:
+        """With no VM to doubt `cold`, a sample of the programs runs with and without type cache."""
         plan = self._plan
-        doubted = any(map(is_virtual, plan.engines))
-        if COLD not in plan.engines or doubted or plan.warmup != SEARCH_WARMUP:
+        if COLD not in plan.engines or any(map(is_virtual, plan.engines)):
             return {}
-        # Where the target has no VM at all, this is the only witness against the type cache.
-        alone = not any(map(is_virtual, plan.abilities.engines))
-        if candidate.index % (_TYPE_CACHE_SAMPLE // 50 if alone else _TYPE_CACHE_SAMPLE):
+        has_vm = plan.abilities.target.series >= (3, 13)
+        period = _TYPE_CACHE_PERIOD if has_vm else _TYPE_CACHE_PERIOD_WITHOUT_VM
+        sample = [each for each in made if each.index % period < _TYPE_CACHE_SAMPLE]
+        if not sample:
             return {}
-        program = self._program(candidate)
+        programs = [Program(each.scenario.source, _TYPE_CACHE_WARMUP) for each in sample]
         limits = replace(plan.limits, seconds=_TYPE_CACHE_SECONDS)
-        return {UNCACHED: self._runner.run(UNCACHED, program, limits)}
+        rows = self._runner.run_batch([COLD, UNCACHED], programs, limits)
+        return {each.index: row for each, row in zip(sample, rows, strict=True)}
 
     def _differing(self, candidate: Candidate, outcomes: Mapping[str, Outcome]) -> Suspect | None:
         if not (suspected := suspicion(outcomes)):

@@ -20,7 +20,7 @@ _SHARES = {
     Origin.INQUIRY: 0.04,
     Origin.AIMED: 0.12,
 }
-_SEED_BATCHES = 40  # one batch in this many is all mutants, which need a parser process
+_SEED_BATCHES = 25  # one batch in this many is all mutants, which need a parser process
 _VARIANTS = {Origin.NOVEL: 2, Origin.SIBLING: 12}
 _AIMS_PER_INQUIRY = 4
 _QUEUE = 2000
@@ -80,7 +80,7 @@ class Guide:
         cores = [record.core for records in self._records.values() for record in records]
         return {
             "pairs": sorted(self._pairs),
-            "reached": dict(self._reached),
+            "reached": dict(+self._reached),
             "holders": dict(self._holders),
             "cores": [(sorted(core.picks), core.symptom, core.signature) for core in cores],
         }

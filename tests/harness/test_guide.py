@@ -1,0 +1,220 @@
+"""Guidance, on real interpreters."""
+
+import json
+import random
+from dataclasses import replace
+
+import pytest
+
+from fuzzvm.campaign.backlog import Backlog
+from fuzzvm.campaign.search import Plan, search
+from fuzzvm.generate import VOCABULARIES, Aim, Generator
+from fuzzvm.guide import Guide, Order, Origin, merge_states, objection
+from fuzzvm.guide.cores import Comparison, Core, Record, find_core
+from fuzzvm.guide.programs import candidates
+from fuzzvm.guide.seeds import mutants
+from fuzzvm.oracle import Blame, same
+from fuzzvm.protocol import Ending, Inquiry, Limits, Program
+from fuzzvm.triage import Suspect
+
+GENERATOR = Generator()
+RELEASES = "3.13.16", "3.14.8", "3.15.1"
+
+HOT = """\
+import math
+class Base:
+    def method(self):
+        return 1
+class Leaf(Base):
+    pass
+LEAF = Leaf()
+def hot(n, x):
+    for i in range(n):
+        r = LEAF.method() + math.floor(x * x)
+    return r
+observe(hot(WARMUP, 2))
+"""
+
+
+def reached(runner, engine, source, inquiry=Inquiry.REACH):
+    return set(runner.run(engine, Program(source, 64, inquiry=inquiry), Limits()).reached.split())
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_engines_tell_what_a_program_reached(runner_for, release):
+    runner, changed = runner_for(release), HOT + "hot(2, 2.0)"
+    assert "hit:BINARY_OP_MULTIPLY_INT" in reached(runner, "warm", HOT)
+    assert "miss:BINARY_OP_MULTIPLY_INT" not in reached(runner, "warm", HOT)
+    assert "miss:BINARY_OP_MULTIPLY_INT" in reached(runner, "warm", changed)
+    guards = reached(runner, "vm-quick", changed) - reached(runner, "vm-quick", HOT)
+    assert any(name.startswith("guard:BINARY_OP_MULTIPLY_INT.") for name in guards)
+
+    features = reached(runner, "eager-jit", HOT)
+    uops = {name for name in features if name.startswith("uop:")}
+    assert {"program:compiled", "uop:_BINARY_OP_MULTIPLY_INT"} <= features
+    assert any(name.startswith("pair:_BINARY_OP_MULTIPLY_INT>") for name in features)
+    assert uops < reached(runner, "eager-jit", "", Inquiry.CATALOGUE)
+    assert reached(runner, "eager-jit", "observe(1)") == set()
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_the_vm_names_its_assumptions_but_only_the_programs_own_objects(runner_for, release):
+    program = Program(HOT, 64, inquiry=Inquiry.ASSUMPTIONS)
+    assumptions = set(runner_for(release).run("vm-jit", program, Limits()).assumptions)
+    assert {
+        ("entry", "globals()", "LEAF"),
+        ("class", "Leaf", "method"),
+        ("class", "Base", "method"),
+        ("function", "vars(Base)['method']", ""),
+    } <= assumptions
+    assert not [subject for _, subject, _ in assumptions if "math" in subject]
+
+
+def test_every_breach_is_valid_and_each_sort_can_change_the_answer(runner_for):
+    aims = [
+        Aim("entry", "globals()", "GX"),
+        *(Aim("class", "A", "a"), Aim("instance", "X", "a")),
+        *(Aim("function", "impl"), Aim("wrapper", "M")),
+    ]
+    keep = {"x_source#1": "global", "member#1": "property", "body#1": "constant"}
+    scenarios = {}
+    for breach in VOCABULARIES["breach"].by_name:
+        for aim in aims:
+            made = GENERATOR.plain((3, 15), {**keep, "change#1": aim.name, "breach#1": breach})
+            scenarios[dict(made.choices)["breach#1"]] = made
+    assert scenarios.keys() == VOCABULARIES["breach"].by_name.keys()
+    programs = [Program(each.source, 4) for each in scenarios.values()]
+    outcomes = [row["cold"] for row in runner_for("3.15.1").run_batch(["cold"], programs, Limits())]
+    assert [each.exception for each in outcomes] == [None] * len(programs)
+    effective = {
+        Aim.named(dict(scenario.choices)["change#1"]).sort
+        for scenario, outcome in zip(scenarios.values(), outcomes, strict=True)
+        if len(set(outcome.observations)) > 1
+    }
+    assert effective == {aim.sort for aim in aims}
+
+
+def test_suspects_with_one_cause_come_down_to_one_core(runner_for):
+    runner = runner_for("3.15.1")
+    comparison = Comparison(runner, Blame.SPECIALIZER, ("cold", "warm"), 64)
+    essence = {"member#1": "property", "change#1": "wrapper_reinitialized"}
+    noises = [
+        {"control#1": "while", "x_source#1": "list_item", "size#1": "deep_stack"},
+        {"layout#1": "slots", "home#1": "base", "handler#1": "finally", "use#1": "type"},
+    ]
+    for noise in noises:
+        scenario = GENERATOR.plain((3, 15), essence | noise)
+        core, plainest = find_core(comparison, scenario)
+        assert core.signature.split()[2:] == [
+            *("operation:load_attr", "member:property", "change:wrapper_reinitialized")
+        ]
+        assert core.picks <= set(scenario.choices)
+        assert len(plainest.source) < len(scenario.source)
+    assert find_core(comparison, GENERATOR.plain((3, 15), {"change#1": "none"})) is None
+
+
+def test_a_core_that_always_shows_its_bug_is_avoided(runner_for):
+    core = Core(frozenset({("operation#1", "load_attr")}), "jit result", "jit result")
+
+    def count(record):
+        order = Order(range(400), records={core.anchor: (record,)})
+        made = candidates(runner_for("3.15.1"), order, 1, ())
+        return sum(core.picks <= set(each.scenario.choices) for each in made)
+
+    assert 5 * count(Record(core, runs=100, hits=100)) < count(Record(core, runs=100, hits=1))
+
+
+def drive(runner, plan, guide, batches):
+    made = []
+    for start in range(0, 25 * batches, 25):
+        made.append(search(runner, plan, guide.order(range(start, start + 25))))
+        guide.learn(made[-1])
+    return made
+
+
+def test_a_campaign_builds_on_what_it_has_learned(runner_for):
+    runner = runner_for("3.15.1")
+    plan = Plan(runner.abilities, ("warm", "vm-jit"), 1, Limits(), minimize=False)
+    guide = Guide(plan)
+    coverage = drive(runner, plan, guide, 7)[-1].coverage
+    assert {"novel", "rare", "inquiry", "aimed", "fresh"} <= coverage.of("origin").keys()
+    assert coverage.never_reached("guard") and coverage.of("hit")["FOR_ITER_RANGE"]
+    assert coverage.of("uop") == {}
+
+    state = json.loads(json.dumps(guide.state()))
+    assert json.loads(json.dumps(merge_states([state, state]))) == state
+    resumed = Guide(plan, state).order(range(50))
+    assert Origin.RARE in {recipe.origin for recipe in resumed.recipes}
+    assert Guide(replace(plan, guided=False), state).order(range(50)) == Order(range(50))
+
+
+def test_a_seed_gives_the_same_programs_again(runner_for):
+    runner = runner_for("3.15.1")
+    plan = Plan(runner.abilities, ("cold", "warm"), 2, Limits(), minimize=False)
+    one, other = (drive(runner, plan, Guide(plan), 8) for _ in range(2))
+    assert [batch.sources for batch in one] == [batch.sources for batch in other]
+
+
+HEALTHY = """\
+class Shape:
+    def area(self):
+        return 2
+square = Shape()
+def total(n):
+    result = 0
+    for _ in range(n):
+        result += square.area()
+    return result
+assert total(50000) == 100000
+print(total(10))
+"""
+
+
+def test_mutants_of_a_healthy_script_find_a_bug(runner_for):
+    runner = runner_for("3.14.8")
+    made = mutants(runner, [HEALTHY], random.Random(1), 100)
+    assert len(made) > 20
+    programs = [Program(each.source, 64) for each in made]
+    rows = runner.run_batch(["cold", "eager-jit"], programs, Limits())
+    assert {row["cold"].ending for row in rows} == {Ending.FINISHED}
+    assert any(not same(*row.values()) for row in rows)
+
+
+def test_seeds_may_have_syntax_that_only_the_target_knows(runner_for):
+    assert mutants(runner_for("3.15.1"), ['print(t"{1 + 2}".values)'], random.Random(1), 10)
+    assert not mutants(runner_for("3.13.16"), ['print(t"{1 + 2}".values)'], random.Random(1), 10)
+
+
+def test_no_mutant_shows_what_tiers_may_differ_in(runner_for):
+    assert "reference counts" in objection("import sys\nprint(sys.getrefcount(0))")
+    counting = (
+        "def f(n):\n    try:\n        return f(n + 1)\n    except Exception:\n        return n\n"
+    )
+    runner = runner_for("3.15.1")
+    for mutant in mutants(runner, [counting + "print(f(0))"], random.Random(1), 12):
+        outcome = runner.run("cold", Program(mutant.source, 2), Limits())
+        assert not any(900 < int(n) < 1000 for n in outcome.stdout.split() if n.isdigit())
+
+
+def test_the_strangest_suspect_is_minimized_first():
+    def suspect(words):
+        return Suspect(1, 0, "", (), Blame.JIT, f"jit result {words}")
+
+    backlog = Backlog(recheck=False)
+    for operation in ("add", "len", "call", "next"):
+        backlog.learn(f"jit result operation:{operation} change:shared", "jit common")
+    familiar, strange = suspect("operation:min change:shared"), suspect("operation:add guard:equal")
+    backlog.add(familiar)
+    backlog.add(strange)
+    assert backlog.take(0.4, searching=True) is strange
+    assert backlog.take(0.4, searching=True) is None
+    assert backlog.take(0.1, searching=True) is familiar
+
+
+def test_a_waiting_sort_keeps_few_suspects_and_counts_them_all():
+    backlog = Backlog(recheck=False)
+    for index in range(100):
+        backlog.add(Suspect(1, index, "", (), Blame.JIT, "jit result operation:add"))
+    assert len(list(backlog.unfinished())) < 10
+    backlog.settle(backlog.take(0, searching=True), "jit cause")
+    assert backlog.hits == {"jit cause": 100}
