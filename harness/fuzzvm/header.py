@@ -13,6 +13,7 @@ from fuzzvm.errors import InputError
 FORMAT = 1
 
 _BLOCK = re.compile(r"^# /// script[ \t]*\n((?:#(?:[ \t].*)?\n)*?)# ///[ \t]*$\n?", re.MULTILINE)
+_TABLE = re.compile(r"^#[^\S\n]*\[tool\.fuzzvm\]\s*$", re.MULTILINE)
 _RELEASE = re.compile(r"(\d+)\.(\d+)\.(\d+)((?:a|b|rc)\d+)?\+?(t?)")
 _TYPES: dict[str, tuple[type, ...]] = {
     "affected": (list,),
@@ -58,6 +59,11 @@ def parse(text: str, name: str) -> Header | None:
         if "tool.fuzzvm" not in text:
             return None  # another tool's business
         raise InputError(f"the header of {name} is not valid TOML: {error}") from None
+    if table is None and _TABLE.search(text):
+        raise InputError(
+            f"the header of {name} must stand between `# /// script` and `# ///`, "
+            "with a plain space after each #"
+        )
     if table is None:
         return None
     if not isinstance(table, dict):

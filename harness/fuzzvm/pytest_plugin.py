@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-_TABLE = re.compile(rb"^# +\[tool\.fuzzvm\]", re.MULTILINE)
-_KEY = re.compile(rb"^# +(?:affected|cause)\b", re.MULTILINE)
+_TABLE = re.compile(rb"^#\W*\[tool\.fuzzvm\]", re.MULTILINE)
+_KEY = re.compile(rb"^#\W*(?:affected|cause)\b", re.MULTILINE)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

@@ -138,6 +138,7 @@ def test_what_was_refused_during_a_run_of_bad_luck_is_tried_again(runner, tmp_pa
     def end_the_spell(best):
         doubted = measure(best)
         luck.touch()
+        measure(best)  # one run for each candidate will do again
         return doubted
 
     holds.may_have_missed = end_the_spell

@@ -97,6 +97,12 @@ def test_a_header_survives_trailing_blanks():
     assert header.parse(text, "x").target == "3.13.2"
 
 
+def test_a_header_pasted_with_no_break_spaces_is_not_silently_ignored():
+    text = header.attach(header.Header(target="3.13.2"), "").replace(" ", "\xa0")
+    with pytest.raises(InputError, match="plain space"):
+        header.parse(text, "x")
+
+
 def test_bare_numbers_are_taken_for_addresses_only_if_id_is_called(runner):
     with ScriptRunner(runner.abilities) as scripts:
 

@@ -15,7 +15,7 @@ from fuzzvm.triage.cause import find_cause
 from fuzzvm.triage.outputs import silence_the_rest
 from fuzzvm.triage.predicate import Predicate, SameDifference, predicate_for
 from fuzzvm.triage.records import Cause, Divergence, Reproducer
-from fuzzvm.triage.reduction import COARSE, FINE, Parser, Reducer, values
+from fuzzvm.triage.reduction import COARSE, FINE, STRUCTURAL, Parser, Reducer, values
 from fuzzvm.triage.reproducer import make_reproducer
 from fuzzvm.triage.stage import Stage
 
@@ -95,6 +95,7 @@ class Minimization:
     def _shrink(self) -> None:
         """A crash that comes and goes gets last sweeps, until one of them gains nothing."""
         reducer, predicate, swept = self._reducer, self._predicate, None
+        reducer.run(STRUCTURAL)
         reducer.run(FINE)
         while reducer.source != swept and predicate.may_have_missed(reducer.source):
             swept = reducer.source

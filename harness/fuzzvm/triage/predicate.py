@@ -109,6 +109,7 @@ class SameDifference(Predicate):
         self._original = ""
         self._symptom = Symptom(None, None, None, None, None, None)
         self._first: _Run | None = None
+        self._vouched: _Run | None = None  # the last that a witness bore out
         self._rate = 1.0  # the share of runs in which the best source shows the symptom
         self._comes_and_goes = False
         self._crashes_wanted = _USUAL_CRASHES
@@ -259,18 +260,26 @@ class SameDifference(Predicate):
         if divergence.kind is Kind.CRASH:
             if not self._search(stage, source, first_salt=self._attempts):
                 return False
-        elif divergence.kind is not Kind.HANG:
+        elif divergence.kind is not Kind.HANG and not self._is_vouched_for(run):
             # `warm` must side with the reference for the JIT to be to blame. Under another salt,
             # that run shows as well that the result is the same every time.
             witness = WARM if divergence.suspect == JIT else divergence.reference
             if not same(run.expected, stage.run(witness, source, salt=3)):
                 return False
+            self._vouched = run
         if divergence.blame is Blame.JIT and divergence.kind in (Kind.CRASH, Kind.HANG):
             if stage.run(WARM, source).ending is not Ending.FINISHED:
                 return False
         elif divergence.blame is Blame.VM and divergence.reference != COLD:
             return same(run.expected, stage.run(COLD, source))
         return all(fence(stage, source, self.shows) for fence in self._fences)
+
+    def _is_vouched_for(self, run: _Run) -> bool:
+        """An edit that changes no outcome needs no witness, if a full trial is still to come."""
+        last = self._vouched
+        if last is None or self.stage.path is not None:
+            return False
+        return same(last.expected, run.expected) and same(last.actual, run.actual)
 
     def _pace(self, run: _Run) -> None:
         """A shorter program is no gain if it takes far longer, or says far more."""

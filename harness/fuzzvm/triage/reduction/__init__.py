@@ -14,6 +14,16 @@ COARSE: tuple[Pass, ...] = (
 )
 """These only delete, so what is left is the author's own code."""
 
+STRUCTURAL: tuple[Pass, ...] = (
+    inlining.keep_last_results,
+    inlining.drop_parameters,
+    inlining.inline_functions,
+    inlining.inline_variables,
+    generic.unwrap_blocks,
+    generic.drop_unused_definitions,
+)
+"""Much of what these propose is accepted, and leaves the others less to try."""
+
 FINE: tuple[Pass, ...] = (
     inlining.keep_last_results,
     values.simplify_loops,
@@ -32,4 +42,4 @@ FINE: tuple[Pass, ...] = (
     values.drop_string_lines,
 )
 
-__all__ = ["COARSE", "FINE", "Parser", "Pass", "Reducer"]
+__all__ = ["COARSE", "FINE", "STRUCTURAL", "Parser", "Pass", "Reducer"]
