@@ -172,7 +172,7 @@ print(total(10))
 
 def test_mutants_of_a_healthy_script_find_a_bug(runner_for):
     runner = runner_for("3.14.8")
-    made = mutants(runner, [HEALTHY], random.Random(1), 100)
+    made = mutants(runner, [HEALTHY], random.Random(1), 400)
     assert len(made) > 20
     programs = [Program(each.source, 64) for each in made]
     rows = runner.run_batch(["cold", "eager-jit"], programs, Limits())

@@ -7,9 +7,21 @@ from dataclasses import dataclass
 
 from fuzzvm.generate import Aim, Generator
 from fuzzvm.triage.reduction import Parser
-from fuzzvm.triage.reduction.syntax import DEFINITIONS, FUNCTIONS, Edit, blocks, changed, walk
+from fuzzvm.triage.reduction.syntax import (
+    DEFINITIONS,
+    FUNCTIONS,
+    Edit,
+    blocks,
+    bound_name,
+    changed,
+    walk,
+)
+
+CAUGHT = "caught"
+"""The variable of the handler around each top-level statement, which makes one call."""
 
 _GENERATOR = Generator()
+_ATTEMPT = "try:\n    {}\nexcept Exception:\n    pass\n"
 _LOOK_ALIKES = 0, 1, -1, True, False, 0.0, -0.0, 1.0, 255, 2**30, 2**63, 1e308, "", "a", b"a", None
 _OPERATORS = ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.BitAnd, ast.BitOr
 _COMPARISONS = ast.Eq, ast.NotEq, ast.Lt, ast.GtE, ast.In, ast.NotIn
@@ -29,11 +41,19 @@ class Material:
 
     def insert(self, statements: list[ast.stmt]) -> Edit:
         """After some statement, and then that statement again, to see what has become of it."""
-        places = [each for block in blocks(self.tree) for each in block]
+        everywhere = [each for block in blocks(self.tree) for each in block]
+        places = self.rng.choice([everywhere, *[_actions(self.tree)] * 2])
         if not (places := [each for each in places if not isinstance(each, DEFINITIONS)]):
             return {}
         place = self.rng.choice(places)
         return {place: [changed(place), *statements, changed(place)]}
+
+
+def _actions(tree: ast.Module) -> list[ast.stmt]:
+    """The top-level statements that define nothing and call something."""
+    others = (*DEFINITIONS, ast.Import, ast.ImportFrom)
+    statements = [each for each in tree.body if not isinstance(each, others)]
+    return [each for each in statements if sum(isinstance(n, ast.Call) for n in walk(each)) > 1]
 
 
 def swap_literal(material: Material) -> Edit:
@@ -70,12 +90,14 @@ def break_assumption(material: Material) -> Edit:
         elif isinstance(node, ast.ClassDef):
             for member in (each.name for each in node.body if isinstance(each, FUNCTIONS)):
                 aims += [Aim("class", node.name, member), Aim("function", f"{node.name}.{member}")]
-        elif isinstance(node, ast.Assign) and isinstance(name := node.targets[0], ast.Name):
-            aims.append(Aim("entry", "globals()", name.id))
+        else:
+            names = filter(None, map(bound_name, walk(node)))
+            aims += [Aim("entry", "globals()", name) for name in names if name not in (CAUGHT, "_")]
     if not aims:
         return {}
-    breach = _GENERATOR.breach(material.rng.choice(aims), material.rng)
-    parsed = material.parser.parse(f"try:\n    {breach}\nexcept Exception:\n    pass")
+    rng = material.rng
+    breaches = [_GENERATOR.breach(aim, rng) for aim in rng.choices(aims, k=rng.randint(1, 2))]
+    parsed = material.parser.parse("".join(map(_ATTEMPT.format, breaches)))
     return material.insert(parsed.body) if parsed else {}
 
 
@@ -90,10 +112,10 @@ def graft_members(material: Material) -> Edit:
 
 def splice(material: Material) -> Edit:
     """Run one of the donor's statements in the midst of the script, after its definitions."""
-    body, tree = material.donor.body, material.tree
-    given = [each for each in body if isinstance(each, (*DEFINITIONS, ast.Assign, ast.Import))]
-    if not (actions := [each for each in body if each not in given]):
+    tree, actions = material.tree, _actions(material.donor)
+    if not actions:
         return {}
+    given = [each for each in material.donor.body if each not in actions]
     edit = material.insert([material.rng.choice(actions)])
     return {**edit, tree: changed(tree, body=[*given, *tree.body])}
 

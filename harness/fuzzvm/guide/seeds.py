@@ -6,7 +6,7 @@ import random
 from collections.abc import Sequence
 
 from fuzzvm.generate import Scenario
-from fuzzvm.guide.mutation import MUTATORS, Material
+from fuzzvm.guide.mutation import CAUGHT, MUTATORS, Material
 from fuzzvm.oracle import same
 from fuzzvm.oracle.cautions import cautions
 from fuzzvm.protocol import Ending, Limits, Program
@@ -20,7 +20,7 @@ _PARENTS = 6  # of one batch, since each has to be parsed
 _LONG_LOOP = 100
 _LIMITS = Limits(seconds=0.05, output=1 << 16)  # a VM engine takes a hundred times as long
 _SHALLOW = "import sys; sys.setrecursionlimit(150)"
-_GUARDED = "try:\n    pass\nexcept Exception as error:\n    observe(error)"
+_GUARDED = f"try:\n    pass\nexcept Exception as {CAUGHT}:\n    observe({CAUGHT})"
 _REPEATED = "for _ in range(WARMUP):\n    pass"
 
 
@@ -55,18 +55,24 @@ def _adapted(parser: Parser, source: str) -> ast.Module | None:
     edit = dict(shortened)
     for node in walk(tree):
         if isinstance(node, ast.Assert):
-            edit[node] = ast.Expr(ast.Call(ast.Name("observe", ast.Load()), [node.test], []))
+            edit[node] = ast.Expr(ast.Call(ast.Name("observe", ast.Load()), [_told(node.test)], []))
     body: list[ast.stmt] = []
     for statement in tree.body:
-        if isinstance(statement, ast.ImportFrom) and statement.module == "__future__":
+        if isinstance(statement, (*DEFINITIONS, ast.Import, ast.ImportFrom)):
             body.append(statement)
             continue
         attempt = changed(guarded.body[0], body=[statement])
-        is_action = not isinstance(statement, (*DEFINITIONS, ast.Import, ast.ImportFrom))
-        needs_heat = is_action and not shortened and not isinstance(statement, ast.For | ast.While)
+        needs_heat = not shortened and not isinstance(statement, ast.For | ast.While)
         body.append(changed(repeated.body[0], body=[attempt]) if needs_heat else attempt)
     text = parser.unparse(changed(tree, body=body), edit)
     return None if text is None else parser.parse(text)
+
+
+def _told(test: ast.expr) -> ast.expr:
+    """A mutant mostly fails an assertion on every engine, so its sides say more than its truth."""
+    if isinstance(test, ast.Compare):
+        return ast.Tuple([test.left, *test.comparators], ast.Load())
+    return test
 
 
 def _long_loops(tree: ast.Module) -> Edit:
