@@ -36,14 +36,14 @@ jobs:
       TARGET: ${{ matrix.target }}
       SHARD: ${{ matrix.shard }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
       - uses: ./.github/actions/prepare-night
         with:
           target: ${{ matrix.target }}
       - run: scripts/nightly shard "$TARGET" "$SHARD/$SHARDS" -- --time "$TIME"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
           name: shard-${{ matrix.target }}-${{ matrix.shard }}
@@ -56,10 +56,10 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 210
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           repository: python/cpython
           ref: main
@@ -74,7 +74,7 @@ jobs:
       - run: >-
           scripts/nightly shard main 1/1 --build cpython
           -- --time "$TIME" --engines cold,warm,jit
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
           name: shard-main-1
@@ -98,13 +98,13 @@ jobs:
     env:
       TARGET: ${{ matrix.target }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
       - uses: ./.github/actions/prepare-night
         with:
           target: ${{ matrix.target }}
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           pattern: shard-${{ matrix.target }}-*
           path: nightly-out/shards
@@ -113,12 +113,12 @@ jobs:
         env:
           EXPECTED: ${{ matrix.shards || env.SHARDS }}
       # A red night has the most to keep.
-      - uses: actions/cache/save@v4
+      - uses: actions/cache/save@v5
         if: ${{ !cancelled() }}
         with:
           path: nightly-out/state
           key: nightly-${{ matrix.target }}-state-${{ github.run_id }}-${{ github.run_attempt }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
           name: report-${{ matrix.target }}

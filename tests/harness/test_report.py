@@ -13,6 +13,7 @@ from markdown_it import MarkdownIt
 
 from fuzzvm.campaign import Store, read_campaign
 from fuzzvm.cli import fuzzvm
+from fuzzvm.corpus import entries, signatures_on
 from fuzzvm.errors import InputError
 from fuzzvm.report.digest import summary
 
@@ -162,6 +163,13 @@ def test_a_corpus_overrules_the_stored_labels_both_ways(tmp_path, write):
     assert "a stale cache" in report.html.text
 
 
+def test_the_shipped_bugs_count_unless_turned_off(tmp_path, corpus_folder):
+    store(tmp_path, "one", signature=min(signatures_on(entries(corpus_folder), "3.15.1")))
+    (corpus := tmp_path / "corpus").mkdir()
+    assert Report(tmp_path, "--corpus", corpus, "--no-shipped").junit.get("failures") == "1"
+    assert Report(tmp_path, "--corpus", corpus).junit.get("failures") == "0"
+
+
 @pytest.mark.parametrize("text", [*HOSTILE, UNPRINTABLE], ids=range(len(HOSTILE) + 1))
 def test_program_text_and_output_stay_text(searched, tmp_path, text):
     def report_with(name, text):
@@ -220,7 +228,7 @@ def test_a_failed_run_is_an_error(campaign):
     edit_run(campaign, ending="failed", error="the disk is full")
     report = Report(campaign)
     assert report.junit.get("errors") == "1"
-    assert all("the disk is full" in text for text in report.texts)
+    assert all("the disk is full" in text and "No new" not in text for text in report.texts)
 
 
 def test_an_empty_campaign_does_not_claim_health(tmp_path):

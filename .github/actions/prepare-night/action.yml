@@ -9,14 +9,14 @@ inputs:
 runs:
   using: composite
   steps:
-    - uses: actions/setup-python@v5
+    - uses: actions/setup-python@v6
       with:
         python-version: "3.11"
         cache: pip
         cache-dependency-path: pyproject.toml
     - run: pip install --quiet .
       shell: bash
-    - uses: actions/cache/restore@v4
+    - uses: actions/cache/restore@v5
       with:
         path: nightly-out/state
         key: nightly-${{ inputs.target }}-state-${{ github.run_id }}-${{ github.run_attempt }}

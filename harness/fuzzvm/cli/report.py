@@ -9,7 +9,7 @@ from fuzzvm.campaign.files import write_atomically
 from fuzzvm.cli import common
 from fuzzvm.cli.common import Status
 from fuzzvm.config import load_config
-from fuzzvm.corpus import known_bugs
+from fuzzvm.corpus import entries, known_bugs
 from fuzzvm.errors import InputError
 from fuzzvm.report.text import printable
 
@@ -35,11 +35,19 @@ _GROUPS = [  # the JSON key, whether of deopts, whether known
     help="Tell known from new by this corpus, as it is now.  [default: by the stored labels]",
 )
 @click.option(
+    "--no-shipped", is_flag=True, help="With --corpus: ignore the bugs that ship with fuzzvm."
+)
+@click.option(
     "--fail-on", type=click.Choice(["deopt"]), help="Let new deopt findings fail in the JUnit file."
 )
 @common.json_option
 def report(
-    folder: Path, out: Path | None, corpus: Path | None, fail_on: str | None, as_json: bool
+    folder: Path,
+    out: Path | None,
+    corpus: Path | None,
+    no_shipped: bool,
+    fail_on: str | None,
+    as_json: bool,
 ) -> Status:
     """Write a campaign's report as one HTML page, Markdown and JUnit XML.
 
@@ -47,8 +55,10 @@ def report(
     """
     from fuzzvm.report import digest as formats  # slow to import, and no other command needs it
 
-    entries = known_bugs(corpus or load_config().corpus)
-    digest = formats.read_digest(folder, entries, judge=corpus is not None)
+    if no_shipped and corpus is None:
+        raise click.UsageError("--no-shipped needs --corpus")
+    bugs = (entries if no_shipped else known_bugs)(corpus or load_config().corpus)
+    digest = formats.read_digest(folder, bugs, judge=corpus is not None)
     out = out or folder / "report"
     paths = {"html": out / "report.html", "markdown": out / "report.md", "junit": out / "junit.xml"}
     texts = {

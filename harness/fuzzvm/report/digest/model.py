@@ -80,8 +80,8 @@ class Digest:
     def headline(self) -> str:
         if new := self.failing(deopts=False):
             return counted(len(new), "new finding")
-        if self.damage:
-            return "Some findings cannot be read"
+        if self.errors:
+            return self.errors[0].message
         return "No new findings" if self.campaign.programs else "No programs have run"
 
     @property
@@ -101,6 +101,10 @@ class Digest:
         notices = [Notice("A finding is damaged", each, is_error=True) for each in self.damage]
         notices += (notice for run in _latest(self.campaign.runs) for notice in _about(run))
         return list(dict.fromkeys(notices))
+
+    @property
+    def errors(self) -> list[Notice]:
+        return [notice for notice in self.notices if notice.is_error]
 
 
 def read_digest(folder: Path, corpus: Sequence[Entry], *, judge: bool) -> Digest:
