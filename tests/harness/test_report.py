@@ -247,9 +247,10 @@ def test_a_folder_from_before_histories(tmp_path):
 def test_damaged_findings_are_named_and_the_others_still_shown(tmp_path):
     store(tmp_path, "whole")
     (store(tmp_path, "torn") / "finding.json").write_text("{")
+    store(tmp_path, "mistyped", expected=5)
     (store(tmp_path, "bare") / "repro.py").unlink()
     report = Report(tmp_path)
-    assert (report.status, report.junit.get("errors")) == (2, "2")
+    assert (report.status, report.junit.get("errors")) == (2, "3")
     assert dict(report.outcomes("findings")) == {"whole": "failure", "bare": "failure"}
     for text in (*report.texts, report.err):
         assert "torn/finding.json is damaged" in text and "bare: cannot read repro.py" in text
