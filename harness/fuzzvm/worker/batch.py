@@ -23,7 +23,7 @@ from fuzzvm.worker.snapshot import make_snapshot
 globals()["__builtins__"] = dict(vars(builtins))  # programs may replace any of them
 
 FILENAME = "<program>"
-MAX_PROGRAMS = 100
+MAX_PROGRAMS = 200
 """Per fork: dict keys and type versions run out, and specialization silently stops with them."""
 _LENGTH_BYTES = 4
 

@@ -11,7 +11,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable
 from itertools import compress, pairwise
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from types import CodeType
 from typing import Any
 
@@ -21,6 +21,8 @@ globals()["__builtins__"] = dict(vars(builtins))  # programs may replace any of 
 
 _NUMBERS = adaptive.opcode_numbers()
 _NAME = itemgetter(0)
+_ADAPTIVE, _ORIGINAL = attrgetter("_co_code_adaptive"), attrgetter("co_code")
+_IS_INSTRUCTION = b"\0" + b"\1" * 255  # for `translate`
 _CACHED_REGISTERS = "_r00"  # from 3.15 on, each micro-op has a variant for each use of registers
 
 
@@ -54,6 +56,7 @@ class Specializations(Reach):
     def __init__(self) -> None:
         self._counted = _specializations()
         self._names = {_NUMBERS[name]: name for name in self._counted}
+        self._is_known = bytes([number in self._names for number in range(256)])
         # A counter's value after specializing, in the bits above those of the backoff.
         self._unmissed = 52 << (3 if sys.version_info >= (3, 15) else 4)
 
@@ -62,12 +65,15 @@ class Specializations(Reach):
         return [f"hit:{name}" for name in self._counted] + misses
 
     def finish(self, module: CodeType) -> list[str]:
-        sites: set[tuple[int, int]] = set()
-        for code in adaptive.nested(module):
-            raw: Any = code
-            units = raw._co_code_adaptive
-            counters = memoryview(units).cast("H")[1:]
-            sites.update(compress(zip(units[::2], counters, strict=False), code.co_code[::2]))
+        codes = [*adaptive.nested(module)]
+        units = b"".join(map(_ADAPTIVE, codes))
+        opcodes, counters = units[::2], memoryview(units).cast("H")[1:]
+        # A cache's low byte may look like a specialization, but in `co_code` it is zero.
+        bases = b"".join(map(_ORIGINAL, codes))[::2]
+        instructions = int.from_bytes(bases.translate(_IS_INSTRUCTION))
+        specialized = int.from_bytes(opcodes.translate(self._is_known)) & instructions
+        marks = specialized.to_bytes(len(opcodes))
+        sites = set(zip(compress(opcodes, marks), compress(counters, marks), strict=False))
         features = set()
         for number, counter in sites:
             if name := self._names.get(number):
