@@ -137,6 +137,14 @@ def test_add_takes_a_whole_campaign_and_goes_on_past_a_bad_finding(cli, finding,
     assert listed == {"counters": ("3.12.15",), "real": ("3.12.15", "3.13.16")}
 
 
+def test_a_finding_that_blames_the_vm_is_tried_on_the_vm(cli, finding, tmp_path):
+    source = "import sys; assert not any(name.startswith('refvm.inter') for name in sys.modules)"
+    finding("ours", "3.15.1", source, blame="vm", kind="exception")
+    assert cli("corpus", "add", "out").status == 0
+    [entry] = entries(tmp_path / "corpus")
+    assert (entry.header.blame, entry.header.affected) == ("vm", ("3.15.1",))
+
+
 def test_a_finding_on_a_development_build_needs_its_path(cli, finding, runner_for, tmp_path):
     python = runner_for("3.12.15").target.path
     subprocess.run([python, "-m", "venv", "--without-pip", tmp_path / "main"], check=True)
