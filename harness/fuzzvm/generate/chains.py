@@ -5,6 +5,9 @@ Nothing here may take a string apart beyond its first character, since it may ho
 
 from fuzzvm.generate.vocabulary import Vocabulary, entry
 
+# Its answer tells which class it was found on.
+_METHOD = "def m(self):\n    return __class__"
+
 
 def _guard(name: str, test: str, needs: str = "", gives: str = "") -> tuple[str, str, str, str]:
     return name, f'if {test}:\n    $operate\nelse:\n    r = "otherwise"', needs, gives
@@ -29,6 +32,7 @@ GUARD = Vocabulary(
     entry("arithmetic", "t = $x + $x\n$operate", "x.value x.number"),
     entry("length", "t = len($x)\n$operate", "x.value x.sequence"),
     entry("attribute", "t = $x.c\n$operate", "class"),
+    entry("attribute_branch", "t = 1 if $x.c is None or i & 1 else 2\n$operate", "x.instance"),
     entry("rare", 'if i & 3 == 1:\n    r = "rare"\nelse:\n    $operate'),
     entry("alternate", "if i & 1:\n    $operate\nelse:\n    $operate"),
 )
@@ -50,6 +54,7 @@ USE = Vocabulary(
     entry("operand_class", "r = r, isinstance($x, A)", "x.instance"),
     entry("operand_other_class", "r = r, isinstance($x, $type)"),
     entry("operand_attribute", "r = r, $x.c", "class"),
+    entry("operand_method", "r = r, $x.m()", "x.instance", members=_METHOD),
     entry("operand_truth", "r = r, 1 if $x else 2"),
     entry("operand_arithmetic", "r = r, $x $arith $index", "x.value x.number"),
     entry("operand_folded", "r = r, -$x $comparison $index, $x ** $index == 1", "x.value x.number"),
@@ -94,6 +99,7 @@ ECHO = Vocabulary(
     entry("type", "r = type($x)"),
     entry("instance", "r = isinstance($x, A)", "x.instance"),
     entry("attribute", "r = $x.c", "class"),
+    entry("method", "r = $x.m()", "x.instance", members=_METHOD),
     entry("truth", "r = 1 if $x else 2"),
     entry("length", "r = len($x)", "x.value x.container"),
 )

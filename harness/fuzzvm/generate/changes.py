@@ -116,6 +116,7 @@ _CONTENTS = (
     entry("rehashed", "X.update(dict.fromkeys(range(3, 20)))", "x.value x.dict"),
     entry("element_added", "X.add($index)", "x.value x.set"),
     entry("key_hash", "Token.__hash__ = None", "y.key"),
+    entry("reflection_added", "Token.__radd__ = note", "reflects y.token"),
     entry("token_class", "X.__class__ = Active", "x.value x.token"),
     entry("token_method", "Token.$hook = lambda *args: 0", "x.value x.token"),
 )
@@ -126,6 +127,7 @@ _RECEIVER = (
     _assign("attribute_set", "X.$name", "V", "W", "x.instance"),
     _assign("attribute_in_dict", 'vars(X)["$name"]', "V", "W", "x.instance dict"),
     _delete("attribute_deleted", "X.$name", "x.instance"),
+    entry("shared_key_added", "A($args).fresh = 0", "instances dict"),
     entry("dict_replaced", 'X.__dict__ = {"b": 0, "$name": W}', "x.instance dict"),
     entry("dict_subclass", 'X.__dict__ = Lying({"$name": V}, "$name", W)', "x.instance dict"),
     entry("dict_cleared", "vars(X).clear()", "dict !x.class"),
@@ -223,6 +225,7 @@ _FUNCTION = (
         "function foreign reads_builtin",
     ),
     entry("callee_builtin_shadowed", 'impl.__globals__["abs"] = str', "function reads_builtin"),
+    entry("getter_replaced", "impl.__code__ = other_impl.__code__", "function instances"),
     entry("function_renamed", 'impl.__qualname__ = "renamed"', "function"),
     # Some inlined calls check the limit only when the data stack's chunk is full. That is late,
     # not wrong, so go past the largest chunk that the worker makes.
@@ -232,6 +235,15 @@ _FUNCTION = (
         "recursive",
         "outside deep",
         def_LIMIT="LIMIT = sys.getrecursionlimit()",
+        cleanup="sys.setrecursionlimit(LIMIT)",
+    ),
+    entry(
+        "recursion_overflows",
+        "DEPTH[1] = 20000",
+        "recursive",
+        "outside deep",
+        def_LIMIT="LIMIT = sys.getrecursionlimit()",
+        setup="sys.setrecursionlimit(150)",
         cleanup="sys.setrecursionlimit(LIMIT)",
     ),
 )
@@ -289,6 +301,7 @@ DISTURBANCE = Vocabulary(
     entry("code_reassigned", "impl.__code__ = impl.__code__", "function"),
     entry("hot_code_copied", "hot.__code__ = hot.__code__.replace()"),
     entry("global_added", 'globals()["Z"] = 0'),
+    entry("globals_general_keys", 'globals()[Str("Z")] = 0'),
     entry("globals_churned", 'for k in range(12): globals()["Z"] = k'),
     entry("globals_resized", 'globals().update({f"Z{k}": k for k in range(40)})'),
     entry("type_cache_cleared", "sys._clear_type_cache()", "!3.13"),

@@ -54,7 +54,7 @@ class Spy:
         raise ValueError(CALLS[0])
     __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __neg__ = refuse
     __eq__ = __lt__ = __le__ = __gt__ = __ge__ = __bool__ = refuse
-    __len__ = __iter__ = __getitem__ = __setitem__ = __call__ = refuse
+    __len__ = __iter__ = __getitem__ = __setitem__ = __call__ = append = refuse
     def __index__(self):
         self.refuse()
 
@@ -70,6 +70,9 @@ class Box:
         return value
     def get_or(self, value, other=0):
         return value
+
+class Row(list):
+    pass
 
 class Heir(Box):
     pass
@@ -131,10 +134,20 @@ def module(**members):
 def holding(wrapper, callee):
     return type("Holder", (), {"a": wrapper(callee)})()
 
+def owning(instance):
+    try:
+        object.__setattr__(instance, "$name", W)
+    except Exception:
+        pass
+    return instance
+
 def dressed(instance, namespace):
     try:
-        own = object.__getattribute__(instance, "__dict__")
-        object.__setattr__(instance, "__dict__", namespace or own)
+        object.__getattribute__(instance, "__dict__")
+        if namespace:
+            object.__setattr__(instance, "__dict__", namespace)
+        elif namespace is None:
+            object.__delattr__(instance, "__dict__")
     except (AttributeError, TypeError):
         pass
     return instance
@@ -155,6 +168,9 @@ def tracer(frame, event, argument):
 
 def same(value):
     return value
+
+def reader(value, spare=0):
+    return value, spare, READ
 
 def ignore(value):
     pass
@@ -265,6 +281,8 @@ CATCHER = Catcher()
 NATIVE = functools.partial(tick)
 
 NAMES = globals()
+
+READ = 0
 
 RARELY = (k % 5 == 4 for k in range(10**9))
 

@@ -351,6 +351,7 @@ BODY = Vocabulary(
     entry("inspects_caller", needs="!returns !yields", does="return sys._getframe(1).f_lineno"),
     entry("reads_exception", needs="!returns", does="$answer sys.exception()"),
     entry("declines", needs="special", does="$answer NotImplemented"),
+    entry("defers", needs="reflects", does="$answer NotImplemented"),
     entry("generates", needs="returns.iterator", does="yield 1\nyield 2"),
     entry("recurses", needs="function !stores !yields !parade", gives="recursive", does=_RECURSE),
 )

@@ -86,6 +86,16 @@ _ATTRIBUTES = (
     _op("method_keyword", "r = $x.a(v=$y)", _BASES, "a(v)", "objects"),
     _op("bound_method", "r = $x.a\nr = r($y)", _BASES, "a(v)", "objects"),
     _op("unbound_method", "r = type($x).a($x, $y)", _BASES, "a(v)", "objects"),
+    _op(
+        "odd_name",
+        "r = FETCH(ODD), $x",
+        "int",
+        result="pair",
+        def_NAME="NAME = $odd_name",
+        def_ODD='ODD = type("Odd", (), {NAME: 1})()',
+        def_FETCH="FETCH = lambda o: o.a\n"
+        "FETCH.__code__ = FETCH.__code__.replace(co_names=(NAME,))",
+    ),
     _op("import_from", "from math import pi as r\nr += $x", "float int"),
 )
 
@@ -135,7 +145,7 @@ _CALLS = (
     _op("call_many", "r = spread($x, $y, 3, 4, 5)", "int,float token,token", result="tuple"),
     _op("unbind_cell", "r = unbinding($x)", "int token"),
     _op("unbind_global", "r = publish($x)", "int token"),
-    _op("function_attr", "r = $x.__code__.co_names, $x.__defaults__", "routine", result="pair"),
+    _op("function_attr", "r = len($x.__code__.co_code), $x.__defaults__", "routine", result="pair"),
     _op(
         "recurse",
         "r = DIVE(DEPTH[1]), $x",
@@ -146,8 +156,9 @@ _CALLS = (
     ),
     _op(
         "other_super",
-        'NAMES["super"] = $x if i & 3 == 3 else builtins.super\nr = super(Heir, $y).$inherited',
+        'NAMES["super"] = (builtins.super, $x)[i & 7 == 7]\nr = super(Heir, $y).$inherited',
         "binary,heir",
+        setup='NAMES[Str("z")] = 0',  # With such a key, no global can pass for a constant.
         result="unknown",
     ),
     _op("make_class", "class C: a = $x\nr = C().a", "int token"),
@@ -225,6 +236,7 @@ _ARITHMETIC = (
     ),
     _op("shift", "r = $x $shift $y", "int,small", "__lshift__(v)", "closed growing"),
     _op("bitwise", "r = $x $bitop $y", "int,int bool,bool set,set dict,dict", "__or__(v)"),
+    _op("add_objects", "r = $x + $y", "int,token", "__add__(v)", "objects instances reflects"),
     _op("reflected_add", "r = $y + $x", _NUMBERS, "__radd__(v)"),
     _op("reflected_divide", "r = $y / $x", _NUMBERS, "__rtruediv__(v)", result="float"),
     _op("in_place", "r = $x\nr $arith= $y", _NUMBERS, "__iadd__(v)", "closed"),
@@ -432,9 +444,11 @@ _ATTRIBUTE = "objects instances"
 # For parades: the operands are those of the fast paths, each about as often as the others.
 _PARADED = (
     _aimed("arithmetic", "r = $x $fast_arith $y", _SAME_NUMBERS, gives="closed"),
-    _aimed("discard", "$x $arith $y\nr = -$x", _SAME_NUMBERS, gives="closed"),
+    _aimed("discard", "$x $division $y\nr = 0", _SAME_NUMBERS, gives="closed"),
+    _aimed("negate", "r = -$x", "digit float"),
+    _aimed("none", "r = 1 if $x is None else 2", "none digit"),
     _aimed("concatenate", "r = $x + $y", "ascii,ascii"),
-    _aimed("extend", 'r = "abc"\nr = $x + $y', "ascii,ascii"),
+    _aimed("extend", "r = X\nr = $x + $y", "ascii,ascii"),
     _aimed("append", "r = $x\nr += $y", "ascii,ascii", gives="closed"),
     _aimed("compare", "r = $x $comparison $y", _SAME_NUMBERS),
     _aimed("equal", "r = $x $equality $y", "ascii,ascii"),
@@ -449,20 +463,30 @@ _PARADED = (
     _aimed("unpack", "t, r = $x", "pair row"),
     _aimed("unpack_three", "t, u, r = $x", "triple"),
     _aimed(
-        "iterate", "r = 0\nfor t in $x: r = r, t", "row pair ascii generating", gives="iterates"
+        "iterate",
+        "r = 0\nfor t in $x: r = r, t",
+        "row pair ascii generating spent",
+        gives="iterates",
     ),
     _aimed("delegate", "r = [t for t in relay($x)]", "row generating", gives="iterates"),
     _aimed("send", "t = relay($x)\nr = next(t), t.send($y)", "row,none"),
     _aimed("async_for", "r = finish(gather($x()))", "streams"),
     _aimed("call", "r = $x.a($y)", "holders,ascii"),
     _aimed("call_two", "r = $x.a($y, $y)", "holders,ascii"),
-    _aimed("call_unpacked", "r = $x($unpacked)", "callable,ascii"),
-    _aimed("builtin_method", "r = $x.$builtin_method", "row,digit"),
+    _aimed("call_keyword", "r = $x.a(value=$y)", "keyword_holders,ascii"),
+    _aimed("call_function", "r = $x($y)", "readers,digit"),
+    _aimed("call_star", "r = $x(*[$y])", "callee,ascii"),
+    _aimed("call_bare", "r = $x($no_arguments)", "nullary"),
+    _aimed("append_item", "$x.append($y)\nr = $x.pop()", "row,digit", gives="stores"),
+    _aimed("inherited_method", "r = $x.count($y)", "subclassed,digit"),
+    _aimed("join", "r = $x.join($y)", "ascii,ascii"),
+    _aimed("unbound_method", "r = $x.upper($y)", "string_type,ascii"),
     _aimed("super", "r = super($y, $x).$inherited", "heir,heir_class"),
     _aimed("load_attr", "r = $x.a", "int", "a", _ATTRIBUTE),
     _aimed("store_attr", "$x.a = r = $y", "int,int", "a", f"{_ATTRIBUTE} stores assigns"),
     _aimed("method", "r = $x.a()", "int", "a()", _ATTRIBUTE),
-    _aimed("operator", "r = $x + $y", "int,digit", "__add__(v)", _ATTRIBUTE),
+    _aimed("getitem", "r = $x[$y]", "int,digit", "__getitem__(v)", f"{_ATTRIBUTE} endless"),
+    _aimed("operator", "r = $x + $y", "int,digit", "__add__(v)", f"{_ATTRIBUTE} reflects"),
 )
 
 VOCABULARIES = (
@@ -471,8 +495,9 @@ VOCABULARIES = (
         *(*_ATTRIBUTES, *_CALLS, *_BUILTINS, *_ARITHMETIC, *_TESTS, *_CONTAINERS, *_PARADED),
     ),
     words("fast_arith", "+", "-", "*"),
-    words("unpacked", "*[$y]", "value=$y"),
-    words("builtin_method", "copy()", "count($y)", "append($x.pop())"),
+    words("division", "/", "//", "%"),
+    words("no_arguments", "", "*()"),
+    words("odd_name", '"if"', '"not a name"', '"".join("ab")'),
     words("inherited", "get", "get(1)"),
     # A function that calls itself in each way that has a fast path.
     words("recursion", *_RECURSIONS),

@@ -21,19 +21,32 @@ def _edges(o: str) -> Vocabulary:
         cells = [operand.replace("%", o.upper()) for operand in operands]
         return entry(name, ", ".join(cells), needs.replace("@", f"{o}."))
 
-    held = [f"holding({wrapper}, %.a)" for wrapper in ("classmethod", "same")]
-    dressed = ('{"z": 0, "$name": W}', '{"z": 0}', "None")
+    callees = "$callable", "len", "str.strip", "Token", "ignore", "types.MethodType(swap, 0)"
+    bindings = [f"holding({wrapper}, %.a)" for wrapper in ("classmethod", "same")]
+    bindings += [f"holding(staticmethod, {callee})" for callee in callees]
+    odd = 'type("Sub", (tuple,), {"__getitem__": lambda *a: 42})((1,))'
+    spaces = '{"READ": 1}, None, (0,)', f"globals(), None, {odd}"
+    clones = [f"types.FunctionType(%.__code__, {space})" for space in spaces]
+    # An instance's dict may be replaced, made but kept, or deleted.
+    dicts = '{"z": 0, "$name": W}', "{}", "None"
+    own = ["A($args)", "owning(B($args))", *[f"dressed(owning(A($args)), {d})" for d in dicts]]
     return Vocabulary(
         f"{o}_edges",
         row("type", "", "type(%)"),
-        row("ints", "@value @int !growing", "0", "2**30 - 1", "1 - 2**30", "2**30"),
+        row("ints", "@value @int !growing", "0", "2**30 - 1", "1 - 2**30", "2**30", "-(2**30)"),
         row("strings", "@value @str !iterates", '""', r'"\u20ac" * 3', "str"),
+        row("string", "@string_type", '"abc"'),
         row("lengths", "@value @sequence !@str !iterates", "%[:0]", "type(%)"),
         row("iterables", "@value iterates", "[1]", "relay((1,))"),
-        row("bindings", "@holders", *held, "$holders", "$holders"),
-        row("callables", "@callable", "$callable", "$callable", "len"),
+        row("hidden", "@subclassed", 'dressed(Row([1]), {"copy": int, "count": abs})'),
+        row("bindings", "@holders", *bindings),
+        row("keyword_bindings", "@keyword_holders", *bindings),
+        row("callees", "@callee", *callees),
+        row("clones", "@readers", *clones),
+        row("frame_readers", "@nullary", "dir"),
         row("streams", "@streams", "Stream"),
-        row("siblings", "@instance", "B($args)", *[f"dressed(A($args), {d})" for d in dressed]),
+        row("owners", "@instance own", *own),
+        row("siblings", "@instance !own", "B($args)", *[f"dressed(A($args), {d})" for d in dicts]),
         row("classes", "@class", "B"),
         row("functions", "@function", "other_impl", "len"),
         row("methods", "@method", "types.MethodType(other_impl, 0)", "other_impl"),

@@ -33,7 +33,7 @@ def _sources(o: str) -> Vocabulary:
             )
             for key, text in sets.items()
         }
-        if name != "argument":  # A parade passes its operands in.
+        if name != "argument" and "parade" not in needs:  # A parade passes its operands in.
             needs += " !parade"
         traits = " ".join(f"{o}.{trait}" for trait in gives.split())
         return entry(name, spell(code), spell(needs), traits, **sets)
@@ -67,6 +67,8 @@ def _sources(o: str) -> Vocabulary:
         source("constant", "@", "@.value", "named fresh", bind="@ = $@_literal"),
         source("new", "@", "@.instance", "named fresh", bind="@ = A($args)"),
         source("computed", "@", "@.value @.number !class_body", "local named", **_COMPUTED),
+        # The first round is as usual, so that the other operand arrives inside the trace.
+        source("every_other", "(%, p@)[i & 1]", "parade", "local", params=", p@", place="p@"),
         source("global", "G%", "", "shared global deletable", def_GOPERAND="G% = %"),
         source("builtin", "B%", "private", "shared builtin deletable", **installed),
         source("real_builtin", "B%", "!private", "shared builtin deletable", **installed),

@@ -5,7 +5,7 @@ in the loop would leave the trace before the change, so most timings reach it wi
 """
 
 from fuzzvm.generate import parades
-from fuzzvm.generate.vocabulary import Entry, Vocabulary, entry, words
+from fuzzvm.generate.vocabulary import Entry, Vocabulary, entry
 
 _ANYWHERE = "!local !outside !unguarded"
 _TICK = """\
@@ -75,7 +75,7 @@ TIMING = Vocabulary(
         gives="during twice",
         def_tick=_TICK,
         top=_DUE,
-        middle="$interrupted",
+        middle="$interruption",
     ),
     entry(
         "triggered",
@@ -159,6 +159,15 @@ CONSUMER = Vocabulary(
     entry("loop", "for t in (held.pop(), 0): pass"),
 )
 
+# Nothing but the one step that runs the change stands between the loads of the operand.
+INTERRUPTION = Vocabulary(
+    "interruption",
+    entry("call", "first = first, $x_load, NATIVE()"),
+    _release("store", "held = Fuse()", "first = first, $x_load, (held := None), $x_load"),
+    _release("move", "held = Fuse()", "u, t = $x_load, (held := None)\nfirst = first, u"),
+    _release("release", "held = [Fuse()]", "first = first, (held.pop(), $x_load)[1], $x_load"),
+)
+
 
 def _probe(rounds: str, when: str = "-1") -> str:
     return f"observe(run({rounds}, {when}$params))"
@@ -204,6 +213,11 @@ PROBING = Vocabulary(
     entry("one_long_call", _probe("WARMUP + 4", "WARMUP + 2"), "during !parade"),
     # The loop goes on long enough after the change to be compiled again.
     entry("changed_early", _probe("WARMUP + 4", "WARMUP // 3"), "during !parade !deep"),
+    entry(
+        "changed_midway",
+        f"{_probe('WARMUP // 2')}\n$between\n{_probe('WARMUP * 3 // 4')}",
+        "!during !deep !parade",
+    ),
     entry("rewarmed", f"{_USUAL}\n{_WARM}", "!deep !parade"),
     entry("twice_warm", f"{_WARM}\n{_USUAL}", "!parade"),
     entry(
@@ -228,12 +242,4 @@ PROBING = Vocabulary(
     _starved("subject_starved", "X", "x.watchable"),
 )
 
-VOCABULARIES = (
-    *(TIMING, TRIGGER, CONSUMER, PROBING, *parades.VOCABULARIES),
-    words(
-        "interrupted",
-        "first = first, $x_load, NATIVE()",
-        "u, t = $x_load, NATIVE()\nfirst = first, u",
-        "first = first, swap($x_load, NATIVE())",
-    ),
-)
+VOCABULARIES = (TIMING, TRIGGER, CONSUMER, INTERRUPTION, PROBING, *parades.VOCABULARIES)
