@@ -12,7 +12,7 @@ import os
 
 from .errors import UnsupportedError
 
-_WRITTEN_OUT = r'"((?:trace|invalidation|precondition)\.\w+)"'
+_KINDS = ("trace.", "invalidation.", "precondition.")
 
 # Of the latest machine: the check that is switched off, and those that have objected.
 _fault = ""
@@ -57,11 +57,9 @@ def chosen(fault: str | None = None) -> str:
 @functools.cache
 def written_out() -> list[str]:
     """The names that stand in the JIT's source."""
-    import re
-
-    names: set[str] = set()
+    quoted: set[str] = set()
     for folder, _, files in os.walk(os.path.join(os.path.dirname(__file__), "jit")):
         for name in [name for name in files if name.endswith(".py")]:
             with open(os.path.join(folder, name), encoding="utf-8") as file:
-                names.update(re.findall(_WRITTEN_OUT, file.read()))
-    return sorted(names)
+                quoted.update([each for each in file.read().split('"') if each.startswith(_KINDS)])
+    return sorted([each for each in quoted if each.partition(".")[2].isidentifier()])

@@ -30,8 +30,13 @@ def is_index(value: Any) -> bool:
     return type(value) is int and 0 <= value < _DIGIT
 
 
+def _has_one_digit(value: int) -> bool:
+    return -_DIGIT < value < _DIGIT
+
+
 def compact(parameter: str) -> Guard:
-    return Guard(f"{parameter}_is_compact", is_compact, (parameter,), mirror=True)
+    """For after a guard that `parameter` is an int."""
+    return Guard(f"{parameter}_is_compact", _has_one_digit, (parameter,), mirror=True)
 
 
 def valid_version(function: FunctionType) -> int:
