@@ -242,3 +242,29 @@ def test_a_campaign_counts_sites_and_stores_deopt_findings(cli, tmp_path):
     assert ran.records[-1]["deopts"]["agreed"] > 2000
     stored = [json.loads(p.read_text()) for p in tmp_path.glob("out/findings/*/finding.json")]
     assert "deopt" in {finding["kind"] for finding in stored}
+
+
+def in_a_batch(runner, source):
+    [row] = runner.run_batch(["warm", "vm-quick"], [Program(source, 0)], Limits())
+    return deopts.compare(row["warm"], row["vm-quick"])
+
+
+@pytest.mark.parametrize(("threshold", "compared"), [(5, False), (0, True)])
+def test_callbacks_of_the_collector_are_no_misprediction(runner, threshold, compared):
+    source = f"""
+import gc
+calls = []
+gc.callbacks.append(lambda phase, info: calls.append(phase.upper))
+gc.set_threshold({threshold})
+gc.collect(0)
+observe(len([[n] for n in range(100)]))
+"""
+    report = in_a_batch(runner, source)
+    assert (report.skipped is None, report.signals) == (compared, ())
+
+
+def test_code_that_only_the_vm_runs_after_an_unsound_hit_is_no_misprediction(runner_for):
+    source = SAME_VALUE_PROPERTY.replace('self: "same"', 'self: str("same")')
+    report = in_a_batch(runner_for("3.14.8"), source)
+    assert [signal.kind for signal in report.signals] == ["unsound"]
+    assert not all(site.agreed for site in report.sites)

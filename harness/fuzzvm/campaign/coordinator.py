@@ -24,7 +24,7 @@ from fuzzvm.errors import HarnessError
 from fuzzvm.guide import Guide
 from fuzzvm.triage import Finding, Rejection, Repeat, Suspect
 
-BATCH_SIZE = 100  # as many as share a fork in the worker
+BATCH_SIZE = 200  # as many as share a fork in the worker
 
 _FIRST_BATCH_SIZE = 25  # so that a short run on a slow target finishes some
 _VARIANT_SHARE = 0.25

@@ -25,6 +25,8 @@ def compare(warm: Outcome, quick: Outcome, *, every_site: bool = False) -> Repor
     skipped = None
     if not same(warm, quick):
         skipped = "the results differ"
+    elif native.collections != virtual.collections:
+        skipped = "the collector calls the program back more often in one run than in the other"
     elif any(theirs.checkpoints != ours.checkpoints for theirs, ours in pairs):
         skipped = "the two runs take different paths, as near the recursion limit or in finalizers"
 
@@ -51,7 +53,10 @@ def compare(warm: Outcome, quick: Outcome, *, every_site: bool = False) -> Repor
                 missed = _has_missed(cpython) or _has_missed(vm)
                 sites.append(Site(places[index], cpython, vm, parting, missed))
 
-    signals = [signal for site in sites for signal in _signals(site, skipped is None)]
+    # Where CPython hits unsoundly the VM goes the right way, which may run other code.
+    departed = any(site.agreed and site.vm and site.vm.ledger.unsound for site in sites)
+    comparable = skipped is None and not departed
+    signals = [signal for site in sites for signal in _signals(site, comparable)]
     counted = Totals(quiet, quiet, quiet_missed, quiet_missed) + count(sites)
     mismatches = Totals(mismatches=len({signal.site.place for signal in signals}))
     totals = mismatches if skipped else counted + mismatches

@@ -72,8 +72,12 @@ class Profile:
     backoff_bits: int
     codes: tuple[CodeProfile, ...]
     """The program's code and all that is nested in it, as far as it has sites."""
+    collections: int
+    """How many there were, if the program had callbacks that each of them ran."""
 
     @staticmethod
     def read(fields: tuple[Any, ...]) -> "Profile":
-        names, backoff_bits, codes = fields
-        return Profile(names, backoff_bits, tuple(CodeProfile(*code) for code in codes))
+        names, backoff_bits, codes, collections = fields
+        return Profile(
+            names, backoff_bits, tuple(CodeProfile(*code) for code in codes), collections
+        )

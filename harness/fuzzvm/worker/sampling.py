@@ -9,6 +9,7 @@ import builtins
 import opcode
 import sys
 from _struct import Struct
+from gc import callbacks, get_stats  # the real one: a machine swaps the attribute
 
 from fuzzvm.worker import adaptive
 from fuzzvm.worker.salt import run_salted
@@ -31,6 +32,10 @@ _MAX_EVENTS = 200  # per site
 _NAMES = {number: name for name, number in adaptive.opcode_numbers().items()}
 _BASES = frozenset(opcode.opmap[name] for name in adaptive.counted_families())
 _IS_BASE = bytes(number in _BASES for number in range(256))
+
+
+def _collections() -> int:
+    return sum([generation["collections"] for generation in get_stats()])
 
 
 class _Code:
@@ -73,6 +78,7 @@ class Sampler:
 
     def __init__(self, module: "CodeType", dense: bool) -> None:
         self._dense = dense
+        self._called_back, self._earlier_collections = False, _collections()
         self._codes: dict[int, _Code] = {}
         for code in adaptive.nested(module):
             marks, unit, offsets = code.co_code[::2].translate(_IS_BASE), -1, []
@@ -86,6 +92,7 @@ class Sampler:
 
     def observed(self) -> None:
         """The program has called `observe`."""
+        self._called_back |= bool(callbacks)
         if not self._dense:
             for each in self._codes.values():
                 each.checkpoint(each.read())
@@ -96,7 +103,8 @@ class Sampler:
         for each in self._codes.values():
             used.update(*[state[::2] for _, state in each.samples])
         names = {number: _NAMES.get(number, f"opcode {number}") for number in used}
-        return names, self._bits, codes
+        heard = _collections() - self._earlier_collections if self._called_back else 0
+        return names, self._bits, codes, heard
 
     def _ledgers(self, followed: _Code) -> "dict[int, Any]":
         raise NotImplementedError
