@@ -309,6 +309,8 @@ DISTURBANCE = Vocabulary(
     entry("collected", "gc.collect(0)"),
 )
 
+_CROWD = "HOARD.append(crowd(127000))"
+
 # What happened to the subject before the warm-up.
 HISTORY = Vocabulary(
     "history",
@@ -319,7 +321,8 @@ HISTORY = Vocabulary(
     entry("worn_out", "wear($worn, 1010)", "class"),
     entry("disturbed", "try:\n    $disturbance\nexcept Exception:\n    pass"),
     # Types are numbered from 2**17, and code from 1. This makes live functions of those numbers.
-    entry("versions_overlap", "HOARD.append(crowd(127000))", "class function called !starved"),
+    entry("versions_overlap", _CROWD, "class function !constructor !starved"),
+    entry("callee_versions_overlap", _CROWD, "constructor function !starved"),
 )
 
 VOCABULARIES = (

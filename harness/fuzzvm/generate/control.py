@@ -41,7 +41,7 @@ CONTROL = Vocabulary(
     _loop("list", "for i in [*range(n)]:" + _ROUND),
     _loop("tuple", "for i in (*range(n),):" + _ROUND),
     _loop("generator", "for i in relay(range(n)):" + _ROUND),
-    _loop("chained", "for i in chain(pieces(n)):" + _ROUND),
+    _loop("chained", "for i in flatten(pieces(n)):" + _ROUND),
     _loop("nested", "for j in range(0, n, 4):\n    for i in range(j, min(j + 4, n)):" + _NESTED),
     _loop("handling", "try:\n    raise OSError\nexcept OSError:\n    for i in range(n):" + _NESTED),
     _loop("class_body", "class Scope:\n    for i in range(n):" + _NESTED, "class_body", "!parade"),
@@ -147,10 +147,5 @@ VOCABULARIES = (
     *(CONTROL, HANDLER, SIZE, AMBIENCE, OBSERVATION),
     # A loop's rounds, cut into pieces for `yield from`: how uneven they are, and of what kinds.
     words("extra_cuts", "0", "0, n, 3", "0, n, 5", "n * 3 // 4, n", "max(n - 6, 0), n"),
-    words(
-        "piece",
-        *("[*part]", "(*part,)", "part", "relay(part)", "iter([*part])"),
-        "([*part], (*part,))[part.start & 1]",
-        "([*part], relay(part))[part.start > n - 9]",
-    ),
+    words("piece", "[*part]", "(*part,)", "part", "([*part], (*part,))[part.start & 1]"),
 )

@@ -218,10 +218,6 @@ def pieces(n):
     cuts = [*sorted([*range(0, n, 3), *range($extra_cuts)]), n]
     return [$piece for part in map(range, cuts, cuts[1:])]
 
-def chain(rows):
-    for row in rows:
-        yield from row
-
 def outcome(items):
     yield (yield from items)
 

@@ -361,6 +361,7 @@ _CONTAINERS = (
     _op("repack", "t = $x, $y\n$unpacking", _NUMBERS),
     _op("pass_tuple", "t, r = swap($x, $y)", "int,int float,float token,list"),
     _op("display", "r = $display", "list,dict tuple,dict", result="list"),
+    _op("grow", "$growth", "token,token", gives="allocates", result="unknown"),
     _op("collect", "r = $collection", "int,token token,token", result="unknown"),
     _op("iterate", "r = 0\nfor t in $x: r = r, t", _ITERABLES, result="tuple", **_ITERATED),
     _op("iterate_sum", "r = $y\nfor t in $x: r = r + t", "range,int list,int tuple,float"),
@@ -497,7 +498,7 @@ VOCABULARIES = (
     words("fast_arith", "+", "-", "*"),
     words("division", "/", "//", "%"),
     words("no_arguments", "", "*()"),
-    words("odd_name", '"if"', '"not a name"', '"".join("ab")'),
+    words("odd_name", '"if"', '"not-a-name"', '"".join("ab")'),
     words("inherited", "get", "get(1)"),
     # A function that calls itself in each way that has a fast path.
     words("recursion", *_RECURSIONS),
@@ -546,6 +547,12 @@ VOCABULARIES = (
         "collection",
         *("[$x, $y]", "($x, $y)", "{1: $x, 2: $y}", "len({$x, $y})", "slice($x, $y)"),
         *("[t for t in ($x, $y)]", "{1: t for t in ($x, $y)}", "[*($x, $y), $y]", "[$x, $y][:1]"),
+    ),
+    words(
+        "growth",
+        *("r = [$x]\nr.append($y)", "r = []\nr.append($y)", "r = {}\nr[1] = $y"),
+        *("r = Token()\nr.a = $y", "r = Box($y)", "r = Box(0).get_or(other=$x, value=$y)"),
+        "r = [t for t in relay(($x, $y))]",
     ),
     words("comprehension", "{t: i for t in $x}", "len({t for t in $x})", "[t for t in $x if t]"),
     words(

@@ -64,7 +64,7 @@ def _sources(o: str) -> Vocabulary:
             place='FRAME[0].f_locals["@"]',
             cleanup="FRAME.clear()",
         ),
-        source("constant", "@", "@.value", "named fresh", bind="@ = $@_literal"),
+        source("constant", "@", "@.value !allocates", "named fresh", bind="@ = $@_literal"),
         source("new", "@", "@.instance", "named fresh", bind="@ = A($args)"),
         source("computed", "@", "@.value @.number !class_body", "local named", **_COMPUTED),
         # The first round is as usual, so that the other operand arrives inside the trace.

@@ -238,7 +238,8 @@ PROBING = Vocabulary(
         "parade",
         def_PARADE="PARADE = $parade",
     ),
-    _starved("starved", "Y", "y.token"),
+    _starved("starved", "Y", "y.token !allocates"),
+    _starved("starved_while_growing", "Y", "y.token allocates"),
     _starved("subject_starved", "X", "x.watchable"),
 )
 

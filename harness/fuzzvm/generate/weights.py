@@ -38,7 +38,7 @@ _TABLE: dict[str, dict[str, float]] = {
         "len": 2, "isinstance": 2, "append": 3, "concatenate": 2, "append_new": 1.5, "syntax": 3,
         "make_class": 0.1, "import_from": 0.3, "template": 0.3, "except": 0.5, "except_star": 0.2,
         "async_for": 0.6, "async_for_any": 0.3, "await": 0.6, "throw": 0.5,
-        "recurse": 4, "other_super": 1, "function_attr": 0.6, "odd_name": 0.6, "add_objects": 1.2,
+        "recurse": 4, "other_super": 1, "function_attr": 0.6, "odd_name": 0.6, "add_objects": 1.2, "grow": 3,
         **{f"parade_{name}": weight for name, weight in _PARADES.items()},
     },
     "object": {
@@ -125,7 +125,7 @@ _TABLE: dict[str, dict[str, float]] = {
     },
     "history": {
         "none": 12, "disturbed": 2.5, "orphaned_member": 1.5, "orphaned_operand": 3,
-        "versions_overlap": 0.015, "worn_out": 1,
+        "versions_overlap": 0.005, "callee_versions_overlap": 0.2, "worn_out": 1,
     },
     "timing": {
         "between": 7, "before": 1.5, "staged": 2.5, "triggered": 3, "in_member": 1.5,
@@ -135,6 +135,7 @@ _TABLE: dict[str, dict[str, float]] = {
     "probing": {
         "once": 10, "one_long_call": 6, "rewarmed": 1.5, "undone": 2, "starved": 4,
         "subject_starved": 0.4, "changed_early": 4, "changed_midway": 5,
+        "starved_while_growing": 60,
     },
     # Each hang that a due collection causes costs a whole time limit.
     "ambience": {"quiet": 70, "collection_always_due": 0.15},
