@@ -8,14 +8,16 @@ import random
 import re
 from bisect import bisect
 from collections.abc import Mapping
-from functools import cached_property
-from itertools import accumulate
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import accumulate, chain
 
 from fuzzvm.generate.aiming import SLOT, Aim
 from fuzzvm.generate.vocabulary import Entry, Vocabulary
 
 _HOLE = re.compile(r"^( *)\$(\w+)$\n?|\$(\w+)", re.MULTILINE)
 _NAME = re.compile(r"(?<![.\w])[A-Za-z_]\w*")
+_REMEMBERED = 8192  # templates and lines, most of which recur in many scenarios
 
 # Several entries may each add lines to these variables; any other is overwritten.
 _ACCUMULATED = frozenset({"setup", "cleanup", "entry", "top", "members", "params"})
@@ -113,7 +115,12 @@ class Draft:
             if self._fits(entry) and entry.name != avoided:
                 return entry
         weights = self._grammar.weights[vocabulary.name]
-        fitting = [pair for pair in zip(entries, weights, strict=True) if self._fits(pair[0])]
+        traits = self.traits
+        fitting = [
+            (entry, weight)
+            for entry, weight in zip(entries, weights, strict=True)
+            if entry.needs <= traits and entry.bars.isdisjoint(traits)  # `_fits`, without the call
+        ]
         wanted = [(entry, weight) for entry, weight in fitting if weight and entry.name != avoided]
         if not wanted:
             return next((entry for entry, weight in fitting if weight), fitting[0][0])
@@ -121,22 +128,24 @@ class Draft:
 
     def settle(self, template: str) -> str:
         """Make the template's draws now, so that it reads the same each time it is used."""
-        return _HOLE.sub(self._settle_hole, template) if "$" in template else template
-
-    def _settle_hole(self, hole: re.Match[str]) -> str:
-        name = hole[2] or hole[3]
-        if name in self._grammar.vocabularies:
-            return _fill(hole, self.draw(name))
-        return hole[0]
+        if "$" not in template:
+            return template
+        text, holes = _parse(template)
+        for hole in holes:
+            drawn = hole.name in self._grammar.vocabularies
+            text += (hole.fill(self.draw(hole.name)) if drawn else hole.text) + hole.after
+        return text
 
     def expand(self, template: str) -> str:
         """Fill in every variable and draw."""
-        return _HOLE.sub(self._expand_hole, template) if "$" in template else template
-
-    def _expand_hole(self, hole: re.Match[str]) -> str:
-        name = hole[2] or hole[3]
-        text = self.variables.get(name)
-        return _fill(hole, self.expand(self.pick(name).code if text is None else text))
+        if "$" not in template:
+            return template
+        text, holes = _parse(template)
+        for hole in holes:
+            if (value := self.variables.get(hole.name)) is None:
+                value = self.pick(hole.name).code
+            text += hole.fill(self.expand(value)) + hole.after
+        return text
 
     def prelude(self, code: str) -> list[str]:
         """The definitions that `code` needs and no others, each after those it is built from."""
@@ -145,7 +154,7 @@ class Draft:
         pending = [code]
 
         def require(text: str) -> None:
-            for name in _NAME.findall(text):
+            for name in chain.from_iterable(map(_names_in, text.split("\n"))):
                 if name in missing:
                     definition = self.expand(missing.pop(name)).rstrip()
                     # What a function's body names need not exist before the function does.
@@ -160,10 +169,33 @@ class Draft:
         return sorted(ordered, key=lambda definition: not definition.startswith("import "))
 
 
-def _fill(hole: re.Match[str], text: str) -> str:
-    if hole[3]:
-        return text
-    if not (text := text.strip("\n")):
-        return ""
-    margin = hole[1]
-    return margin + text.replace("\n", "\n" + margin) + ("\n" if hole[0][-1] == "\n" else "")
+@dataclass(frozen=True, slots=True)
+class _Hole:
+    text: str
+    name: str
+    margin: str | None
+    """Its indentation, if it is alone on its line."""
+    after: str
+    """The template from here to the next hole."""
+
+    def fill(self, value: str) -> str:
+        if self.margin is None:
+            return value
+        if not (value := value.strip("\n")):
+            return ""
+        ending = "\n" if self.text[-1] == "\n" else ""
+        return self.margin + value.replace("\n", "\n" + self.margin) + ending
+
+
+@lru_cache(_REMEMBERED)
+def _parse(template: str) -> tuple[str, list[_Hole]]:
+    """The text before the first hole, and the holes."""
+    found = list(_HOLE.finditer(template))
+    starts = [each.start() for each in found] + [len(template)]
+    return template[: starts[0]], [
+        _Hole(each[0], each[2] or each[3], each[1], template[each.end() : end])
+        for each, end in zip(found, starts[1:], strict=True)
+    ]
+
+
+_names_in = lru_cache(_REMEMBERED)(_NAME.findall)
