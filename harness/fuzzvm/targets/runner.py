@@ -18,7 +18,7 @@ _HURRIED = (engines.WARM, engines.JIT, engines.EAGER_JIT)
 
 
 def _after(earlier: Mapping[str, Outcome], engine: str, program: Program) -> Program:
-    """`program` for `engine`, with what is known from the first engine that has run it."""
+    """`program` for `engine`, with what is known from the engines that have run it."""
     first = next(iter(earlier.values()), None)
     if first is None:
         return program

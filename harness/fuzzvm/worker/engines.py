@@ -171,7 +171,8 @@ class Virtual(Engine):
             from fuzzvm.worker.assumed import describe
 
             assumed_by = __import__("refvm.assumed").assumed.assumed_by
-            self.assumptions = describe(*assumed_by(machine.tier), namespace)
+            subjects, names = assumed_by(machine.tier)
+            self.assumptions = describe(subjects, names, namespace)
         machine.__exit__(*sys.exc_info())
         self._tripped = getattr(machine, "tripped", set())
         self.abstention = machine.abstention

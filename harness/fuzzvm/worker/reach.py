@@ -4,7 +4,6 @@ This runs for every program of a campaign, and under the JIT that it looks at. S
 instructions are all inside builtins.
 """
 
-import _opcode
 import builtins
 import gc
 import os
@@ -20,6 +19,7 @@ from fuzzvm.worker import adaptive
 globals()["__builtins__"] = dict(vars(builtins))  # programs may replace any of them
 
 _NUMBERS = adaptive.opcode_numbers()
+_OPCODE = vars(__import__("_opcode"))  # which has no stubs
 _NAME = itemgetter(0)
 _ADAPTIVE, _ORIGINAL = attrgetter("_co_code_adaptive"), attrgetter("co_code")
 _IS_INSTRUCTION = b"\0" + b"\1" * 255  # for `translate`
@@ -111,7 +111,7 @@ class MicroOps(Reach):
             opcodes, unit = raw._co_code_adaptive[::2], -1
             while (unit := opcodes.find(self._enter, unit + 1)) >= 0:
                 if code.co_code[2 * unit]:  # and not a cache's low byte
-                    pending.append(vars(_opcode)["get_executor"](code, 2 * unit))
+                    pending.append(_OPCODE["get_executor"](code, 2 * unit))
         seen = set()
         while pending:
             executor = pending.pop()

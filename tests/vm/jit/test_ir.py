@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from refvm.jit.ir import Graph, Op, Opcode, VerificationError, Writer, verify
+from refvm.jit.ir import Codec, Graph, Op, Opcode, VerificationError, Writer, verify
 from refvm.jit.ir.text import format_graph, parse_graph
 
 LOOP = """\
@@ -68,6 +68,8 @@ def test_any_ops_read_back_from_one_gapless_buffer():
             writer.emit(*op)
     graph = writer.graph
     assert {block: list(ops) for block, ops in graph} == written
+    elsewhere = Graph(0, graph.buffer, graph.blocks, graph.ops, Codec(graph.codec.names))
+    assert elsewhere.read() == graph.read()
     assert len(graph.buffer) == sum(size_of(op)[0] for ops in written.values() for op in ops)
     assert len(graph.codec.names) == len(set(graph.codec.names))
 

@@ -140,7 +140,8 @@ def dump(executor: Executor) -> bytes:
 def link(home: "Home", data: bytes) -> None:
     shared, optimized, recorded, graph, maps, places, built, compiled = marshal.loads(data)
     traces = Traces(home.tier, home.stand_in)
-    traces.graph = Graph(graph[0], bytearray(graph[1]), *graph[2:4], Codec(graph[4]))
+    variables, packed, blocks, ops, names = graph
+    traces.graph = Graph(variables, bytearray(packed), blocks, ops, Codec(names))
     traces.maps = [
         FrameMap(tuple([FrameShape(*shape) for shape in frames]), *rest) for frames, *rest in maps
     ]
