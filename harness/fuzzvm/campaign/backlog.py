@@ -12,7 +12,7 @@ from fuzzvm.triage import Suspect
 
 # Of the CPU time. A new sort is taken on up to a share between these, the more the stranger it is.
 _FAMILIAR_SHARE, _STRANGE_SHARE = 0.15, 0.6
-_STRANGE = 2.0  # the distance from all known causes that earns the whole share
+_FARTHEST = 3.0  # from a known cause; a distance of 1 earns the whole share
 _RECHECK_SHARE = 0.12  # for the other suspects of a sort, in case it holds two causes
 _RECHECKS_KEPT = 200
 _ATTEMPTS = 3  # suspects of one sort that are tried before only every `_RETRY`th is
@@ -67,14 +67,14 @@ class Backlog:
         else:
             self._waiting[sort] = [suspect]
             distances = [family.distance(sort) for family in self._families.values()]
-            self._new[sort] = min([*distances, _STRANGE])
+            self._new[sort] = min([*distances, _FARTHEST])
 
     def take(self, share: float, *, searching: bool) -> Suspect | None:
         """The next to confirm. `share` is the part of the CPU time that confirming has had."""
         if self._new:
             # The one that is least like those before it is the likeliest to have a new cause.
             sort = max(self._new, key=self._new.__getitem__)
-            earned = (_STRANGE_SHARE - _FAMILIAR_SHARE) * self._new[sort] / _STRANGE
+            earned = (_STRANGE_SHARE - _FAMILIAR_SHARE) * min(self._new[sort], 1) ** 2
             if share <= _FAMILIAR_SHARE + earned or not searching:
                 del self._new[sort]
                 return self._waiting[sort][0]
