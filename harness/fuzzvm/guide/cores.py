@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from fuzzvm.generate import VOCABULARIES, Generator, Picks, Scenario
-from fuzzvm.oracle import Blame, first_difference
+from fuzzvm.oracle import Blame, Kind, first_difference
 from fuzzvm.protocol import Limits, Program
 from fuzzvm.targets import Runner
 from fuzzvm.triage.signature import symptom
@@ -60,9 +60,9 @@ class Comparison:
     engines: tuple[str, str]
     warmup: int
 
-    def symptoms(self, sources: Iterable[str]) -> list[str | None]:
+    def symptoms(self, sources: Iterable[str], *, reuse: bool = False) -> list[str | None]:
         programs = [Program(source, self.warmup) for source in sources]
-        rows = self.runner.run_batch(self.engines, programs, Limits(seconds=_SECONDS))
+        rows = self.runner.run_batch(self.engines, programs, Limits(_SECONDS), reuse=reuse)
         differences = (first_difference(*row.values()) for row in rows)
         return [symptom(self.blame, each) if each else None for each in differences]
 
@@ -99,6 +99,7 @@ class _Simplifier:
     def __init__(self, comparison: Comparison, scenario: Scenario) -> None:
         self.keep = dict(scenario.choices)
         self.symptom = comparison.symptoms([scenario.source])[0]
+        self._survives = {Kind.CRASH, Kind.HANG}.isdisjoint((self.symptom or "").split())
         self._comparison = comparison
         self._scenario = scenario
         self._verdicts = {scenario.source: True}
@@ -123,7 +124,7 @@ class _Simplifier:
         keeps = ({s: name for s, name in self.keep.items() if s not in group} for group in groups)
         sources = [_plain(self._scenario, keep).source for keep in keeps]
         if untried := [each for each in dict.fromkeys(sources) if each not in self._verdicts]:
-            symptoms = self._comparison.symptoms(untried)
+            symptoms = self._comparison.symptoms(untried, reuse=self._survives)
             self._verdicts |= {s: x == self.symptom for s, x in zip(untried, symptoms, strict=True)}
         return [self._verdicts[source] for source in sources]
 

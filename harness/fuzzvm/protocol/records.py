@@ -89,6 +89,8 @@ class Job:
     sampling: Sampling = Sampling.OFF
     environment: tuple[tuple[str, str], ...] = ()
     """Added to `os.environ` in the forks that run programs."""
+    reuse: bool = False
+    """Programs may run in the fork of an earlier job: see `worker.resident`."""
 
 
 class Ending(StrEnum):

@@ -84,11 +84,14 @@ class Runner:
         programs: Sequence[Program],
         limits: Limits,
         environment: Mapping[str, str] | None = None,
+        *,
+        reuse: bool = False,
     ) -> list[dict[str, Outcome]]:
         """Run programs on several engines, many to a fork. Return each program's outcomes.
 
         If the engines include both `warm` and `vm-quick`, theirs have a sparse profile. What has
         finished on one of CPython's engines gets little time on the next, so a hang is only a hint.
+        With `reuse`, the fork may be that of an earlier call.
         """
         pair = {engines.WARM, engines.QUICK}
         variables = tuple((environment or {}).items())
@@ -98,7 +101,7 @@ class Runner:
             work = tuple(
                 _after(row, name, each) for row, each in zip(results, programs, strict=True)
             )
-            job = Job(work, limits, sampling=sampling, environment=variables)
+            job = Job(work, limits, sampling=sampling, environment=variables, reuse=reuse)
             outcomes = self._submit(self.abilities.engines[name], job)
             for result, outcome in zip(results, outcomes, strict=True):
                 result[name] = outcome

@@ -10,6 +10,12 @@ from fuzzvm.targets.engines import EAGER_JIT, JIT, WARM
 from fuzzvm.targets.proofs import SEARCH_WARMUP
 
 _FUTURE_IMPORTS = re.compile(r"(?s:.*)^from __future__ import [^(\n]*\n|", re.MULTILINE)
+_IMPORTS = re.compile(r"\bimport (?!(?:types|functools|operator|math|collections)$)", re.MULTILINE)
+
+
+def _is_tidy(source: str) -> bool:
+    """Whether it has no way to change the interpreter's settings, however it has been mangled."""
+    return not _IMPORTS.search(source)
 
 
 @dataclass(frozen=True)
@@ -25,11 +31,16 @@ class Stage:
     """More of it, for `warm` alone."""
     eager: bool = False
     """Lower the JIT's thresholds. That is for a program whose loops go by `WARMUP`."""
+    reuse: bool = False
+    """Let candidates that leave their process as they found it share one."""
 
     def run(self, engine: str, source: str, salt: int = 0) -> Outcome:
         engine = EAGER_JIT if self.eager and engine == JIT else engine
         stage = self.after(self.warm_setup) if self.warm_setup and engine == WARM else self
-        return self.runner.run(engine, stage.subject(source), self.limits, salt)
+        subject = stage.subject(source)
+        if self.reuse and isinstance(subject, Program) and not salt and _is_tidy(subject.source):
+            return self.runner.run_batch([engine], [subject], self.limits, reuse=True)[0][engine]
+        return self.runner.run(engine, subject, self.limits, salt)
 
     def subject(self, source: str) -> Program | Script:
         text = self.staged(source)

@@ -26,6 +26,7 @@ from fuzzvm.worker import batch, script
 from fuzzvm.worker.child import Remains, scratch_file, supervise
 from fuzzvm.worker.confinement import confine, confine_across_exec
 from fuzzvm.worker.engines import Engine
+from fuzzvm.worker.resident import Resident
 
 
 def serve(engine: Engine, preloaded: frozenset[str]) -> None:
@@ -50,6 +51,7 @@ class _Server:
         self._preloaded = preloaded
         self._pipes = pipes
         self._reach = engine.reach()
+        self._resident: Resident | None = None
 
     def run(self, job: Job) -> tuple[Outcome, ...]:
         work = job.work
@@ -60,7 +62,7 @@ class _Server:
             return (self._alone(job, lambda report: _launch(work, job.limits, report)),)
         if isinstance(work, Script):
             return (self._alone(job, lambda report: self._script(work, job, report)),)
-        outcomes: list[Outcome] = []
+        outcomes = [*self._reuse_fork(job)] if job.reuse else []
         while len(outcomes) < len(work):
             outcomes += self._share_fork(work[len(outcomes) :][: batch.MAX_PROGRAMS], job)
         return tuple(outcomes)
@@ -68,6 +70,15 @@ class _Server:
     def _alone(self, job: Job, body: Callable[[int], int]) -> Outcome:
         remains = supervise(body, job.limits, self._pipes)
         return _outcome(remains, _fields(remains.report))
+
+    def _reuse_fork(self, job: Job) -> tuple[Outcome, ...]:
+        """Nothing if that fork dies, as only a new one can tell which program is at fault."""
+        resident = self._resident = self._resident or Resident(self._engine, self._pipes)
+        outcomes = resident.run(job)
+        if outcomes is None or resident.programs >= batch.MAX_PROGRAMS:
+            resident.close()
+            self._resident = None
+        return outcomes or ()
 
     def _share_fork(self, programs: Sequence[Program], job: Job) -> list[Outcome]:
         """Return the outcomes of at least the first program, and of all unless the child died.

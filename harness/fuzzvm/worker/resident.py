@@ -1,0 +1,76 @@
+"""A fork that stays for one job after another, since forking costs more than most programs do.
+
+It is for trying variants of a program. They disturb each other as those of a batch do, so nothing
+that is seen here is a verdict.
+"""
+
+import gc
+import io
+import os
+import select
+import signal
+from contextlib import suppress
+from typing import IO, NoReturn
+
+from fuzzvm.protocol import Job, Outcome, receive, send
+from fuzzvm.worker import batch
+from fuzzvm.worker.child import scratch_file
+from fuzzvm.worker.confinement import confine
+from fuzzvm.worker.engines import Engine
+from fuzzvm.worker.reach import Reach
+
+
+class Resident:
+    def __init__(self, engine: Engine, harness: tuple[int, int]) -> None:
+        self.programs = 0
+        self._harness = harness[0]
+        (jobs, our_jobs), (our_replies, replies) = os.pipe(), os.pipe()
+        self._pid = os.fork()
+        if self._pid == 0:
+            for descriptor in (*harness, our_jobs, our_replies):
+                os.close(descriptor)
+            _serve(engine, os.fdopen(jobs, "rb"), os.fdopen(replies, "wb"))
+        os.close(jobs)
+        os.close(replies)
+        self._jobs, self._replies = os.fdopen(our_jobs, "wb"), os.fdopen(our_replies, "rb")
+
+    def run(self, job: Job) -> tuple[Outcome, ...] | None:
+        """None if the fork has died or is stuck. It is of no more use then."""
+        assert isinstance(job.work, tuple)
+        self.programs += len(job.work)
+        try:
+            send(self._jobs, job)
+        except BrokenPipeError:
+            return None
+        ready = select.select([self._replies, self._harness], [], [], job.limits.wall_seconds)[0]
+        outcomes = receive(self._replies) if self._replies in ready else None
+        return outcomes if isinstance(outcomes, tuple) else None
+
+    def close(self) -> None:
+        os.kill(self._pid, signal.SIGKILL)
+        os.waitpid(self._pid, 0)
+        self._replies.close()
+        with suppress(BrokenPipeError):
+            self._jobs.close()
+
+
+def _serve(engine: Engine, jobs: IO[bytes], replies: IO[bytes]) -> NoReturn:
+    try:
+        for stream in (1, 2):
+            os.dup2(scratch_file(), stream)
+        gc.freeze()
+        confine()
+        out = err = 0
+        while isinstance(job := receive(jobs), Job) and isinstance(job.work, tuple):
+            report, outcomes = io.BytesIO(), []
+            signal.alarm(1 + int(job.limits.wall_seconds))  # should the server be gone by then
+            batch.run(engine, Reach(), job.work, job.limits, job.salt, report)
+            signal.alarm(0)
+            for fields, (out_end, err_end) in batch.records(report.getvalue()):
+                stdout, stderr = os.pread(1, out_end - out, out), os.pread(2, err_end - err, err)
+                outcomes.append(Outcome(stdout=stdout, stderr=stderr, **fields))
+                out, err = out_end, err_end
+            signal.setitimer(signal.ITIMER_PROF, 0)
+            send(replies, tuple(outcomes))
+    finally:
+        os._exit(0)
