@@ -37,7 +37,7 @@ class Student:
                 lessons.spoilers.append(aim)
             return
         if scenario.choices and len(scenario.source) <= _LONGEST_PARENT:
-            for feature in sorted(features - lessons.firsts.keys()):
+            for feature in sorted(features.difference(lessons.firsts)):
                 lessons.firsts[feature] = scenario.choices
         if aims := tuple(Aim(*each) for outcome in outcomes for each in outcome.assumptions):
             lessons.assumptions.append((scenario.choices, aims))

@@ -129,9 +129,9 @@ class MicroOps(Reach):
         for trace in traces:
             names.update(trace)
             pairs.update(pairwise(trace))
-        pairs -= self._pairs  # there are many, and only the first sight of each matters
+        pairs = pairs - self._pairs  # there are many, and only the first sight of each matters
         self._pairs |= pairs
-        for name in names - self._features.keys():
+        for name in names.difference(self._features):
             self._features[name] = self._feature(name)
         features = {*map(self._features.__getitem__, names)}
         features.update([f"pair:{self._features[a][4:]}>{self._features[b][4:]}" for a, b in pairs])

@@ -17,10 +17,12 @@ def make_snapshot(filename: str) -> "Callable[[object], str]":
     name_of = type.__dict__["__qualname__"].__get__
     mro_of = type.__dict__["__mro__"].__get__
     namespace_of = type.__dict__["__dict__"].__get__
+    flags_of = type.__dict__["__flags__"].__get__
     function = type(lambda: 0)
     member = type(function.__dict__["__globals__"])
     atoms: "Any" = bool, float, complex, str, bytes, bytearray, range, type(None), type(...)  # noqa: UP037
     plain = {*atoms}
+    builtin_members: "dict[Any, list[Any]]" = {}  # noqa: UP037
     named = function, type(len), type(str.join), type(object.__str__)
     with_members = BaseException, slice, type((lambda: 0).__get__(0))
     integer, mapping, sequences, sets = int, dict, (list, tuple), (set, frozenset)
@@ -30,20 +32,27 @@ def make_snapshot(filename: str) -> "Callable[[object], str]":
     def field(error: "Any", name: str) -> "Any":
         return BaseException.__dict__[name].__get__(error)
 
+    def members(cls: "Any") -> "list[Any]":
+        if type(cls) is type and cls in builtin_members:
+            return builtin_members[cls]
+        found, namespace = [], namespace_of(cls)
+        if "__slots__" in namespace or issubclass(cls, with_members):
+            found = [x for x in namespace.items() if type(x[1]) is member and x[0] != "__weakref__"]
+        if type(cls) is type and not flags_of(cls) & 1 << 9:  # not a heap type
+            builtin_members[cls] = found
+        return found
+
     def slots(value: "Any", path: "list[Any]") -> "list[str]":
         # An instance's __dict__ stays unread: asking for it changes how the instance is stored.
         parts = []
         for cls in mro_of(type(value)):
-            namespace = namespace_of(cls)
-            if "__slots__" in namespace or issubclass(cls, with_members):
-                for name, descriptor in namespace.items():
-                    if type(descriptor) is member and name != "__weakref__":
-                        try:
-                            held = descriptor.__get__(value)
-                        except unreadable:
-                            continue
-                        if name != "__suppress_context__" or held:
-                            parts.append(f"{name}={show(held, path)}")
+            for name, descriptor in members(cls):
+                try:
+                    held = descriptor.__get__(value)
+                except unreadable:
+                    continue
+                if name != "__suppress_context__" or held:
+                    parts.append(f"{name}={show(held, path)}")
         return parts
 
     def exception(error: "Any", path: "list[Any]") -> "list[str]":
