@@ -80,7 +80,7 @@ def minimize_script(
         runner, limits, divergence = diagnose(path, source, choices, native, chosen)
         listener.diagnosed(runner.target.release, divergence)
         limits = limits if divergence.kind is Kind.HANG else choices.limits_for(found)
-        away, at_home = _stages(runner, limits, path, Path(scratch))
+        away, at_home = stages_for(runner, limits, path, Path(scratch))
         with Parser(runner.target) as parser:
             starts = [(each, away) for each in with_siblings(parser, text, path.resolve().parent)]
             for start, stages in [*starts, (text, [*away, *at_home])]:
@@ -183,7 +183,7 @@ def _what_was_tried(path: Path, runner: Runner, result: Result, deopts_skipped: 
     )
 
 
-def _stages(runner: Runner, limits: Limits, path: Path, scratch: Path) -> list[list[Stage]]:
+def stages_for(runner: Runner, limits: Limits, path: Path, scratch: Path) -> list[list[Stage]]:
     """Those away from the user's folder and those at home, each from the cheapest.
 
     A mangled candidate may write where the script never would, so it is kept away from the user's

@@ -22,7 +22,7 @@ import fuzzvm
 from fuzzvm.checker import Checker, Choices
 from fuzzvm.corpus import Entry, entries
 from fuzzvm.errors import InputError
-from fuzzvm.minimizer import diagnose, stages
+from fuzzvm.minimizer import diagnose, stages_for
 from fuzzvm.oracle.scripts import decode
 from fuzzvm.targets.engines import NATIVE
 from fuzzvm.triage.minimization import Minimization, calibrated
@@ -110,7 +110,8 @@ def _contest(path: Path, entry: Entry) -> tuple[Reduced, Reduced]:
     source, choices = path.read_text("utf-8"), Choices(engines=NATIVE)
     with Checker(choices) as checker, tempfile.TemporaryDirectory() as scratch:
         runner, limits, divergence = diagnose(path, source.encode(), choices, checker, checker)
-        places = stages(runner, limits, path, Path(scratch))
+        away, at_home = stages_for(runner, limits, path, Path(scratch))
+        places = [*away, *at_home]
         ours, theirs = (calibrated(places, divergence, source) for _ in range(2))
         assert ours and theirs
         for predicate in (ours, theirs):

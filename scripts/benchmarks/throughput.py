@@ -1,7 +1,7 @@
 """How many programs a campaign runs per CPU-second, and what a second job adds.
 
-The figures are those of real `fuzzvm fuzz` runs, start-up included. Time spent on confirming and
-minimizing suspects is left out of the first, since it depends on the target's bugs.
+The figures are those of real `fuzzvm fuzz` runs, start-up included. Confirming and minimizing
+depend on the target's bugs, so their share of the CPU time, and of the wall time, is left out.
 """
 
 import json
@@ -16,7 +16,7 @@ from fuzzvm.targets import Target
 
 from . import Options
 
-SECONDS = 60
+SECONDS = 120
 NATIVE = "cold,warm,jit"
 GOALS = {f"{NATIVE},vm-plain,vm-quick,vm-jit": 60, NATIVE: 400}
 SCALING_GOAL = 1.7
@@ -43,7 +43,8 @@ def measure(target: Target, engines: str, jobs: int) -> Pace:
     if summary["left_out"]:
         raise InputError(f"{target.release} cannot run {', '.join(summary['left_out'])}")
     searching = summary["cpu_seconds"] - summary["confirming_cpu_seconds"]
-    return Pace(summary["programs"] / searching, summary["programs"] / seconds)
+    share = searching / summary["cpu_seconds"]
+    return Pace(summary["programs"] / searching, summary["programs"] / (share * seconds))
 
 
 def run(options: Options) -> bool:
