@@ -58,6 +58,11 @@ def _operand_changes(o: str) -> tuple[Entry, ...]:
         _assign(f"{o}_unbound", place, old, "...", f"{o}.unbindable", "outside"),
         _delete(f"{o}_deleted", place, f"{o}.deletable !{o}.global"),
         entry(f"{o}_global_deleted", f'del globals()["{name}"]', f"{o}.global"),
+        entry(
+            f"{o}_computed_by_module",
+            f"MOD{big}.__getattr__ = lambda name: {big}2\ndel {place}",
+            f"{o}.in_module",
+        ),
         entry(f"{o}_shadowed", f'globals()["B{big}"] = {big}2', f"{o}.builtin"),
         entry(
             f"{o}_other_closure",
@@ -204,6 +209,11 @@ _CACHED_VALUE = (
 
 _FUNCTION = (
     _assign("code_replaced", "impl.__code__", "impl.__code__", "other_impl.__code__", "function"),
+    entry(
+        "initializer_reshaped",
+        "impl.__code__ = (lambda $reshaped).__code__",
+        "constructor function",
+    ),
     entry("code_reshaped", "impl.__code__ = (lambda $reshaped).__code__", "function"),
     _assign("defaults_replaced", "impl.__defaults__", "(5,)", "(W,)", "function"),
     _assign("defaults_too_many", "impl.__defaults__", "(5,)", "(W,) * 5", "function"),

@@ -49,7 +49,9 @@ _GROUPS = {
 }
 
 # Code that can raise a warning, which is then an exception to compare instead of output.
-_WARNS = re.compile(r"~|NotImplemented|__(?:index|int|float|code)__ =|async def impl|Str\(\"a")
+_WARNS = re.compile(
+    r"~|NotImplemented(?! if)|__(?:index|int|float|code)__ =|async def impl|Str\(\"a"
+)
 _NO_BASES = re.compile(r"(class \w+)\(\)")
 
 

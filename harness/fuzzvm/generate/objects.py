@@ -334,6 +334,8 @@ if DEPTH[0] < DEPTH[1]:
         DEPTH[0] -= 1
 $answer V"""
 
+_DEFER = '$answer NotImplemented if type(v) is not int and hasattr(v, "__radd__") else 1'
+
 BODY = Vocabulary(
     "body",
     entry("constant", gives="answers", does="$answer $v_literal"),
@@ -351,7 +353,7 @@ BODY = Vocabulary(
     entry("inspects_caller", needs="!returns !yields", does="return sys._getframe(1).f_lineno"),
     entry("reads_exception", needs="!returns", does="$answer sys.exception()"),
     entry("declines", needs="special", does="$answer NotImplemented"),
-    entry("defers", needs="reflects", does="$answer NotImplemented"),
+    entry("defers", needs="reflects", does=_DEFER),
     entry("generates", needs="returns.iterator", does="yield 1\nyield 2"),
     entry("recurses", needs="function !stores !yields !parade", gives="recursive", does=_RECURSE),
 )

@@ -478,7 +478,7 @@ _PARADED = (
     _aimed("call_function", "r = $x($y)", "readers,digit"),
     _aimed("call_star", "r = $x(*[$y])", "callee,ascii"),
     _aimed("call_bare", "r = $x($no_arguments)", "nullary"),
-    _aimed("append_item", "$x.append($y)\nr = $x.pop()", "row,digit", gives="stores"),
+    _aimed("append_item", "$x.append($y)\nr = $x.pop()", "row,digit", gives="stores appends"),
     _aimed("inherited_method", "r = $x.count($y)", "subclassed,digit"),
     _aimed("join", "r = $x.join($y)", "ascii,ascii"),
     _aimed("unbound_method", "r = $x.upper($y)", "string_type,ascii"),

@@ -114,7 +114,7 @@ def _sources(o: str) -> Vocabulary:
             "module_attribute",
             "MOD%.v",
             "",
-            "shared deletable",
+            "shared deletable in_module",
             def_MODOPERAND="MOD% = module(v=%)",
         ),
         source("dict_item", 'MAP%["v"]', "", "shared deletable", def_MAPOPERAND='MAP% = {"v": %}'),

@@ -14,7 +14,8 @@ _TWINS: dict[str, float] = {
 _REBINDINGS: dict[str, float] = {
     "local": 9, "shared": 6, "in_frame": 12, "global": 4, "unbound": 5, "other_closure": 3,
     "shadowed": 2, "other_globals": 0.6, "mapping_globals": 0.3, "cloned_function": 0.4,
-    "global_deleted": 0.5, "lookalike_name": 0.5, "lazy": 0.5, "globals_update": 0.5,
+    "global_deleted": 0.5, "lookalike_name": 0.5, "lazy": 0.5,
+    "computed_by_module": 5, "globals_update": 0.5,
 }
 _PROPER = "int", "small", "index", "float", "bool", "none", "str", "type"
 
@@ -38,7 +39,8 @@ _TABLE: dict[str, dict[str, float]] = {
         "len": 2, "isinstance": 2, "append": 3, "concatenate": 2, "append_new": 1.5, "syntax": 3,
         "make_class": 0.1, "import_from": 0.3, "template": 0.3, "except": 0.5, "except_star": 0.2,
         "async_for": 0.6, "async_for_any": 0.3, "await": 0.6, "throw": 0.5,
-        "recurse": 4, "other_super": 1, "function_attr": 0.6, "odd_name": 0.6, "add_objects": 1.2, "grow": 3,
+        "recurse": 4, "other_super": 1, "function_attr": 0.6, "odd_name": 0.6,
+        "add_objects": 1.2, "grow": 3,
         **{f"parade_{name}": weight for name, weight in _PARADES.items()},
     },
     "object": {
@@ -101,11 +103,11 @@ _TABLE: dict[str, dict[str, float]] = {
     "change": {
         **{f"{o}_{name}": weight for o in "xy" for name, weight in _REBINDINGS.items()},
         "none": 0.5, "traced": 0.06, "profiled": 0.03,
-        "builtin_shadowed": 4, "builtin_replaced": 30, "builtin_deleted": 3,
+        "builtin_shadowed": 8, "builtin_replaced": 30, "builtin_deleted": 3,
         "foreign_global": 8, "foreign_builtin": 8, "callee_builtin_shadowed": 5,
         "metaclass_member": 2, "metaclass_descriptor_gains_set": 8,
         "class_swapped": 3, "member_replaced": 4, "module_member": 4, "module_class": 3,
-        "reflection_added": 50, "allocator_added": 6,
+        "reflection_added": 50, "allocator_added": 6, "initializer_reshaped": 4,
         "renamed": 0.2, "class_faked": 0.4, "mro_recomputed": 0.5,
         "own_instance_class": 12, "own_instance_gains_get": 4,
         "value_class": 6, "value_gains_get": 3, "value_gains_set": 2, "wrapper_reinitialized": 3,
