@@ -46,9 +46,15 @@ def find_cause(predicate: SameDifference, parser: Parser, source: str) -> Cause:
     missed = [f"after:{change}"] if change else []
     culprits: list[Place] = []
     fault: list[str] = []
+    specializations = warm.specializations
+    if blame is Blame.RUNTIME and (how := _stale_type_cache(source)):
+        return Cause(f"{blame} {how}", changes=tuple(sorted(cold.changes)))
     if blame is Blame.SPECIALIZER:
-        culprits = ablation.sites_at_fault(predicate, source, warm.specializations)
-        fault = sorted({warm.specializations[place][0] for place in culprits})
+        culprits = ablation.sites_at_fault(predicate, source, specializations)
+        if not culprits and divergence.kind is Kind.CRASH:  # perhaps in its first specialized run
+            specializations = {place: [place[0]] for place in cold.sites}
+            culprits = ablation.sites_at_fault(predicate, source, specializations)
+        fault = sorted({specializations[place][0] for place in culprits})
         fault = [name for name in fault if not _SCAFFOLDING.match(name)] or fault
         raised = _raised(cold, culprits, f"{source} {difference.expected}")
         # If both tiers raise it, or no cache is involved, it does not matter what led up to it.
@@ -77,16 +83,29 @@ def find_cause(predicate: SameDifference, parser: Parser, source: str) -> Cause:
         words.append(divergence.suspect)
     if divergence.kind in (Kind.CRASH, Kind.HANG):
         words.append(divergence.kind)
-    signs = fault or _vocabulary(source)
+    signs = fault or _circumstances(source) or _vocabulary(source)
     if set(signs) <= {"try"}:  # too bare: it would take in every bug that is as hard to explain
-        signs = [*signs, "says:" + "/".join(predicate.words)]
+        signs = [*signs, "says:" + _gist(predicate)]
     words += [*signs, *missed]
     if fault and change == "class" and "def mro(" in source:  # such a class is watched differently
         words.append("custom-mro")
 
     lines = stage.staged(source).split("\n")
-    histories = {lines[each[1] - 1].strip(): tuple(warm.specializations[each]) for each in culprits}
+    histories = {lines[each[1] - 1].strip(): tuple(specializations[each]) for each in culprits}
     return Cause(" ".join(words), histories, tuple(sorted(cold.changes)))
+
+
+def _stale_type_cache(source: str) -> str | None:
+    """Any lookup can be the one that goes wrong, in any way. The cause is how the class changed."""
+    if "def mro(" in source:
+        return "custom-mro"
+    return "in:finalizer" if "__del__" in source else None
+
+
+def _gist(predicate: SameDifference) -> str:
+    if any(predicate.words):
+        return "/".join(predicate.words)
+    return "nothing" if predicate.divergence.difference.aspect == "ending" else "other-lines"
 
 
 def _escapes_its_handler(cold: Survey, difference: Difference) -> bool:
@@ -108,7 +127,7 @@ def _optimization(beliefs: list[Belief], warm: Survey, change: str | None) -> li
         return [name for name in names if not _SCAFFOLDING.match(name)]
 
     consumers = telling(place for each in beliefs for place in each.consumers)
-    promoted = any(each.origin == "LOAD_GLOBAL_MODULE" for each in beliefs)
+    promoted = any(each.origin.startswith("LOAD_GLOBAL_") for each in beliefs)
     if change in ("class", "__class__"):
         others = [name for name in consumers if not name.startswith(_TYPE_GUARDED)]
         return ["promoted-global" if promoted else "type-guard", *others[: change == "class"]]

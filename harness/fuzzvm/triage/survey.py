@@ -25,6 +25,7 @@ class Survey:
     identity: bool
     in_finalizer: bool = False
     """Whether one of the changes was made there."""
+    sites: tuple[Place, ...] = ()
 
 
 def survey(stage: Stage, engine: str, source: str, *, exceptions: bool = False) -> Survey:
@@ -34,9 +35,12 @@ def survey(stage: Stage, engine: str, source: str, *, exceptions: bool = False) 
     )
     outcome = replace(stage, fresh=False).within(_SECONDS).run(engine, program)
     specializations: dict[Place, list[str]] = {}
+    sites = []
     raised, changes, identity, in_finalizer = {}, set(), False, False
     for text in re.findall(rb"^fact (\('.*\))$", outcome.stdout, re.MULTILINE):
         match ast.literal_eval(text.decode()):
+            case "site", place:
+                sites.append(place)
             case "special", place, name:
                 specializations.setdefault(place, []).append(name)
             case "raise", place, name:
@@ -47,4 +51,4 @@ def survey(stage: Stage, engine: str, source: str, *, exceptions: bool = False) 
                 identity = True
             case "within", "finalizer":
                 in_finalizer = True
-    return Survey(specializations, raised, frozenset(changes), identity, in_finalizer)
+    return Survey(specializations, raised, frozenset(changes), identity, in_finalizer, tuple(sites))

@@ -1,5 +1,6 @@
 """Runs a program with notes taken, and writes each fact to stdout at once, in case it crashes.
 
+    site     there is an adaptive instruction at this place
     special  a site, by place, has become this specialization
     change   once some code was warm, the program altered this kind of thing
     within   it did so in a finalizer
@@ -38,6 +39,8 @@ class Notes:
         for each in dis.get_instructions(code):
             if each.positions and each.positions.lineno != 1:  # where the added calls are put
                 self._sites.append((code, each.offset, (each.opname, *each.positions)))
+                if _is_adaptive(each.opname):
+                    self.note("site", self._sites[-1][2])
         for constant in code.co_consts:
             if isinstance(constant, CodeType):
                 self.watch(constant)
