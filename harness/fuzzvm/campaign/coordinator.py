@@ -106,7 +106,7 @@ class Campaign:
         except HarnessError as error:
             tally.failures.append(str(error))
         finally:
-            tally.cpu_seconds += lanes.close()
+            self._close(lanes)
             try:
                 self._save(ending)
                 self._save_guide()
@@ -114,6 +114,14 @@ class Campaign:
                 tally.failures.append(str(error))
         tally.waiting = sum(1 for _ in self._backlog.unfinished())
         return tally
+
+    def _close(self, lanes: Lanes) -> None:
+        """What is cut short at the end is most often a confirmation, and counts as one."""
+        cut = [each.task for future, each in self._running.items() if future.running()]
+        used = lanes.close()
+        self.tally.cpu_seconds += used
+        if cut and all(isinstance(task, Suspect) for task in cut):
+            self.tally.confirming_cpu_seconds += used
 
     def _drive(self, lanes: Lanes, deadline: float) -> None:
         self._save()  # a folder that cannot be written is told of before any work is done
