@@ -10,7 +10,7 @@
 #     "3.14.0..3.14.8",
 # ]
 # signatures = [
-#     "jit __code__",
+#     "jit promoted-global after:globals",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -11,7 +11,7 @@
 #     "3.12.0..3.12.15",
 # ]
 # signatures = [
-#     "runtime __del__",
+#     "runtime in:finalizer",
 # ]
 # ///
 log = []

@@ -10,7 +10,7 @@
 #     "3.13.0..3.13.16",
 # ]
 # signatures = [
-#     "jit CALL_ALLOC_AND_ENTER_INIT CALL_METHOD_DESCRIPTOR_FAST LOAD_ATTR_INSTANCE_VALUE STORE_ATTR_INSTANCE_VALUE TO_BOOL_LIST after:namespace",
+#     "jit promoted-global after:namespace in:finalizer",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

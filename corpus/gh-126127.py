@@ -10,7 +10,7 @@
 #     "3.13.0..3.13.16",
 # ]
 # signatures = [
-#     "jit hang CALL_METHOD_DESCRIPTOR_O CALL_NON_PY_GENERAL LOAD_ATTR_MODULE",
+#     "jit hang collector",
 # ]
 # timeout = 2
 # env = { PYTHON_JIT = "1" }

@@ -12,7 +12,7 @@
 #     "3.13.0..3.13.8",
 # ]
 # signatures = [
-#     "runtime mro after:class",
+#     "runtime custom-mro",
 # ]
 # ///
 class Source:

@@ -12,6 +12,7 @@
 # ]
 # signatures = [
 #     "jit NameError try",
+#     "jit missed-handler",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

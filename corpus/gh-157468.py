@@ -10,7 +10,7 @@
 #     "3.15.0",
 # ]
 # signatures = [
-#     "jit __builtins__ exec",
+#     "jit private-builtins",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

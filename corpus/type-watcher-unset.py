@@ -9,7 +9,7 @@
 #     "3.14.0..3.14.8",
 # ]
 # signatures = [
-#     "jit CALL_NON_PY_GENERAL LOAD_ATTR_NONDESCRIPTOR_WITH_VALUES",
+#     "jit private-builtins",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

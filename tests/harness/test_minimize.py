@@ -94,7 +94,7 @@ def test_however_a_script_shows_its_result_the_right_one_is_asserted(ending, run
     [
         ("gh-132011", "specializer crash CALL_LIST_APPEND raising:TypeError"),
         ("gh-142276", "jit promoted-global after:class"),
-        ("gh-118492", "runtime __del__"),
+        ("gh-118492", "runtime in:finalizer"),
     ],
 )
 def test_a_buried_bug_comes_back(name, signature, corpus_folder, runner_for, write):
