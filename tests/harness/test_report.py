@@ -161,6 +161,9 @@ def test_a_corpus_overrules_the_stored_labels_both_ways(tmp_path, write):
     assert json.loads(report.out)["known"] == ["added"]
     assert sorted(json.loads(report.out)["new"]) == ["back", "removed"]
     assert "a stale cache" in report.html.text
+    shutil.copy(corpus / "a.py", corpus / "b.py")
+    for text in Report(tmp_path, "--corpus", corpus).texts[:2]:
+        assert "a.py" in text and "b.py" in text and "a stale cache" not in text
 
 
 def test_the_shipped_bugs_count_unless_turned_off(tmp_path, corpus_folder):

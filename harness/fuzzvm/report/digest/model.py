@@ -28,8 +28,8 @@ class Case:
     reproducer: str
     command: str
     bug_report: str
-    entry: Entry | None
-    """The corpus program that has its signature, for this release or another."""
+    entries: tuple[Entry, ...]
+    """The corpus programs that have its signature, for this release or another."""
 
     @property
     def is_deopt(self) -> bool:
@@ -38,6 +38,11 @@ class Case:
     @property
     def title(self) -> str:
         return issue.title(self.finding.kind, self.finding.blame)
+
+    @property
+    def cause(self) -> str | None:
+        """In the corpus's words, unless several bugs share the signature."""
+        return self.entries[0].header.cause if self.known and len(self.entries) == 1 else None
 
     @property
     def targets(self) -> str:
@@ -112,7 +117,6 @@ def read_digest(folder: Path, corpus: Sequence[Entry], *, judge: bool) -> Digest
     damage: list[str] = []
     campaign = read_campaign(folder, on_damage=damage.append)
     known_on = cache(lambda release: signatures_on(corpus, release))
-    entries = {signature: each for each in corpus for signature in each.header.signatures}
     cases = []
     for finding in reversed(campaign.findings):
         home, known = campaign.folder_of(finding), finding.known
@@ -126,8 +130,8 @@ def read_digest(folder: Path, corpus: Sequence[Entry], *, judge: bool) -> Digest
                 bug_report = _read(home / "report.md")
         except InputError as error:
             damage.append(f"{finding.id}: {error}")
-        entry = entries.get(finding.signature)
-        cases.append(Case(finding, known, reproducer, command, bug_report, entry))
+        entries = tuple(each for each in corpus if finding.signature in each.header.signatures)
+        cases.append(Case(finding, known, reproducer, command, bug_report, entries))
     return Digest(campaign, tuple(sorted(cases, key=_urgency)), tuple(damage))
 
 

@@ -79,10 +79,10 @@ def _finding(case: Case) -> Iterator[str]:
         ["Actual", quoted(finding.engine), quoted(finding.actual)],
     ]
     yield table(["", "Engine", "Outcome"], rows)
-    if case.entry:
-        cause = case.entry.header.cause or ""
-        listed = "In the corpus" if case.known else "The corpus has this signature"
-        yield f"{listed} as {quoted(case.entry.path.name)}: {quoted(cause)}"
+    if case.entries:
+        names = ", ".join(quoted(entry.path.name) for entry in case.entries)
+        cause = f": {quoted(case.cause)}" if case.cause else ""
+        yield f"The corpus has this signature in {names}{cause}."
     if case.reproducer:
         yield fenced(case.reproducer[:_REPRODUCER_CHARACTERS], "python")
         if case.reproducer[_REPRODUCER_CHARACTERS:]:
