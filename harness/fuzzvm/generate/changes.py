@@ -120,6 +120,8 @@ _CONTENTS = (
 
 _RECEIVER = (
     _assign("class_swapped", "X.__class__", "A", "B", "x.instance"),
+    # Without a dict to check, a method load rests on the class alone.
+    _assign("bare_class_swapped", "X.__class__", "A", "B", "x.instance !dict"),
     _assign("class_derived", "X.__class__", "A", "Derived", "x.instance"),
     _assign("attribute_set", "X.$name", "V", "W", "x.instance"),
     _assign("attribute_in_dict", 'vars(X)["$name"]', "V", "W", "x.instance dict"),

@@ -32,6 +32,7 @@ _DEFAULTS = {
     "holds": "$member_key = M",
     "double_holds": "$member_key = M2",
     "caught": "e",
+    "shown": "4",
     "meta_members": "pass",
     "work": "$chain",
     "y_cell": "None",

@@ -5,7 +5,7 @@ from fuzzvm.generate.vocabulary import Entry, Vocabulary, entry, words
 
 def _loop(name: str, loop: str, gives: str = "", needs: str = "") -> Entry:
     """A hot function whose `loop` runs the rounds itself."""
-    body = f"$hot_scope\n$entry\nout = []\n{loop}\nreturn out[-4:]"
+    body = f"$hot_scope\n$entry\nout = []\n{loop}\nreturn out[-$shown:]"
     return entry(
         name, "def hot(n, when$params):\n    " + body.replace("\n", "\n    "), needs, gives
     )
@@ -17,7 +17,7 @@ def _callee(name: str, collect: str) -> Entry:
         name,
         "def site(i, when$params):\n    $hot_scope\n    $entry\n"
         "    $round\n    return $result_of_round\n"
-        f"def hot(n, when$params):\n    return {collect}[-4:]",
+        f"def hot(n, when$params):\n    return {collect}[-$shown:]",
     )
 
 
@@ -27,7 +27,7 @@ def _resumed(name: str, collect: str, define: str = "def") -> Entry:
         name,
         f"{define} rounds(n, when$params):\n    $hot_scope\n    $entry\n"
         "    for i in range(n):\n        $round\n        yield $result_of_round\n"
-        f"def hot(n, when$params):\n    return {collect}[-4:]",
+        f"def hot(n, when$params):\n    return {collect}[-$shown:]",
     )
 
 

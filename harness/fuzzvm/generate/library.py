@@ -107,6 +107,12 @@ class Fuse:
     def __del__(self):
         tick()
 
+class Noisy:
+    def __init__(self, value):
+        self.value = value
+    def __del__(self):
+        DEATHS.append(self.value)
+
 class Catcher:
     def __enter__(self):
         pass
@@ -279,6 +285,8 @@ NATIVE = functools.partial(tick)
 NAMES = globals()
 
 READ = 0
+
+DEATHS = []
 
 RARELY = (k % 5 == 4 for k in range(10**9))
 

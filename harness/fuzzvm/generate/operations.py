@@ -161,6 +161,12 @@ _CALLS = (
         setup='NAMES[Str("z")] = 0',  # With such a key, no global can pass for a constant.
         result="unknown",
     ),
+    _op(
+        "release_order",
+        "DEATHS.clear()\nt, u = Noisy($x), Noisy(0)\n$overwriting\nr = [*DEATHS]",
+        "int",
+        result="list",
+    ),
     _op("make_class", "class C: a = $x\nr = C().a", "int token"),
 )
 
@@ -496,6 +502,12 @@ VOCABULARIES = (
         *(*_ATTRIBUTES, *_CALLS, *_BUILTINS, *_ARITHMETIC, *_TESTS, *_CONTAINERS, *_PARADED),
     ),
     words("fast_arith", "+", "-", "*"),
+    # The stack holds the last reference to `t` while `u` dies.
+    words(
+        "overwriting",
+        *("t is ((t := None) is (u := None))", "t is ((t := 0) is (u := 0))"),
+        "swap(t, ((t := None), (u := None)))",
+    ),
     words("division", "/", "//", "%"),
     words("no_arguments", "", "*()"),
     words("odd_name", '"if"', '"not-a-name"', '"".join("ab")'),

@@ -22,7 +22,7 @@ _PROPER = "int", "small", "index", "float", "bool", "none", "str", "type"
 _PARADES: dict[str, float] = {
     "arithmetic": 11, "discard": 1, "negate": 0.8, "none": 0.5, "concatenate": 1.5, "extend": 1.2,
     "append": 1.2, "compare": 4, "equal": 2.5, "truth": 3, "contains": 1.2, "subscript": 9,
-    "store_item": 1.5, "unpack": 1.8, "unpack_three": 0.8, "iterate": 2.5, "delegate": 1.2,
+    "store_item": 1.5, "unpack": 1.8, "unpack_three": 1, "iterate": 2.5, "delegate": 1.2,
     "send": 0.7, "async_for": 0.5, "call": 9, "call_two": 5, "call_keyword": 2, "call_star": 1.2,
     "call_bare": 1.8, "append_item": 0.7, "inherited_method": 0.8, "join": 0.6,
     "unbound_method": 0.6, "super": 1, "load_attr": 9, "store_attr": 4, "method": 6,
@@ -38,8 +38,8 @@ _TABLE: dict[str, dict[str, float]] = {
         "len": 2, "isinstance": 2, "append": 3, "concatenate": 2, "append_new": 1.5, "syntax": 3,
         "make_class": 0.1, "import_from": 0.3, "template": 0.3, "except": 0.5, "except_star": 0.2,
         "async_for": 0.6, "async_for_any": 0.3, "await": 0.6, "throw": 0.5,
-        "recurse": 4, "other_super": 1, "function_attr": 0.6, "odd_name": 0.6,
-        "add_objects": 1.2, "grow": 3,
+        "recurse": 4, "other_super": 1.5, "function_attr": 0.6, "odd_name": 0.6,
+        "add_objects": 2, "grow": 3, "release_order": 0.8,
         **{f"parade_{name}": weight for name, weight in _PARADES.items()},
     },
     "object": {
@@ -84,7 +84,9 @@ _TABLE: dict[str, dict[str, float]] = {
     "tuple": {"()": 0.5, "(1,)": 0.5},
     "arith": {"+": 3, "-": 2, "*": 3},
     "leaf": {"$x": 2, "$y": 2},
-    "guard": {"none": 22, "equal": 8, "equal_y": 3, "truth": 2, "alternate": 0.4, "rare": 0.7},
+    "guard": {
+        "none": 22, "equal": 8, "equal_y": 3, "truth": 2, "alternate": 0.4, "rare": 0.7,
+    },
     "use": {
         "none": 14, "type": 2, "operand_folded": 4, "operand_text": 5, "field": 6, "text": 0.5,
         "operand_method": 10,
@@ -105,7 +107,8 @@ _TABLE: dict[str, dict[str, float]] = {
         "builtin_shadowed": 8, "builtin_replaced": 30, "builtin_deleted": 3,
         "foreign_global": 8, "foreign_builtin": 8, "callee_builtin_shadowed": 5,
         "metaclass_member": 2, "metaclass_descriptor_gains_set": 8,
-        "class_swapped": 3, "member_replaced": 4, "module_member": 4, "module_class": 3,
+        "bare_class_swapped": 8, "class_swapped": 3,
+        "member_replaced": 4, "module_member": 4, "module_class": 3,
         "reflection_added": 50, "allocator_added": 6, "initializer_reshaped": 4,
         "renamed": 0.2, "class_faked": 0.4, "mro_recomputed": 0.5,
         "own_instance_class": 12, "own_instance_gains_get": 4,
