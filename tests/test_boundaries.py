@@ -10,7 +10,7 @@ ROOT = Path(__file__).parent.parent
 HARNESS = ROOT / "harness" / "fuzzvm"
 
 # A program travels one way, so a package imports only those before it.
-LAYERS = ["protocol", "targets", "oracle", "deopts", "triage", "campaign", "corpus", "cli"]
+LAYERS = ["protocol", "targets", "oracle", "deopts", "triage", "guide", "campaign", "corpus", "cli"]
 
 
 def imports(folder):

@@ -42,8 +42,9 @@ class Resident:
             send(self._jobs, job)
         except BrokenPipeError:
             return None
-        ready = select.select([self._replies, self._harness], [], [], job.limits.wall_seconds)[0]
-        outcomes = receive(self._replies) if self._replies in ready else None
+        replies = self._replies.fileno()
+        ready = select.select([replies, self._harness], [], [], job.limits.wall_seconds)[0]
+        outcomes = receive(self._replies) if replies in ready else None
         return outcomes if isinstance(outcomes, tuple) else None
 
     def close(self) -> None:
