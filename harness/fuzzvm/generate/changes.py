@@ -321,7 +321,9 @@ HISTORY = Vocabulary(
     entry("none"),
     # With its other names gone, a replaced object dies, and a borrowed reference to it dangles.
     entry("orphaned_member", "globals().update(M=None, impl=None, V=0)", "class !lifetime"),
-    entry("orphaned_operand", "globals().update(X=None)", "x.replaced !lifetime", "orphaned"),
+    entry(
+        "orphaned_operand", "globals().update(X=None)", "x.replaced !lifetime !starved", "orphaned"
+    ),
     entry("worn_out", "wear($worn, 1010)", "class"),
     entry("disturbed", "try:\n    $disturbance\nexcept Exception:\n    pass"),
     # Types are numbered from 2**17, and code from 1. This makes live functions of those numbers.

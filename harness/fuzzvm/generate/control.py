@@ -41,7 +41,7 @@ CONTROL = Vocabulary(
     _loop("list", "for i in [*range(n)]:" + _ROUND),
     _loop("tuple", "for i in (*range(n),):" + _ROUND),
     _loop("generator", "for i in relay(range(n)):" + _ROUND),
-    _loop("chained", "for i in flatten(pieces(n)):" + _ROUND),
+    _loop("chained", "for i in flatten(pieces(n)):" + _ROUND, needs="!uses_builtin"),
     _loop("nested", "for j in range(0, n, 4):\n    for i in range(j, min(j + 4, n)):" + _NESTED),
     _loop("handling", "try:\n    raise OSError\nexcept OSError:\n    for i in range(n):" + _NESTED),
     _loop("class_body", "class Scope:\n    for i in range(n):" + _NESTED, "class_body", "!parade"),

@@ -138,7 +138,7 @@ _CALLS = (
     _op(
         "make_function",
         "r = (lambda a=$x, *, b=$y: (a, b))()",
-        "int,float token,token",
+        "int,float",
         result="tuple",
     ),
     _op("make_closure", "r = closing($x)($y)", _SUMMANDS),

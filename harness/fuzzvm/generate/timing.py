@@ -75,7 +75,7 @@ TIMING = Vocabulary(
         gives="during twice",
         def_tick=_TICK,
         top=_DUE,
-        middle="$interruption",
+        middle="try:\n    $interruption\nexcept Exception:\n    held = None",
     ),
     entry(
         "triggered",
