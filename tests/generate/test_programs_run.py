@@ -10,14 +10,16 @@ from fuzzvm.protocol import Ending, Limits, Program
 from fuzzvm.targets.engines import COLD, EAGER_JIT, WARM
 
 GENERATOR = Generator()
+# Before 3.13 a replaced class attribute can be read after it is freed, even unspecialized.
+WITHOUT_RELEASES = Generator({"timing:while_releasing": 0, "timing:while_releasing_member": 0})
 
 
-def run(runner, engines, count, warmup=64, **keep):
+def run(runner, engines, count, warmup=64, generator=GENERATOR, **keep):
     """Yield the source and the outcomes of each of `count` scenarios with these entries."""
     slots = {f"{vocabulary}#1": name for vocabulary, name in keep.items()}
     for start in range(0, count, 50):
         sources = [
-            GENERATOR.generate(random.Random(seed), runner.target.series, slots).source
+            generator.generate(random.Random(seed), runner.target.series, slots).source
             for seed in range(start, start + 50)
         ]
         programs = [Program(source, warmup) for source in sources]
@@ -33,7 +35,9 @@ def run(runner, engines, count, warmup=64, **keep):
     ],
 )
 def test_programs_end_quietly_after_their_last_probe(runner_for, release, count, warmup):
-    for source, outcomes in run(runner_for(release), [COLD], count, warmup):
+    runner = runner_for(release)
+    generator = GENERATOR if runner.target.series >= (3, 13) else WITHOUT_RELEASES
+    for source, outcomes in run(runner, [COLD], count, warmup, generator):
         outcome = outcomes[COLD]
         assert (outcome.ending, outcome.exception) == (Ending.FINISHED, None), source
         assert outcome.observations, source
@@ -55,6 +59,8 @@ def test_programs_observe_the_same_in_another_process(runner_for):
     [
         ("3.15.1", COLD, WARM, {"operation": "load_attr", "body": "raises"}),
         ("3.14.8", COLD, WARM, {"operation": "call_keyword", "body": "recurses"}),
+        ("3.15.1", COLD, WARM, {"operation": "grow", "timing": "between"}),
+        ("3.15.1", WARM, EAGER_JIT, {"operation": "parade_arithmetic", "guard": "equal"}),
         ("3.15.1", WARM, EAGER_JIT, {"object": "instance", "change": "class_swapped"}),
         ("3.14.8", WARM, EAGER_JIT, {"operation": "load_attr", "x_source": "global"}),
         ("3.13.16", WARM, EAGER_JIT, {"x_source": "global", "timing": "triggered"}),

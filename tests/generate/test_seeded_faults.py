@@ -13,9 +13,9 @@ def seed(pattern):
 
 
 def test_a_campaign_catches_a_fault():
-    done = seed("invalidation.entry_changed")
+    done = seed("LOAD_GLOBAL_MODULE.same_global_entries")
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "vm-jit differs" in done.stdout
+    assert "mispredicted LOAD_GLOBAL" in done.stdout
     assert "1 of 1 faults caught" in done.stdout
 
 
