@@ -324,6 +324,7 @@ HISTORY = Vocabulary(
     entry(
         "orphaned_operand", "globals().update(X=None)", "x.replaced !lifetime !starved", "orphaned"
     ),
+    entry("born_abstract", 'A.__abstractmethods__ = frozenset("a")', "constructor"),
     entry("worn_out", "wear($worn, 1010)", "class"),
     entry("disturbed", "try:\n    $disturbance\nexcept Exception:\n    pass"),
     # Types are numbered from 2**17, and code from 1. This makes live functions of those numbers.

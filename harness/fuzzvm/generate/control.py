@@ -91,7 +91,7 @@ def pressure(phase, info):
     if phase == "start":
         HOARD.clear()
     else:
-        HOARD.extend(set() for k in range(12))"""
+        HOARD.extend(map(set, [()] * 12))"""
 _COLLECTOR = {
     "def_COLLECTOR": "COLLECTOR = gc.isenabled(), gc.get_threshold()",
     "cleanup": "gc.set_threshold(*COLLECTOR[1])\nif not COLLECTOR[0]: gc.disable()",

@@ -247,6 +247,7 @@ OWN = Vocabulary(
     "own",
     entry("none", needs="!own"),
     entry("member", needs="own", setup="X.$name = M"),
+    entry("unset", needs="own !instances"),
     entry(
         "member_in_own_dict",
         needs="own dict !fixed_dict",
@@ -349,6 +350,7 @@ BODY = Vocabulary(
     entry("counts", "", "", "answers counts stores", does="CALLS[0] += 1\n$answer $v_literal"),
     entry("initializes", needs="constructor !unbound", does="self.b = $stranger"),
     entry("raises", does="raise $raised"),
+    entry("getter_raises", needs="!called", does='raise AttributeError("no")'),
     entry("raises_rarely", gives="stores", does="if next(RARELY):\n    raise $raised\n$answer V"),
     entry("inspects_caller", needs="!returns !yields", does="return sys._getframe(1).f_lineno"),
     entry("reads_exception", needs="!returns", does="$answer sys.exception()"),

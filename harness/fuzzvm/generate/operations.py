@@ -46,13 +46,15 @@ _BASES = "int,int list,float tuple,str dict,token str,list float,none"
 _ITERABLES = "list tuple range str dict iterable bytes"
 _ITEMS = (
     "list,index row,index triple,index tuple,index str,index bytes,index list,slice"
-    " dict,key mapping,key"
+    " dict,key mapping,key wide,position"
 )
 _UNARY_CALLS = "on_numbers,int on_numbers,float on_lists,list on_strings,str"
 _ITERATED = {"member": "__iter__()", "returns": "iterator"}
 
 _ATTRIBUTES = (
     _op("load_attr", "r = $x.a", _BASES, "a", "objects"),
+    _op("load_own", "r = $x.a", _BASES, "a", "objects instances assigns"),
+    _op("store_own", "$x.a = r = $y", _BASES, "a", "objects instances assigns stores"),
     _op("getattr", 'r = getattr($x, "a", None)', _BASES, "a", "objects", builtin="getattr"),
     _op("load_class", "r = $x.__class__", _ANY, "__class__", "optional", result="type"),
     _op("load_builtin_attr", "r = $x.real", "int float complex bool", "real"),

@@ -212,10 +212,10 @@ PROBING = Vocabulary(
     entry("once", _USUAL, "!parade"),
     entry("one_long_call", _probe("WARMUP + 4", "WARMUP + 2"), "during !parade"),
     # The loop goes on long enough after the change to be compiled again.
-    entry("changed_early", _probe("WARMUP + 4", "WARMUP // 3"), "during !parade !deep", shown="16"),
+    entry("changed_early", _probe("WARMUP + 44", "WARMUP - 4"), "during !parade !deep", shown="16"),
     entry(
         "changed_midway",
-        f"{_probe('WARMUP // 2')}\n$between\n{_probe('WARMUP * 3 // 4')}",
+        f"{_WARM}\n$between\n{_probe('WARMUP + 24')}",
         "!during !deep !parade",
         shown="16",
     ),

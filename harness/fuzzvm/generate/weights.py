@@ -38,7 +38,8 @@ _TABLE: dict[str, dict[str, float]] = {
         "len": 2, "isinstance": 2, "append": 3, "concatenate": 2, "append_new": 1.5, "syntax": 3,
         "make_class": 0.1, "import_from": 0.3, "template": 0.3, "except": 0.5, "except_star": 0.2,
         "async_for": 0.6, "async_for_any": 0.3, "await": 0.6, "throw": 0.5,
-        "recurse": 4, "other_super": 1.5, "function_attr": 0.6, "odd_name": 0.6,
+        "super_attr": 2.5, "super_call": 2, "super_in_method": 2,
+        "load_own": 5, "store_own": 5, "recurse": 3, "other_super": 1.5, "function_attr": 0.6, "odd_name": 0.6,
         "add_objects": 2, "grow": 3, "release_order": 0.8,
         **{f"parade_{name}": weight for name, weight in _PARADES.items()},
     },
@@ -53,7 +54,7 @@ _TABLE: dict[str, dict[str, float]] = {
         "function": 7, "value": 7, "own_value": 6, "slot": 12, "inherited": 3, "undefined": 8,
         "property": 4, "getattribute": 1.5, "property_subclass": 0.5, "classmethod": 0.6,
         "staticmethod": 0.6, "bound": 0.4, "computed": 0.3, "builtin": 0.3, "missing": 0.3,
-        "borrowed_method": 0.3,
+        "borrowed_method": 0.7,
     },
     "own": {"none": 4, "member": 2, "member_in_own_dict": 1.8, "assigned_in_own_dict": 1.5},
     "many": {"40": 100, "300": 30, "66000": 1},
@@ -65,7 +66,7 @@ _TABLE: dict[str, dict[str, float]] = {
     "shape": {"exact": 10, "default": 2, "positional_only": 0.5, "one_too_many": 0.2},
     "body": {
         "constant": 4, "global": 3, "default": 6, "initializes": 6, "generates": 4,
-        "declines": 0.4, "self": 0.5, "raises": 0.6, "reads_exception": 0.3,
+        "declines": 0.4, "self": 0.5, "raises": 1.8, "reads_exception": 0.3,
         "inspects_caller": 0.5, "recurses": 0.35, "defers": 12,
     },
     "maker": {"separate": 5, "two_namespaces": 2, "two_builtins": 2, "foreign_builtin": 4},
@@ -84,9 +85,7 @@ _TABLE: dict[str, dict[str, float]] = {
     "tuple": {"()": 0.5, "(1,)": 0.5},
     "arith": {"+": 3, "-": 2, "*": 3},
     "leaf": {"$x": 2, "$y": 2},
-    "guard": {
-        "none": 22, "equal": 8, "equal_y": 3, "truth": 2, "alternate": 0.4, "rare": 0.7,
-    },
+    "guard": {"none": 22, "equal": 8, "equal_y": 3, "truth": 2, "alternate": 0.4, "rare": 0.7},
     "use": {
         "none": 14, "type": 2, "operand_folded": 4, "operand_text": 5, "field": 6, "text": 0.5,
         "operand_method": 10,
@@ -100,10 +99,10 @@ _TABLE: dict[str, dict[str, float]] = {
         "native_caller": 0.4,
     },
     "handler": {"except": 30},
-    "size": {"small": 150, "long_body": 1, "many_locals": 0.5, "many_names": 0.7},
+    "size": {"small": 150, "long_body": 0.6, "many_locals": 0.5, "many_names": 0.7},
     "change": {
         **{f"{o}_{name}": weight for o in "xy" for name, weight in _REBINDINGS.items()},
-        "none": 0.5, "traced": 0.06, "profiled": 0.03,
+        "none": 0.5, "traced": 0.04, "profiled": 0.03,
         "builtin_shadowed": 8, "builtin_replaced": 30, "builtin_deleted": 3,
         "foreign_global": 8, "foreign_builtin": 8, "callee_builtin_shadowed": 5,
         "metaclass_member": 2, "metaclass_descriptor_gains_set": 8,
@@ -130,6 +129,7 @@ _TABLE: dict[str, dict[str, float]] = {
     "history": {
         "none": 12, "disturbed": 2.5, "orphaned_member": 1.5, "orphaned_operand": 3,
         "versions_overlap": 0.005, "callee_versions_overlap": 0.2, "worn_out": 1,
+        "born_abstract": 2,
     },
     "timing": {
         "between": 7, "before": 1.5, "staged": 2.5, "triggered": 3, "in_member": 1.5,
@@ -137,9 +137,9 @@ _TABLE: dict[str, dict[str, float]] = {
     },
     "trigger": {"call": 3, "native_call": 2, "store_local": 4, "consume": 5},
     "probing": {
-        "once": 10, "one_long_call": 6, "rewarmed": 1.5, "undone": 2, "starved": 4,
-        "subject_starved": 0.4, "changed_early": 4, "changed_midway": 5,
-        "starved_while_growing": 60,
+        "once": 10, "one_long_call": 6, "rewarmed": 0.7, "undone": 2, "starved": 4,
+        "subject_starved": 0.4, "changed_early": 2, "changed_midway": 2,
+        "starved_while_growing": 60, "twice_warm": 0.5,
     },
     # Each hang that a due collection causes costs a whole time limit.
     "ambience": {"quiet": 70, "collection_always_due": 0.15},
