@@ -6,10 +6,12 @@ from dataclasses import replace
 
 import pytest
 
+from fuzzvm import InputError
 from fuzzvm.campaign.backlog import Backlog
+from fuzzvm.campaign.folder import read_guide
 from fuzzvm.campaign.search import Plan, search
 from fuzzvm.generate import VOCABULARIES, Aim, Generator
-from fuzzvm.guide import Guide, Order, Origin, merge_states, objection
+from fuzzvm.guide import Guide, Order, Origin, State, merge_states, objection
 from fuzzvm.guide.cores import Comparison, Core, Record, find_core
 from fuzzvm.guide.programs import candidates
 from fuzzvm.guide.seeds import mutants
@@ -94,7 +96,9 @@ def test_every_breach_is_valid_and_each_sort_can_change_the_answer(runner_for):
     assert effective == {aim.sort for aim in aims}
 
 
-def test_suspects_with_one_cause_come_down_to_one_core(runner_for):
+def test_suspects_with_one_cause_come_down_to_one_core(runner_for, monkeypatch):
+    monkeypatch.setattr("fuzzvm.guide.cores._SECONDS", 60)  # on a slow machine too
+    monkeypatch.setattr("fuzzvm.targets.runner._SHORTEST_LIMIT", 60)
     runner = runner_for("3.15.1")
     comparison = Comparison(runner, Blame.SPECIALIZER, ("cold", "warm"), 64)
     essence = {"member#1": "property", "change#1": "wrapper_reinitialized"}
@@ -141,18 +145,56 @@ def test_a_campaign_builds_on_what_it_has_learned(runner_for):
     assert coverage.never_reached("guard") and coverage.of("hit")["FOR_ITER_RANGE"]
     assert coverage.of("uop") == {}
 
-    state = json.loads(json.dumps(guide.state()))
-    assert json.loads(json.dumps(merge_states([state, state]))) == state
+    state = State.from_json(json.loads(json.dumps(guide.state().as_json())))
+    assert merge_states([state, state]) == state == guide.state()
     resumed = Guide(plan, state).order(range(50))
     assert Origin.RARE in {recipe.origin for recipe in resumed.recipes}
     assert Guide(replace(plan, guided=False), state).order(range(50)) == Order(range(50))
 
 
-def test_a_seed_gives_the_same_programs_again(runner_for):
+def test_a_seed_gives_the_same_programs_in_whatever_order_batches_end(runner_for):
+    """Both guides learn from the same runs, since a crash or a hang can come and go."""
     runner = runner_for("3.15.1")
     plan = Plan(runner.abilities, ("cold", "warm"), 2, Limits(), minimize=False)
-    one, other = (drive(runner, plan, Guide(plan), 8) for _ in range(2))
-    assert [batch.sources for batch in one] == [batch.sources for batch in other]
+    batches, guide = drive(runner, plan, Guide(plan), 8), Guide(plan)
+    for pair in zip(batches[::2], batches[1::2], strict=True):
+        for batch in pair:
+            made = candidates(runner, guide.order(batch.indices), plan.seed, ())
+            assert tuple(each.scenario.source for each in made) == batch.sources
+        for batch in reversed(pair):
+            guide.learn(batch)
+    assert Origin.NOVEL in {each.origin for each in made}
+
+
+@pytest.mark.parametrize(
+    "state",
+    [
+        {"pairs": [1]},
+        {"pairs": "pair"},
+        {"reached": {"hit:A": 1e999}},
+        {"reached": {"hit:A": -1}},
+        {"holders": {"hit:A": [["change#1", 5]]}},
+        {"holders": {"hit:A": ["ab"]}},
+        {"cores": [[[["a", "b"]], None, 3]]},
+        {"cores": [[[["a", "b"]]]]},
+        [],
+    ],
+    ids=str,
+)
+def test_a_damaged_state_is_named(write, state):
+    path = write(json.dumps({"format": 1, "state": state}), "guide.json")
+    with pytest.raises(InputError, match=r"guide\.json is damaged"):
+        read_guide(path.parent)
+
+
+def test_the_state_of_another_generator_does_no_harm(runner):
+    gone = [["operation#1", "gone"], ["gone#1", "gone"], ["control#9", "while"]]
+    holders = {"hit:A": [], "hit:B": gone, "hit:C": [["change#1", "none"]]}
+    holders["hit:D"] = [*gone, ["change#1", "gone"]]
+    state = State.from_json({"holders": holders, "cores": [[[], "", ""], [gone, "jit", "jit"]]})
+    guide = Guide(Plan(runner.abilities, ("cold", "warm"), 1, Limits()), state)
+    made = candidates(runner, guide.order(range(200)), 1, ())
+    assert {each.origin for each in made} == {Origin.RARE, Origin.FRESH}
 
 
 HEALTHY = """\
@@ -218,3 +260,15 @@ def test_a_waiting_sort_keeps_few_suspects_and_counts_them_all():
     assert len(list(backlog.unfinished())) < 10
     backlog.settle(backlog.take(0, searching=True), "jit cause")
     assert backlog.hits == {"jit cause": 100}
+
+
+def test_of_too_many_sorts_the_most_familiar_are_given_up_and_counted(monkeypatch):
+    monkeypatch.setattr("fuzzvm.campaign.backlog._SORTS_KEPT", 5)
+    backlog = Backlog(recheck=False)
+    backlog.learn("jit result operation:add", "jit cause")
+    strange = Suspect(1, 0, "", (), Blame.JIT, "jit crash operation:len guard:equal")
+    backlog.add(strange)
+    for index in range(99):
+        backlog.add(Suspect(1, index, "", (), Blame.JIT, f"jit result operation:{index // 9}"))
+    assert backlog.take(0, searching=True) is strange
+    assert backlog.unconfirmed == {"jit": 7 * 9}

@@ -18,6 +18,7 @@ _RECHECKS_KEPT = 200
 _ATTEMPTS = 3  # suspects of one sort that are tried before only every `_RETRY`th is
 _RETRY = 20
 _UNDERSTUDIES = 3  # suspects kept for each sort that waits, in case the first is rejected
+_SORTS_KEPT = 2000  # that wait, since they can come faster than they are minimized
 
 
 class Backlog:
@@ -68,6 +69,8 @@ class Backlog:
             self._waiting[sort] = [suspect]
             distances = [family.distance(sort) for family in self._families.values()]
             self._new[sort] = min([*distances, _FARTHEST])
+            if len(self._new) > _SORTS_KEPT:
+                self._give_up(min(self._new, key=self._new.__getitem__))
 
     def take(self, share: float, *, searching: bool) -> Suspect | None:
         """The next to confirm. `share` is the part of the CPU time that confirming has had."""
@@ -100,6 +103,11 @@ class Backlog:
                 self.unconfirmed[suspect.blame] += self._uncounted.pop(sort, 0)
         for other in self._waiting.pop(sort)[1:]:
             self.add(other)
+
+    def _give_up(self, sort: str) -> None:
+        del self._new[sort]
+        suspects = self._waiting.pop(sort)
+        self.unconfirmed[suspects[0].blame] += len(suspects) + self._uncounted.pop(sort, 0)
 
     def _join(self, sort: str, signature: str | None) -> None:
         family = self._families[signature]

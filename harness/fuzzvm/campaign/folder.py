@@ -17,7 +17,6 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from fuzzvm.campaign import history
 from fuzzvm.campaign.files import reading
@@ -25,7 +24,7 @@ from fuzzvm.campaign.numbers import Numbers, Shard
 from fuzzvm.campaign.records import FINDING_FORMAT, RUN_FORMAT, Ending, Point, Run, StoredFinding
 from fuzzvm.deopts import Totals
 from fuzzvm.errors import InputError
-from fuzzvm.guide import Coverage, merge_states
+from fuzzvm.guide import Coverage, State
 from fuzzvm.triage import Suspect
 
 CAMPAIGN_FORMAT = 2
@@ -124,11 +123,11 @@ def read_finding(folder: Path) -> StoredFinding:
         return StoredFinding.from_json(record)
 
 
-def read_guide(folder: Path) -> dict[str, Any] | None:
+def read_guide(folder: Path) -> State | None:
     if not (folder / "guide.json").exists():
         return None
     with reading(folder / "guide.json", GUIDE_FORMAT) as record:
-        return merge_states([record["state"]])  # which trips over damage here, and not later
+        return State.from_json(record["state"])
 
 
 def _read_settings(folder: Path) -> tuple[Snapshot, dict[int, int]]:
@@ -157,7 +156,9 @@ def _read_waiting(path: Path) -> tuple[Waiting, ...]:
         return ()
     with reading(path, WAITING_FORMAT) as record:
         suspects = record["suspects"]
-        return tuple(Waiting(Suspect.from_json(each["suspect"]), each["run"]) for each in suspects)
+        return tuple(
+            Waiting(Suspect.from_json(each["suspect"]), str(each["run"])) for each in suspects
+        )
 
 
 def _upgraded(

@@ -7,7 +7,7 @@ from pathlib import Path
 from fuzzvm.campaign.folder import Snapshot, Waiting, read_campaign, read_guide, searched
 from fuzzvm.campaign.numbers import Shard
 from fuzzvm.campaign.records import Run, Sighting, StoredFinding, lineage
-from fuzzvm.campaign.store import Store
+from fuzzvm.campaign.store import MAX_ALIASES, Store
 from fuzzvm.guide import merge_states
 
 
@@ -69,7 +69,7 @@ def _merge_finding(store: Store, theirs: StoredFinding, folder: Path) -> None:
         hits[run] = max(count, hits.get(run, 0))
     store.update(
         ours.signature,
-        aliases=tuple(dict.fromkeys(ours.aliases + theirs.aliases)),
+        aliases=tuple(dict.fromkeys(ours.aliases + theirs.aliases))[:MAX_ALIASES],
         sightings=_earliest(ours.sightings + theirs.sightings),
         hits_by_run=hits,
     )

@@ -22,11 +22,15 @@ from fuzzvm.campaign.folder import (
 from fuzzvm.campaign.numbers import Shard
 from fuzzvm.campaign.records import Run, Sighting, StoredFinding
 from fuzzvm.errors import HarnessError, InputError
+from fuzzvm.guide import State
 from fuzzvm.report import issue
 from fuzzvm.targets import Target
 from fuzzvm.triage import Finding
 
 __all__ = ["Store", "read_finding"]
+
+MAX_ALIASES = 1000
+"""Of one finding. A sort that has been forgotten is only minimized again."""
 
 
 class Store:
@@ -134,7 +138,7 @@ class Store:
     def add_alias(self, signature: str, alias: str) -> None:
         aliases = self.findings[signature].aliases
         if alias not in (signature, *aliases):
-            self.update(signature, aliases=(*aliases, alias))
+            self.update(signature, aliases=(*aliases, alias)[-MAX_ALIASES:])
 
     def count_hits(self, signature: str, run: str, hits: int) -> None:
         counts = self.findings[signature].hits_by_run
@@ -190,8 +194,8 @@ class Store:
         }
         self._replace(self.folder / "campaign.json", dumps(settings))
 
-    def save_guide(self, state: Mapping[str, Any]) -> None:
-        content = dumps({"format": GUIDE_FORMAT, "state": state}, indent=None)
+    def save_guide(self, state: State) -> None:
+        content = dumps({"format": GUIDE_FORMAT, "state": state.as_json()}, indent=None)
         self._replace(self.folder / "guide.json", content)
 
     def _load(self) -> None:

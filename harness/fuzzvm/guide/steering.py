@@ -4,13 +4,14 @@ import random
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Protocol
 
 from fuzzvm.generate import Aim, Picks
 from fuzzvm.guide.cores import CHANGE, OPERATION, Core, Record
 from fuzzvm.guide.coverage import Coverage
 from fuzzvm.guide.orders import Lessons, Order, Origin, Recipe
 from fuzzvm.guide.seeds import objection
+from fuzzvm.guide.state import State
 
 # Of a batch. What an origin cannot supply goes to fresh programs, like the rest.
 _SHARES = {
@@ -54,7 +55,7 @@ class Batch(Protocol):
 
 
 class Guide:
-    def __init__(self, plan: Plan, state: Mapping[str, Any] | None = None) -> None:
+    def __init__(self, plan: Plan, state: State | None = None) -> None:
         """`state` is what an earlier campaign's `state()` gave, perhaps on another target."""
         self._plan = plan
         self._has_seeds = not all(map(objection, plan.seeds))
@@ -68,22 +69,16 @@ class Guide:
         self._records: dict[tuple[str, str], tuple[Record, ...]] = {}
         self._words: set[str] = set()
 
-        state = state or {}
-        self._pairs: set[str] = set(state.get("pairs", ()))
-        self._reached: Counter[str] = Counter(state.get("reached", {}))
-        self._holders = {name: _picks(each) for name, each in state.get("holders", {}).items()}
-        for picks, *fields in state.get("cores", ()):
-            self._note(Core(frozenset(_picks(picks)), *fields))
+        state = state or State()
+        self._pairs = set(state.pairs)
+        self._reached = Counter(state.reached)
+        self._holders = dict(state.holders)
+        for core in state.cores:
+            self._note(core)
 
-    def state(self) -> dict[str, Any]:
-        """For JSON. How cores have fared is left out: the next target may have fixed their bugs."""
-        cores = [record.core for records in self._records.values() for record in records]
-        return {
-            "pairs": sorted(self._pairs),
-            "reached": dict(+self._reached),
-            "holders": dict(self._holders),
-            "cores": [(sorted(core.picks), core.symptom, core.signature) for core in cores],
-        }
+    def state(self) -> State:
+        cores = tuple(record.core for records in self._records.values() for record in records)
+        return State(frozenset(self._pairs), dict(+self._reached), dict(self._holders), cores)
 
     def order(self, indices: range) -> Order:
         self._orders += 1
@@ -183,26 +178,3 @@ class Guide:
         record = replace(record, operations=record.operations.union(operations))
         fruitful = sorted(records.values(), key=lambda each: -each.hits)
         self._records[core.anchor] = (*fruitful[: _RECORDS_PER_ANCHOR - 1], record)
-
-
-def _picks(pairs: Iterable[Iterable[str]]) -> Picks:
-    """From JSON. A slot that the generator no longer has is simply never asked for."""
-    return tuple((slot, name) for slot, name in pairs)
-
-
-def merge_states(states: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
-    """States that share a past are not added up: each count is the largest."""
-    pairs: set[str] = set()
-    reached: Counter[str] = Counter()
-    holders, cores = {}, {}
-    for state in states:
-        pairs.update(state.get("pairs", ()))
-        reached |= Counter(state.get("reached", {}))
-        holders.update(state.get("holders", {}))
-        cores.update({(_picks(core[0]), *core[1:]): core for core in state.get("cores", ())})
-    return {
-        "pairs": sorted(pairs),
-        "reached": dict(reached),
-        "holders": holders,
-        "cores": [*cores.values()],
-    }

@@ -26,6 +26,10 @@ class Suspect:
 
     @classmethod
     def from_json(cls, record: Mapping[str, Any]) -> Self:
+        texts = record["source"], record["signature"], *record["tags"]
+        numbers = record["seed"], record["index"]
+        if {*map(type, texts)} != {str} or {*map(type, numbers)} != {int}:
+            raise TypeError("a suspect has a value of the wrong type")
         return cls(**{**record, "tags": tuple(record["tags"]), "blame": Blame(record["blame"])})
 
 
