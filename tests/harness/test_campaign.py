@@ -28,6 +28,7 @@ from fuzzvm.campaign import (
 from fuzzvm.campaign.backlog import Backlog
 from fuzzvm.campaign.folder import Waiting
 from fuzzvm.campaign.history import History
+from fuzzvm.campaign.lanes import _Lane
 from fuzzvm.campaign.numbers import Numbers
 from fuzzvm.campaign.records import lineage
 from fuzzvm.campaign.seeds import MAX_BYTES, read_seeds
@@ -127,13 +128,12 @@ def have_ended(processes):
 def fuzz(runner_for):
     """Runs a campaign in this process, on real lanes."""
 
-    def fuzz(folder, count=1, release="3.14.8", shard=None, known=(), watch=None, **changes):
+    def fuzz(folder, count=1, release="3.14.8", shard=None, known=(), **changes):
         abilities = runner_for(release).abilities
         plan = Plan(abilities, ("cold", "warm"), 1, Limits(seconds=2), minimize=False, guided=False)
         plan = replace(plan, **changes)
         with Store(folder) as store:
-            on_progress = watch or (lambda tally: None)
-            campaign = Campaign(plan, store, known, lambda *_: None, on_progress, shard=shard)
+            campaign = Campaign(plan, store, known, lambda *_: None, lambda _: None, shard=shard)
             return campaign.run(LocalLanes(plan, 1), None, count)
 
     return fuzz
@@ -145,12 +145,15 @@ def running(tmp_path):
     leave_waiting(tmp_path / "fuzzvm-out", STALE.format(1))
     options = "--no-minimize", "--no-corpus", "--unguided", "--seed", "1", "--time", "10m"
     with subprocess.Popen(
-        [sys.executable, "-m", "fuzzvm", *FUZZ, *NATIVE, *options],
+        # No .pyc, which a full disk would cut short.
+        [sys.executable, "-B", "-m", "fuzzvm", *FUZZ, *NATIVE, *options],
         cwd=tmp_path,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
+        # Tests that run in a shell's background inherit an ignored SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         try:
             process.finding = json.loads(process.stdout.readline())
@@ -230,17 +233,19 @@ def test_a_full_disk_ends_the_run_with_one_line_and_loses_nothing(running, tmp_p
     assert ours(tmp_path / "fuzzvm-out").id == running.finding["id"]
 
 
-def test_the_batch_of_a_lane_that_dies_is_counted_once(fuzz, tmp_path):
-    killed = []
+def test_the_batch_of_a_lane_that_dies_is_counted_once(fuzz, tmp_path, monkeypatch):
+    perform, killed = _Lane.perform, []
 
-    def kill_lane(tally):
-        lanes = [p for p in psutil.Process().children() if "campaign.tasks" in str(p.cmdline())]
-        if lanes and not killed:
-            killed.extend([lanes[0], *lanes[0].children(recursive=True)])
-            lanes[0].kill()
+    def die_on_the_second_task(lane, *task):
+        process = psutil.Process(lane._process.pid)
+        if not killed and not lane._unsent:
+            killed.extend([process, *process.children(recursive=True)])
+            process.kill()
+        return perform(lane, *task)
 
-    tally = fuzz(tmp_path, 30, watch=kill_lane)
-    assert killed and have_ended(killed)
+    monkeypatch.setattr(_Lane, "perform", die_on_the_second_task)
+    tally = fuzz(tmp_path, 30)
+    assert len(killed) > 1 and have_ended(killed)
     assert (tally.programs, tally.searched.ranges, tally.failures) == (30, (range(30),), [])
 
 
@@ -338,6 +343,16 @@ def test_merging_keeps_the_id_and_every_reproducer(cli, tmp_path):
 def test_a_value_of_the_wrong_type_is_damage(tmp_path, change):
     write_old_folder(tmp_path, **change)
     with pytest.raises(InputError, match=r"finding\.json is damaged"):
+        read_campaign(tmp_path)
+
+
+@pytest.mark.parametrize("change", [{"signature": None}, {"source": 5}, {"index": []}])
+def test_so_is_one_in_a_waiting_suspect(tmp_path, change):
+    leave_waiting(tmp_path, "pass")
+    record = json.loads((tmp_path / "waiting.json").read_text())
+    record["suspects"][0]["suspect"].update(change)
+    (tmp_path / "waiting.json").write_text(json.dumps(record))
+    with pytest.raises(InputError, match=r"waiting\.json is damaged"):
         read_campaign(tmp_path)
 
 

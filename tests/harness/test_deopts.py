@@ -8,7 +8,12 @@ from dataclasses import replace
 import pytest
 
 from fuzzvm import deopts
-from fuzzvm.generate import generate
+from fuzzvm.campaign import Plan, Store
+from fuzzvm.campaign.folder import Waiting
+from fuzzvm.campaign.search import search
+from fuzzvm.generate import Scenario, generate
+from fuzzvm.guide import Origin
+from fuzzvm.guide.programs import Candidate
 from fuzzvm.protocol import Limits, Program, Sampling, Script
 
 RELEASES = "3.13.16", "3.14.8", "3.15.1"
@@ -236,12 +241,21 @@ def test_compare_shows_results_and_sets_chance_aside(cli, write):
     assert cli("compare", "--target", "3.14.8", files[0]).status == 2
 
 
-def test_a_campaign_counts_sites_and_stores_deopt_findings(cli, tmp_path):
-    options = "--engines", "warm,vm-quick", "--no-minimize", "--no-corpus", "--json"
-    ran = cli("fuzz", "--count", 150, "--seed", 1, "--jobs", 1, "--out", "out", *options)
-    assert ran.records[-1]["deopts"]["agreed"] > 2000
+def test_a_campaign_counts_sites_and_stores_deopt_findings(cli, runner, tmp_path, monkeypatch):
+    """It is handed a storm, so that nothing hangs on what the generator happens to make."""
+    storm = Candidate(0, Origin.FRESH, Scenario(STORM, ("change:ours",), (), (3, 15)))
+    monkeypatch.setattr("fuzzvm.campaign.search.candidates", lambda *_: [storm])
+    batch = search(runner, Plan(runner.abilities, ("warm", "vm-quick"), 1, Limits()), range(1))
+    assert batch.deopt_totals.agreed == batch.deopt_totals.sites > 0
+    with Store(tmp_path / "out") as store:
+        store.waiting = tuple(Waiting(each, "earlier") for each in batch.suspects)
+        store.save()
+
+    options = "--target", "3.15.1", "--engines", "warm,vm-quick", "--no-corpus", "--json"
+    ran = cli("fuzz", "--count", 5, "--seed", 1, "--jobs", 1, "--out", "out", *options)
+    assert ran.records[-1]["deopts"]["agreed"] > 0
     stored = [json.loads(p.read_text()) for p in tmp_path.glob("out/findings/*/finding.json")]
-    assert "deopt" in {finding["kind"] for finding in stored}
+    assert {finding["kind"] for finding in stored if "change:ours" in finding["tags"]} == {"deopt"}
 
 
 def in_a_batch(runner, source):

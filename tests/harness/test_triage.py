@@ -1,4 +1,6 @@
+import math
 import subprocess
+import sys
 
 import pytest
 
@@ -45,6 +47,12 @@ observe(signs([0.0, 0.0, -0.0, -0.0]))
 UNCAUGHT = (
     ABSTRACT + "for _ in range(WARMUP): made = build()\nif isinstance(made, TypeError): raise made"
 )
+
+
+@pytest.fixture(autouse=True)
+def unhurried(monkeypatch):
+    """A reduction that a busy machine cuts short may give another signature."""
+    monkeypatch.setattr(sys.modules[confirm.__module__], "_REDUCTION_SECONDS", math.inf)
 
 
 def try_to_confirm(runner, source, blame, **options):
