@@ -1,8 +1,8 @@
 import pytest
 
 import fuzzvm
-from fuzzvm.oracle import first_difference, suspicion
-from fuzzvm.protocol import Ending, Outcome
+from fuzzvm.oracle import first_difference, judge, suspicion
+from fuzzvm.protocol import Ending, Limits, Outcome, Program
 
 NATIVE = ["cold", "warm", "jit"]
 
@@ -92,6 +92,21 @@ def test_a_crash_counts_even_if_the_output_is_not_deterministic(check, corpus_fo
     source = b"import os; print(os.getpid())\n" + (corpus_folder / "gh-156319.py").read_bytes()
     result = check(source, "3.14.8", NATIVE)
     assert (result.kind, result.blame) == ("crash", "jit")
+
+
+@pytest.mark.parametrize(("depth", "blame"), [(0, "jit"), (2, "specializer")])
+def test_a_crash_is_not_the_jit_s_because_warm_was_lucky(runner, depth, blame):
+    """Each salt adds frames of `_descend` to the stack, so some layouts crash and others never."""
+    source = f"""
+import dis, os, sys, traceback
+frames = [frame.f_code.co_name for frame, _ in traceback.walk_stack(sys._getframe())]
+def add(x): return x + x
+for _ in range(100): add(1)
+hot = "BINARY_OP_ADD_INT" in dis.Bytecode(add, adaptive=True).dis()
+if hot and (sys._jit.is_enabled() or frames.count("_descend") == {depth}): os.abort()
+"""
+    result = judge(runner, Program(source, 0), NATIVE, Limits(), type_cache=False)
+    assert (result.kind, result.blame) == ("crash", blame)
 
 
 def test_a_slow_engine_is_not_a_hung_one(check):

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from fuzzvm.oracle.compare import first_difference, same
+from fuzzvm.oracle.layouts import rare_crash
 from fuzzvm.oracle.verdict import Blame, Kind, Result, Verdict
 from fuzzvm.protocol import Ending, Limits, Outcome, Program, Script
 from fuzzvm.targets import Runner
@@ -39,7 +40,10 @@ def judge(
 
     `type_cache=False` saves the slow `uncached` run, unless the VM disagrees with `cold`.
     """
-    return _Trial(runner, subject, limits).decide(engines, type_cache)
+    result = _Trial(runner, subject, limits).decide(engines, type_cache)
+    if (result.kind, result.blame) == (Kind.CRASH, Blame.JIT):  # `warm` may have been lucky
+        return rare_crash(runner, subject, limits, result, [WARM]) or result
+    return result
 
 
 def has_say(name: str, outcome: Outcome) -> bool:

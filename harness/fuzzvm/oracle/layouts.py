@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from fuzzvm.oracle.compare import first_difference
 from fuzzvm.oracle.verdict import Blame, Result, Verdict
-from fuzzvm.protocol import Ending, Limits, Script
+from fuzzvm.protocol import Ending, Limits, Program, Script
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import COLD, JIT, WARM
 
@@ -14,7 +14,11 @@ _BLAMES = {WARM: Blame.SPECIALIZER, JIT: Blame.JIT}
 
 
 def rare_crash(
-    runner: Runner, script: Script, limits: Limits, result: Result, engines: Iterable[str] = _BLAMES
+    runner: Runner,
+    subject: Program | Script,
+    limits: Limits,
+    result: Result,
+    engines: Iterable[str] = _BLAMES,
 ) -> Result | None:
     """`result` amended by the first crash that other layouts bring, within one timeout each."""
     cold = result.outcomes.get(COLD)
@@ -22,7 +26,7 @@ def rare_crash(
         return None
     for engine in [name for name in engines if name in result.outcomes]:
         for salt in range(1, _LAYOUTS + 1):
-            outcome = runner.run(engine, script, limits, salt)
+            outcome = runner.run(engine, subject, limits, salt)
             if outcome.ending is Ending.CRASH:
                 return replace(
                     result,

@@ -14,11 +14,9 @@ from fuzzvm.errors import InputError
 from fuzzvm.oracle.cautions import cautions
 from fuzzvm.oracle.compare import first_difference
 from fuzzvm.oracle.judge import judge
-from fuzzvm.oracle.layouts import rare_crash
-from fuzzvm.oracle.verdict import Blame, Kind, Result, Verdict
+from fuzzvm.oracle.verdict import Result, Verdict
 from fuzzvm.protocol import Limits, Script
 from fuzzvm.targets import Runner, Target
-from fuzzvm.targets.engines import WARM
 
 MAX_BYTES = 8 << 20
 
@@ -109,8 +107,6 @@ def check_script(
     result = judge(runner, script, chosen, limits, type_cache=type_cache)
     if result.verdict is Verdict.AGREE and _CLOCK.search(source):
         result = _a_second_later(runner, script, limits, result)
-    if (result.kind, result.blame) == (Kind.CRASH, Blame.JIT):  # `warm` may have been lucky
-        result = rare_crash(runner, script, limits, result, [WARM]) or result
     return replace(
         result,
         left_out={**runner.abilities.left_out(engines), **result.left_out},
