@@ -6,9 +6,10 @@ import pytest
 from fuzzvm.protocol import Ending, Limits, Program, Script
 
 
-def batch(runner, *sources, engine="warm", **limits):
+def batch(runner, *sources, engine="warm", reuse=False, **limits):
     programs = [Program(source, 64) for source in sources]
-    return [row[engine] for row in runner.run_batch([engine], programs, Limits(**limits))]
+    rows = runner.run_batch([engine], programs, Limits(**limits), reuse=reuse)
+    return [row[engine] for row in rows]
 
 
 @pytest.mark.parametrize(
@@ -113,6 +114,19 @@ while opcode._specialized_opmap["BINARY_OP_ADD_INT"] in add.__code__._co_code_ad
 """
     [row] = runner.run_batch(["cold", "warm"], [Program(source, 0)], Limits(seconds=3600))
     assert (row["cold"].ending, row["warm"].ending) == (Ending.FINISHED, Ending.TIME)
+
+
+@pytest.mark.parametrize(
+    ("culprit", "ending", "limits"),
+    [
+        ("import os; os.abort()", Ending.CRASH, {}),
+        ("print('x' * 2000)", Ending.OUTPUT, {"output": 1000}),
+        ("import time; hoard = b'x' * 10**8; time.sleep(5)", Ending.MEMORY, {"memory": 10**8}),
+    ],
+)
+def test_a_fork_that_stays_has_the_same_limits(runner, culprit, ending, limits):
+    assert batch(runner, culprit, reuse=True, **limits)[0].ending is ending
+    assert batch(runner, "print(1)", reuse=True)[0].stdout == b"1\n"
 
 
 def test_a_job_s_environment_lasts_for_that_job(runner):

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 from fuzzvm.protocol import Ending, Limits
 
-_POLL_SECONDS = 0.05
+POLL_SECONDS = 0.05
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
@@ -92,7 +92,7 @@ def _wait(
     pid: int, limits: Limits, files: tuple[int, int, int], alive: int, harness: int
 ) -> tuple[Ending, int, resource.struct_rusage]:
     report, stdout, stderr = files
-    watched, pause = [alive, harness], _POLL_SECONDS
+    watched, pause = [alive, harness], POLL_SECONDS
     reported, deadline = -1, 0.0  # by a clock that stops while the child waits for a core
     exceeded: Ending | None = None
     while True:
@@ -102,7 +102,7 @@ def _wait(
         if alive in ready:  # the child is exiting, or has merely closed the pipe
             watched, pause = [harness], 0.0001
         else:
-            pause = min(2 * pause, _POLL_SECONDS)
+            pause = min(2 * pause, POLL_SECONDS)
         done, raw_status, usage = os.wait4(pid, os.WNOHANG)
         if done:
             status = os.waitstatus_to_exitcode(raw_status)
@@ -113,7 +113,7 @@ def _wait(
             reported, deadline = _size(report), now + limits.wall_seconds
         if max(_size(stdout), _size(stderr)) > limits.output:
             exceeded = Ending.OUTPUT
-        elif _resident_bytes(pid) > limits.memory:
+        elif memory_of(pid) > limits.memory:
             exceeded = Ending.MEMORY
         elif now > deadline:
             exceeded = exceeded or Ending.TIME
@@ -133,8 +133,8 @@ def _size(descriptor: int) -> int:
     return os.fstat(descriptor).st_size
 
 
-def _resident_bytes(pid: int) -> int:
-    """An address-space limit would become a MemoryError that programs see."""
+def memory_of(pid: int) -> int:
+    """Resident bytes. An address-space limit would become a MemoryError that programs see."""
     return _second_number(f"/proc/{pid}/statm") * resource.getpagesize()
 
 

@@ -9,12 +9,13 @@ import io
 import os
 import select
 import signal
+import time
 from contextlib import suppress
 from typing import IO, NoReturn
 
-from fuzzvm.protocol import Job, Outcome, receive, send
+from fuzzvm.protocol import Job, Limits, Outcome, receive, send
 from fuzzvm.worker import batch
-from fuzzvm.worker.child import scratch_file
+from fuzzvm.worker.child import POLL_SECONDS, memory_of, scratch_file
 from fuzzvm.worker.confinement import confine
 from fuzzvm.worker.engines import Engine
 from fuzzvm.worker.reach import Reach
@@ -25,31 +26,47 @@ class Resident:
         self.programs = 0
         self._harness = harness[0]
         (jobs, our_jobs), (our_replies, replies) = os.pipe(), os.pipe()
+        self._output = scratch_file(), scratch_file()
         self._pid = os.fork()
         if self._pid == 0:
             for descriptor in (*harness, our_jobs, our_replies):
                 os.close(descriptor)
+            for stream, descriptor in enumerate(self._output, 1):
+                os.dup2(descriptor, stream)
             _serve(engine, os.fdopen(jobs, "rb"), os.fdopen(replies, "wb"))
         os.close(jobs)
         os.close(replies)
+        for descriptor in self._output:
+            os.set_inheritable(descriptor, False)
         self._jobs, self._replies = os.fdopen(our_jobs, "wb"), os.fdopen(our_replies, "rb")
 
     def run(self, job: Job) -> tuple[Outcome, ...] | None:
-        """None if the fork has died or is stuck. It is of no more use then."""
+        """None if the fork has died or met a limit. It is of no more use then."""
         assert isinstance(job.work, tuple)
         self.programs += len(job.work)
         try:
             send(self._jobs, job)
         except BrokenPipeError:
             return None
-        replies = self._replies.fileno()
-        ready = select.select([replies, self._harness], [], [], job.limits.wall_seconds)[0]
-        outcomes = receive(self._replies) if replies in ready else None
+        outcomes = receive(self._replies) if self._answers_within(job.limits) else None
         return outcomes if isinstance(outcomes, tuple) else None
+
+    def _answers_within(self, limits: Limits) -> bool:
+        replies, deadline = self._replies.fileno(), time.monotonic() + limits.wall_seconds
+        while True:
+            ready = select.select([replies, self._harness], [], [], POLL_SECONDS)[0]
+            if max(os.fstat(each).st_size for each in self._output) > limits.output:
+                return False
+            if ready:
+                return replies in ready
+            if time.monotonic() > deadline or memory_of(self._pid) > limits.memory:
+                return False
 
     def close(self) -> None:
         os.kill(self._pid, signal.SIGKILL)
         os.waitpid(self._pid, 0)
+        for descriptor in self._output:
+            os.close(descriptor)
         self._replies.close()
         with suppress(BrokenPipeError):
             self._jobs.close()
@@ -57,8 +74,6 @@ class Resident:
 
 def _serve(engine: Engine, jobs: IO[bytes], replies: IO[bytes]) -> NoReturn:
     try:
-        for stream in (1, 2):
-            os.dup2(scratch_file(), stream)
         gc.freeze()
         confine()
         out = err = 0
