@@ -11,6 +11,7 @@ from dataclasses import replace
 
 import psutil
 import pytest
+from click.testing import CliRunner
 
 from fuzzvm import InputError
 from fuzzvm.campaign import (
@@ -32,6 +33,7 @@ from fuzzvm.campaign.lanes import _Lane
 from fuzzvm.campaign.numbers import Numbers
 from fuzzvm.campaign.records import lineage
 from fuzzvm.campaign.seeds import MAX_BYTES, read_seeds
+from fuzzvm.cli.program import program
 from fuzzvm.oracle import Blame
 from fuzzvm.protocol import Limits
 from fuzzvm.triage import Suspect
@@ -356,6 +358,17 @@ def test_so_is_one_in_a_waiting_suspect(tmp_path, change):
         read_campaign(tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("blame", "options", "rounds"),
+    [("jit", [], 20_000), ("specializer", [], 64), ("jit", ["--warmup", "0"], 0)],
+)
+def test_a_finding_s_program_has_the_loops_that_confirmed_it(tmp_path, blame, options, rounds):
+    [folder] = write_old_folder(tmp_path, blame=blame).glob("findings/*")
+    (folder / "program.py").write_text("pass\n")
+    ran = CliRunner().invoke(program, [str(folder), *options])
+    assert ran.stdout.endswith(f"\nWARMUP = {rounds}\n\npass\n")
+
+
 def test_gaps_are_the_numbers_not_yet_searched():
     rng = random.Random(0)
     for _ in range(300):
@@ -379,26 +392,33 @@ def test_the_history_of_a_long_run_is_bounded_and_even():
     assert times == list(range(0, 50_000, times[1]))
 
 
-def test_seeds_are_decoded_as_python_does_and_the_unusable_are_named(write, tmp_path):
+def test_seeds_are_decoded_as_python_does_and_the_unusable_are_named(
+    write, tmp_path, runner, monkeypatch
+):
+    monkeypatch.setattr("fuzzvm.guide.seeds._LIMITS", Limits(output=1000))
     write(b"\xef\xbb\xbfa = 1\r\n", "seeds/a.py")
     write(b"# coding: latin-1\nb = '\xe9'\n", "seeds/b/b.py")
-    write(b"lazy import newer.syntax\n", "seeds/c.py")
+    write(b"lazy import json\n", "seeds/c.py")
     bad = {"d": b"\0\1", "e": b"#" * (MAX_BYTES + 1), "f": b"\n\n'\xff'", "g": b"# coding: hex"}
+    bad |= {"i": b"x = (", "j": b"import sibling", "k": b"print('x' * 2000)", "l": b"import gc"}
+    bad |= {"m": b"import os; print(os.urandom(8).hex()[:12])"}
     for name, content in bad.items():
         write(content, f"seeds/{name}.py")
     (tmp_path / "seeds/h.py").symlink_to("nowhere")
     skipped = []
-    assert read_seeds(tmp_path / "seeds", skipped.append) == [
+    assert read_seeds(tmp_path / "seeds", runner, skipped.append) == [
         "a = 1\n",
         "# coding: latin-1\nb = 'é'\n",
-        "lazy import newer.syntax\n",
+        "lazy import json\n",
     ]
-    assert [line.partition(".py skipped: ")[0][-1] for line in skipped] == [*"defgh"]
+    assert [line.partition(".py skipped: ")[0][-1] for line in skipped] == [*"defghijklm"]
+    reasons = "not compile on Python 3.15.1", "imports", "output limit", "touches", "deterministic"
+    assert all(reason in line for reason, line in zip(reasons, skipped[5:], strict=True))
 
     (tmp_path / "empty").mkdir()
     for name, message in ("empty", "holds no"), ("missing", "no such folder"):
         with pytest.raises(InputError, match=message):
-            read_seeds(tmp_path / name, skipped.append)
+            read_seeds(tmp_path / name, runner, skipped.append)
 
 
 @pytest.mark.parametrize("text", ["0/2", "3/2", "2", "a/b", "1/2/3", "1/0", "1/99999"])

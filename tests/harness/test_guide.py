@@ -11,12 +11,13 @@ from fuzzvm.campaign.backlog import Backlog
 from fuzzvm.campaign.folder import read_guide
 from fuzzvm.campaign.search import Plan, search
 from fuzzvm.generate import VOCABULARIES, Aim, Generator
-from fuzzvm.guide import Guide, Order, Origin, State, merge_states, objection
+from fuzzvm.guide import Guide, Order, Origin, State, merge_states
 from fuzzvm.guide.cores import Comparison, Core, Record, find_core
 from fuzzvm.guide.programs import candidates
-from fuzzvm.guide.seeds import mutants
+from fuzzvm.guide.seeds import mutants, objection
 from fuzzvm.oracle import Blame, same
 from fuzzvm.protocol import Ending, Inquiry, Limits, Program
+from fuzzvm.targets import Runner
 from fuzzvm.triage import Suspect
 
 GENERATOR = Generator()
@@ -225,6 +226,24 @@ def test_mutants_of_a_healthy_script_find_a_bug(runner_for):
 def test_seeds_may_have_syntax_that_only_the_target_knows(runner_for):
     assert mutants(runner_for("3.15.1"), ['print(t"{1 + 2}".values)'], random.Random(1), 10)
     assert not mutants(runner_for("3.13.16"), ['print(t"{1 + 2}".values)'], random.Random(1), 10)
+
+
+def test_a_seed_may_postpone_its_annotations(runner_for):
+    source = (
+        "from __future__ import annotations\n"
+        "def f(x: Later) -> list[Later]: pass\n"
+        "observe(f.__annotations__)\n"
+    )
+    runner = runner_for("3.13.16")
+    made = mutants(runner, [source], random.Random(1), 20)
+    seen = [runner.run("warm", Program(each.source, 1), Limits()).observations for each in made]
+    assert runner.run("warm", Program(source, 1), Limits()).observations in seen
+
+
+def test_a_target_that_never_specializes_has_mutants_too(runner):
+    engines = {name: each for name, each in runner.abilities.engines.items() if name != "warm"}
+    with Runner(replace(runner.abilities, engines=engines)) as without_warm:
+        assert mutants(without_warm, [HEALTHY], random.Random(1), 10)
 
 
 def test_no_mutant_shows_what_tiers_may_differ_in(runner_for):

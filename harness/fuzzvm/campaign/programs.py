@@ -5,7 +5,6 @@ from pathlib import Path
 
 from fuzzvm.campaign.search import Batch
 from fuzzvm.errors import HarnessError
-from fuzzvm.targets.proofs import STOCK_WARMUP
 from fuzzvm.worker.snapshot import make_snapshot
 
 _OBSERVE = """\
@@ -14,11 +13,9 @@ def observe(value, show=print, snapshot=make_snapshot(__file__)):
 """
 
 
-def as_script(source: str) -> str:
+def as_script(source: str, warmup: int) -> str:
     """With the two names that the worker gives a program. It prints what it observes."""
-    return (
-        f"{inspect.getsource(make_snapshot)}\n\n{_OBSERVE}\n\nWARMUP = {STOCK_WARMUP}\n\n{source}"
-    )
+    return f"{inspect.getsource(make_snapshot)}\n\n{_OBSERVE}\n\nWARMUP = {warmup}\n\n{source}"
 
 
 def keep(folder: Path, seed: int, batch: Batch) -> None:

@@ -6,26 +6,34 @@ from importlib.util import decode_source
 from pathlib import Path
 
 from fuzzvm.errors import InputError
-from fuzzvm.guide import objection
+from fuzzvm.guide.seeds import flaw, objection
+from fuzzvm.targets import Runner
+from fuzzvm.triage.reduction import Parser
 
 MAX_BYTES = 64 * 1024
 
 
-def read_seeds(folder: Path, on_skip: Callable[[str], None]) -> list[str]:
-    """Whether a script compiles is for the target to say: its syntax may be newer than ours."""
+def read_seeds(folder: Path, runner: Runner, on_skip: Callable[[str], None]) -> list[str]:
+    """Those that are of use on the runner's target. `on_skip` is told of each of the others."""
     if not folder.is_dir():
         raise InputError(f"--seeds {folder}: there is no such folder")
-    seeds = list(_sources(folder, on_skip))
+    seeds = []
+    with Parser(runner.target) as parser:
+        for path, source in _sources(folder, on_skip):
+            if reason := objection(source) or flaw(runner, parser, source):
+                on_skip(f"seed {path} skipped: {reason}")
+            else:
+                seeds.append(source)
     if not seeds:
         raise InputError(f"--seeds {folder}: it holds no *.py file that can be used")
     return seeds
 
 
-def _sources(folder: Path, on_skip: Callable[[str], None]) -> Iterator[str]:
+def _sources(folder: Path, on_skip: Callable[[str], None]) -> Iterator[tuple[Path, str]]:
     for path in sorted(folder.glob("**/*.py")):
         try:
             if not path.is_dir() and (source := _read(path)).strip():
-                yield source
+                yield path, source
         except OSError as error:
             on_skip(f"seed {path} skipped: {error.strerror}")
         except (LookupError, SyntaxError, ValueError) as error:
@@ -41,7 +49,4 @@ def _read(path: Path) -> str:
     content = path.read_bytes()
     if b"\0" in content:
         raise ValueError("it is a binary file")
-    source = decode_source(content)
-    if reason := source.strip() and objection(source):
-        raise ValueError(reason)
-    return source
+    return decode_source(content)

@@ -27,7 +27,7 @@ from fuzzvm.oracle import Kind
 from fuzzvm.protocol import Limits
 from fuzzvm.report import campaigns
 from fuzzvm.report.text import printable
-from fuzzvm.targets import cache, prove
+from fuzzvm.targets import Runner, cache, prove
 
 _DEFAULT_SECONDS = 60.0
 _PROGRAM_SECONDS = 2.0
@@ -125,9 +125,10 @@ def fuzz(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     corpus = [] if no_corpus else known_bugs(load_config().corpus)
     seeds = [decode_source(entry.source) for entry in corpus]
-    seeds += [text for folder in seed_folders for text in read_seeds(folder, _note)]
     abilities = prove(Choices(target, env=env).target_for(), engines)
     chosen, left_out = abilities.to_compare(engines), abilities.left_out(engines)
+    with Runner(abilities) as runner:
+        seeds += [text for folder in seed_folders for text in read_seeds(folder, runner, _note)]
     known = known_signatures(corpus, abilities.target)
 
     def announce(finding: StoredFinding, reproducer: Path) -> None:

@@ -9,9 +9,9 @@ from fuzzvm.generate import Scenario
 from fuzzvm.guide.mutation import CAUGHT, MUTATORS, Material
 from fuzzvm.oracle import same
 from fuzzvm.oracle.cautions import cautions
-from fuzzvm.protocol import Ending, Limits, Program
+from fuzzvm.protocol import Ending, Limits, Outcome, Program
 from fuzzvm.targets import Runner
-from fuzzvm.targets.engines import WARM
+from fuzzvm.targets.engines import COLD, WARM
 from fuzzvm.targets.proofs import SEARCH_WARMUP
 from fuzzvm.triage.reduction import Parser
 from fuzzvm.triage.reduction.syntax import DEFINITIONS, Edit, changed, walk
@@ -29,6 +29,17 @@ def objection(source: str) -> str | None:
     return next((f"it touches {topic}" for topic in cautions(source)), None)
 
 
+def flaw(runner: Runner, parser: Parser, source: str) -> str | None:
+    """Why no mutant of this script would be of use on this target, if none would."""
+    tree = _adapted(parser, source)
+    if tree is None or (text := parser.unparse(tree, {})) is None:
+        return f"it does not compile on Python {runner.target.release}"
+    [(one, other)] = _run_twice(runner, [text])
+    if (one.exception or "").startswith(("ImportError", "ModuleNotFoundError")):
+        return "it imports something that the target does not have"
+    return _misbehaviour(one, other)
+
+
 def mutants(runner: Runner, seeds: Sequence[str], rng: random.Random, count: int) -> list[Scenario]:
     """Up to `count`. Each ends soon, and does the same under another recursion limit."""
     usable = [source for source in seeds if not objection(source)]
@@ -43,7 +54,9 @@ def mutants(runner: Runner, seeds: Sequence[str], rng: random.Random, count: int
                 digest = hashlib.sha256(source.encode(errors="replace")).hexdigest()[:8]
                 tags = f"seed:{digest}", f"change:{mutate.__name__}"
                 made.append(Scenario(text, tags, (), runner.target.series))
-    return _well_behaved(runner, list({each.source: each for each in made}.values()))
+    distinct = {each.source: each for each in made}
+    runs = zip(distinct.values(), _run_twice(runner, [*distinct]), strict=True)
+    return [scenario for scenario, outcomes in runs if not _misbehaviour(*outcomes)]
 
 
 def _adapted(parser: Parser, source: str) -> ast.Module | None:
@@ -52,7 +65,7 @@ def _adapted(parser: Parser, source: str) -> ast.Module | None:
     if tree is None or guarded is None or repeated is None:
         return None
     shortened = dict(_long_loops(tree))
-    edit = dict(shortened)
+    edit = {**shortened, **_without_future(parser, tree)}
     for node in walk(tree):
         if isinstance(node, ast.Assert):
             edit[node] = ast.Expr(ast.Call(ast.Name("observe", ast.Load()), [_told(node.test)], []))
@@ -66,6 +79,18 @@ def _adapted(parser: Parser, source: str) -> ast.Module | None:
         body.append(changed(repeated.body[0], body=[attempt]) if needs_heat else attempt)
     text = parser.unparse(changed(tree, body=body), edit)
     return None if text is None else parser.parse(text)
+
+
+def _without_future(parser: Parser, tree: ast.Module) -> Edit:
+    """Lines are put before a program, so it cannot import from `__future__`. Quotes do the same."""
+    imports = [each for each in tree.body if vars(each).get("module") == "__future__"]
+    edit: dict[ast.AST, ast.AST] = {each: ast.Pass() for each in imports}
+    if any(alias.name == "annotations" for each in imports for alias in vars(each)["names"]):
+        for node in walk(tree):
+            if hint := vars(node).get("annotation") or vars(node).get("returns"):
+                text = parser.unparse(changed(tree, body=[ast.Expr(hint)]), {}) or "object"
+                edit[hint] = ast.Constant(text.strip())
+    return edit
 
 
 def _told(test: ast.expr) -> ast.expr:
@@ -87,17 +112,20 @@ def _long_loops(tree: ast.Module) -> Edit:
     return {count: ast.Name("WARMUP", ast.Load()) for count in counts}
 
 
-def _well_behaved(runner: Runner, scenarios: list[Scenario]) -> list[Scenario]:
-    """A crash is as good as an end, but whether it is the tier's fault is for the oracle."""
+def _run_twice(runner: Runner, sources: Sequence[str]) -> list[tuple[Outcome, Outcome]]:
+    """The second time under another recursion limit."""
+    engine = WARM if WARM in runner.abilities.engines else COLD
     programs = [
-        Program(f"{first_line}\n{scenario.source}", SEARCH_WARMUP)
-        for scenario in scenarios
+        Program(f"{first_line}\n{source}", SEARCH_WARMUP)
+        for source in sources
         for first_line in ("", _SHALLOW)
     ]
-    outcomes = [row[WARM] for row in runner.run_batch([WARM], programs, _LIMITS)]
-    pairs = zip(scenarios, outcomes[::2], outcomes[1::2], strict=True)
-    return [
-        scenario
-        for scenario, one, other in pairs
-        if one.ending in (Ending.FINISHED, Ending.CRASH) and same(one, other)
-    ]
+    outcomes = [row[engine] for row in runner.run_batch([engine], programs, _LIMITS)]
+    return list(zip(outcomes[::2], outcomes[1::2], strict=True))
+
+
+def _misbehaviour(one: Outcome, other: Outcome) -> str | None:
+    """A crash is as good as an end, but whether it is the tier's fault is for the oracle."""
+    if one.ending not in (Ending.FINISHED, Ending.CRASH):
+        return f"it meets the {one.ending} of a mutant"
+    return None if same(one, other) else "it is not deterministic, or it recurses deeply"

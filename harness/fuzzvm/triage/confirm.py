@@ -42,7 +42,7 @@ def confirm(
         if hint and (done := _minimize(parser, eager, suspect, hint, engines, settled)):
             return done
 
-        warmup = _warmup(suspect.blame)
+        warmup = warmup_to_confirm(suspect.blame)
         divergence = _judge(stage, Program(suspect.source, warmup), suspect.blame, engines)
         if isinstance(divergence, str):
             return Rejection(suspect, divergence)
@@ -57,9 +57,9 @@ def confirm(
     return Finding(suspect, divergence, cause, reproducer, minimized=False)
 
 
-def _warmup(blame: Blame) -> int:
+def warmup_to_confirm(blame: str) -> int:
     """Only the JIT's thresholds were lowered for the search, so only it needs longer loops."""
-    return STOCK_WARMUP if blame is Blame.JIT else SEARCH_WARMUP
+    return STOCK_WARMUP if blame == Blame.JIT else SEARCH_WARMUP
 
 
 def _first_sight(stage: Stage, suspect: Suspect) -> Divergence | None:
@@ -110,7 +110,7 @@ def _minimize(
 
     stock, blame = replace(stage, eager=False, reuse=False), divergence.blame
     for draft in drafts:
-        source = re.sub(r"\bWARMUP\b", str(_warmup(blame)), draft)
+        source = re.sub(r"\bWARMUP\b", str(warmup_to_confirm(blame)), draft)
         judged = _judge(stock, Program(source, 0), blame, engines)
         if isinstance(judged, str) or judged.blame is not blame:
             continue
