@@ -26,13 +26,11 @@ from fuzzvm.campaign import (
     merge_campaigns,
     read_campaign,
 )
-from fuzzvm.campaign.backlog import Backlog
 from fuzzvm.campaign.folder import Waiting
 from fuzzvm.campaign.history import History
 from fuzzvm.campaign.lanes import _Lane
 from fuzzvm.campaign.numbers import Numbers
 from fuzzvm.campaign.records import lineage
-from fuzzvm.campaign.seeds import MAX_BYTES, read_seeds
 from fuzzvm.cli.program import program
 from fuzzvm.oracle import Blame
 from fuzzvm.protocol import Limits
@@ -392,55 +390,10 @@ def test_the_history_of_a_long_run_is_bounded_and_even():
     assert times == list(range(0, 50_000, times[1]))
 
 
-def test_seeds_are_decoded_as_python_does_and_the_unusable_are_named(
-    write, tmp_path, runner, monkeypatch
-):
-    monkeypatch.setattr("fuzzvm.guide.seeds._LIMITS", Limits(output=1000))
-    write(b"\xef\xbb\xbfa = 1\r\n", "seeds/a.py")
-    write(b"# coding: latin-1\nb = '\xe9'\n", "seeds/b/b.py")
-    write(b"lazy import json\n", "seeds/c.py")
-    bad = {"d": b"\0\1", "e": b"#" * (MAX_BYTES + 1), "f": b"\n\n'\xff'", "g": b"# coding: hex"}
-    bad |= {"i": b"x = (", "j": b"import sibling", "k": b"print('x' * 2000)", "l": b"import gc"}
-    bad |= {"m": b"import os; print(os.urandom(8).hex()[:12])"}
-    for name, content in bad.items():
-        write(content, f"seeds/{name}.py")
-    (tmp_path / "seeds/h.py").symlink_to("nowhere")
-    skipped = []
-    assert read_seeds(tmp_path / "seeds", runner, skipped.append) == [
-        "a = 1\n",
-        "# coding: latin-1\nb = 'é'\n",
-        "lazy import json\n",
-    ]
-    assert [line.partition(".py skipped: ")[0][-1] for line in skipped] == [*"defghijklm"]
-    reasons = "not compile on Python 3.15.1", "imports", "output limit", "touches", "deterministic"
-    assert all(reason in line for reason, line in zip(reasons, skipped[5:], strict=True))
-
-    (tmp_path / "empty").mkdir()
-    for name, message in ("empty", "holds no"), ("missing", "no such folder"):
-        with pytest.raises(InputError, match=message):
-            read_seeds(tmp_path / name, runner, skipped.append)
-
-
 @pytest.mark.parametrize("text", ["0/2", "3/2", "2", "a/b", "1/2/3", "1/0", "1/99999"])
 def test_a_shard_that_cannot_be_is_refused(text):
     with pytest.raises(ValueError):
         Shard.parse(text)
-
-
-def test_one_suspect_stands_for_its_sort_until_there_is_time_to_check():
-    backlog = Backlog(recheck=True)
-    first, second = (Suspect(0, index, "", (), "jit", "sort") for index in range(2))
-    backlog.add(first)
-    backlog.add(second)
-    assert backlog.take(0.9, searching=True) is None
-    assert backlog.take(0.3, searching=True) is first
-    backlog.settle(first, "cause")
-    assert (backlog.hits, list(backlog.unfinished())) == ({"cause": 2}, [])
-
-    assert backlog.take(0.3, searching=True) is None
-    assert backlog.take(0.1, searching=True) is second
-    backlog.settle(second, "another")
-    assert backlog.hits == {"cause": 1, "another": 1}
 
 
 def test_a_second_campaign_on_one_folder_is_refused(cli, tmp_path):

@@ -1,24 +1,19 @@
 """Guidance, on real interpreters."""
 
 import json
-import random
 from dataclasses import replace
 
 import pytest
 
 from fuzzvm import InputError
-from fuzzvm.campaign.backlog import Backlog
 from fuzzvm.campaign.folder import read_guide
 from fuzzvm.campaign.search import Plan, search
 from fuzzvm.generate import VOCABULARIES, Aim, Generator
 from fuzzvm.guide import Guide, Order, Origin, State, merge_states
 from fuzzvm.guide.cores import Comparison, Core, Record, find_core
 from fuzzvm.guide.programs import candidates
-from fuzzvm.guide.seeds import mutants, objection
-from fuzzvm.oracle import Blame, same
-from fuzzvm.protocol import Ending, Inquiry, Limits, Program
-from fuzzvm.targets import Runner
-from fuzzvm.triage import Suspect
+from fuzzvm.oracle import Blame
+from fuzzvm.protocol import Inquiry, Limits, Program
 
 GENERATOR = Generator()
 RELEASES = "3.13.16", "3.14.8", "3.15.1"
@@ -196,98 +191,3 @@ def test_the_state_of_another_generator_does_no_harm(runner):
     guide = Guide(Plan(runner.abilities, ("cold", "warm"), 1, Limits()), state)
     made = candidates(runner, guide.order(range(200)), 1, ())
     assert {each.origin for each in made} == {Origin.RARE, Origin.FRESH}
-
-
-HEALTHY = """\
-class Shape:
-    def area(self):
-        return 2
-square = Shape()
-def total(n):
-    result = 0
-    for _ in range(n):
-        result += square.area()
-    return result
-assert total(50000) == 100000
-print(total(10))
-"""
-
-
-def test_mutants_of_a_healthy_script_find_a_bug(runner_for):
-    runner = runner_for("3.14.8")
-    made = mutants(runner, [HEALTHY], random.Random(1), 400)
-    assert len(made) > 20
-    programs = [Program(each.source, 64) for each in made]
-    rows = runner.run_batch(["cold", "eager-jit"], programs, Limits())
-    assert {row["cold"].ending for row in rows} == {Ending.FINISHED}
-    assert any(not same(*row.values()) for row in rows)
-
-
-def test_seeds_may_have_syntax_that_only_the_target_knows(runner_for):
-    assert mutants(runner_for("3.15.1"), ['print(t"{1 + 2}".values)'], random.Random(1), 10)
-    assert not mutants(runner_for("3.13.16"), ['print(t"{1 + 2}".values)'], random.Random(1), 10)
-
-
-def test_a_seed_may_postpone_its_annotations(runner_for):
-    source = (
-        "from __future__ import annotations\n"
-        "def f(x: Later) -> list[Later]: pass\n"
-        "observe(f.__annotations__)\n"
-    )
-    runner = runner_for("3.13.16")
-    made = mutants(runner, [source], random.Random(1), 20)
-    seen = [runner.run("warm", Program(each.source, 1), Limits()).observations for each in made]
-    assert runner.run("warm", Program(source, 1), Limits()).observations in seen
-
-
-def test_a_target_that_never_specializes_has_mutants_too(runner):
-    engines = {name: each for name, each in runner.abilities.engines.items() if name != "warm"}
-    with Runner(replace(runner.abilities, engines=engines)) as without_warm:
-        assert mutants(without_warm, [HEALTHY], random.Random(1), 10)
-
-
-def test_no_mutant_shows_what_tiers_may_differ_in(runner_for):
-    assert "reference counts" in objection("import sys\nprint(sys.getrefcount(0))")
-    counting = (
-        "def f(n):\n    try:\n        return f(n + 1)\n    except Exception:\n        return n\n"
-    )
-    runner = runner_for("3.15.1")
-    for mutant in mutants(runner, [counting + "print(f(0))"], random.Random(1), 12):
-        outcome = runner.run("cold", Program(mutant.source, 2), Limits())
-        assert not any(900 < int(n) < 1000 for n in outcome.stdout.split() if n.isdigit())
-
-
-def test_the_strangest_suspect_is_minimized_first():
-    def suspect(words):
-        return Suspect(1, 0, "", (), Blame.JIT, f"jit result {words}")
-
-    backlog = Backlog(recheck=False)
-    for operation in ("add", "len", "call", "next"):
-        backlog.learn(f"jit result operation:{operation} change:shared", "jit common")
-    familiar, strange = suspect("operation:min change:shared"), suspect("operation:add guard:equal")
-    backlog.add(familiar)
-    backlog.add(strange)
-    assert backlog.take(0.4, searching=True) is strange
-    assert backlog.take(0.4, searching=True) is None
-    assert backlog.take(0.1, searching=True) is familiar
-
-
-def test_a_waiting_sort_keeps_few_suspects_and_counts_them_all():
-    backlog = Backlog(recheck=False)
-    for index in range(100):
-        backlog.add(Suspect(1, index, "", (), Blame.JIT, "jit result operation:add"))
-    assert len(list(backlog.unfinished())) < 10
-    backlog.settle(backlog.take(0, searching=True), "jit cause")
-    assert backlog.hits == {"jit cause": 100}
-
-
-def test_of_too_many_sorts_the_most_familiar_are_given_up_and_counted(monkeypatch):
-    monkeypatch.setattr("fuzzvm.campaign.backlog._SORTS_KEPT", 5)
-    backlog = Backlog(recheck=False)
-    backlog.learn("jit result operation:add", "jit cause")
-    strange = Suspect(1, 0, "", (), Blame.JIT, "jit crash operation:len guard:equal")
-    backlog.add(strange)
-    for index in range(99):
-        backlog.add(Suspect(1, index, "", (), Blame.JIT, f"jit result operation:{index // 9}"))
-    assert backlog.take(0, searching=True) is strange
-    assert backlog.unconfirmed == {"jit": 7 * 9}
