@@ -161,7 +161,8 @@ class Campaign:
         if not searching:
             return None
         indices = self._earlier.gap(self._next, int(min(self._size, self._wanted)))
-        self._next, self._size = indices.stop, min(2 * self._size, BATCH_SIZE)
+        largest = BATCH_SIZE // 2 if self._plan.scouting_engines else BATCH_SIZE
+        self._next, self._size = indices.stop, min(2 * self._size, largest)
         self._wanted -= len(indices)
         return self._guide.order(indices)
 

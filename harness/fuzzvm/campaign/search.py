@@ -2,15 +2,16 @@
 
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from fuzzvm import deopts
 from fuzzvm.generate import Scenario, generate
 from fuzzvm.guide import Coverage, Lessons, Order, Origin
 from fuzzvm.guide.cores import Comparison
+from fuzzvm.guide.coverage import SCOUTS
 from fuzzvm.guide.lessons import Student
-from fuzzvm.guide.programs import Candidate, candidates, rng_for
+from fuzzvm.guide.programs import Candidate, candidates, rng_for, scouts
 from fuzzvm.oracle import Blame, first_difference, suspicion
 from fuzzvm.oracle.judge import has_say
 from fuzzvm.protocol import Inquiry, Limits, Outcome, Program
@@ -46,6 +47,13 @@ class Plan:
     def variant(self, engine: str) -> str:
         """What searches under this name. The JIT's thresholds are lowered where they can be."""
         return EAGER_JIT if engine == JIT and EAGER_JIT in self.abilities.engines else engine
+
+    @property
+    def scouting_engines(self) -> tuple[str, ...]:
+        """None unless there is a VM engine to spare. Scouts need cores to sort what they find."""
+        native = tuple(name for name in self.engines if not is_virtual(name))
+        worthwhile = self.guided and self.minimize and 2 <= len(native) < len(self.engines)
+        return native if worthwhile else ()
 
     @property
     def warmup(self) -> int:
@@ -103,16 +111,28 @@ class _Search:
             else:
                 blames = {signal.signature: signal.blame for signal in report.signals}
                 suspects += [self._suspect(candidate, b, name) for name, b in blames.items()]
+        suspects += self._scout()
         return Batch(
             self._order.indices,
             ran,
             tuple(suspects),
             totals,
-            student.coverage(runner, variants),
+            student.coverage(runner, variants) + Coverage({SCOUTS: len(self._order.scouts)}),
             self._minimizing,
             student.lessons if plan.guided else Lessons(),
             tuple(program.source for program in programs),
         )
+
+    def _scout(self) -> Iterator[Suspect]:
+        plan, names = self._plan, self._plan.scouting_engines
+        if not (made := scouts(self._order, plan.seed, plan.abilities.target.series)):
+            return
+        programs = [self._program(candidate) for candidate in made]
+        rows = self._runner.run_batch([*map(plan.variant, names)], programs, plan.limits)
+        for candidate, row in zip(made, rows, strict=True):
+            self._student.study(candidate, [*row.values()])
+            if suspect := self._differing(candidate, dict(zip(names, row.values(), strict=True))):
+                yield suspect
 
     def _program(self, candidate: Candidate) -> Program:
         source, warmup = candidate.scenario.source, self._plan.warmup

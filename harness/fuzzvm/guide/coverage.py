@@ -12,12 +12,18 @@ KINDS = {
     "guard": "VM guards",
 }
 """A feature is `KIND:NAME`."""
+SCOUTS = "program:scout"
 
 
 @dataclass(frozen=True)
 class Coverage:
     programs: Mapping[str, int] = field(default_factory=dict)
     """For each feature that the chosen engines can show, how many programs reached it."""
+
+    @property
+    def scouts(self) -> int:
+        """How many of the programs ran on CPython's own engines alone, besides those counted."""
+        return self.programs.get(SCOUTS, 0)
 
     def of(self, kind: str) -> dict[str, int]:
         """The counts of one kind, by name. Empty if no engine that ran can show that kind."""

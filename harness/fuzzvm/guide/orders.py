@@ -40,6 +40,8 @@ class Order:
     recipes: tuple[Recipe, ...] = ()
     """For the first programs. The others are fresh."""
     records: Records = field(default_factory=dict)
+    scouts: tuple[Recipe, ...] = ()
+    """Further programs, for CPython's own engines alone. They have no numbers of their own."""
 
 
 @dataclass

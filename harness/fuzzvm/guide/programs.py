@@ -3,7 +3,7 @@
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, repeat
+from itertools import chain, cycle, repeat
 
 from fuzzvm.generate import Generator, Scenario
 from fuzzvm.generate.weights import WEIGHTS
@@ -43,6 +43,15 @@ def candidates(runner: Runner, order: Order, seed: int, seeds: Sequence[str]) ->
             scenario = _follow(recipe, rng_for(seed, index), version, order.records)
         made.append(Candidate(index, recipe.origin, scenario))
     return made
+
+
+def scouts(order: Order, seed: int, version: tuple[int, int]) -> list[Candidate]:
+    """Each borrows the number of a program of its batch."""
+    rng = random.Random(f"{seed}:{order.indices.start}:scouts")
+    return [
+        Candidate(index, recipe.origin, _follow(recipe, rng, version, order.records))
+        for recipe, index in zip(order.scouts, cycle(order.indices), strict=False)
+    ]
 
 
 def _follow(

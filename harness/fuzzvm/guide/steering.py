@@ -2,8 +2,9 @@
 
 import random
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import chain
 from typing import Protocol
 
 from fuzzvm.generate import Aim, Picks
@@ -23,7 +24,8 @@ _SHARES = {
 }
 _SEED_BATCHES = 25  # one batch in this many is all mutants, which need a parser process
 _VARIANTS = {Origin.NOVEL: 2, Origin.SIBLING: 12}
-_AIMS_PER_INQUIRY = 4
+_AIMS_PER_INQUIRY = 6
+_SCOUTS = 5  # for each program that also runs on the VM, which costs ten times as much
 _QUEUE = 2000
 _RECORDS_PER_ANCHOR = 40
 _NEW_WORDS = 2  # in the signature of a core, for it to be unfamiliar enough to have siblings
@@ -41,6 +43,8 @@ class Plan(Protocol):
     def seed(self) -> int: ...
     @property
     def guided(self) -> bool: ...
+    @property
+    def scouting_engines(self) -> tuple[str, ...]: ...
     @property
     def seeds(self) -> tuple[str, ...]: ...
 
@@ -92,18 +96,22 @@ class Guide:
         ):
             self._absorb(batch)
         self._rng.seed(f"{self._plan.seed}:{indices.start}")
-        recipes = [
-            recipe
-            for origin, share in _SHARES.items()
-            for recipe in self._supply(origin, round(share * len(indices)))
-        ]
-        return Order(indices, tuple(recipes), dict(self._records))
+        recipes = self._mix(len(indices), _SHARES)
+        count = _SCOUTS * len(indices) if self._plan.scouting_engines else 0
+        scouts = self._mix(count, _SHARES.keys() - {Origin.INQUIRY})
+        fresh = (Recipe(Origin.FRESH),) * (count - len(scouts))
+        return Order(indices, recipes, dict(self._records), scouts + fresh)
 
     def learn(self, batch: Batch) -> None:
         if batch.indices in self._outstanding:
             self._arrived[batch.indices] = batch
         elif self._plan.guided:
             self._absorb(batch)
+
+    def _mix(self, count: int, origins: Collection[Origin]) -> tuple[Recipe, ...]:
+        shares = [(origin, share) for origin, share in _SHARES.items() if origin in origins]
+        supplies = (self._supply(origin, round(share * count)) for origin, share in shares)
+        return tuple(chain.from_iterable(supplies))
 
     def _supply(self, origin: Origin, count: int) -> Iterable[Recipe]:
         if origin is Origin.INQUIRY:

@@ -46,6 +46,8 @@ def summary_text(tally: Tally) -> str:
         + ", interrupted" * tally.interrupted,
         f"  programs per engine: {counts}",
     ]
+    if tally.coverage.scouts:
+        lines.append(f"  scouts besides, which no VM engine ran: {tally.coverage.scouts:,}")
     if tally.deopts.sites:
         lines.append(f"  deopts: {totals_text(tally.deopts)}")
     lines += _coverage_lines(tally.coverage)
@@ -67,6 +69,7 @@ def summary_json(
         "guided": plan.guided,
         "programs": tally.programs,
         "engines": dict(tally.engines),
+        "scouts": tally.coverage.scouts,
         "left_out": left_out,
         "cpu_seconds": round(tally.cpu_seconds, 2),
         "confirming_cpu_seconds": round(tally.confirming_cpu_seconds, 2),

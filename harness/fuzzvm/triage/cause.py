@@ -143,7 +143,7 @@ def _optimization(beliefs: list[Belief], warm: Survey, change: str | None) -> li
 
 def _raised(cold: Survey, culprits: list[Place], text: str) -> list[str]:
     """What the generic instruction raises at the sites at fault."""
-    if "RecursionError" in text:  # it strikes the survey's tracer first
+    if "RecursionError" in text or cold.deep:  # it strikes the survey's tracer first
         return ["RecursionError"]
     return sorted({cold.exceptions[each] for each in culprits if each in cold.exceptions})
 

@@ -31,6 +31,7 @@ def collect(*arguments, collect=gc.collect):
 gc.collect = collect
 gc.disable()
 """
+_SWALLOWS = re.compile(r"\b(?:except|with)\b")
 _RELEASES = r"\bcollect\(\)", r"_clear_internal_caches.*\(\)"
 
 
@@ -59,9 +60,9 @@ def stays_on_topic(original: str, candidate: str) -> bool:
     return "weakref" not in candidate or all(re.search(each, candidate) for each in releases)
 
 
-def fences_for(text: str) -> list[Fence]:
-    """`text` is the program and its symptom."""
+def fences_for(stage: Stage, source: str, symptom: str) -> list[Fence]:
     fences: list[Fence] = [outlasts_executors_and_collector, ignores_identity_of_equal_values]
-    if re.search("RecursionError|setrecursionlimit", text):
+    named = re.search("RecursionError|setrecursionlimit", f"{source} {symptom}")
+    if named or (_SWALLOWS.search(source) and survey(stage, COLD, source).deep):
         fences.append(stays_clear_of_the_recursion_limit)
     return fences

@@ -127,7 +127,7 @@ class SameDifference(Predicate):
         self._original, self._first = source, runs[0]
         self._symptom = common([run.symptom for run in runs])
         self._pace(runs[0])
-        fences = fences_for(f"{source} {self._symptom}")
+        fences = fences_for(self.stage, source, str(self._symptom))
         self._fences = [fence for fence in fences if fence(self.stage, source, self.shows)]
         return True
 
@@ -170,7 +170,7 @@ class SameDifference(Predicate):
         # A reference count means something only as the very number that the script works out.
         self._symptom = self._symptom.relaxed(numbers="refcount" not in source)
         # What the original failed a fence for may have been in the code that is now gone.
-        for fence in fences_for(f"{source} {self._symptom}"):
+        for fence in fences_for(self.stage, source, str(self._symptom)):
             if fence not in self._fences and fence(self.stage, source, self.shows):
                 self._fences.append(fence)
 

@@ -26,6 +26,8 @@ class Survey:
     in_finalizer: bool = False
     """Whether one of the changes was made there."""
     sites: tuple[Place, ...] = ()
+    deep: bool = False
+    """Whether it recurses far, which an `except` or `with` may keep from showing."""
 
 
 def survey(stage: Stage, engine: str, source: str, *, exceptions: bool = False) -> Survey:
@@ -35,10 +37,12 @@ def survey(stage: Stage, engine: str, source: str, *, exceptions: bool = False) 
     )
     outcome = replace(stage, fresh=False).within(_SECONDS).run(engine, program)
     specializations: dict[Place, list[str]] = {}
-    sites = []
+    sites, deep = [], False
     raised, changes, identity, in_finalizer = {}, set(), False, False
     for text in re.findall(rb"^fact (\('.*\))$", outcome.stdout, re.MULTILINE):
         match ast.literal_eval(text.decode()):
+            case "deep", _:
+                deep = True
             case "site", place:
                 sites.append(place)
             case "special", place, name:
@@ -51,4 +55,6 @@ def survey(stage: Stage, engine: str, source: str, *, exceptions: bool = False) 
                 identity = True
             case "within", "finalizer":
                 in_finalizer = True
-    return Survey(specializations, raised, frozenset(changes), identity, in_finalizer, tuple(sites))
+    return Survey(
+        specializations, raised, frozenset(changes), identity, in_finalizer, tuple(sites), deep
+    )

@@ -5,6 +5,7 @@
     change   once some code was warm, the program altered this kind of thing
     within   it did so in a finalizer
     raise    the instruction at this place raised this type of exception
+    deep     its stack grew far enough for the recursion limit to matter
     identity the program asked whether equal immutable values are one object
 
 Calls are added to the syntax tree, which leaves the positions of the program's own instructions.
@@ -15,10 +16,12 @@ import dis
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 _WARM = 3  # runs of one statement
+_DEEP = 500  # frames
 _STRUCTURAL = "__class__", "__code__", "__dict__", "__defaults__", "__kwdefaults__"
 _SETTERS = "setattr", "delattr", "__setattr__", "__delattr__"
 _MUTATORS = "clear", "update", "pop", "popitem", "setdefault", "__setitem__", "__delitem__"
@@ -53,6 +56,8 @@ class Notes:
     def step(self, number: int) -> bool:
         runs = self._runs[number] = self._runs.get(number, 0) + 1
         self._warm |= runs >= _WARM
+        with suppress(ValueError):
+            self.note("deep", bool(sys._getframe(_DEEP)))
         frame = sys._getframe(1)
         if self._homes.setdefault(number, frame.f_globals) is not frame.f_globals:
             self.change("globals")  # one code object in several namespaces
