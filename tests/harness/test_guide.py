@@ -11,6 +11,7 @@ from fuzzvm.campaign.search import Plan, search
 from fuzzvm.generate import VOCABULARIES, Aim, Generator
 from fuzzvm.guide import Guide, Order, Origin, State, merge_states
 from fuzzvm.guide.cores import Comparison, Core, Record, find_core
+from fuzzvm.guide.orders import Recipe
 from fuzzvm.guide.programs import candidates
 from fuzzvm.oracle import Blame
 from fuzzvm.protocol import Inquiry, Limits, Program
@@ -191,3 +192,17 @@ def test_the_state_of_another_generator_does_no_harm(runner):
     guide = Guide(Plan(runner.abilities, ("cold", "warm"), 1, Limits()), state)
     made = candidates(runner, guide.order(range(200)), 1, ())
     assert {each.origin for each in made} == {Origin.RARE, Origin.FRESH}
+
+
+def test_scouts_find_suspects_but_are_not_counted_as_programs(runner_for):
+    runner = runner_for("3.15.1")
+    plan = Plan(runner.abilities, ("cold", "warm", "vm-plain"), 1, Limits())
+    assert len(Guide(plan).order(range(2)).scouts) == 10
+    assert not Guide(replace(plan, engines=("cold", "warm"))).order(range(2)).scouts
+
+    buggy = GENERATOR.plain((3, 15), {"member#1": "property", "change#1": "wrapper_reinitialized"})
+    healthy = GENERATOR.plain((3, 15), {"change#1": "none"})
+    recipes = [(Recipe(Origin.FRESH, each.choices),) for each in (healthy, buggy)]
+    batch = search(runner, plan, Order(range(1), recipes[0], scouts=recipes[1]))
+    assert (batch.engines, batch.coverage.scouts) == (dict.fromkeys(plan.engines, 1), 1)
+    assert [suspect.blame for suspect in batch.suspects] == ["specializer"]

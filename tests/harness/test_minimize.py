@@ -1,3 +1,4 @@
+import re
 import signal
 import subprocess
 import sys
@@ -239,3 +240,16 @@ def test_one_failed_assertion_of_a_debug_build_does_not_pass_for_another():
     symptom = aborts("tp != NULL", 10).relaxed(numbers=True)
     assert symptom.admits(aborts("tp != NULL", 20))
     assert not symptom.admits(aborts("oparg < 2", 10))
+
+
+def test_a_swallowed_recursion_error_is_not_reduced_to_the_edge_of_the_limit():
+    source = (
+        "import contextlib, types\n"
+        "def down(self, n):\n    return n and types.MethodType(down, 0)(n=n - 1)\n"
+        "result = None\n"
+        "with contextlib.suppress(Exception):\n    result = down(0, 5432)\n"
+        "print(result)\n"
+    )
+    reduced = fuzzvm.minimize(source, target="3.15.1", engines=["cold", "warm"])
+    assert reduced.signature == "specializer CALL_KW_BOUND_METHOD raising:RecursionError"
+    assert max(map(int, re.findall(r"\b\d+\b", reduced.source))) > 1050
