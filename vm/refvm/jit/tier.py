@@ -4,7 +4,6 @@ import _thread
 import sys
 from collections import deque
 from dataclasses import dataclass
-from types import CodeType
 from typing import TYPE_CHECKING, Any
 
 from ..faults import trips
@@ -17,6 +16,7 @@ from ..interpreter.frame import Frame, Signal
 from ..interpreter.instructions.control import JUMP_BACKWARD
 from ..interpreter.tier import Tier
 from ..quickening.families import FAMILIES
+from ..quickening.inlining import mentions
 from ..quickening.tier import QuickTier
 from . import cache
 from .assumptions import DEPENDENCIES
@@ -42,11 +42,6 @@ class Meter:
     budget: float
     limited: bool
     count: float = 0.0
-
-
-def _may_see_lines(code: CodeType) -> bool:
-    nested = [each for each in code.co_consts if type(each) is CodeType]
-    return not _LINE_READERS.isdisjoint(code.co_names) or True in map(_may_see_lines, nested)
 
 
 def _has_warned(globals: dict[str, Any]) -> bool:
@@ -86,7 +81,7 @@ class JitTier(QuickTier):
     def adopt(self, code: Code) -> None:
         inlined = self.inlines
         QuickTier.adopt(self, code)
-        if inlined and (not self.inlines or _may_see_lines(code.original)):
+        if inlined and (not self.inlines or mentions(code.original, _LINE_READERS)):
             self._keep_frames_in_view()
 
     def _keep_frames_in_view(self) -> None:

@@ -17,6 +17,15 @@ def takes_exactly(function: FunctionType, count: int) -> bool:
     return is_simple(function.__code__) and function.__code__.co_argcount == count
 
 
+def bind_stacked(
+    function: FunctionType, arguments: list[Any], names: tuple[str, ...]
+) -> list[Any] | None:
+    """`bind_arguments` for a call as the stack has it, where the last arguments have `names`."""
+    split = len(arguments) - len(names)
+    keywords = dict(zip(names, arguments[split:], strict=True)) if names else {}
+    return bind_arguments(function, arguments[:split], keywords)
+
+
 def bind_arguments(
     function: FunctionType, arguments: list[Any], keywords: dict[str, Any]
 ) -> list[Any] | None:

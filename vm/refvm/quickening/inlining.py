@@ -61,11 +61,15 @@ _STACK_WALKERS = frozenset(
 )
 
 
-def may_walk_stack(code: CodeType) -> bool:
-    """Whether `code`, or code nested in it, names a way to see the frames that are running."""
-    if not _STACK_WALKERS.isdisjoint(code.co_names):
+def mentions(code: CodeType, names: frozenset[str]) -> bool:
+    """Whether `code`, or code nested in it, has one of these names."""
+    if not names.isdisjoint(code.co_names):
         return True
-    return any(may_walk_stack(const) for const in code.co_consts if type(const) is CodeType)
+    return any(mentions(const, names) for const in code.co_consts if type(const) is CodeType)
+
+
+def may_walk_stack(code: CodeType) -> bool:
+    return mentions(code, _STACK_WALKERS)
 
 
 def inlinable(caller: Frame, function: Any) -> Code | None:

@@ -15,7 +15,7 @@ from ...interpreter.frame import NULL, Frame, Signal
 from ...interpreter.intercepts import INTERCEPTS
 from ...interpreter.lookup import find_in_mro
 from ...quickening import inlining
-from ...quickening.arguments import bind_arguments
+from ...quickening.arguments import bind_stacked
 from ..exits import GENERATOR, ROOT
 from ..flow import run_prologue
 from ..ir import Opcode
@@ -54,8 +54,7 @@ def _bind(
     if not code or code.original.co_flags & (CO_VARARGS | CO_VARKEYWORDS):
         return None
     passed = list(map(_Passed, arguments))
-    split = len(passed) - len(names)
-    values = bind_arguments(real, passed[:split], dict(zip(names, passed[split:], strict=True)))
+    values = bind_stacked(real, passed, names)
     positional = code.original.co_argcount
     if values is None or set(map(type, values[positional:])) - {_Passed}:
         return None
@@ -121,9 +120,7 @@ def _inline(trace: Recording, callee: _Callee, linkage: inlining.Linkage, size: 
             arguments[0], function = function.__self__, function.__func__
         elif arguments[0] is NULL:
             del arguments[0]
-        split = len(arguments) - len(names)
-        keywords = dict(zip(names, arguments[split:], strict=True))
-        values = bind_arguments(function, arguments[:split], keywords)
+        values = bind_stacked(function, arguments, names)
         assert values is not None
         entered.append(inlining.enter(frame, function, code, values, linkage))
         trace.traces.tier.meter.count += run_prologue(entered[0], code.first_resume)

@@ -20,7 +20,7 @@ from ...interpreter.frame import NULL, Frame, Signal
 from ...interpreter.instructions.calls import CALL
 from ...interpreter.lookup import find_in_mro
 from .. import inlining
-from ..arguments import bind_arguments, is_simple, takes_exactly
+from ..arguments import bind_arguments, bind_stacked, is_simple, takes_exactly
 from ..definitions import Chosen, Family, Guard, exactly, guard, mirror, when
 from .shared import below_recursion_limit, valid_version
 
@@ -72,9 +72,7 @@ def enter_function(
         del arguments[0]
     if not (code := inlining.inlinable(frame, function)):
         return None
-    split = len(arguments) - len(names)
-    keywords = dict(zip(names, arguments[split:], strict=True)) if names else {}
-    if (values := bind_arguments(function, arguments[:split], keywords)) is None:
+    if (values := bind_stacked(function, arguments, names)) is None:
         return None
     del stack[-count - 2 :]
     return inlining.enter(frame, function, code, values, inlining.CALL)
