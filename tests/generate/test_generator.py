@@ -78,10 +78,10 @@ def test_choices_alone_give_the_program_again(scenarios):
         assert again == scenario
 
 
-def test_vary_changes_one_choice_and_keeps_the_earlier_ones(scenarios):
+def test_reroll_changes_one_choice_and_keeps_the_earlier_ones(scenarios):
     generator = Generator()
     for scenario in scenarios[:200]:
-        varied = generator.vary(scenario, random.Random(1), "control#1")
+        varied = generator.reroll(scenario.choices, ["control#1"], random.Random(1), NEWEST)
         before, after = dict(scenario.choices), dict(varied.choices)
         assert before["control#1"] != after["control#1"]
         position = list(before).index("control#1")
@@ -102,10 +102,6 @@ def test_weights_steer():
         (lambda: Generator({"operation:nonsense": 1}), "operation:nonsense"),
         (lambda: Generator({"operation:len": -1}), "not negative"),
         (lambda: generate(random.Random(0), (3, 10)), "3.11 or newer"),
-        (
-            lambda: Generator().vary(generate(random.Random(0), NEWEST), random.Random(0), "no#1"),
-            "no slot 'no#1'",
-        ),
     ],
 )
 def test_mistakes_are_named(mistake, message):

@@ -187,7 +187,8 @@ def test_a_damaged_state_is_named(write, state):
 def test_the_state_of_another_generator_does_no_harm(runner):
     gone = [["operation#1", "gone"], ["gone#1", "gone"], ["control#9", "while"]]
     holders = {"hit:A": [], "hit:B": gone, "hit:C": [["change#1", "none"]]}
-    holders["hit:D"] = [*gone, ["change#1", "gone"]]
+    for change in ("gone", "aimed", "aimed gone X a", "aimed class A a b", "aimed class $gone a"):
+        holders[f"hit:{change}"] = [*gone, ["change#1", change]]
     state = State.from_json({"holders": holders, "cores": [[[], "", ""], [gone, "jit", "jit"]]})
     guide = Guide(Plan(runner.abilities, ("cold", "warm"), 1, Limits()), state)
     made = candidates(runner, guide.order(range(200)), 1, ())

@@ -15,6 +15,7 @@ from fuzzvm.generate import (
     control,
     objects,
     operations,
+    parades,
     sources,
     syntax,
     timing,
@@ -32,7 +33,7 @@ VOCABULARIES = {
     vocabulary.name: vocabulary
     for module in (
         *(values, operations, syntax, chains, objects, sources),
-        *(changes, aiming, timing, control),
+        *(changes, aiming, timing, parades, control),
     )
     for vocabulary in module.VOCABULARIES
 }
@@ -80,17 +81,6 @@ class Generator:
         keep = dict(choices)
         avoid = {slot: keep.pop(slot) for slot in slots}
         return _finish(Draft(rng, self._grammar, keep, avoid), version)
-
-    def vary(self, scenario: Scenario, rng: random.Random, slot: str | None = None) -> Scenario:
-        """`scenario` with another entry in `slot`, by default a random one.
-
-        Later choices stay where they still fit. If nothing else fits the slot, nothing changes.
-        """
-        if slot is None:
-            slot = rng.choice(scenario.choices)[0]
-        elif slot not in dict(scenario.choices):
-            raise ValueError(f"the scenario has no slot {slot!r}")
-        return self.reroll(scenario.choices, [slot], rng, scenario.version)
 
     def breach(self, aim: Aim, rng: random.Random) -> str:
         """One line that changes what `aim` names, for use outside any scenario."""

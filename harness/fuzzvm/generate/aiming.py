@@ -11,13 +11,14 @@ from fuzzvm.generate.vocabulary import Entry, Vocabulary, entry, words
 
 SLOT = "change#1"
 _PREFIX = "aimed"
+_SORTS = "class", "instance", "function", "wrapper", "entry"
 _ANSWER = "lambda *args, **options: 41"
 
 
 @dataclass(frozen=True)
 class Aim:
     sort: str
-    """`class`, `instance`, `function`, `wrapper`, or `entry` of a dict."""
+    """One of `_SORTS`. An `entry` is that of a dict."""
     subject: str
     """An expression over the program's globals, without spaces."""
     key: str = ""
@@ -30,8 +31,10 @@ class Aim:
 
     @classmethod
     def named(cls, name: str) -> Self | None:
+        """None for the name of another change, or of an aim that no template can break."""
         prefix, *fields = name.split(" ")
-        return cls(*fields) if prefix == _PREFIX else None
+        fits = prefix == _PREFIX and len(fields) == 3 and fields[0] in _SORTS and "$" not in name
+        return cls(*fields) if fits else None
 
     def as_change(self) -> Entry:
         gives = f"aim.{self.sort}" + " aim.key" * bool(self.key)
