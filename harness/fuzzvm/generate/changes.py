@@ -7,6 +7,8 @@ during one). It may fail. An assignment also knows the old value, so it can be u
 
 from fuzzvm.generate.vocabulary import Entry, Vocabulary, entry, words
 
+_LAZY = '__lazy_import__("math")'
+
 
 def _assign(
     name: str, place: str, old: str, new: str, needs: str = "", gives: str = "", **sets: str
@@ -46,6 +48,8 @@ def _operand_changes(o: str) -> tuple[Entry, ...]:
         ),
         _assign(f"{o}_in_globals", f'globals()["{name}"]', old, new, f"{o}.global"),
         _assign(f"{o}_lookalike_name", f'globals()[Str("{name}")]', old, new, f"{o}.global"),
+        _assign(f"{o}_lazy", place, old, _LAZY, f"{o}.global 3.15", scope=f"global {name}"),
+        _assign(f"{o}_lazy_builtin", place, old, _LAZY, f"{o}.builtin 3.15"),
         entry(f"{o}_globals_update", f"globals().update({name}={big}2)", f"{o}.global"),
         _assign(f"{o}_unbound", place, old, "...", f"{o}.unbindable", "outside"),
         _delete(f"{o}_deleted", place, f"{o}.deletable !{o}.global"),

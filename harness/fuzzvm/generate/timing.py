@@ -4,7 +4,6 @@ The hot function runs `n` rounds, and a change made during a call comes in round
 in the loop would leave the trace before the change, so most timings reach it without one.
 """
 
-from fuzzvm.generate import parades
 from fuzzvm.generate.vocabulary import Entry, Vocabulary, entry
 
 _ANYWHERE = "!local !outside !unguarded"
@@ -244,4 +243,4 @@ PROBING = Vocabulary(
     _starved("subject_starved", "X", "x.watchable"),
 )
 
-VOCABULARIES = (TIMING, TRIGGER, CONSUMER, INTERRUPTION, PROBING, *parades.VOCABULARIES)
+VOCABULARIES = (TIMING, TRIGGER, CONSUMER, INTERRUPTION, PROBING)

@@ -14,7 +14,8 @@ _TWINS: dict[str, float] = {
 _REBINDINGS: dict[str, float] = {
     "local": 9, "shared": 6, "in_frame": 12, "global": 4, "unbound": 5, "other_closure": 3,
     "shadowed": 2, "other_globals": 0.6, "mapping_globals": 0.3, "cloned_function": 0.4,
-    "global_deleted": 0.5, "lookalike_name": 0.5, "computed_by_module": 5, "globals_update": 0.5,
+    "global_deleted": 0.5, "lookalike_name": 0.5, "lazy": 0.5, "lazy_builtin": 0.5,
+    "computed_by_module": 5, "globals_update": 0.5,
 }
 _PROPER = "int", "small", "index", "float", "bool", "none", "str", "type"
 

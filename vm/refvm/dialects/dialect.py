@@ -38,5 +38,7 @@ class Dialect:
     is_virtual: Callable[[Any], bool]
     # Whether this value in a namespace stands for a lazy import.
     is_placeholder: Callable[[Any], bool]
+    # Makes a cache of this namespace's entries miss once one of them is such a value.
+    watch_for_placeholders: Callable[[Any], None]
     # Takes a value found in a namespace, its name and the namespace; gives what the program sees.
     resolve: Callable[[Any, str, Any], Any]

@@ -99,6 +99,7 @@ DIALECT = Dialect(
     releases_locals_in_order=True,
     is_virtual=lambda iterable: False,
     is_placeholder=lambda value: False,
+    watch_for_placeholders=lambda namespace: None,
     receiver_slots=1,
     resume_place_mask=0x3,
     counts_surplus=False,

@@ -136,6 +136,7 @@ DIALECT = replace(
     ),
     is_virtual=is_virtual,
     is_placeholder=lambda value: type(value) is _LazyImport,
+    watch_for_placeholders=lazy.watch,
     receiver_slots=2,
     resume_place_mask=0x7,
     resolve=_resolve,

@@ -9,6 +9,13 @@ from .memory import INT, INTS, OBJECT, POINTER, WORD, c_function, find_field
 _import_name = c_function("_PyEval_LazyImportName", OBJECT, POINTER, *[OBJECT] * 6, INT)
 _import_from = c_function("_PyEval_LazyImportFrom", OBJECT, POINTER, POINTER, OBJECT, OBJECT)
 _reify = c_function("_PyLazyImport_Reify", OBJECT, POINTER, OBJECT, OBJECT, OBJECT)
+_watch_dict = c_function("PyDict_Watch", INT, INT, OBJECT)
+_MODULE_WATCHER = 2  # MODULE_WATCHER_ID, which the runtime reserves
+
+
+def watch(namespace: object) -> None:
+    """Have the runtime clear the keys' version when a placeholder is stored, as in a module."""
+    _watch_dict(_MODULE_WATCHER, OBJECT(namespace))
 
 
 def import_name(*arguments: object, keyword: bool) -> Any:

@@ -84,10 +84,12 @@ def choose(globals: Any, builtins: Any, name: str) -> Chosen:
         return None
     version = assign_keys_version(keys_of(globals))
     if index >= 0:
+        DIALECT.watch_for_placeholders(globals)
         return LOAD_GLOBAL_MODULE.caching(index=index, globals_version=version)
     index = _index_in(builtins, name)
-    if index is None or index < 0:
+    if index is None or index < 0 or DIALECT.is_placeholder(builtins[name]):
         return None
+    DIALECT.watch_for_placeholders(builtins)
     return LOAD_GLOBAL_BUILTIN.caching(
         index=index,
         globals_version=version,
