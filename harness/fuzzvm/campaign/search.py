@@ -22,7 +22,7 @@ from fuzzvm.triage import Suspect
 from fuzzvm.triage.signature import signature, symptom
 
 _TYPE_CACHE_SAMPLE = 25  # programs in each period
-_TYPE_CACHE_PERIOD, _TYPE_CACHE_PERIOD_WITHOUT_VM = 2500, 100
+_TYPE_CACHE_PERIOD, _TYPE_CACHE_PERIOD_OF_OLD = 2500, 100
 _TYPE_CACHE_WARMUP = 3  # nothing has to get hot
 _TYPE_CACHE_SECONDS = 0.1
 
@@ -147,8 +147,9 @@ class _Search:
         plan = self._plan
         if COLD not in plan.engines or any(map(is_virtual, plan.engines)):
             return {}
-        has_vm = plan.abilities.target.series >= (3, 13)
-        period = _TYPE_CACHE_PERIOD if has_vm else _TYPE_CACHE_PERIOD_WITHOUT_VM
+        # Before 3.13 there is no JIT either, so the time is better spent here.
+        is_old = plan.abilities.target.series < (3, 13)
+        period = _TYPE_CACHE_PERIOD_OF_OLD if is_old else _TYPE_CACHE_PERIOD
         sample = [each for each in made if each.index % period < _TYPE_CACHE_SAMPLE]
         if not sample:
             return {}
