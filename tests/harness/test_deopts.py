@@ -285,7 +285,8 @@ def test_code_that_only_the_vm_runs_after_an_unsound_hit_is_no_misprediction(run
 
 
 def test_a_lazy_import_stored_in_plain_globals_makes_their_loads_miss(runner):
-    source = "G = 1\nfor i in range(9):\n    (lambda: G)()\n    G = __lazy_import__('math') if i > 5 else 1"
+    source = "for i in range(9):\n    G = __lazy_import__('math') if i > 5 else 1\n"
+    source += "    (lambda: G)()\n"
     row = runner.run_batch(["warm", "vm-quick"], [Program(source, 0)], Limits())[0]
     totals = deopts.compare(*row.values()).totals
     assert totals.missed == totals.missed_agreed == 1
