@@ -1,6 +1,7 @@
 """Guidance, on real interpreters."""
 
 import json
+import random
 from dataclasses import replace
 
 import pytest
@@ -207,3 +208,17 @@ def test_scouts_find_suspects_but_are_not_counted_as_programs(runner_for):
     batch = search(runner, plan, Order(range(1), recipes[0], scouts=recipes[1]))
     assert (batch.engines, batch.coverage.scouts) == (dict.fromkeys(plan.engines, 1), 1)
     assert [suspect.blame for suspect in batch.suspects] == ["specializer"]
+
+
+def test_no_aim_can_hit_code_that_runs_when_tiers_may_differ():
+    keep = {"ambience#1": "collection_always_due", "observation#1": "class_lifetime"}
+    assert "gc." in GENERATOR.plain((3, 15), keep).source
+    aimed = {**keep, "change#1": Aim("entry", "globals()", "set").name}
+    assert "gc." not in GENERATOR.plain((3, 15), aimed).source
+
+
+def test_an_aim_fits_any_scenario():
+    for seed, subject in enumerate(["X", "Y", "Y2", "A", "B", "M", "impl", "Derived"] * 25):
+        keep = {"change#1": Aim("instance", subject, "a").name}
+        source = GENERATOR.generate(random.Random(seed), (3, 11), keep).source
+        compile(source, "<scenario>", "exec")

@@ -253,3 +253,16 @@ def test_a_swallowed_recursion_error_is_not_reduced_to_the_edge_of_the_limit():
     reduced = fuzzvm.minimize(source, target="3.15.1", engines=["cold", "warm"])
     assert reduced.signature == "specializer CALL_KW_BOUND_METHOD raising:RecursionError"
     assert max(map(int, re.findall(r"\b\d+\b", reduced.source))) > 1050
+
+
+def test_a_step_from_the_jits_bug_to_the_specializers_is_refused(runner, corpus_folder):
+    counter = (corpus_folder / "negative-zero.py").read_text().partition("print(")[0]
+    counter += "count_negative_zeros([0.0] * 20000)\n"
+    original = counter + "observe(count_negative_zeros([0.0, 0.0, -0.0, -0.0]) == 2)"
+    candidate = ABSTRACT + f"observe({WARM.format('refuses')})"
+    difference = Difference(Kind.RESULT, "", "", "", "observations")
+    stage = Stage(runner, Limits())
+    holds = calibrated([stage], Divergence(Blame.JIT, difference, "cold", "jit"), original)
+    assert holds(original + "\npass")
+    assert holds.shows(holds.stage, candidate)
+    assert not holds(candidate)

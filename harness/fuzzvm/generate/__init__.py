@@ -85,13 +85,15 @@ class Generator:
     def breach(self, aim: Aim, rng: random.Random) -> str:
         """One line that changes what `aim` names, for use outside any scenario."""
         draft = Draft(rng, self._grammar, {aiming.SLOT: aim.name}, {})
-        return draft.expand(draft.draw("change"))
+        return aim.fill(draft.expand(draft.draw("change")))
 
 
 def _finish(draft: Draft, version: tuple[int, int]) -> Scenario:
     if version < _OLDEST:
         raise ValueError(f"programs need Python 3.11 or newer, not {version[0]}.{version[1]}")
     source = compose(draft, version)
+    if aim := Aim.named(dict(draft.choices)[aiming.SLOT]):
+        source = aim.fill(source)
     return Scenario(source, tuple(draft.tags), tuple(draft.choices), version)
 
 

@@ -12,6 +12,7 @@ from fuzzvm.generate.vocabulary import Entry, Vocabulary, entry, words
 SLOT = "change#1"
 _PREFIX = "aimed"
 _SORTS = "class", "instance", "function", "wrapper", "entry"
+_SUBJECT, _KEY = "\0", "\1"
 _ANSWER = "lambda *args, **options: 41"
 
 
@@ -37,8 +38,13 @@ class Aim:
         return cls(*fields) if fits else None
 
     def as_change(self) -> Entry:
-        gives = f"aim.{self.sort}" + " aim.key" * bool(self.key)
-        return entry(self.name, "$breach", gives=gives, aim=self.subject, aim_key=self.key)
+        # `aimed` bars code that runs when tiers may differ: the aim could be what it needs.
+        gives = f"aimed aim.{self.sort}" + " aim.key" * bool(self.key)
+        return entry(self.name, "$breach", gives=gives, aim=_SUBJECT, aim_key=_KEY)
+
+    def fill(self, code: str) -> str:
+        """Last of all, so that an aim brings in no definition that its scenario cannot make."""
+        return code.replace(_SUBJECT, self.subject).replace(_KEY, self.key)
 
 
 def _breaches(needs: str, **codes: str) -> list[Entry]:

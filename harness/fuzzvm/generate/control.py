@@ -102,10 +102,10 @@ _EAGER = "gc.set_threshold(5, 10**6, 10**6)\ngc.enable()"
 AMBIENCE = Vocabulary(
     "ambience",
     entry("quiet"),
-    entry("eager_collector", needs="!starved !deep", setup=_EAGER, **_COLLECTOR),
+    entry("eager_collector", needs="!starved !deep !aimed", setup=_EAGER, **_COLLECTOR),
     entry(
         "collection_always_due",
-        needs="!starved !deep",
+        needs="!starved !deep !aimed",
         def_pressure=_PRESSURE,
         def_COLLECTOR=_COLLECTOR["def_COLLECTOR"],
         setup=f"gc.callbacks.append(pressure)\n{_EAGER}\ngc.collect(0)",
@@ -127,7 +127,7 @@ observe(survivors([weakref.ref(each) for each in ($watched, hot)]))"""
 
 
 def _lifetime(name: str, watched: str, needs: str) -> Entry:
-    needs += " !starved !mortal"
+    needs += " !starved !mortal !aimed"
     return entry(name, "", needs, "lifetime", epilogue=_LIFETIME, watched=watched)
 
 

@@ -198,7 +198,7 @@ def _starved(name: str, witness: str, needs: str) -> Entry:
     return entry(
         name,
         _STARVED,
-        f"{needs} !during !unguarded !parade",
+        f"{needs} !during !unguarded !parade !aimed",
         "starved",
         witness=witness,
         def_STARVE="STARVE = [max, int]",

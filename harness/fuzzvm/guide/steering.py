@@ -32,7 +32,10 @@ _NEW_WORDS = 2  # in the signature of a core, for it to be unfamiliar enough to 
 # Batches end in any order. Learning from them in turn, this far behind, keeps a seed repeatable.
 _LAG = 4
 
-_UNCHANGED = (CHANGE, "none"), ("timing#1", "between"), ("observation#1", "answers")
+_UNCHANGED = (
+    *((CHANGE, "none"), ("timing#1", "between")),
+    *(("ambience#1", "quiet"), ("observation#1", "answers")),
+)
 _AROUND_THE_CHANGE = "timing#1", "probing#1"
 
 

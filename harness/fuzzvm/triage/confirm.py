@@ -37,7 +37,7 @@ def confirm(
     stage = Stage(runner, limits)
     with Parser(runner.target) as parser:
         # Long loops and `uncached` are slow, so the full trial can wait until the program is short.
-        eager = replace(stage, eager=EAGER_JIT in runner.abilities.engines, reuse=True)
+        eager = replace(stage, eager=EAGER_JIT in runner.abilities.engines, provisional=True)
         hint = _first_sight(eager, suspect) if minimize else None
         if hint and (done := _minimize(parser, eager, suspect, hint, engines, settled)):
             return done
@@ -108,7 +108,7 @@ def _minimize(
                 return Repeat(suspect, name)
         drafts = quick.retreats
 
-    stock, blame = replace(stage, eager=False, reuse=False), divergence.blame
+    stock, blame = replace(stage, eager=False, provisional=False), divergence.blame
     for draft in drafts:
         source = re.sub(r"\bWARMUP\b", str(warmup_to_confirm(blame)), draft)
         judged = _judge(stock, Program(source, 0), blame, engines)

@@ -277,7 +277,7 @@ class SameDifference(Predicate):
     def _is_vouched_for(self, run: _Run) -> bool:
         """An edit that changes no outcome needs no witness, if a full trial is still to come."""
         last = self._vouched
-        if last is None or self.stage.path is not None:
+        if last is None or not self.stage.provisional:
             return False
         return same(last.expected, run.expected) and same(last.actual, run.actual)
 

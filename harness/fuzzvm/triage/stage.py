@@ -31,14 +31,19 @@ class Stage:
     """More of it, for `warm` alone."""
     eager: bool = False
     """Lower the JIT's thresholds. That is for a program whose loops go by `WARMUP`."""
-    reuse: bool = False
-    """Let candidates that leave their process as they found it share one."""
+    provisional: bool = False
+    """A full trial follows. So candidates that leave their process as it was may share one."""
 
     def run(self, engine: str, source: str, salt: int = 0) -> Outcome:
         engine = EAGER_JIT if self.eager and engine == JIT else engine
         stage = self.after(self.warm_setup) if self.warm_setup and engine == WARM else self
         subject = stage.subject(source)
-        if self.reuse and isinstance(subject, Program) and not salt and _is_tidy(subject.source):
+        if (
+            self.provisional
+            and isinstance(subject, Program)
+            and not salt
+            and _is_tidy(subject.source)
+        ):
             return self.runner.run_batch([engine], [subject], self.limits, reuse=True)[0][engine]
         return self.runner.run(engine, subject, self.limits, salt)
 

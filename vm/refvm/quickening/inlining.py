@@ -38,8 +38,10 @@ class Linkage:
         caller = _leave(frame)
         if self is INITIALIZER:
             if value is not None:
-                message = f"__init__() should return None, not '{type_name(value)}'"
-                return raised(caller, TypeError(message))
+                try:  # only an error that is really raised gets its context
+                    raise TypeError(f"__init__() should return None, not '{type_name(value)}'")
+                except TypeError as error:
+                    return raised(caller, error)
         else:
             caller.stack[len(caller.stack) - self.held :] = (value,)
         caller.pc += SIZES[caller.units[caller.pc]]
