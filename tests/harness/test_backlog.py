@@ -55,3 +55,12 @@ def test_of_too_many_sorts_the_most_familiar_are_given_up_and_counted(monkeypatc
         backlog.add(Suspect(1, index, "", (), Blame.JIT, f"jit result operation:{index // 9}"))
     assert backlog.take(0, searching=True) is strange
     assert backlog.unconfirmed == {"jit": 7 * 9}
+
+
+def test_a_deopt_signal_does_not_wait_for_being_like_another():
+    backlog = Backlog(recheck=False)
+    for guard in ("one", "two", "three", "four"):
+        storm = Suspect(1, 0, "", (), Blame.SPECIALIZER, f"specializer deopt storm CALL {guard}")
+        backlog.add(storm)
+        assert backlog.take(0.5, searching=True) is storm
+        backlog.settle(storm, storm.signature)

@@ -46,8 +46,7 @@ class Backlog:
         return (suspect for suspects in self._waiting.values() for suspect in suspects)
 
     def learn(self, sort: str, signature: str) -> None:
-        if self._causes.setdefault(sort, signature) != sort:
-            self._join(sort, signature)
+        self._join(sort, self._causes.setdefault(sort, signature))
 
     def add(self, suspect: Suspect) -> None:
         sort = suspect.signature
@@ -110,6 +109,8 @@ class Backlog:
         self.unconfirmed[suspects[0].blame] += len(suspects) + self._uncounted.pop(sort, 0)
 
     def _join(self, sort: str, signature: str | None) -> None:
+        if sort == signature:  # it names its own cause, as a deopt signal does: those like it too
+            return
         family = self._families[signature]
         family.add(sort)
         self._new = {each: min(far, family.distance(each)) for each, far in self._new.items()}

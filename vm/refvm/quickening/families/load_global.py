@@ -87,7 +87,7 @@ def choose(globals: Any, builtins: Any, name: str) -> Chosen:
         DIALECT.watch_for_placeholders(globals)
         return LOAD_GLOBAL_MODULE.caching(index=index, globals_version=version)
     index = _index_in(builtins, name)
-    if index is None or index < 0 or DIALECT.is_placeholder(builtins[name]):
+    if index is None or index < 0 or DIALECT.is_placeholder(builtins.get(name, NULL)):
         return None
     DIALECT.watch_for_placeholders(builtins)
     return LOAD_GLOBAL_BUILTIN.caching(
