@@ -10,6 +10,7 @@
 # ]
 # signatures = [
 #     "jit ArithmeticError try",
+#     "jit raising:ZeroDivisionError says:division/float",
 #     "jit try says:division/float",
 # ]
 # env = { PYTHON_JIT = "1" }

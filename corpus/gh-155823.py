@@ -11,6 +11,7 @@
 # ]
 # signatures = [
 #     "jit CALL_PY_GENERAL FOR_ITER_GEN SEND_VIRTUAL",
+#     "jit FOR_ITER_GEN SEND_VIRTUAL",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -11,6 +11,7 @@
 # ]
 # signatures = [
 #     "jit private-builtins",
+#     "jit private-builtins after:namespace",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -126,3 +126,16 @@ def test_what_does_not_hold_up_is_rejected(runner, source, reason):
 def test_signature(actual, name):
     difference = Difference(Kind.EXCEPTION, "", "[E('a, b=', name='x')]", actual, "observations")
     assert signature(Blame.JIT, difference, ["change:swap", "size:small", "operation:call"]) == name
+
+
+@pytest.mark.parametrize("division", ["0.0 / y", "(0.0, y)[1] / (2.0, y)[i & 1]"])
+def test_a_reworded_error_has_one_signature_whatever_leads_to_it(runner, division):
+    source = (
+        f"def divide(i, y):\n    try:\n        return {division}\n"
+        "    except Exception as e:\n        return e\n"
+        "def hot(n, y):\n    return [divide(i, y) for i in range(n)][-1]\n"
+        "hot(WARMUP, 2.0)\nobserve(hot(4, 0.0))\n"
+    )
+    suspect = Suspect(1, 0, source, (), Blame.JIT, "jit exception")
+    finding = confirm(runner, suspect, ["cold", "warm", "jit"], Limits())
+    assert finding.cause.signature == "jit raising:ZeroDivisionError says:division/float"

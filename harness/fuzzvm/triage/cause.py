@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from fuzzvm.oracle import Blame, Difference, Kind
-from fuzzvm.oracle.compare import NOTHING
+from fuzzvm.oracle.compare import NOTHING, enclosing, parting
 from fuzzvm.targets.engines import COLD, WARM
 from fuzzvm.triage import ablation
 from fuzzvm.triage.ablation import Belief
@@ -18,6 +18,7 @@ _CHANGES = (
     *("globals", "__code__", "__class__", "__init__", "__defaults__", "__kwdefaults__", "class"),
     *("__dict__", "namespace", "instance"),
 )
+_OPERAND_CHANGES = None, "namespace", "instance"  # which may do no more than supply a new value
 
 # These share one guard, on the type's version. When that fails, which of them ran is incidental.
 _TYPE_GUARDED = "LOAD_ATTR", "STORE_ATTR", "TO_BOOL", "BINARY_OP", "BINARY_SUBSCR"
@@ -73,6 +74,8 @@ def find_cause(predicate: SameDifference, parser: Parser, source: str) -> Cause:
         fault = circumstances
     elif blame is Blame.JIT and change == "namespace" and cold.in_finalizer:
         fault, missed = ["promoted-global"], [*missed, "in:finalizer"]
+    elif blame is Blame.JIT and change in _OPERAND_CHANGES and (error := _reworded(difference)):
+        fault, missed = [f"raising:{error}", f"says:{_gist(predicate)}"], []
     elif blame is Blame.JIT:
         beliefs = ablation.beliefs_at_fault(predicate, parser, source, warm.specializations)
         culprits = list(dict.fromkeys(place for each in beliefs for place in each.consumers))
@@ -112,6 +115,13 @@ def _escapes_its_handler(cold: Survey, difference: Difference) -> bool:
     """The program ends with an exception that the reference raises too, but catches."""
     uncaught = difference.aspect == "exception" and difference.expected == NOTHING
     return uncaught and difference.actual.partition("(")[0] in cold.exceptions.values()
+
+
+def _reworded(difference: Difference) -> str | None:
+    """The exception that both sides raise, if they part in its message."""
+    at = parting(difference.expected, difference.actual)
+    one, other = (enclosing(text, at)[-1:] for text in (difference.expected, difference.actual))
+    return one[0] if one and one == other and one[0].endswith("Error") else None
 
 
 def _circumstances(source: str) -> list[str]:
