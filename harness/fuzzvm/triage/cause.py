@@ -15,8 +15,8 @@ from fuzzvm.triage.survey import Place, Survey, survey
 
 # From the most telling. A program that replaces `__code__` may store an attribute on its way.
 _CHANGES = (
-    *("globals", "__code__", "__class__", "__init__", "__defaults__", "__kwdefaults__", "class"),
-    *("__dict__", "namespace", "instance"),
+    *("__code__", "__class__", "__init__", "__defaults__", "__kwdefaults__", "class"),
+    *("__dict__", "namespace", "instance", "globals"),
 )
 _OPERAND_CHANGES = None, "namespace", "instance"  # which may do no more than supply a new value
 
@@ -68,8 +68,8 @@ def find_cause(predicate: SameDifference, parser: Parser, source: str) -> Cause:
         fault, missed = ["lifetime"], []
     elif blame is Blame.JIT and _escapes_its_handler(cold, difference):
         fault, missed = ["missed-handler"], []
-    elif blame is Blame.JIT and change == "globals":
-        fault = ["promoted-global"]
+    elif blame is Blame.JIT and "globals" in cold.changes:
+        fault, missed = ["promoted-global"], ["after:globals"]
     elif blame is Blame.JIT and (circumstances := _circumstances(source)):
         fault = circumstances
     elif blame is Blame.JIT and change == "namespace" and cold.in_finalizer:
