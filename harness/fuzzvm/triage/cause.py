@@ -64,7 +64,7 @@ def find_cause(predicate: SameDifference, parser: Parser, source: str) -> Cause:
             expected, actual = predicate.words
             if expected in raised and actual.endswith("Error"):
                 missed.append(f"gives:{actual}")
-    elif blame is Blame.JIT and "weakref" in source and divergence.kind is Kind.RESULT:
+    elif blame is Blame.JIT and _watches_a_lifetime(source, divergence.kind):
         fault, missed = ["lifetime"], []
     elif blame is Blame.JIT and _escapes_its_handler(cold, difference):
         fault, missed = ["missed-handler"], []
@@ -109,6 +109,12 @@ def _gist(predicate: SameDifference) -> str:
     if any(predicate.words):
         return "/".join(predicate.words)
     return "nothing" if predicate.divergence.difference.aspect == "ending" else "other-lines"
+
+
+def _watches_a_lifetime(source: str, kind: Kind) -> bool:
+    """A script may assert what it sees, which makes an exception of a wrong result."""
+    asserts = kind is Kind.EXCEPTION and "collect()" in source
+    return "weakref" in source and (kind is Kind.RESULT or asserts)
 
 
 def _escapes_its_handler(cold: Survey, difference: Difference) -> bool:
