@@ -10,6 +10,7 @@
 #     "3.14.0..3.14.8",
 # ]
 # signatures = [
+#     "jit crash promoted-global after:class",
 #     "jit promoted-global after:class",
 # ]
 # env = { PYTHON_JIT = "1" }

@@ -10,7 +10,9 @@
 #     "3.15.0..3.15.1",
 # ]
 # signatures = [
-#     "specializer CALL_LIST_APPEND",
+#     "specializer CALL_LIST_APPEND no-memory",
+#     "specializer crash CALL no-memory",
+#     "specializer crash CALL_LIST_APPEND no-memory",
 # ]
 # ///
 import sys

@@ -64,6 +64,8 @@ def find_cause(predicate: SameDifference, parser: Parser, source: str) -> Cause:
             expected, actual = predicate.words
             if expected in raised and actual.endswith("Error"):
                 missed.append(f"gives:{actual}")
+        if fault and "no-memory" in _circumstances(source):
+            missed = ["no-memory"]
     elif blame is Blame.JIT and _watches_a_lifetime(source, divergence.kind):
         fault, missed = ["lifetime"], []
     elif blame is Blame.JIT and _escapes_its_handler(cold, difference):
@@ -114,7 +116,7 @@ def _gist(predicate: SameDifference) -> str:
 def _watches_a_lifetime(source: str, kind: Kind) -> bool:
     """A script may assert what it sees, which makes an exception of a wrong result."""
     asserts = kind is Kind.EXCEPTION and "collect()" in source
-    return "weakref" in source and (kind is Kind.RESULT or asserts)
+    return bool(re.search(r"\bweakref\b", source)) and (kind is Kind.RESULT or asserts)
 
 
 def _escapes_its_handler(cold: Survey, difference: Difference) -> bool:

@@ -278,3 +278,25 @@ def test_super_of_none_is_unbound_at_a_warm_site():
         """,
         "unbound",
     )
+
+
+def test_nothing_is_folded_past_a_type_guard_that_the_constant_fails():
+    traced(
+        """
+        class Spy:
+            def __getattr__(self, name): print("asked for", name)
+        def callee(): pass
+        def rounds():
+            for i in range(100):
+                try: callee()()
+                except TypeError as error: last = str(error)
+                yield last
+        for callee in callee, Spy():
+            print([r for r in rounds()][-1])
+        """,
+        """
+        'NoneType' object is not callable
+        'Spy' object is not callable
+        """,
+        loop=16,
+    )

@@ -20,11 +20,14 @@ class Facts:
         self.constants: dict[int, int] = {}
         self.types: dict[int, int] = {}
         self.changeable: set[int] = set()
+        # A constant has had to pass for another type, so what follows was not meant for it.
+        self.contradicted = False
 
     def copy(self) -> Self:
         other = self.__class__(self.pool, self.variables)
         other.constants, other.types = self.constants.copy(), self.types.copy()
         other.changeable = self.changeable.copy()
+        other.contradicted = self.contradicted
         return other
 
     def constant(self, operand: int) -> int | None:
@@ -53,6 +56,8 @@ class Facts:
         opcode, name, results, args, _, _, _ = op
         if opcode in TESTS:
             if name == "type_is":
+                if (known := self.constant(args[0])) is not None:
+                    self.contradicted |= type(self.pool[known]) is not self.pool[args[1]]
                 self.set_type(*args)
             return
         constant = cls = None

@@ -13,7 +13,7 @@ from .rewriting import Context, is_test, load_constant, rewrite
 
 
 def _fold(op: Op, facts: Facts) -> list[Op] | None:
-    if not (is_test(op) or op.opcode is Opcode.APPLY):
+    if facts.contradicted or not (is_test(op) or op.opcode is Opcode.APPLY):
         return None
     pool, uop = facts.pool, UOPS[op.name]
     if op.name == "type_is":
