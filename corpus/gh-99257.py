@@ -11,6 +11,7 @@
 # ]
 # signatures = [
 #     "specializer LOAD_ATTR_SLOT raising:TypeError",
+#     "specializer crash LOAD_ATTR raising:TypeError",
 # ]
 # ///
 class Donor:
