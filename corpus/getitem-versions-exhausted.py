@@ -7,6 +7,7 @@
 # target = "3.13.16"
 # affected = [
 #     "3.13.16",
+#     "3.13.2",
 # ]
 # signatures = [
 #     "specializer BINARY_SUBSCR_GETITEM after:class",

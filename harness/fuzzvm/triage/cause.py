@@ -163,7 +163,10 @@ def _raised(cold: Survey, culprits: list[Place], text: str) -> list[str]:
     """What the generic instruction raises at the sites at fault."""
     if "RecursionError" in text or cold.deep:  # it strikes the survey's tracer first
         return ["RecursionError"]
-    return sorted({cold.exceptions[each] for each in culprits if each in cold.exceptions})
+    raised = {cold.exceptions[each] for each in culprits if each in cold.exceptions}
+    # What the program chose to raise is incidental, unless the interpreter treats it specially.
+    chosen = set(re.findall(r"\braise (\w+)", text)) - {"AttributeError", "StopIteration"}
+    return sorted(raised - chosen)
 
 
 def _vocabulary(source: str) -> list[str]:
