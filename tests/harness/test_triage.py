@@ -8,6 +8,7 @@ from fuzzvm import header
 from fuzzvm.oracle import Blame, Difference, Kind
 from fuzzvm.protocol import Limits
 from fuzzvm.triage import Finding, Rejection, Repeat, Suspect, confirm, signature
+from fuzzvm.triage.stage import Stage
 
 ENGINES = "cold", "warm", "jit"
 
@@ -139,3 +140,10 @@ def test_a_reworded_error_has_one_signature_whatever_leads_to_it(runner, divisio
     suspect = Suspect(1, 0, source, (), Blame.JIT, "jit exception")
     finding = confirm(runner, suspect, ["cold", "warm", "jit"], Limits())
     assert finding.cause.signature == "jit raising:ZeroDivisionError says:division/float"
+
+
+def test_a_setup_does_not_outlast_its_candidate(runner):
+    stage = Stage(runner, Limits(), provisional=True)
+    stage.after("import types\ntypes.mark = 1").run("cold", "pass")
+    outcome = stage.run("cold", "import types\nobserve(hasattr(types, 'mark'))")
+    assert outcome.observations == ("False",)

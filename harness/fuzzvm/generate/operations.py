@@ -103,13 +103,20 @@ _ATTRIBUTES = (
 
 _RECURSIONS = (
     *(
-        f"def dive({'self, ' * bound}n{spare}):\n    return n and DIVE({passed})\n"
-        f"DIVE = {'types.MethodType(dive, 0)' if bound else 'dive'}"
+        entry(
+            f"{'bound_' * bound}{name}",
+            f"def dive({'self, ' * bound}n{spare}):\n    return n and DIVE({passed})\n"
+            f"DIVE = {'types.MethodType(dive, 0)' if bound else 'dive'}",
+        )
         for bound in (False, True)
-        for spare, passed in (("", "n - 1"), (", spare=0", "n - 1"), ("", "n=n - 1"))
+        for name, spare, passed in (
+            ("exact", "", "n - 1"),
+            ("default", ", spare=0", "n - 1"),
+            ("keyword", "", "n=n - 1"),
+        )
     ),
-    "def DIVE(n):\n    return n and DIVE(*[n - 1])",
-    "class DIVE:\n    def __init__(self, n):\n        n and DIVE(n - 1)",
+    entry("star", "def DIVE(n):\n    return n and DIVE(*[n - 1])"),
+    entry("constructor", "class DIVE:\n    def __init__(self, n):\n        n and DIVE(n - 1)"),
 )
 
 _CALLS = (
@@ -515,7 +522,7 @@ VOCABULARIES = (
     words("odd_name", '"if"', '"not-a-name"', '"".join("ab")'),
     words("inherited", "get", "get(1)"),
     # A function that calls itself in each way that has a fast path.
-    words("recursion", *_RECURSIONS),
+    Vocabulary("recursion", *_RECURSIONS),
     *_SIGNATURES,
     words("arith", "+", "-", "*", "/", "//", "%"),
     words("shift", "<<", ">>"),

@@ -38,12 +38,8 @@ class Stage:
         engine = EAGER_JIT if self.eager and engine == JIT else engine
         stage = self.after(self.warm_setup) if self.warm_setup and engine == WARM else self
         subject = stage.subject(source)
-        if (
-            self.provisional
-            and isinstance(subject, Program)
-            and not salt
-            and _is_tidy(subject.source)
-        ):
+        shares = self.provisional and not (salt or stage.setup) and _is_tidy(source)
+        if shares and isinstance(subject, Program):
             return self.runner.run_batch([engine], [subject], self.limits, reuse=True)[0][engine]
         return self.runner.run(engine, subject, self.limits, salt)
 
