@@ -14,16 +14,16 @@
 #     "specializer try says:other-lines",
 # ]
 # ///
-def f(x):
+def read(x):
     del x
-    for i in range(4):
+    for _ in range(4):
         try:
             y = 0
             x
-        except Exception as e:
-            r = e
-    return r
+        except UnboundLocalError as error:
+            line = error.__traceback__.tb_lineno
+    return line - read.__code__.co_firstlineno
 
-f(0)
-result = f(0)
-assert result.__traceback__.tb_lineno == 13, result.__traceback__.tb_lineno
+
+read(0)
+print(read(0))
