@@ -13,6 +13,7 @@ import platformdirs
 from filelock import FileLock
 
 from fuzzvm.errors import InputError
+from fuzzvm.targets.published import linger_at_exit
 
 if TYPE_CHECKING:
     from rattler import RepoDataRecord
@@ -123,6 +124,7 @@ def _solve(spec: str) -> "list[RepoDataRecord]":
     import rattler  # slow to import, and seldom needed
     from rattler.exceptions import SolverError
 
+    linger_at_exit()
     major, minor, *micro = _numbers(spec)
     version = f"=={major}.{minor}.{micro[0]}" if micro else f"{major}.{minor}.*"
     build = f"*_cp{major}{minor}{'t' * spec.endswith('t')}"

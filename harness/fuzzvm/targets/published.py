@@ -1,14 +1,25 @@
 """Which CPython releases there are to fetch."""
 
 import asyncio
+import atexit
 import re
+import time
+from functools import cache
 
 from fuzzvm.errors import InputError
+
+
+@cache
+def linger_at_exit() -> None:
+    """A thread of rattler's that still holds a Python state aborts the process as that ends."""
+    atexit.register(time.sleep, 0.2)
 
 
 def published(*, free_threaded: bool) -> list[str]:
     """The final releases from 3.11 on that conda-forge has built for this machine."""
     import rattler  # slow to import, and seldom needed
+
+    linger_at_exit()
 
     async def query() -> list[list[rattler.RepoDataRecord]]:
         platforms = [rattler.Platform.current()]
