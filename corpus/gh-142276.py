@@ -11,6 +11,7 @@
 # ]
 # signatures = [
 #     "jit crash promoted-global after:class",
+#     "jit promoted-global after:__class__",
 #     "jit promoted-global after:class",
 # ]
 # env = { PYTHON_JIT = "1" }

@@ -2,39 +2,34 @@
 # [tool.fuzzvm]
 # format = 1
 # cause = "a trace keeps reading a module's dict after the module's __class__ gains a property"
-# kind = "exception"
+# blame = "jit"
+# kind = "result"
 # target = "3.13.16"
 # affected = [
 #     "3.13.16",
-#     "3.14.8",
-#     "3.15.0",
-#     "3.15.1",
 # ]
 # signatures = [
 #     "jit promoted-global after:__class__",
-#     "specializer LOAD_ATTR_MODULE after:namespace",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///
+import sys
 import types
 
-def f(**x):
-    y = types.ModuleType('m')
-    vars(y).update(x)
-    return y
+inner = types.ModuleType("inner")
+inner.a = "entry"
+outer = types.ModuleType("outer")
+outer.inner = inner
 
-class A:
-    pass
 
-X = f(a=A())
-z = f(v=X)
+def read():
+    for _ in range(100):
+        seen = outer.inner.a
+    return seen
 
-def g():
-    for i in range(100):
-        b = z.v.a
-    return b
 
-g()
-X.__class__ = type('Sub', (types.ModuleType,), {'a': property(lambda self: 0)})
-result = g()
-assert type(result).__name__ == 'int', type(result).__name__
+read()
+# From 3.14 on the specializer is wrong here as well, which is gh-156399.
+if sys.version_info < (3, 14):
+    inner.__class__ = type("Sub", (types.ModuleType,), {"a": property(lambda self: "property")})
+print(read())
