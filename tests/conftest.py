@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from fuzzvm.oracle.scripts import check_script
-from fuzzvm.protocol import Limits
+from fuzzvm.compare.scripts import check_script
 from fuzzvm.targets import Runner, prove, resolve
+from fuzzvm.worker.protocol import Limits
 
 NEWEST = "3.15.1"
 

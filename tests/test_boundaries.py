@@ -10,7 +10,7 @@ ROOT = Path(__file__).parent.parent
 HARNESS = ROOT / "harness" / "fuzzvm"
 
 # A program travels one way, so a package imports only those before it.
-LAYERS = ["protocol", "targets", "oracle", "deopts", "triage", "guide", "campaign", "corpus", "cli"]
+LAYERS = ["targets", "inputs", "compare", "campaign", "corpus", "cli"]
 
 
 def imports(folder):
@@ -43,10 +43,9 @@ def is_standard(name):
     ("folder", "allowed"),
     [
         (ROOT / "vm" / "refvm", ("refvm",)),
-        (HARNESS / "protocol", ("fuzzvm.protocol",)),
-        (HARNESS / "worker", ("fuzzvm.protocol", "fuzzvm.worker", "refvm")),
+        (HARNESS / "worker", ("fuzzvm.worker", "refvm")),
     ],
-    ids=["refvm", "protocol", "worker"],
+    ids=["refvm", "worker"],
 )
 def test_what_runs_in_the_target_needs_only_the_standard_library(folder, allowed):
     found = imports(folder)
@@ -65,6 +64,7 @@ def test_the_harness_takes_nothing_from_the_worker_but_the_text_of_snapshot():
         name
         for path, name in imports(HARNESS)
         if name.startswith("fuzzvm.worker") and HARNESS / "worker" not in path.parents
+        if not name.startswith(("fuzzvm.worker.protocol", "fuzzvm.worker.snippets"))
     }
     assert taken == {"fuzzvm.worker.snapshot.make_snapshot"}
 

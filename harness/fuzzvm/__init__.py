@@ -10,12 +10,12 @@ from fuzzvm.errors import HarnessError, InputError
 
 if TYPE_CHECKING:
     from fuzzvm import strategies as strategies
-    from fuzzvm.checker import check
-    from fuzzvm.minimizer import minimize
+    from fuzzvm.causes.minimizer import minimize
+    from fuzzvm.compare.checker import check
 
 __all__ = ["HarnessError", "InputError", "check", "minimize"]
 
-_HOMES = {"check": "fuzzvm.checker", "minimize": "fuzzvm.minimizer"}
+_HOMES = {"check": "fuzzvm.compare.checker", "minimize": "fuzzvm.causes.minimizer"}
 
 if not TYPE_CHECKING:
 

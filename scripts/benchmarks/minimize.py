@@ -19,15 +19,15 @@ from rich.console import Console
 from rich.table import Table
 
 import fuzzvm
-from fuzzvm.checker import Checker, Choices
-from fuzzvm.corpus import Entry, entries
+from fuzzvm.causes.minimizer import diagnose, stages_for
+from fuzzvm.compare.checker import Checker, Choices
 from fuzzvm.errors import InputError
-from fuzzvm.minimizer import diagnose, stages_for
-from fuzzvm.oracle.scripts import decode
+from fuzzvm.inputs.corpus import Entry, entries
+from fuzzvm.inputs.source import decode
+from fuzzvm.reduce.minimization import Minimization, calibrated
+from fuzzvm.reduce.passes import Parser
+from fuzzvm.reduce.passes.reducer import code_lines
 from fuzzvm.targets.engines import NATIVE
-from fuzzvm.triage.minimization import Minimization, calibrated
-from fuzzvm.triage.reduction import Parser
-from fuzzvm.triage.reduction.reducer import code_lines
 
 from . import Options
 from ._burial import bury

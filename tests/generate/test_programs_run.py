@@ -4,10 +4,10 @@ import random
 
 import pytest
 
+from fuzzvm.compare import suspicion
 from fuzzvm.generate import Generator
-from fuzzvm.oracle import suspicion
-from fuzzvm.protocol import Ending, Limits, Program
 from fuzzvm.targets.engines import COLD, EAGER_JIT, WARM
+from fuzzvm.worker.protocol import Ending, Limits, Program
 
 GENERATOR = Generator()
 # Before 3.13 a replaced class attribute can be read after it is freed, even unspecialized.

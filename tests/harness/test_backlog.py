@@ -1,8 +1,8 @@
 """Which suspects are minimized, and when."""
 
 from fuzzvm.campaign.backlog import Backlog
-from fuzzvm.oracle import Blame
-from fuzzvm.triage import Suspect
+from fuzzvm.causes import Suspect
+from fuzzvm.compare import Blame
 
 
 def test_one_suspect_stands_for_its_sort_until_there_is_time_to_check():

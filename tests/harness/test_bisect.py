@@ -1,7 +1,7 @@
 import pytest
 
-from fuzzvm.bisection import Release, State, bisect, by_series, try_release
-from fuzzvm.checker import Choices
+from fuzzvm.compare.bisection import Release, State, bisect, by_series, try_release
+from fuzzvm.compare.checker import Choices
 
 STATES = {"x": State.AFFECTED, ".": State.UNAFFECTED, "?": State.UNKNOWN}
 

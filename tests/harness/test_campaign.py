@@ -31,10 +31,10 @@ from fuzzvm.campaign.history import History
 from fuzzvm.campaign.lanes import _Lane
 from fuzzvm.campaign.numbers import Numbers
 from fuzzvm.campaign.records import lineage
+from fuzzvm.causes import Suspect
 from fuzzvm.cli.program import program
-from fuzzvm.oracle import Blame
-from fuzzvm.protocol import Limits
-from fuzzvm.triage import Suspect
+from fuzzvm.compare import Blame
+from fuzzvm.worker.protocol import Limits
 
 FUZZ = "fuzz", "--json", "--target", "3.14.8", "--jobs", "1"
 NATIVE = "--engines", "cold,warm,jit"

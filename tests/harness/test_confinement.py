@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from fuzzvm.protocol import Limits, Program, Script
+from fuzzvm.worker.protocol import Limits, Program, Script
 
 ATTEMPTS = [
     "open(new, 'w')",

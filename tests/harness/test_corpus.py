@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from fuzzvm import InputError, header
-from fuzzvm.corpus import Entry, entries, known_bugs, known_signatures, signatures_on
-from fuzzvm.header import Header
+from fuzzvm import InputError
+from fuzzvm.inputs import header
+from fuzzvm.inputs.corpus import Entry, entries
+from fuzzvm.inputs.header import Header
+from fuzzvm.inputs.known import known_bugs, known_signatures, signatures_on
 
 
 def block(*lines):

@@ -7,14 +7,14 @@ from dataclasses import replace
 
 import pytest
 
-from fuzzvm import deopts
 from fuzzvm.campaign import Plan, Store
 from fuzzvm.campaign.folder import Waiting
+from fuzzvm.campaign.guide import Origin
+from fuzzvm.campaign.guide.programs import Candidate
 from fuzzvm.campaign.search import search
+from fuzzvm.compare import deopts
 from fuzzvm.generate import Scenario, generate
-from fuzzvm.guide import Origin
-from fuzzvm.guide.programs import Candidate
-from fuzzvm.protocol import Limits, Program, Sampling, Script
+from fuzzvm.worker.protocol import Limits, Program, Sampling, Script
 
 RELEASES = "3.13.16", "3.14.8", "3.15.1"
 

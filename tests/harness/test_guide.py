@@ -8,14 +8,14 @@ import pytest
 
 from fuzzvm import InputError
 from fuzzvm.campaign.folder import read_guide
+from fuzzvm.campaign.guide import Guide, Order, Origin, State, merge_states
+from fuzzvm.campaign.guide.cores import Comparison, Core, Record, find_core
+from fuzzvm.campaign.guide.orders import Recipe
+from fuzzvm.campaign.guide.programs import candidates
 from fuzzvm.campaign.search import Plan, search
+from fuzzvm.compare import Blame
 from fuzzvm.generate import VOCABULARIES, Aim, Generator
-from fuzzvm.guide import Guide, Order, Origin, State, merge_states
-from fuzzvm.guide.cores import Comparison, Core, Record, find_core
-from fuzzvm.guide.orders import Recipe
-from fuzzvm.guide.programs import candidates
-from fuzzvm.oracle import Blame
-from fuzzvm.protocol import Inquiry, Limits, Program
+from fuzzvm.worker.protocol import Inquiry, Limits, Program
 
 GENERATOR = Generator()
 RELEASES = "3.13.16", "3.14.8", "3.15.1"
@@ -95,7 +95,7 @@ def test_every_breach_is_valid_and_each_sort_can_change_the_answer(runner_for):
 
 
 def test_suspects_with_one_cause_come_down_to_one_core(runner_for, monkeypatch):
-    monkeypatch.setattr("fuzzvm.guide.cores._SECONDS", 60)  # on a slow machine too
+    monkeypatch.setattr("fuzzvm.campaign.guide.cores._SECONDS", 60)  # on a slow machine too
     monkeypatch.setattr("fuzzvm.targets.runner._SHORTEST_LIMIT", 60)
     runner = runner_for("3.15.1")
     comparison = Comparison(runner, Blame.SPECIALIZER, ("cold", "warm"), 64)

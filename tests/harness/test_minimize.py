@@ -7,15 +7,15 @@ import textwrap
 import pytest
 
 import fuzzvm
-from fuzzvm import header
-from fuzzvm.oracle import Blame, Difference, Kind
-from fuzzvm.protocol import Ending, Limits, Outcome
-from fuzzvm.triage import Divergence
-from fuzzvm.triage.minimization import Minimization, Step, calibrated
-from fuzzvm.triage.reduction import Parser
-from fuzzvm.triage.reduction.reducer import code_lines
-from fuzzvm.triage.stage import Stage
-from fuzzvm.triage.symptom import symptom_of
+from fuzzvm.causes import Divergence
+from fuzzvm.compare import Blame, Difference, Kind
+from fuzzvm.inputs import header
+from fuzzvm.reduce.minimization import Minimization, Step, calibrated
+from fuzzvm.reduce.passes import Parser
+from fuzzvm.reduce.passes.reducer import code_lines
+from fuzzvm.reduce.stage import Stage
+from fuzzvm.reduce.symptom import symptom_of
+from fuzzvm.worker.protocol import Ending, Limits, Outcome
 
 FILLER = "".join(f"def job{n}(a):\n    return a * {n}\nprint(job{n}(3))\n" for n in range(15))
 

@@ -6,7 +6,7 @@ difference itself must never come back as a bare finding.
 
 import pytest
 
-from fuzzvm.oracle.cautions import cautions
+from fuzzvm.compare.cautions import cautions
 
 NATIVE = ["cold", "warm", "jit"]
 

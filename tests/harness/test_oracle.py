@@ -1,8 +1,8 @@
 import pytest
 
 import fuzzvm
-from fuzzvm.oracle import first_difference, judge, suspicion
-from fuzzvm.protocol import Ending, Limits, Outcome, Program
+from fuzzvm.compare import first_difference, judge, suspicion
+from fuzzvm.worker.protocol import Ending, Limits, Outcome, Program
 
 NATIVE = ["cold", "warm", "jit"]
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from fuzzvm import header
+from fuzzvm.inputs import header
 
 
 @pytest.fixture

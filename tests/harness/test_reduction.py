@@ -5,8 +5,8 @@ import textwrap
 
 import pytest
 
+from fuzzvm.reduce.passes import COARSE, FINE, Parser, Reducer, generic, inlining, values
 from fuzzvm.targets import resolve
-from fuzzvm.triage.reduction import COARSE, FINE, Parser, Reducer, generic, inlining, values
 
 
 @pytest.fixture(scope="module")

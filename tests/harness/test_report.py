@@ -13,8 +13,9 @@ from markdown_it import MarkdownIt
 
 from fuzzvm.campaign import Store, read_campaign
 from fuzzvm.cli import fuzzvm
-from fuzzvm.corpus import entries, signatures_on
 from fuzzvm.errors import InputError
+from fuzzvm.inputs.corpus import entries
+from fuzzvm.inputs.known import signatures_on
 from fuzzvm.report.digest import summary
 
 HOSTILE = [

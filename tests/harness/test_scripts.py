@@ -5,12 +5,13 @@ import textwrap
 
 import pytest
 
-from fuzzvm import InputError, header
-from fuzzvm.checker import Choices
-from fuzzvm.minimizer import minimize_script
-from fuzzvm.oracle.addresses import ScriptRunner
-from fuzzvm.oracle.scripts import decode, read_script
-from fuzzvm.protocol import Limits, Script
+from fuzzvm import InputError
+from fuzzvm.causes.minimizer import minimize_script
+from fuzzvm.compare.addresses import ScriptRunner
+from fuzzvm.compare.checker import Choices
+from fuzzvm.inputs import header
+from fuzzvm.inputs.source import decode, read_script
+from fuzzvm.worker.protocol import Limits, Script
 
 LIKE_PYTHON = {
     "bom and crlf": b"\xef\xbb\xbfif 1:\r\n\tprint('\xc3\xa9')\r\n",

@@ -6,11 +6,11 @@ from dataclasses import replace
 import pytest
 
 from fuzzvm import InputError
+from fuzzvm.campaign.guide.seeds import mutants, objection
 from fuzzvm.campaign.seeds import MAX_BYTES, read_seeds
-from fuzzvm.guide.seeds import mutants, objection
-from fuzzvm.oracle import same
-from fuzzvm.protocol import Ending, Limits, Program
+from fuzzvm.compare import same
 from fuzzvm.targets import Runner
+from fuzzvm.worker.protocol import Ending, Limits, Program
 
 HEALTHY = """\
 class Shape:
@@ -74,7 +74,7 @@ def test_no_mutant_shows_what_tiers_may_differ_in(runner_for):
 def test_seeds_are_decoded_as_python_does_and_the_unusable_are_named(
     write, tmp_path, runner, monkeypatch
 ):
-    monkeypatch.setattr("fuzzvm.guide.seeds._LIMITS", Limits(output=1000))
+    monkeypatch.setattr("fuzzvm.campaign.guide.seeds._LIMITS", Limits(output=1000))
     write(b"\xef\xbb\xbfa = 1\r\n", "seeds/a.py")
     write(b"# coding: latin-1\nb = '\xe9'\n", "seeds/b/b.py")
     write(b"lazy import json\n", "seeds/c.py")

@@ -1,6 +1,6 @@
 import pytest
 
-from fuzzvm.protocol import Limits, Program
+from fuzzvm.worker.protocol import Limits, Program
 
 PRELUDE = """
 class Int(int): pass

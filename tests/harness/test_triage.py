@@ -4,11 +4,11 @@ import sys
 
 import pytest
 
-from fuzzvm import header
-from fuzzvm.oracle import Blame, Difference, Kind
-from fuzzvm.protocol import Limits
-from fuzzvm.triage import Finding, Rejection, Repeat, Suspect, confirm, signature
-from fuzzvm.triage.stage import Stage
+from fuzzvm.causes import Finding, Rejection, Repeat, Suspect, confirm, signature
+from fuzzvm.compare import Blame, Difference, Kind
+from fuzzvm.inputs import header
+from fuzzvm.reduce.stage import Stage
+from fuzzvm.worker.protocol import Limits
 
 ENGINES = "cold", "warm", "jit"
 

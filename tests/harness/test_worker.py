@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from fuzzvm.protocol import Ending, Limits, Program, Script
+from fuzzvm.worker.protocol import Ending, Limits, Program, Script
 
 
 def batch(runner, *sources, engine="warm", reuse=False, **limits):

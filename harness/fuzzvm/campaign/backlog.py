@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from fuzzvm.campaign.likeness import Family
-from fuzzvm.triage import Suspect
+from fuzzvm.causes import Suspect
 
 # Of the CPU time. A new sort is taken on up to a share between these, the more the stranger it is.
 _FAMILIAR_SHARE, _STRANGE_SHARE = 0.15, 0.6

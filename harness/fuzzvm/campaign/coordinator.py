@@ -12,6 +12,7 @@ from pathlib import Path
 from fuzzvm.campaign import programs
 from fuzzvm.campaign.backlog import Backlog
 from fuzzvm.campaign.folder import read_guide, searched
+from fuzzvm.campaign.guide import Guide
 from fuzzvm.campaign.journal import VARIANTS, Journal
 from fuzzvm.campaign.lanes import Lanes
 from fuzzvm.campaign.numbers import Shard
@@ -20,9 +21,8 @@ from fuzzvm.campaign.search import Batch, Plan
 from fuzzvm.campaign.store import Store
 from fuzzvm.campaign.tally import Tally
 from fuzzvm.campaign.tasks import Done, Failure, Task
+from fuzzvm.causes import Finding, Rejection, Repeat, Suspect
 from fuzzvm.errors import HarnessError
-from fuzzvm.guide import Guide
-from fuzzvm.triage import Finding, Rejection, Repeat, Suspect
 
 BATCH_SIZE = 200  # as many as share a fork in the worker
 

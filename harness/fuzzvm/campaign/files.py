@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fuzzvm.errors import InputError
-from fuzzvm.header import require_format
+from fuzzvm.inputs.header import require_format
 
 
 @contextmanager

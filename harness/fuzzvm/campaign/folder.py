@@ -20,12 +20,12 @@ from pathlib import Path
 
 from fuzzvm.campaign import history
 from fuzzvm.campaign.files import reading
+from fuzzvm.campaign.guide import Coverage, State
 from fuzzvm.campaign.numbers import Numbers, Shard
 from fuzzvm.campaign.records import FINDING_FORMAT, RUN_FORMAT, Ending, Point, Run, StoredFinding
-from fuzzvm.deopts import Totals
+from fuzzvm.causes import Suspect
+from fuzzvm.compare.deopts import Totals
 from fuzzvm.errors import InputError
-from fuzzvm.guide import Coverage, State
-from fuzzvm.triage import Suspect
 
 CAMPAIGN_FORMAT = 2
 WAITING_FORMAT = 1

@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from fuzzvm.campaign.folder import Waiting
+from fuzzvm.campaign.guide import Coverage
+from fuzzvm.campaign.guide.coverage import KINDS
 from fuzzvm.campaign.history import History
 from fuzzvm.campaign.lanes import resident_bytes
 from fuzzvm.campaign.numbers import Shard
@@ -14,9 +16,7 @@ from fuzzvm.campaign.records import Ending, Point, Run, Sighting, StoredFinding,
 from fuzzvm.campaign.search import Plan
 from fuzzvm.campaign.store import Store
 from fuzzvm.campaign.tally import Tally
-from fuzzvm.guide import Coverage
-from fuzzvm.guide.coverage import KINDS
-from fuzzvm.triage import Finding, Suspect
+from fuzzvm.causes import Finding, Suspect
 
 VARIANTS = 3
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from fuzzvm.campaign.folder import Snapshot, Waiting, read_campaign, read_guide, searched
+from fuzzvm.campaign.guide import merge_states
 from fuzzvm.campaign.numbers import Shard
 from fuzzvm.campaign.records import Run, Sighting, StoredFinding, lineage
 from fuzzvm.campaign.store import MAX_ALIASES, Store
-from fuzzvm.guide import merge_states
 
 
 def merge_campaigns(folders: Sequence[Path], out: Path) -> Snapshot:

@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, Self
 
+from fuzzvm.campaign.guide import Coverage
 from fuzzvm.campaign.numbers import Numbers, Shard
-from fuzzvm.deopts import Totals
-from fuzzvm.guide import Coverage
+from fuzzvm.compare.deopts import Totals
 
 FINDING_FORMAT = 1
 RUN_FORMAT = 1

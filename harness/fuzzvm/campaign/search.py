@@ -5,21 +5,20 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from fuzzvm import deopts
+from fuzzvm.campaign.guide import Coverage, Lessons, Order, Origin
+from fuzzvm.campaign.guide.cores import Comparison
+from fuzzvm.campaign.guide.coverage import SCOUTS
+from fuzzvm.campaign.guide.lessons import Student
+from fuzzvm.campaign.guide.programs import Candidate, candidates, rng_for, scouts
+from fuzzvm.causes import Suspect
+from fuzzvm.causes.signature import signature, symptom
+from fuzzvm.compare import Blame, deopts, first_difference, suspicion
+from fuzzvm.compare.judge import has_say
 from fuzzvm.generate import Scenario, generate
-from fuzzvm.guide import Coverage, Lessons, Order, Origin
-from fuzzvm.guide.cores import Comparison
-from fuzzvm.guide.coverage import SCOUTS
-from fuzzvm.guide.lessons import Student
-from fuzzvm.guide.programs import Candidate, candidates, rng_for, scouts
-from fuzzvm.oracle import Blame, first_difference, suspicion
-from fuzzvm.oracle.judge import has_say
-from fuzzvm.protocol import Inquiry, Limits, Outcome, Program
 from fuzzvm.targets import Abilities, Runner
 from fuzzvm.targets.engines import COLD, EAGER_JIT, JIT, QUICK, UNCACHED, WARM, is_virtual
 from fuzzvm.targets.proofs import SEARCH_WARMUP, STOCK_WARMUP, warmup_for
-from fuzzvm.triage import Suspect
-from fuzzvm.triage.signature import signature, symptom
+from fuzzvm.worker.protocol import Inquiry, Limits, Outcome, Program
 
 _TYPE_CACHE_SAMPLE = 25  # programs in each period
 _TYPE_CACHE_PERIOD, _TYPE_CACHE_PERIOD_OF_OLD = 2500, 100

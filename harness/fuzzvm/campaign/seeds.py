@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from importlib.util import decode_source
 from pathlib import Path
 
+from fuzzvm.campaign.guide.seeds import flaw, objection
 from fuzzvm.errors import InputError
-from fuzzvm.guide.seeds import flaw, objection
+from fuzzvm.reduce.passes import Parser
 from fuzzvm.targets import Runner
-from fuzzvm.triage.reduction import Parser
 
 MAX_BYTES = 64 * 1024
 

@@ -19,13 +19,13 @@ from fuzzvm.campaign.folder import (
     read_finding,
     searched,
 )
+from fuzzvm.campaign.guide import State
 from fuzzvm.campaign.numbers import Shard
 from fuzzvm.campaign.records import Run, Sighting, StoredFinding
+from fuzzvm.causes import Finding
 from fuzzvm.errors import HarnessError, InputError
-from fuzzvm.guide import State
 from fuzzvm.report import issue
 from fuzzvm.targets import Target
-from fuzzvm.triage import Finding
 
 __all__ = ["Store", "read_finding"]
 

@@ -3,11 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from fuzzvm.campaign.guide import Coverage
 from fuzzvm.campaign.numbers import Numbers
 from fuzzvm.campaign.records import StoredFinding
 from fuzzvm.campaign.search import Batch
-from fuzzvm.deopts import Totals
-from fuzzvm.guide import Coverage
+from fuzzvm.compare.deopts import Totals
 
 
 @dataclass

@@ -11,11 +11,11 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
+from fuzzvm.campaign.guide import Order
 from fuzzvm.campaign.search import Batch, Plan, search
+from fuzzvm.causes import Finding, Rejection, Repeat, Suspect, confirm
 from fuzzvm.errors import HarnessError
-from fuzzvm.guide import Order
 from fuzzvm.targets import Runner
-from fuzzvm.triage import Finding, Rejection, Repeat, Suspect, confirm
 
 Task = Order | range | Suspect
 """Programs to search, or one to confirm. A bare range is made from the seed alone."""

@@ -4,13 +4,14 @@ from pathlib import Path
 
 import click
 
-from fuzzvm import bisection, header
-from fuzzvm.bisection import Release, State
-from fuzzvm.checker import Choices
 from fuzzvm.cli import common
 from fuzzvm.cli.common import Status
+from fuzzvm.compare import bisection
+from fuzzvm.compare.bisection import Release, State
+from fuzzvm.compare.checker import Choices
 from fuzzvm.errors import InputError
-from fuzzvm.oracle.scripts import CompileError, decode, read_script, require_syntax
+from fuzzvm.inputs import header
+from fuzzvm.inputs.source import CompileError, decode, read_script, require_syntax
 from fuzzvm.report import releases
 from fuzzvm.targets import cache, resolve
 from fuzzvm.targets.published import numbers, published

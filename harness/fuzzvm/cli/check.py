@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
-from fuzzvm.checker import Checker, Choices
 from fuzzvm.cli import common
 from fuzzvm.cli.common import Status
+from fuzzvm.compare import Verdict
+from fuzzvm.compare.checker import Checker, Choices
 from fuzzvm.errors import InputError
-from fuzzvm.oracle import Verdict
-from fuzzvm.oracle.scripts import read_script
+from fuzzvm.inputs.source import read_script
 from fuzzvm.report import verdicts
 
 STATUS = {

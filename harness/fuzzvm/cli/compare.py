@@ -5,18 +5,18 @@ from pathlib import Path
 
 import click
 
-from fuzzvm.checker import Choices
 from fuzzvm.cli import common
 from fuzzvm.cli.check import STATUS, fail_on_option, worst
 from fuzzvm.cli.common import Status
-from fuzzvm.deopts.builds import Builds, contrast
+from fuzzvm.compare.addresses import ScriptRunner
+from fuzzvm.compare.builds import Builds, contrast
+from fuzzvm.compare.checker import Choices
 from fuzzvm.errors import InputError
-from fuzzvm.oracle.addresses import ScriptRunner
-from fuzzvm.oracle.scripts import decode, read_script, require_syntax
-from fuzzvm.protocol import Script
+from fuzzvm.inputs.source import decode, read_script, require_syntax
 from fuzzvm.report import builds as report
 from fuzzvm.targets import prove
 from fuzzvm.targets.engines import NATIVE
+from fuzzvm.worker.protocol import Script
 
 
 @click.command()

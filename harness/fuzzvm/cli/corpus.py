@@ -6,16 +6,17 @@ from pathlib import Path
 
 import click
 
-from fuzzvm.checker import Choices
 from fuzzvm.cli import common
 from fuzzvm.cli.common import Status
-from fuzzvm.config import load_config
-from fuzzvm.corpus import entries, known_bugs, signatures_on
+from fuzzvm.compare import Kind
+from fuzzvm.compare.checker import Choices
 from fuzzvm.corpus.admission import Admission
 from fuzzvm.corpus.candidates import Candidate, described, findings_in, read_candidate
 from fuzzvm.corpus.trial import Bench
 from fuzzvm.errors import InputError
-from fuzzvm.oracle import Kind
+from fuzzvm.inputs.config import load_config
+from fuzzvm.inputs.corpus import entries
+from fuzzvm.inputs.known import known_bugs, signatures_on
 from fuzzvm.report.text import printable
 
 _folder_option = click.option(

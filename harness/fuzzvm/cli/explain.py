@@ -4,16 +4,16 @@ from pathlib import Path
 
 import click
 
-from fuzzvm import header
-from fuzzvm.checker import Checker, Choices
 from fuzzvm.cli import common
 from fuzzvm.cli.check import fail_on_option
 from fuzzvm.cli.common import Status
-from fuzzvm.deopts import examine
-from fuzzvm.oracle.scripts import decode, read_script, require_syntax
-from fuzzvm.protocol import Script
+from fuzzvm.compare.checker import Checker, Choices
+from fuzzvm.compare.deopts import examine
+from fuzzvm.inputs import header
+from fuzzvm.inputs.source import decode, read_script, require_syntax
 from fuzzvm.report import sites
 from fuzzvm.report.text import printable
+from fuzzvm.worker.protocol import Script
 
 
 @click.command()

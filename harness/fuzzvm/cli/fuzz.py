@@ -16,18 +16,18 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from fuzzvm.campaign import Campaign, Lanes, LocalLanes, Plan, Shard, Store, StoredFinding, Tally
 from fuzzvm.campaign.numbers import MAX_SHARDS
 from fuzzvm.campaign.seeds import read_seeds
-from fuzzvm.checker import Choices
 from fuzzvm.cli import common
 from fuzzvm.cli.check import fail_on_option
 from fuzzvm.cli.common import Status
-from fuzzvm.config import load_config
-from fuzzvm.corpus import known_bugs, known_signatures
+from fuzzvm.compare import Kind
+from fuzzvm.compare.checker import Choices
 from fuzzvm.errors import HarnessError, InputError
-from fuzzvm.oracle import Kind
-from fuzzvm.protocol import Limits
+from fuzzvm.inputs.config import load_config
+from fuzzvm.inputs.known import known_bugs, known_signatures
 from fuzzvm.report import campaigns
 from fuzzvm.report.text import printable
 from fuzzvm.targets import Runner, cache, prove
+from fuzzvm.worker.protocol import Limits
 
 _DEFAULT_SECONDS = 60.0
 _PROGRAM_SECONDS = 2.0

@@ -10,16 +10,16 @@ import click
 from rich.console import Console
 from rich.status import Status as Spinner
 
-from fuzzvm.checker import Choices
+from fuzzvm.causes import Divergence
+from fuzzvm.causes.minimizer import InconclusiveError, Listener, Minimized, minimize_script
 from fuzzvm.cli import common
 from fuzzvm.cli.common import Status
+from fuzzvm.compare.checker import Choices
 from fuzzvm.errors import InputError
-from fuzzvm.minimizer import InconclusiveError, Listener, Minimized, minimize_script
-from fuzzvm.oracle.scripts import decode, read_script
+from fuzzvm.inputs.source import decode, read_script
+from fuzzvm.reduce.minimization import Minimization
+from fuzzvm.reduce.passes.reducer import code_lines
 from fuzzvm.report.text import excerpt, printable
-from fuzzvm.triage import Divergence
-from fuzzvm.triage.minimization import Minimization
-from fuzzvm.triage.reduction.reducer import code_lines
 
 _LOG_SECONDS = 5.0
 _FILE = click.Path(dir_okay=False, path_type=Path)

@@ -6,13 +6,13 @@ import click
 
 from fuzzvm.campaign import Plan, read_finding
 from fuzzvm.campaign.programs import as_script
-from fuzzvm.checker import Choices
+from fuzzvm.causes.confirm import warmup_to_confirm
 from fuzzvm.cli import common
+from fuzzvm.compare.checker import Choices
 from fuzzvm.errors import InputError
-from fuzzvm.protocol import Limits
 from fuzzvm.targets import Abilities
 from fuzzvm.targets.proofs import STOCK_WARMUP
-from fuzzvm.triage.confirm import warmup_to_confirm
+from fuzzvm.worker.protocol import Limits
 
 
 @click.command()

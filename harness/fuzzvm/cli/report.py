@@ -8,9 +8,10 @@ import click
 from fuzzvm.campaign.files import write_atomically
 from fuzzvm.cli import common
 from fuzzvm.cli.common import Status
-from fuzzvm.config import load_config
-from fuzzvm.corpus import entries, known_bugs
 from fuzzvm.errors import InputError
+from fuzzvm.inputs.config import load_config
+from fuzzvm.inputs.corpus import entries
+from fuzzvm.inputs.known import known_bugs
 from fuzzvm.report.text import printable
 
 _GROUPS = [  # the JSON key, whether of deopts, whether known

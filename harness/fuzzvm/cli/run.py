@@ -7,15 +7,15 @@ from typing import TextIO
 
 import click
 
-from fuzzvm import header
-from fuzzvm.checker import Choices
 from fuzzvm.cli import common
+from fuzzvm.compare.checker import Choices
 from fuzzvm.errors import InputError
-from fuzzvm.oracle.scripts import decode, read_script, require_syntax
-from fuzzvm.protocol import Ending
+from fuzzvm.inputs import header
+from fuzzvm.inputs.source import decode, read_script, require_syntax
 from fuzzvm.targets import prove
 from fuzzvm.targets.engines import is_virtual
 from fuzzvm.targets.foreground import run_in_foreground
+from fuzzvm.worker.protocol import Ending
 
 
 @click.command(context_settings={"allow_interspersed_args": False})

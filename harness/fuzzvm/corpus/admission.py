@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fuzzvm import header
+from fuzzvm.causes.minimizer import minimize_script
+from fuzzvm.compare import Blame
 from fuzzvm.corpus.candidates import Candidate
-from fuzzvm.corpus.entry import Entry, entries
 from fuzzvm.corpus.trial import Bench, Presence, Trial
 from fuzzvm.errors import InputError
-from fuzzvm.minimizer import minimize_script
-from fuzzvm.oracle import Blame
-from fuzzvm.oracle.scripts import decode, encode
+from fuzzvm.inputs import header
+from fuzzvm.inputs.corpus import Entry, entries
+from fuzzvm.inputs.source import decode, encode
 from fuzzvm.targets.engines import NATIVE
 
 _MINIMIZING_SECONDS = 120.0

@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from fuzzvm import header
 from fuzzvm.campaign import read_finding
-from fuzzvm.corpus.entry import Entry
 from fuzzvm.errors import InputError
-from fuzzvm.oracle.scripts import decode, encode, read_script
+from fuzzvm.inputs import header
+from fuzzvm.inputs.corpus import Entry
+from fuzzvm.inputs.source import decode, encode, read_script
 
 
 @dataclass(frozen=True)

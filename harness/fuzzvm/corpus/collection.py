@@ -6,11 +6,11 @@ from typing import Any
 
 import pytest
 
-from fuzzvm.checker import Choices
-from fuzzvm.config import load_config
-from fuzzvm.corpus.entry import Entry, read_entry
+from fuzzvm.compare.checker import Choices
 from fuzzvm.corpus.trial import Bench, Presence
 from fuzzvm.errors import InputError
+from fuzzvm.inputs.config import load_config
+from fuzzvm.inputs.corpus import Entry, read_entry
 from fuzzvm.report.text import printable
 
 _BENCH = pytest.StashKey[Bench]()

@@ -3,16 +3,16 @@
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from fuzzvm.checker import Checker, Choices
-from fuzzvm.corpus.entry import Entry
-from fuzzvm.header import version_of
-from fuzzvm.oracle import Blame, Kind, Result, Verdict
-from fuzzvm.oracle.scripts import CompileError
-from fuzzvm.protocol import Ending
+from fuzzvm.compare import Blame, Kind, Result, Verdict
+from fuzzvm.compare.checker import Checker, Choices
+from fuzzvm.inputs.corpus import Entry
+from fuzzvm.inputs.header import version_of
+from fuzzvm.inputs.source import CompileError
 from fuzzvm.report import verdicts
 from fuzzvm.report.text import excerpt, printable
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import COLD, JIT, NATIVE, UNCACHED, WARM, is_virtual
+from fuzzvm.worker.protocol import Ending
 
 _WITNESSES = {
     Blame.RUNTIME: (UNCACHED, COLD),

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from fuzzvm.deopts import Signal, Site
-from fuzzvm.deopts.builds import Contrast
-from fuzzvm.oracle import Verdict
-from fuzzvm.oracle.compare import parting
+from fuzzvm.compare import Verdict
+from fuzzvm.compare.builds import Contrast
+from fuzzvm.compare.deopts import Signal, Site
+from fuzzvm.compare.outcomes import parting
 from fuzzvm.report.sites import side_json
 from fuzzvm.report.text import excerpt, printable
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from fuzzvm.campaign import Plan, Shard, Snapshot, StoredFinding, Tally
-from fuzzvm.deopts import is_deopt
-from fuzzvm.guide.coverage import KINDS, Coverage
+from fuzzvm.campaign.guide.coverage import KINDS, Coverage
+from fuzzvm.compare.deopts import is_deopt
 from fuzzvm.report.sites import totals_text
 from fuzzvm.report.text import excerpt, printable
 

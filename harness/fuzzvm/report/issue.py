@@ -4,12 +4,12 @@ import platform
 import shlex
 from collections.abc import Iterator
 
-from fuzzvm import header
-from fuzzvm.oracle import Blame, Kind
+from fuzzvm.causes import Cause, Divergence, Reproducer
+from fuzzvm.compare import Blame, Kind
+from fuzzvm.inputs import header
 from fuzzvm.report.markup import fenced, quoted
 from fuzzvm.report.sites import history_lines
 from fuzzvm.targets import Target
-from fuzzvm.triage import Cause, Divergence, Reproducer
 
 _LAYERS: dict[str, str] = {
     Blame.RUNTIME: "the type attribute cache",

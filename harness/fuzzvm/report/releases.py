@@ -5,7 +5,7 @@ from dataclasses import asdict
 from itertools import groupby
 from typing import Any
 
-from fuzzvm.bisection import Release, State
+from fuzzvm.compare.bisection import Release, State
 from fuzzvm.report.text import printable
 
 

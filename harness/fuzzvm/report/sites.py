@@ -5,9 +5,9 @@ from dataclasses import asdict, replace
 from itertools import groupby
 from typing import Any
 
-from fuzzvm.deopts import Report, Side, Signal, SignalKind, Site, Totals
-from fuzzvm.protocol.profiles import Event
+from fuzzvm.compare.deopts import Report, Side, Signal, SignalKind, Site, Totals
 from fuzzvm.report.text import printable
+from fuzzvm.worker.protocol.profiles import Event
 
 _SHOWN_EVENTS = 14
 _UNSEEN = ("hit", "unsound")  # CPython's counters do not move

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
-from fuzzvm.deopts import Report
-from fuzzvm.oracle import Blame, Result, Verdict
-from fuzzvm.oracle.compare import parting, shown
-from fuzzvm.protocol import Ending
+from fuzzvm.compare import Blame, Result, Verdict
+from fuzzvm.compare.deopts import Report
+from fuzzvm.compare.outcomes import parting, shown
 from fuzzvm.report import sites
 from fuzzvm.report.text import excerpt, printable
 from fuzzvm.targets import Target
 from fuzzvm.targets.engines import QUICK, UNCACHED, WARM
+from fuzzvm.worker.protocol import Ending
 
 
 def as_json(file: str, target: Target, result: Result, deopts: Report) -> dict[str, Any]:

@@ -5,9 +5,9 @@ import tempfile
 from contextlib import suppress
 
 from fuzzvm.errors import HarnessError
-from fuzzvm.protocol import Job, Outcome, Reply, receive, send
 from fuzzvm.targets.engines import Engine
 from fuzzvm.targets.interpreter import Target
+from fuzzvm.worker.protocol import Job, Outcome, Reply, receive, send
 
 
 class WorkerDied(HarnessError):

@@ -6,9 +6,9 @@ import subprocess
 import tempfile
 from collections.abc import Sequence
 
-from fuzzvm.protocol import Ending, Outcome
 from fuzzvm.targets.engines import Engine
 from fuzzvm.targets.interpreter import Target
+from fuzzvm.worker.protocol import Ending, Outcome
 
 
 def run_in_foreground(

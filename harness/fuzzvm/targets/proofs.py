@@ -7,11 +7,11 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from fuzzvm.errors import HarnessError, InputError
-from fuzzvm.protocol import Ending, Job, Limits, Outcome, Program
 from fuzzvm.targets import engines
 from fuzzvm.targets.connection import Connection, WorkerDied
 from fuzzvm.targets.engines import COLD, EAGER_JIT, JIT, NATIVE, WARM, Engine
 from fuzzvm.targets.interpreter import Target
+from fuzzvm.worker.protocol import Ending, Job, Limits, Outcome, Program
 
 STOCK_WARMUP = 20_000
 """Rounds that make a loop hot on any stock build."""

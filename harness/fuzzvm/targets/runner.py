@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-from fuzzvm.protocol import Ending, Job, Launch, Limits, Outcome, Program, Sampling, Script
 from fuzzvm.targets import engines
 from fuzzvm.targets.connection import Connection, WorkerDied
 from fuzzvm.targets.engines import Engine
 from fuzzvm.targets.proofs import Abilities
+from fuzzvm.worker.protocol import Ending, Job, Launch, Limits, Outcome, Program, Sampling, Script
 
 # A hang costs its whole limit, and twice: a search cannot afford seconds of that.
 _PATIENCE = 25

@@ -14,8 +14,8 @@ from math import inf
 from operator import is_
 from typing import IO, Any
 
-from fuzzvm.protocol import Inquiry, Limits, Program
 from fuzzvm.worker.engines import Engine
+from fuzzvm.worker.protocol import Inquiry, Limits, Program
 from fuzzvm.worker.reach import Reach
 from fuzzvm.worker.salt import run_salted
 from fuzzvm.worker.snapshot import make_snapshot

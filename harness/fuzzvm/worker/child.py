@@ -12,7 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from fuzzvm.protocol import Ending, Limits
+from fuzzvm.worker.protocol import Ending, Limits
 
 POLL_SECONDS = 0.05
 _RSS_UNIT = 1 if sys.platform == "darwin" else 1024

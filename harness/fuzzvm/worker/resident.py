@@ -13,11 +13,11 @@ import time
 from contextlib import suppress
 from typing import IO, NoReturn
 
-from fuzzvm.protocol import Job, Limits, Outcome, receive, send
 from fuzzvm.worker import batch
 from fuzzvm.worker.child import POLL_SECONDS, memory_of, scratch_file
 from fuzzvm.worker.confinement import confine
 from fuzzvm.worker.engines import Engine
+from fuzzvm.worker.protocol import Job, Limits, Outcome, receive, send
 from fuzzvm.worker.reach import Reach
 
 

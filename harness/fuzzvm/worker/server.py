@@ -10,7 +10,11 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from fuzzvm.protocol import (
+from fuzzvm.worker import batch, script
+from fuzzvm.worker.child import Remains, scratch_file, supervise
+from fuzzvm.worker.confinement import confine, confine_across_exec
+from fuzzvm.worker.engines import Engine
+from fuzzvm.worker.protocol import (
     Ending,
     Job,
     Launch,
@@ -22,10 +26,6 @@ from fuzzvm.protocol import (
     receive,
     send,
 )
-from fuzzvm.worker import batch, script
-from fuzzvm.worker.child import Remains, scratch_file, supervise
-from fuzzvm.worker.confinement import confine, confine_across_exec
-from fuzzvm.worker.engines import Engine
 from fuzzvm.worker.resident import Resident
 
 

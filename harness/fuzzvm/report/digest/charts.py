@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from fuzzvm.guide.coverage import KINDS
+from fuzzvm.campaign.guide.coverage import KINDS
 from fuzzvm.report.digest.model import Digest
 
 _FEWEST_IN_A_FAMILY = 3

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from fuzzvm.campaign import Ending, Run, Snapshot, StoredFinding, read_campaign
 from fuzzvm.campaign.records import lineage
-from fuzzvm.corpus import Entry
-from fuzzvm.corpus.known import signatures_on
+from fuzzvm.compare import Blame, Kind
 from fuzzvm.errors import InputError
-from fuzzvm.oracle import Blame, Kind
+from fuzzvm.inputs.corpus import Entry
+from fuzzvm.inputs.known import signatures_on
 from fuzzvm.report import issue
 from fuzzvm.report.digest.words import counted
 from fuzzvm.targets.engines import NATIVE, QUICK

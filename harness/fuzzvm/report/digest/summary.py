@@ -4,7 +4,7 @@ import html
 import math
 from collections.abc import Iterator
 
-from fuzzvm.guide.coverage import KINDS
+from fuzzvm.campaign.guide.coverage import KINDS
 from fuzzvm.report.digest.model import Case, Digest
 from fuzzvm.report.digest.words import counted, duration, moment, share
 from fuzzvm.report.markup import fenced, quoted, table

@@ -1,0 +1,135 @@
+"""Holds a script's behaviour on one build against its behaviour on another."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from fuzzvm.compare import Difference, first_difference, same
+from fuzzvm.compare.deopts.comparison import sites_of
+from fuzzvm.compare.deopts.records import Place, Signal, Site
+from fuzzvm.compare.deopts.trial import examine, follow
+from fuzzvm.targets import Runner
+from fuzzvm.worker.protocol import Limits, Outcome, Script
+
+Builds = tuple[Runner, Runner]
+
+# Subscripts have been a kind of BINARY_OP since 3.14.
+_RENAMED = {"BINARY_SUBSCR_": "BINARY_OP_SUBSCR_", "BINARY_SUBSCR": "BINARY_OP"}
+_SALTS = 1, 2
+
+
+@dataclass(frozen=True)
+class SiteChange:
+    """A site that specializes or misses differently. Each pair is in the order of the builds."""
+
+    place: Place
+    sites: tuple[Site | None, ...]
+    """None where no such site ran."""
+    signals: tuple[tuple[Signal, ...], ...]
+
+
+@dataclass(frozen=True)
+class Contrast:
+    engines: tuple[str, ...]
+    """Those whose results could be compared."""
+    results: dict[str, Difference]
+    """By engine: how the second build departs from the first."""
+    compared_sites: int
+    changes: tuple[SiteChange, ...]
+    notes: tuple[str, ...]
+    """What was not compared, and why."""
+
+
+def contrast(builds: Builds, script: Script, engines: Sequence[str], limits: Limits) -> Contrast:
+    compared, results, notes = [], {}, []
+    for engine in engines:
+        found = _result_change(builds, engine, script, limits)
+        if isinstance(found, str):
+            notes.append(f"{engine} not compared: {found}")
+            continue
+        compared.append(engine)
+        if found:
+            results[engine] = found
+
+    reports = [examine(runner, script, limits) for runner in builds]
+    for runner, report in zip(builds, reports, strict=True):
+        if report.skipped and not report.sites:
+            notes.append(f"sites not compared: on {runner.target.release}, {report.skipped}")
+            return Contrast(tuple(compared), results, 0, (), tuple(notes))
+
+    tables = [_by_place(report.sites) for report in reports]
+    places = sorted({**tables[0], **tables[1]}, key=lambda place: place.line)
+    changed = [place for place in places if _differ(*(table.get(place) for table in tables))]
+    steady = changed
+    for runner, table in zip(builds, tables, strict=True):
+        for salt in _SALTS if steady else ():
+            outcome = follow(runner, script, limits, salt)
+            again = {} if isinstance(outcome, str) else _by_place(sites_of(outcome))
+            steady = [each for each in steady if _gist(again.get(each)) == _gist(table.get(each))]
+    if len(steady) < len(changed):
+        notes.append(f"{len(changed) - len(steady)} sites not compared: they vary from run to run")
+
+    changes = []
+    for place in steady:
+        sites = tuple(table.get(place) for table in tables)
+        signals = tuple(
+            tuple(signal for signal in report.signals if signal.site is site)
+            for report, site in zip(reports, sites, strict=True)
+        )
+        changes.append(SiteChange(place, sites, signals))
+    count = len(places) - len(changed) + len(steady)
+    return Contrast(tuple(compared), results, count, tuple(changes), tuple(notes))
+
+
+def _result_change(
+    builds: Builds, engine: str, script: Script, limits: Limits
+) -> Difference | str | None:
+    """The difference, if there is one, or why the results cannot be compared."""
+    outcomes = [_run(runner, engine, script, limits) for runner in builds]
+    if reason := outcomes[0].abstention or outcomes[1].abstention:
+        return reason
+    if all(outcome.met_limit for outcome in outcomes):
+        return f"it meets the {outcomes[0].ending} on both builds"
+    difference = first_difference(*outcomes)
+    for runner, outcome in zip(builds, outcomes, strict=True):
+        for salt in _SALTS if difference and not outcome.met_limit else ():
+            if not same(outcome, _run(runner, engine, script, limits, salt)):
+                return f"it is not deterministic on {runner.target.release}"
+    return difference
+
+
+def _run(runner: Runner, engine: str, script: Script, limits: Limits, salt: int = 0) -> Outcome:
+    """Warnings and tracebacks name files of the standard library, which each build has its own."""
+    outcome = runner.run(engine, script, limits, salt)
+    prefix = os.fsencode(os.path.dirname(os.path.dirname(runner.target.path)) + "/lib/")
+    return replace(outcome, stderr=outcome.stderr.replace(prefix, b"PREFIX/lib/"))
+
+
+def _current_name(name: str) -> str:
+    for old, new in _RENAMED.items():
+        name = name.replace(old, new)
+    return name
+
+
+def _by_place(sites: Sequence[Site]) -> dict[Place, Site]:
+    seen: Counter[tuple[int, str]] = Counter()
+    table = {}
+    for site in sites:
+        key = site.place.line, _current_name(site.place.instruction)
+        table[Place(*key, seen[key], site.place.function)] = site
+        seen[key] += 1
+    return table
+
+
+def _gist(site: Site | None) -> tuple[str, int | None]:
+    """Counters are left out: how long a generic site waits changes with the version."""
+    if site is None:
+        return "", 0
+    return _current_name(site.cpython.specialized or ""), site.cpython.misses
+
+
+def _differ(first: Site | None, second: Site | None) -> bool:
+    if first is None or second is None:  # Versions differ in which instructions adapt at all.
+        return any(site.missed for site in (first, second) if site)
+    return _gist(first) != _gist(second)

@@ -1,0 +1,54 @@
+"""Follows one subject closely on `warm` and `vm-quick`, and believes only what repeats."""
+
+from dataclasses import replace
+
+from fuzzvm.compare.deopts.comparison import compare, sites_of
+from fuzzvm.compare.deopts.records import Report, Signal, SignalKind
+from fuzzvm.targets import Runner
+from fuzzvm.targets.engines import QUICK, WARM
+from fuzzvm.worker.protocol import Limits, Outcome, Program, Sampling, Script
+
+_SALTS = 1, 2, 3
+
+
+def follow(
+    runner: Runner, subject: Program | Script, limits: Limits, salt: int = 0
+) -> Outcome | str:
+    """A run on `warm` with dense sampling, or why there can be none."""
+    if reason := runner.abilities.missing.get(WARM):
+        return reason
+    if runner.target.series < (3, 12):
+        return "following sites takes sys.monitoring, which came with 3.12"
+    return runner.run(WARM, subject, limits, salt, Sampling.DENSE)
+
+
+def examine(runner: Runner, subject: Program | Script, limits: Limits) -> Report:
+    """Every site that ran, with CPython's exact misses, and the signals."""
+    warm = follow(runner, subject, limits)
+    if isinstance(warm, str):
+        return Report(skipped=warm)
+    if QUICK not in runner.abilities.engines or warm.profile is None:
+        reason = runner.abilities.missing.get(QUICK) or compare(warm, warm).skipped
+        return Report(sites=sites_of(warm), skipped=reason or f"{QUICK} was not chosen")
+
+    def run(engine: str, salt: int = 0) -> Outcome:
+        return runner.run(engine, subject, limits, salt, sampling=Sampling.DENSE)
+
+    report = compare(warm, run(QUICK), every_site=True)
+    doubtful = {_gist(each) for each in report.signals if each.kind is SignalKind.MISPREDICTED}
+    # Addresses, chance and the collector's timing move counters too, but not the same way twice.
+    for salt in _SALTS:
+        if doubtful:
+            doubtful &= set(map(_gist, compare(run(WARM, salt), run(QUICK, salt)).signals))
+    signals = tuple(
+        signal
+        for signal in report.signals
+        if signal.kind is not SignalKind.MISPREDICTED or _gist(signal) in doubtful
+    )
+    mismatches = len({signal.site.place for signal in signals})
+    return replace(report, signals=signals, totals=replace(report.totals, mismatches=mismatches))
+
+
+def _gist(signal: Signal) -> object:
+    site = signal.site
+    return site.place, site.cpython.timeline, site.vm and site.vm.timeline

@@ -1,0 +1,1 @@
+"""What users bring: scripts, modules, headers, settings and the corpus."""

@@ -1,0 +1,57 @@
+"""Tells known bugs from new ones."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from fuzzvm.errors import HarnessError
+from fuzzvm.inputs.corpus import Entry, entries
+from fuzzvm.inputs.header import Header, version_of
+from fuzzvm.targets import Target
+
+_SURVEYED = (3, 11, 17), (3, 12, 15), (3, 13, 16), (3, 14, 8), (3, 15, 1)
+"""The newest release of each series on which the whole shipped corpus has been run."""
+
+
+def shipped_folder() -> Path:
+    """A wheel holds a copy of the repository's corpus. An editable install has the original."""
+    here = Path(__file__).resolve().parent
+    for folder in (here / "shipped", here.parent.parent.parent / "corpus"):
+        if folder.is_dir():
+            return folder
+    raise HarnessError("the known bugs are missing from this installation")
+
+
+def known_bugs(folder: Path) -> list[Entry]:
+    """The entries that ship with fuzzvm, and those of the project's own corpus."""
+    folders = dict.fromkeys([shipped_folder(), folder.resolve()])
+    return [entry for each in folders for entry in entries(each)]
+
+
+def known_signatures(corpus: Sequence[Entry], target: Target) -> set[str]:
+    return signatures_on(corpus, target.release)
+
+
+def signatures_on(corpus: Sequence[Entry], release: str) -> set[str]:
+    """Those of the bugs that the release is known to have. A fixed one that is back is news."""
+    stand_ins = [release, *_stand_ins([entry.header for entry in corpus], version_of(release))]
+    return {
+        signature
+        for entry in corpus
+        if any(map(entry.header.affects, stand_ins))
+        for signature in entry.header.signatures
+    }
+
+
+def _stand_ins(headers: Sequence[Header], version: tuple[int, ...]) -> list[str]:
+    """A version beyond the survey is taken to have the bugs of all from there up to itself.
+
+    The survey's end is fixed, or the first entry for a new release would make all the others news.
+    """
+    surveyed = max((each for each in _SURVEYED if each[:2] <= version[:2]), default=version)
+    versions = {version}
+    if version > surveyed:
+        ends = (end for each in headers for span in each.affected for end in span.split(".."))
+        listed = set(map(version_of, ends))
+        start = max((each for each in listed if each <= surveyed), default=surveyed)
+        versions |= {each for each in listed if start <= each <= version}
+    return [".".join(map(str, each)) for each in versions]

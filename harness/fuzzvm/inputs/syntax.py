@@ -1,0 +1,206 @@
+"""Syntax trees that the target parses and unparses, so that any syntax it knows will do."""
+
+import ast
+import marshal
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import Any, Self, TypeVar, cast
+
+from fuzzvm.targets import Target
+from fuzzvm.worker.snippets import text_of
+
+Edit = Mapping[ast.AST, ast.AST | Sequence[ast.AST]]
+"""What takes the place of each node. An empty sequence deletes it."""
+
+FUNCTIONS = ast.FunctionDef, ast.AsyncFunctionDef
+DEFINITIONS = *FUNCTIONS, ast.ClassDef
+
+_RECURSION_LIMIT = 5_000
+_Node = TypeVar("_Node", bound=ast.AST)
+
+
+class Parser:
+    """A process of the target, started when first needed."""
+
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._process:
+            with suppress(BrokenPipeError), self._process as process:
+                process.kill()
+            self._process = None
+
+    def parse(self, source: str) -> ast.Module | None:
+        """None if the source is invalid, or is nested too deeply to work on."""
+        with _deep_recursion():
+            return cast(ast.Module | None, _build(self._ask(source)))
+        return None
+
+    def unparse(self, tree: ast.AST, edit: Edit) -> str | None:
+        """The text of `tree` after `edit`, if that compiles."""
+        with _deep_recursion():
+            return cast(str | None, self._ask(_flatten(tree, edit)[0]))
+        return None
+
+    def _ask(self, request: object) -> Any:
+        if self._process is None:
+            self._process = subprocess.Popen(
+                [self._target.path, "-P", "-c", text_of("parser") + "serve()"],
+                env={**self._target.environment(), "PYTHON_JIT": "0"},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+        requests, replies = self._process.stdin, self._process.stdout
+        assert requests and replies
+        try:
+            data = marshal.dumps(request, 4)  # type: ignore[arg-type]
+            requests.write(len(data).to_bytes(4) + data)
+            requests.flush()
+            return marshal.loads(replies.read(int.from_bytes(replies.read(4))))
+        except (BrokenPipeError, EOFError):  # this very source has crashed the compiler
+            self.close()
+            return None
+        except BaseException:  # a late reply would be taken for the next request's
+            self.close()
+            raise
+
+
+@contextmanager
+def _deep_recursion() -> Iterator[None]:
+    """Make room for a long chain of operators, and give up quietly on a still longer one."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+    try:
+        with suppress(RecursionError, ValueError):  # marshal has a limit of its own
+            yield
+    finally:
+        sys.setrecursionlimit(limit)
+
+
+def changed(node: _Node, **fields: object) -> _Node:
+    """A copy that shares the node's children."""
+    copy = type(node).__new__(type(node))
+    vars(copy).update(vars(node), **fields)
+    return copy
+
+
+def walk(node: ast.AST) -> list[ast.AST]:
+    """The node and all below it, in the order of the source, each before its children."""
+    found, pending = [], [node]
+    while pending:
+        found.append(node := pending.pop())
+        pending += reversed(list(ast.iter_child_nodes(node)))
+    return found
+
+
+def blocks(tree: ast.AST) -> Iterator[list[ast.stmt]]:
+    """Each list of statements, the outermost first."""
+    for node in ast.walk(tree):
+        for _, value in ast.iter_fields(node):
+            if isinstance(value, list) and value and isinstance(value[0], ast.stmt):
+                yield value
+
+
+def uses(tree: ast.AST, name: str) -> list[ast.Name]:
+    names = (node for node in walk(tree) if isinstance(node, ast.Name))
+    return [node for node in names if node.id == name and isinstance(node.ctx, ast.Load)]
+
+
+def bound_name(node: ast.AST) -> str | None:
+    """The variable that this very node binds."""
+    if isinstance(node, ast.Name):
+        return node.id if isinstance(node.ctx, ast.Store) else None
+    if isinstance(node, ast.arg):
+        return node.arg
+    if isinstance(node, ast.alias):
+        return node.asname or node.name.partition(".")[0]
+    name = vars(node).get("name") or vars(node).get("rest")
+    return name if isinstance(name, str) else None
+
+
+def unbound_names(tree: ast.AST, edit: Edit) -> set[str]:
+    """Those that are read after `edit` and bound in no scope at all."""
+    read, bound, pending = set(), set(), [tree]
+    while pending:
+        node = pending.pop()
+        if node in edit:
+            pending += _as_list(edit[node])
+        elif name := bound_name(node):
+            bound.add(name)
+            pending += ast.iter_child_nodes(node)
+        elif isinstance(node, ast.Name):
+            read.add(node.id)
+        else:
+            pending += ast.iter_child_nodes(node)
+    return read - bound
+
+
+def is_nonsense(tree: ast.AST, edit: Edit) -> bool:
+    """Whether `edit` puts a number or None where only some other object can work."""
+    numbers = [
+        old
+        for old, new in edit.items()
+        if isinstance(new, ast.Constant) and not isinstance(new.value, str | bytes)
+    ]
+    for node in walk(tree) if numbers else ():
+        fields = vars(node)
+        needy = [fields.get(name) for name in ("func", "iter", "exc", "type", "context_expr")]
+        needy += [*fields.get("bases", ()), *fields.get("decorator_list", ())]
+        if isinstance(node, ast.Attribute | ast.Subscript | ast.Starred | ast.YieldFrom):
+            needy.append(node.value)
+        if any(each in numbers for each in needy):
+            return True
+    return False
+
+
+def _as_list(replacement: ast.AST | Sequence[ast.AST]) -> Sequence[ast.AST]:
+    return [replacement] if isinstance(replacement, ast.AST) else replacement
+
+
+def _flatten(node: Any, edit: Edit) -> list[Any]:
+    """Whatever stands in the node's place after `edit`, ready to be sent."""
+    if not isinstance(node, ast.AST):
+        return [node]
+    if node in edit:
+        return [flat for each in _as_list(edit[node]) for flat in _flatten(each, edit)]
+    fields: dict[str, Any] = {"": type(node).__name__}
+    for name, value in ast.iter_fields(node):
+        if isinstance(value, list):
+            fields[name] = [flat for item in value for flat in _flatten(item, edit)]
+        else:
+            fields[name] = next(iter(_flatten(value, edit)), None)
+    if fields.get("body") == [] and not isinstance(node, ast.Module):
+        fields["body"] = [{"": "Pass"}]
+    return [fields]
+
+
+def _build(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_build(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    name, base, span = value.pop("")
+    cls = _node_class(name, base)
+    node = cls.__new__(cls)
+    fields = {key: _build(field) for key, field in value.items()}
+    vars(node).update(fields, _fields=tuple(fields), span=span)
+    return node
+
+
+@cache
+def _node_class(name: str, base: str) -> type[ast.AST]:
+    known: type[ast.AST] | None = getattr(ast, name, None)
+    return known or type(name, (getattr(ast, base, ast.AST),), {})

@@ -1,0 +1,1 @@
+"""Turns a divergence into a short reproducer."""

@@ -1,0 +1,132 @@
+"""Owns the best case so far, and puts proposals to the predicate."""
+
+import ast
+import builtins
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+
+from fuzzvm.inputs.syntax import Edit, Parser, is_nonsense, unbound_names
+
+Pass = Callable[[ast.Module], Iterable[Edit]]
+
+_READABLE_WIDTH = 88
+
+
+class Reducer:
+    """`source` always satisfies the predicate, so reduction can be stopped at any moment."""
+
+    def __init__(self, parser: Parser, source: str, holds: Callable[[str], bool]) -> None:
+        self.history = [source]
+        """Each source that has been accepted."""
+        self.tree: ast.Module | None = None
+        """None until `normalize` has succeeded."""
+        self.essential: Sequence[str] = ()
+        """Pieces of text without which a candidate is not worth trying."""
+        self._parser = parser
+        self._holds = holds
+        self._tried: set[str] = set()
+        self._refused: set[object] = set()  # rewrites of single lines, whatever was around them
+        self._unbound: set[str] = set()
+
+    @property
+    def source(self) -> str:
+        return self.history[-1]
+
+    def normalize(self, holds: Callable[[str], bool] | None = None) -> bool:
+        """Drop comments and layout. Passes can run only if the predicate survives that."""
+        tree = self._parser.parse(self.source)
+        text = tree and self._parser.unparse(tree, {})
+        if not text or not (text == self.source or (holds or self._holds)(text)):
+            return False
+        return self._accept(text)
+
+    def run(self, passes: Sequence[Pass]) -> None:
+        """Run the passes in turn until none of them gains anything."""
+        idle = position = 0
+        while idle < len(passes):
+            idle = 0 if self.run_once(passes[position % len(passes)]) else idle + 1
+            position += 1
+
+    def run_once(self, propose: Pass, *, shrinking: bool = True) -> bool:
+        """After a success, proposals go on from the same position in the new tree."""
+        before, position = self.source, 0
+        while self.tree is not None:
+            for edit in islice(propose(self.tree), position, None):
+                if self.attempt(edit, shrinking=shrinking):
+                    break
+                position += 1
+            else:
+                break
+        return self.source != before
+
+    def attempt(self, edit: Edit, *, shrinking: bool = True) -> bool:
+        """Unless `shrinking` is false, the result must be smaller, so that reduction ends."""
+        assert self.tree is not None
+        if is_nonsense(self.tree, edit):
+            return False
+        if "NameError" not in self.source and not unbound_names(self.tree, edit) <= self._unbound:
+            return False
+        text = self._parser.unparse(self.tree, edit)
+        if text is None or text in self._tried or text == self.source:
+            return False
+        if shrinking and any(each in self.source and each not in text for each in self.essential):
+            return False
+        if shrinking and _size(text) >= _size(self.source):
+            return False
+        if shrinking and _width(text) > max(_READABLE_WIDTH, _width(self.source)):
+            return False
+        old, new = (Counter(map(str.strip, each.split("\n"))) for each in (self.source, text))
+        rewrite = tuple(old - new), tuple(new - old)
+        if rewrite[1] and rewrite in self._refused:
+            return False
+        self._tried.add(text)
+        if self._holds(text) and self._accept(text):
+            return True
+        self._refused.add(rewrite)
+        return False
+
+    def forget_refusals(self) -> None:
+        """For a predicate that can say no by chance."""
+        self._tried.clear()
+        self._refused.clear()
+
+    def drop_lines(self) -> None:
+        """For a script whose very layout matters, or whose tree is too deep to work on."""
+        for size in halvings(self.source.count("\n")):
+            for start in reversed(range(0, self.source.count("\n") + 1, size)):
+                lines = self.source.split("\n")
+                text = "\n".join(lines[:start] + lines[start + size :])
+                if text != self.source and self._holds(text):
+                    self.history.append(text)
+
+    def _accept(self, text: str) -> bool:
+        tree = self._parser.parse(text)
+        if tree is None:
+            return False
+        self.history.append(text)
+        self.tree, self._unbound = tree, unbound_names(tree, {}) | vars(builtins).keys()
+        return True
+
+
+def halvings(count: int) -> Iterator[int]:
+    """Chunk sizes for a list of this length."""
+    while count > 1:
+        count = (count + 1) // 2
+        if count > 1:
+            yield count
+    yield 1
+
+
+def code_lines(source: str) -> int:
+    """The number of lines that are neither blank nor comments."""
+    return sum(1 for line in source.split("\n") if line.strip()[:1] not in ("", "#"))
+
+
+def _size(text: str) -> tuple[int, int]:
+    """`pass` is the least that a line can hold."""
+    return code_lines(text), len("".join(text.replace(" pass\n", "").split()))
+
+
+def _width(text: str) -> int:
+    return max(map(len, text.split("\n")))

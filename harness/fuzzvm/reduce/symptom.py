@@ -1,0 +1,90 @@
+"""What tells one divergence from another, in terms that survive the deletion of other code."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, dataclass, replace
+from itertools import zip_longest
+
+from fuzzvm.compare import first_difference
+from fuzzvm.compare.outcomes import NOTHING
+from fuzzvm.worker.protocol import Ending, Outcome
+
+LOCATE = """\
+import faulthandler, signal
+faulthandler.enable()
+faulthandler.register(signal.SIGPROF, chain=True)
+"""
+"""Setup that has a program say where it is when it crashes or runs out of time."""
+
+_LINE_NUMBERS = re.compile(r"(?<=lines=\[)[\d, ]+|(?<=, line )\d+|(?<=\.py:)\d+")
+_FRAME = re.compile(r'^  File "(?:<program>|.*\.py)", line (\d+) in (\S+)', re.MULTILINE)
+_COMPLAINT = re.compile(r"Assertion .* failed|Fatal Python error: \w+:|ERROR: \w+Sanitizer: \S+")
+_WORD = re.compile(r"-?\d+\.\d+|-?\w+")
+_INTEGER = re.compile(r"-?\d+")
+
+
+@dataclass(frozen=True)
+class Symptom:
+    """A field that is None varies from run to run, and so matches anything."""
+
+    aspect: str | None
+    expected: str | None
+    actual: str | None
+    place: str | None
+    """The text of the line that raises or crashes, or the outermost function that hangs."""
+    expected_word: str | None
+    actual_word: str | None
+    """The first words in which the two differ."""
+
+    def admits(self, other: "Symptom") -> bool:
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return all(ours in (None, theirs) for ours, theirs in pairs)
+
+    def relaxed(self, *, numbers: bool) -> "Symptom":
+        """Only the differing words remain, and with `numbers`, any integer does for another."""
+        words = [
+            None if not word or (numbers and _INTEGER.fullmatch(word)) else word
+            for word in (self.expected_word, self.actual_word)
+        ]
+        actual = self.actual if self.aspect == "ending" else None
+        return Symptom(self.aspect, None, actual, None, *words)
+
+    def renamed(self, names: Mapping[str, str]) -> "Symptom":
+        one, other = (word and names.get(word, word) for word in astuple(self)[-2:])
+        return replace(self, expected_word=one, actual_word=other)
+
+
+def symptom_of(source: str, expected: Outcome, actual: Outcome) -> Symptom | None:
+    difference = first_difference(expected, actual)
+    if difference is None:
+        return None
+    lines = source.split("\n")
+
+    def line(number: str) -> str:
+        return "".join(lines[int(number) - 1 : int(number)]).strip()
+
+    if difference.aspect == "ending":
+        stderr = actual.stderr.decode(errors="replace")
+        frame, complaint = _FRAME.search(stderr), _COMPLAINT.search(stderr)
+        if actual.ending is not Ending.CRASH:  # which limit comes first is a matter of chance
+            outermost = " ".join(name for _, name in _FRAME.findall(stderr)[-2:])
+            return Symptom("ending", "", str(actual.met_limit), outermost or None, "", "")
+        how = f"{difference.actual} {complaint[0] if complaint else ''}"
+        return Symptom("ending", "", how, frame and line(frame[1]), "", "")
+
+    texts = [text.replace(NOTHING, "") for text in (difference.expected, difference.actual)]
+    place = ""
+    if difference.aspect == "exception":
+        place = " ".join(map(line, re.findall(r"(\d+)\]\)$", "\n".join(texts), re.MULTILINE)))
+    pairs = zip_longest(*map(_WORD.findall, texts), fillvalue="")
+    words = next((pair for pair in pairs if pair[0] != pair[1]), ("", ""))
+    one, other = (_LINE_NUMBERS.sub("", text) for text in texts)
+    if one == other:  # the line numbers are the very difference, and they will shift
+        words = "", ""
+    return Symptom(difference.aspect, one, other, place, *words)
+
+
+def common(symptoms: Sequence[Symptom]) -> Symptom:
+    """What several runs of one program agree on."""
+    columns = zip(*map(astuple, symptoms), strict=True)
+    return Symptom(*(column[0] if len(set(column)) == 1 else None for column in columns))

@@ -1,0 +1,30 @@
+"""The records that harness and worker exchange. Standard library only."""
+
+from fuzzvm.worker.protocol.profiles import Sampling
+from fuzzvm.worker.protocol.records import (
+    Ending,
+    Inquiry,
+    Job,
+    Launch,
+    Limits,
+    Outcome,
+    Program,
+    Reply,
+    Script,
+)
+from fuzzvm.worker.protocol.wire import receive, send
+
+__all__ = [
+    "Ending",
+    "Inquiry",
+    "Job",
+    "Launch",
+    "Limits",
+    "Outcome",
+    "Program",
+    "Reply",
+    "Sampling",
+    "Script",
+    "receive",
+    "send",
+]

@@ -1,0 +1,141 @@
+"""What the harness asks of a worker, and what it gets back."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from fuzzvm.worker.protocol.profiles import Sampling
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What one program may use on one engine."""
+
+    seconds: float = 10.0
+    """CPU time, so that a busy machine does not make a program look hung."""
+    memory: int = 2 << 30
+    output: int = 4 << 20
+    instructions: int | None = None
+    """For VM engines, which abstain beyond it."""
+    confined: bool = False
+    """Confine a `Script` or `Launch` as every `Program` is: see `worker.confinement`."""
+
+    @property
+    def wall_seconds(self) -> float:
+        """The limit for a program that sleeps or blocks."""
+        return 2 * self.seconds + 1
+
+
+class Inquiry(StrEnum):
+    """What to find out about a program, besides what it does."""
+
+    NONE = ""
+    REACH = "reach"
+    ASSUMPTIONS = "assumptions"
+    """As well as its reach."""
+    CATALOGUE = "catalogue"
+    """All that the engine could report as reached."""
+
+
+@dataclass(frozen=True)
+class Program:
+    """A generated module, run with `observe` and `WARMUP` among its globals."""
+
+    source: str
+    warmup: int
+    code: bytes | None = None
+    """`source` as this target compiled it for another engine, marshalled."""
+    inquiry: Inquiry = Inquiry.NONE
+    seconds: float | None = None
+    """A time limit of its own, if that is below the job's."""
+
+
+@dataclass(frozen=True)
+class Script:
+    """A file, run as `python FILE` would run it."""
+
+    path: str
+    source: bytes | None = None
+    """Runs in place of the file's content. The file need not exist then."""
+    fresh: bool = True
+    """Use a new interpreter. A fork is ten times cheaper, but inherits the server's modules and
+    version counters, and does not tear modules down at exit."""
+    hash_seed: int = 0
+    """For a new interpreter, in place of the usual one."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    """A new process: the target's executable with these arguments and this whole environment."""
+
+    arguments: tuple[str, ...]
+    environment: tuple[tuple[str, str], ...]
+    source: bytes | None = None
+
+    REPORT = "{report}"
+    """As an argument, stands for the descriptor to which the outcome's fields are written."""
+    SOURCE = "{source}"
+    """As an argument, stands for a descriptor that holds `source`; empty if there is none."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """Programs share a fork. Anything else gets a process to itself."""
+
+    work: tuple[Program, ...] | Script | Launch
+    limits: Limits
+    salt: int = 0
+    """If not 0, seeds a shuffle of what no correct program depends on: see `worker.salt`."""
+    sampling: Sampling = Sampling.OFF
+    environment: tuple[tuple[str, str], ...] = ()
+    """Added to `os.environ` in the forks that run programs."""
+    reuse: bool = False
+    """Programs may run in the fork of an earlier job: see `worker.resident`."""
+
+
+class Ending(StrEnum):
+    FINISHED = "finished"
+    CRASH = "crash"
+    TIME = "time limit"
+    MEMORY = "memory limit"
+    OUTPUT = "output limit"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """All that was seen of one program on one engine."""
+
+    ending: Ending = Ending.FINISHED
+    status: int = 0
+    """The exit status, or minus the number of the fatal signal."""
+    observations: tuple[str, ...] = ()
+    exception: str | None = None
+    """A snapshot of the exception that ended the program."""
+    stdout: bytes = b""
+    stderr: bytes = b""
+    abstention: str | None = None
+    """Why this outcome must not be compared."""
+    instructions: int | None = None
+    compiled_instructions: int = 0
+    """How many of those ran in the traces of `vm-jit`, for a program of a batch."""
+    cpu_seconds: float = 0.0
+    peak_memory: int = 0
+    code: bytes | None = None
+    """For `Program.code`, if the program came without."""
+    profile: tuple[Any, ...] | None = field(default=None, repr=False)
+    """For `Profile.read`, if the job asked for sampling."""
+    reached: str = field(default="", repr=False)
+    """Features, separated by spaces: see `guide.coverage`."""
+    assumptions: tuple[tuple[str, str, str], ...] = ()
+    """Of `vm-jit`'s executors when the program ended: see `worker.assumed`."""
+
+    @property
+    def met_limit(self) -> bool:
+        return self.ending not in (Ending.FINISHED, Ending.CRASH)
+
+
+@dataclass(frozen=True)
+class Reply:
+    outcomes: tuple[Outcome, ...]
+    cpu_seconds: float
+    """Used so far by the server and all its children."""
