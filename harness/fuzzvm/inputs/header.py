@@ -19,6 +19,9 @@ _TYPES: dict[str, tuple[type, ...]] = {
     "affected": (list,),
     "signatures": (list,),
     "env": (dict,),
+    "args": (list,),
+    "options": (list,),
+    "stress": (bool,),
     "timeout": (int, float),
 }
 _CHOICES = {
@@ -40,6 +43,12 @@ class Header:
     """Of the findings that this program stands for."""
     timeout: float | None = None
     env: Mapping[str, str] = field(default_factory=dict)
+    args: tuple[str, ...] = ()
+    """The script's arguments."""
+    options: tuple[str, ...] = ()
+    """The interpreter's -X options, without the `-X`."""
+    stress: bool = False
+    """Whether the script needs the JIT's thresholds lowered."""
 
     def affects(self, release: str) -> bool:
         return any(_covers(entry, release) for entry in self.affected)
