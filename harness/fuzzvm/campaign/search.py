@@ -144,7 +144,8 @@ class _Search:
     def _uncached(self, made: Sequence[Candidate]) -> dict[int, dict[str, Outcome]]:
         """With no VM to doubt `cold`, a sample of the programs runs with and without type cache."""
         plan = self._plan
-        if COLD not in plan.engines or any(map(is_virtual, plan.engines)):
+        is_possible = COLD in plan.engines and UNCACHED in plan.abilities.engines
+        if not is_possible or any(map(is_virtual, plan.engines)):
             return {}
         # Before 3.13 there is no JIT either, so the time is better spent here.
         is_old = plan.abilities.target.series < (3, 13)

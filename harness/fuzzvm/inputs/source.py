@@ -3,12 +3,11 @@
 import io
 import json
 import re
-import subprocess
 import tokenize
 from pathlib import Path
 
 from fuzzvm.errors import InputError
-from fuzzvm.targets import Target
+from fuzzvm.targets import Target, processes
 
 MAX_BYTES = 8 << 20
 
@@ -71,12 +70,7 @@ def encode(text: str) -> bytes:
 
 
 def require_syntax(target: Target, name: str, source: bytes) -> None:
-    answer = subprocess.run(
-        [target.path, "-P", "-c", _COMPILE],
-        env=target.environment(),
-        input=source,
-        capture_output=True,
-    )
+    answer = processes.ask(target.path, ["-P", "-c", _COMPILE], target.environment(), source)
     if answer.returncode or answer.stdout:
         problem = "the compiler crashes" if answer.returncode else json.loads(answer.stdout)
         raise CompileError(f"{name} does not compile on Python {target.release}: {problem}")

@@ -6,10 +6,11 @@ import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, partial
+from multiprocessing.connection import wait
 from typing import Any, Self, TypeVar, cast
 
-from fuzzvm.targets import Target
+from fuzzvm.targets import Target, processes
 from fuzzvm.worker.snippets import text_of
 
 Edit = Mapping[ast.AST, ast.AST | Sequence[ast.AST]]
@@ -38,7 +39,7 @@ class Parser:
     def close(self) -> None:
         if self._process:
             with suppress(BrokenPipeError), self._process as process:
-                process.kill()
+                processes.kill(process)
             self._process = None
 
     def parse(self, source: str) -> ast.Module | None:
@@ -55,13 +56,12 @@ class Parser:
 
     def _ask(self, request: object) -> Any:
         if self._process is None:
-            self._process = subprocess.Popen(
+            self._process = processes.start(
                 [self._target.path, "-P", "-c", text_of("parser") + "serve()"],
                 env={**self._target.environment(), "PYTHON_JIT": "0"},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
-                start_new_session=True,
             )
         requests, replies = self._process.stdin, self._process.stdout
         assert requests and replies
@@ -69,8 +69,10 @@ class Parser:
             data = marshal.dumps(request, 4)  # type: ignore[arg-type]
             requests.write(len(data).to_bytes(4) + data)
             requests.flush()
+            if not processes.await_answer(self._target.path, partial(wait, [replies.fileno()])):
+                raise EOFError
             return marshal.loads(replies.read(int.from_bytes(replies.read(4))))
-        except (BrokenPipeError, EOFError):  # this very source has crashed the compiler
+        except (BrokenPipeError, EOFError):  # this very source has crashed or hung the compiler
             self.close()
             return None
         except BaseException:  # a late reply would be taken for the next request's

@@ -18,7 +18,7 @@ from fuzzvm.targets.published import linger_at_exit
 if TYPE_CHECKING:
     from rattler import RepoDataRecord
 
-_VERSION = re.compile(r"(\d+)\.(\d+)(?:\.(\d+))?(t?)")
+_VERSION = re.compile(r"(?:(?:c?python|py)[-@ ]?)?v?(\d+\.\d+(?:\.\d+)?t?)", re.IGNORECASE)
 _COMPLETE = ".fuzzvm-complete"  # written last: a folder without it is an interrupted fetch
 _ADVICE = "to use an interpreter that you have, pass its path: --target /path/to/python"
 
@@ -28,7 +28,10 @@ def folder() -> Path:
 
 
 def is_version(spec: str) -> bool:
-    return _VERSION.fullmatch(spec) is not None
+    """Such as `3.14`, `v3.14.8` or `cpython-3.14t`. `python3.14` too, unless it is a command."""
+    if not _VERSION.fullmatch(spec):
+        return False
+    return spec[0].isdigit() or not (shutil.which(spec) or os.path.isfile(spec))
 
 
 def releases() -> list[str]:
@@ -49,6 +52,7 @@ def provide(spec: str) -> Path:
 
 def fetch(spec: str) -> Path:
     """Install the newest release that matches `spec`, unless it is there already."""
+    spec = _bare(spec)
     if spec in releases():
         return executable(spec)
     if _numbers(spec)[:2] < (3, 11):
@@ -110,11 +114,16 @@ def _lock() -> FileLock:
     return FileLock(folder() / "fetch.lock")
 
 
+def _bare(spec: str) -> str:
+    return _VERSION.sub(r"\1", spec).lower()
+
+
 def _numbers(version: str) -> tuple[int, ...]:
     return tuple(map(int, version.removesuffix("t").split(".")))
 
 
 def _matches(release: str, spec: str) -> bool:
+    spec = _bare(spec)
     wanted = _numbers(spec)
     same_build = release.endswith("t") == spec.endswith("t")
     return same_build and _numbers(release)[: len(wanted)] == wanted

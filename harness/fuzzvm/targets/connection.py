@@ -3,11 +3,16 @@
 import subprocess
 import tempfile
 from contextlib import suppress
+from multiprocessing.connection import wait
 
 from fuzzvm.errors import HarnessError
+from fuzzvm.targets import processes
 from fuzzvm.targets.engines import Engine
 from fuzzvm.targets.interpreter import Target
-from fuzzvm.worker.protocol import Job, Outcome, Reply, receive, send
+from fuzzvm.worker.protocol import Job, Limits, Outcome, Reply, receive, send
+
+_BUSY_MACHINE = 20  # the server's clock stops while a program waits for a core, and ours does not
+_LONGEST_WAIT = 1e6  # that `poll` takes
 
 
 class WorkerDied(HarnessError):
@@ -27,23 +32,44 @@ class Connection:
     def __init__(self, target: Target, engine: Engine) -> None:
         self.cpu_seconds = 0.0
         self._name = engine.name
+        self._path = target.path
+        self._is_up = False
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
-        self._process = subprocess.Popen(
+        self._process = processes.start(
             [target.path, *engine.arguments("serve")],
-            env=engine.environment(target),
+            engine.environment(target),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            start_new_session=True,  # Ctrl-C is for the harness to handle
         )
 
     def run(self, job: Job) -> tuple[Outcome, ...]:
-        assert self._process.stdin is not None and self._process.stdout is not None
+        if not self._is_up:  # an empty job tells a target that hangs from a program that does
+            self._send(Job((), Limits()))
+            self._receive(processes.await_answer(self._path, self._answers_within))
+            self._is_up = True
+        self._send(job)
+        programs = len(job.work) if isinstance(job.work, tuple) else 1
+        seconds = processes.PATIENCE_SECONDS + _BUSY_MACHINE * programs * job.limits.wall_seconds
+        return self._receive(self._answers_within(min(seconds, _LONGEST_WAIT)))
+
+    def _send(self, job: Job) -> None:
+        assert self._process.stdin is not None
         with suppress(BrokenPipeError):
             send(self._process.stdin, job)
+
+    def _answers_within(self, seconds: float) -> bool:
+        assert self._process.stdout is not None
+        return bool(wait([self._process.stdout.fileno()], seconds))
+
+    def _receive(self, has_answered: bool) -> tuple[Outcome, ...]:
+        assert self._process.stdout is not None
+        if not has_answered:
+            processes.kill(self._process)
+            raise WorkerDied(self._name, "it gave no answer, and was killed")
         reply = receive(self._process.stdout)
         if not isinstance(reply, Reply):
-            status = self._process.wait()
+            status = self._end()
             self._log.seek(0)
             lines = self._log.read().decode(errors="replace").strip().splitlines()
             raise WorkerDied(self._name, lines[-1] if lines else f"exit status {status}")
@@ -55,4 +81,9 @@ class Connection:
             assert stream is not None
             with suppress(BrokenPipeError):
                 stream.close()
-        self._process.wait()
+        self._end()
+
+    def _end(self) -> int:
+        processes.has_ended(self._process, processes.NOTICE_SECONDS * self._is_up)
+        processes.kill(self._process)
+        return self._process.returncode

@@ -1,5 +1,6 @@
 """How each engine is switched on. Where there are several ways, `proofs` picks one that works."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,9 +16,10 @@ QUICK = "vm-quick"
 EAGER_JIT = "eager-jit"
 """`jit` with its thresholds lowered, for searching."""
 UNCACHED = "uncached"
-"""`cold`, interrupted before each instruction to clear the type attribute cache."""
+"""`cold`, interrupted before each instruction to empty the type attribute cache."""
 INTERRUPTED = "interrupted"
 """The control for `uncached`: interrupted just the same, but nothing is cleared."""
+VARIANT_OF = {EAGER_JIT: JIT, UNCACHED: COLD, INTERRUPTED: COLD}
 
 _BOOT = Path(__file__).parent.parent / "worker" / "boot.py"
 _JIT_OFF = ("PYTHON_JIT", "0")
@@ -42,6 +44,14 @@ class Engine:
     def arguments(self, role: str) -> tuple[str, ...]:
         """The target's arguments for starting the worker in this role."""
         return str(_BOOT), role, _vm_folder(), self.setup
+
+
+def canonical_name(typed: str) -> str:
+    return typed.strip().lower().replace("_", "-")
+
+
+def canonical_names(typed: Iterable[str]) -> list[str]:
+    return [name for name in map(canonical_name, typed) if name]
 
 
 def is_virtual(name: str) -> bool:
@@ -77,13 +87,18 @@ def eager_jit_ways(target: Target) -> list[Engine]:
     """Ways to have loops compiled within a few dozen rounds."""
     thresholds = {"JUMP_BACKWARD": "12", "SIDE_EXIT": "8", "RESUME": "20"}
     lowered = [(f"PYTHON_JIT_{name}_INITIAL_VALUE", value) for name, value in thresholds.items()]
-    if target.series == (3, 14):
-        return [Engine(EAGER_JIT, (_JIT_ON,), "hasten-loops")]
-    return [Engine(EAGER_JIT, (_JIT_ON, *lowered))]  # 3.13 ignores them, and is eager anyway
+    ways = [Engine(EAGER_JIT, (_JIT_ON, *lowered))]  # 3.13 ignores them, and is eager anyway
+    ways += [Engine(EAGER_JIT, (_JIT_ON,), f"hasten-loops-{bits}") for bits in (4, 3)]
+    return [*ways[1:], ways[0]] if target.series == (3, 14) else ways  # the likeliest first
 
 
-def type_cache_pair(cold: Engine) -> tuple[Engine, Engine]:
-    return cold.with_step(UNCACHED, "clear-type-cache"), cold.with_step(INTERRUPTED, "interrupt")
+def uncached_ways(cold: Engine) -> list[Engine]:
+    """Ways to defeat the type cache, the fastest first. From 3.16 on, `sys` cannot clear it."""
+    return [cold.with_step(UNCACHED, step) for step in ("clear-type-cache", "modify-types")]
+
+
+def control_for(uncached: Engine) -> Engine:
+    return uncached.with_step(INTERRUPTED, "control")
 
 
 def _vm_folder() -> str:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from fuzzvm.targets.engines import Engine
 from fuzzvm.targets.interpreter import Target
+from fuzzvm.targets.processes import forbid_core_dumps
 from fuzzvm.worker.protocol import Ending, Outcome
 
 
@@ -27,6 +28,7 @@ def run_in_foreground(
             env=engine.environment(target),
             pass_fds=[report.fileno()],
         )
+        forbid_core_dumps(process.pid)
         # A terminal sends Ctrl-C to the script as well, and it is the script's to handle.
         interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
         terminate = signal.signal(signal.SIGTERM, lambda number, _: process.send_signal(number))

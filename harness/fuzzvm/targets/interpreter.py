@@ -3,14 +3,13 @@
 import json
 import os
 import shutil
-import subprocess
 import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from fuzzvm.errors import InputError
-from fuzzvm.targets import cache
+from fuzzvm.targets import cache, processes, sanitizers
 
 DEFAULT_TARGET = "3.15"
 """The newest series that the VM supports."""
@@ -19,10 +18,11 @@ _OLDEST = (3, 11)
 
 # Runs on any Python, so that one which is too old can be told so.
 _IDENTIFY = """
-import json, platform, sys
+import sys; sys.path[:] = filter(None, sys.path)
+import json, platform, sysconfig
 print(json.dumps([platform.python_implementation(), sys.version_info[:3],
                   platform.python_version(), sys.version, getattr(sys, "abiflags", ""),
-                  sys.executable]))
+                  sys.executable, sysconfig.get_config_vars("CFLAGS", "PY_CORE_CFLAGS")]))
 """
 
 
@@ -33,13 +33,13 @@ class Target:
     path: Path
     version: tuple[int, int, int]
     release: str
-    """Such as `3.14.2`, `3.14.2t` or `3.16.0a1+`."""
+    """Such as `3.14.2`, `3.14.2t`, `3.13.15+` or `3.16.0a2+dev`."""
     banner: str
     """What `python -VV` says."""
     free_threaded: bool
     debug: bool
     env: tuple[tuple[str, str], ...] = ()
-    """The user's additions to the environment."""
+    """Additions to the environment: the user's, and those that a sanitized build needs."""
 
     @property
     def series(self) -> tuple[int, int]:
@@ -73,19 +73,11 @@ def identify(path: Path, env: Mapping[str, str] | None = None) -> Target:
         if not name or "=" in name or "\0" in name + value:
             raise InputError(f"{name!r} cannot be set to {value!r} in an environment")
     try:
-        answer = subprocess.run(
-            [path, "-c", "import sys; sys.path[:] = filter(None, sys.path)" + _IDENTIFY],
-            env=_environment(env),
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=60,
-        )
+        answer = processes.ask(path, ["-c", _IDENTIFY], _environment(env))
     except OSError as error:
         raise InputError(f"target {path} cannot be run: {error.strerror}") from None
-    except subprocess.TimeoutExpired:
-        raise InputError(f"target {path} is not CPython: it does not answer") from None
     try:
-        name, version, release, banner, flags, executable = json.loads(
+        name, version, release, banner, flags, executable, cflags = json.loads(
             answer.stdout.splitlines()[-1]
         )
     except (IndexError, TypeError, ValueError):
@@ -105,11 +97,12 @@ def identify(path: Path, env: Mapping[str, str] | None = None) -> Target:
         banner=f"Python {banner}",
         free_threaded="t" in flags,
         debug="d" in flags,
-        env=tuple(env.items()),
+        env=tuple((env | sanitizers.for_reproducers(str(cflags), env)).items()),
     )
 
 
 def _environment(additions: Mapping[str, str]) -> dict[str, str]:
     """The harness's environment, less what was meant for the harness's own Python."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
-    return {**inherited, "PYTHONHASHSEED": "0", **additions}
+    env = {**inherited, "PYTHONHASHSEED": "0", **additions}
+    return env | sanitizers.for_running(inherited, additions)

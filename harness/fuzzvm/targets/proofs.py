@@ -1,15 +1,15 @@
 """Finds out which engines a target can run, by proving that each does what its name says."""
 
+import platform
 import re
-import subprocess
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 
 from fuzzvm.errors import HarnessError, InputError
-from fuzzvm.targets import engines
+from fuzzvm.targets import cache, engines, processes
 from fuzzvm.targets.connection import Connection, WorkerDied
-from fuzzvm.targets.engines import COLD, EAGER_JIT, JIT, NATIVE, WARM, Engine
+from fuzzvm.targets.engines import COLD, EAGER_JIT, JIT, NATIVE, UNCACHED, VARIANT_OF, WARM, Engine
 from fuzzvm.targets.interpreter import Target
 from fuzzvm.worker.protocol import Ending, Job, Limits, Outcome, Program
 
@@ -43,6 +43,23 @@ names = [each.opname for each in dis.get_instructions(loop, adaptive=True)]
 observe(any(name.startswith(("BINARY_OP_", "LOAD_GLOBAL_")) for name in names))
 observe(compiled)
 """
+# Changes a class behind the cache's back. `map` makes all its calls within one instruction, and
+# the first lookup only gives the class a version.
+_STALE_LOOKUP = """
+import gc
+from functools import partial
+from operator import call
+
+class Base:
+    value = old = "stale"
+class Derived(Base):
+    pass
+
+look = partial(getattr, Derived, "value")
+change = partial(gc.get_referents(Base.__dict__)[0].update, value="fresh")
+observe(list(map(call, [look, look, change, look]))[-1] == "stale")
+observe(Derived.value == "fresh")
+"""
 _CRASH = Program("import os; os.abort()", 0)
 _SUM = Program("observe(sum([n * n for n in range(4)]))", 0)
 _LIMITS = Limits(seconds=60)
@@ -61,7 +78,7 @@ class Abilities:
     engines: Mapping[str, Engine]
     """With the variants that only the harness uses."""
     missing: Mapping[str, str]
-    """Why each of the others is left out."""
+    """Why each of the others is left out, `eager-jit` and `uncached` included."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -72,15 +89,22 @@ class Abilities:
         """The wanted engines that can run here, in order. `left_out` has the rest."""
         if wanted is None:
             return self.names
-        wanted = set(wanted)
-        known = [*self.names, *self.missing]
+        wanted = set(engines.canonical_names(wanted))
+        known = [*self.names, *self.left_out(None)]
         if unknown := wanted.difference(known):
             raise InputError(f"there is no engine {min(unknown)!r}; choose from {', '.join(known)}")
         return tuple(name for name in self.names if name in wanted)
 
     def left_out(self, wanted: Iterable[str] | None) -> dict[str, str]:
-        names = set(self.missing if wanted is None else wanted)
+        """Why each wanted engine cannot run. Variants are in `missing_variants`."""
+        names = set(self.missing if wanted is None else engines.canonical_names(wanted))
+        names -= VARIANT_OF.keys()
         return {name: reason for name, reason in self.missing.items() if name in names}
+
+    def missing_variants(self, chosen: Iterable[str]) -> dict[str, str]:
+        """What the harness has to do without, though these engines run."""
+        bases = set(chosen)
+        return {name: why for name, why in self.missing.items() if VARIANT_OF.get(name) in bases}
 
     def to_compare(self, wanted: Iterable[str] | None) -> tuple[str, ...]:
         """Like `choose`, but there must be something to compare."""
@@ -115,14 +139,23 @@ def prove(target: Target, wanted: Iterable[str] | None = None) -> Abilities:
     if WARM in proved and target.series >= (3, 13):
         attempt([engines.jit()], expect(True, True, STOCK_WARMUP))
     else:
-        missing[JIT] = "this build has no JIT"
+        missing[JIT] = _no_jit(target)
     if JIT in proved:
         attempt(engines.eager_jit_ways(target), expect(True, True, SHORT_WARMUP))
-        missing.pop(EAGER_JIT, None)
+    if EAGER_JIT not in proved:
+        missing[EAGER_JIT] = missing.get(JIT) or (
+            "neither a variable nor a write to a loop's counter lowers the JIT's thresholds, "
+            "so a search is about 20 times slower"
+        )
     if COLD in proved:
-        proved.update({each.name: each for each in engines.type_cache_pair(proved[COLD])})
+        attempt(engines.uncached_ways(proved[COLD]), lambda way: _uncached_flaw(target, way))
+    if UNCACHED in proved:
+        proved[engines.INTERRUPTED] = engines.control_for(proved[UNCACHED])
+    else:
+        why = missing.get(UNCACHED, "it needs cold")
+        missing[UNCACHED] = f"a stale type cache cannot be ruled out, as {why}"
 
-    if wanted is None or not set(wanted) <= set(NATIVE):
+    if wanted is None or not set(engines.canonical_names(wanted)) <= set(NATIVE):
         for tier, refusal in _ask_vm(target).items():
             engine = engines.virtual(tier)
             if refusal:
@@ -158,26 +191,37 @@ def _native_flaw(
         )
     specialized, compiled = (seen == "True" for seen in outcome.observations)
     if compiled != compiles:
-        return "this build has no JIT" if compiles else "the JIT cannot be switched off"
+        return _no_jit(target) if compiles else "the JIT cannot be switched off"
     if specialized != specializes:
         return "this build does not specialize" if specializes else "it specializes all the same"
     return None
 
 
+def _no_jit(target: Target) -> str:
+    is_fetched = target.path.is_relative_to(cache.folder())
+    if is_fetched and target.series >= (3, 13) and platform.machine() != "x86_64":
+        return "this build has no JIT: conda-forge builds it only for x86-64"
+    return "this build has no JIT"
+
+
+def _uncached_flaw(target: Target, engine: Engine) -> str | None:
+    try:
+        outcome = _trial(target, engine, Program(_STALE_LOOKUP, 0))
+    except WorkerDied as death:
+        return f"it cannot be set up on this build ({death.cause})"
+    if outcome.observations[:1] != ("True",):
+        return "no stale entry can be planted to prove it"
+    return None if outcome.observations[1:] == ("True",) else "nothing empties that cache"
+
+
 def _ask_vm(target: Target) -> dict[str, str]:
     """The VM's tiers, each with its reason for refusing this target, or with an empty string."""
     host = engines.warm()
-    answer = subprocess.run(
-        [target.path, *host.arguments("describe-vm")],
-        env=host.environment(target),
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-    )
-    if answer.returncode:
-        cause = answer.stderr.strip().rpartition("\n")[2] or f"exit status {answer.returncode}"
-        return {"plain": f"the VM does not load ({cause})"}
-    return dict(re.findall(r"^tier\t(.*)\t(.*)$", answer.stdout, re.MULTILINE))
+    answer = processes.ask(target.path, host.arguments("describe-vm"), host.environment(target))
+    if status := answer.returncode:
+        cause = answer.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        return {"plain": f"the VM does not load ({cause or f'exit status {status}'})"}
+    return dict(re.findall(r"^tier\t(.*)\t(.*)$", answer.stdout.decode(), re.MULTILINE))
 
 
 def _vm_flaw(target: Target, engine: Engine) -> str | None:

@@ -23,7 +23,6 @@ globals()["__builtins__"] = dict(vars(builtins))
 
 _WORKER_FOLDER = os.path.dirname(__file__)
 _NEVER = b"\xff\xff"  # a backoff counter that does not trigger, from 3.13 on
-_SOON = (16 << 4 | 4).to_bytes(2, sys.byteorder)  # 16 rounds, above 3.14's four backoff bits
 # 3.11's `short co_warmup` follows the object header, three pointers and `int co_flags`.
 _WARMUP_OFFSET = object.__basicsize__ + 4 * tuple.__itemsize__ + 4
 _FRESH_WARMUP = -8
@@ -71,11 +70,15 @@ def freeze_warmup() -> None:
     _apply_to_new_code(freeze)
 
 
-def hasten_loops() -> None:
-    """Have the JIT compile new code's loops after a few rounds (3.14 has no setting for it)."""
+def hasten_loops(backoff_bits: int) -> None:
+    """Have the JIT compile new code's loops after 16 rounds.
+
+    A counter holds the rounds to go above its backoff, which has 4 bits up to 3.14, and then 3.
+    """
     import opcode
 
     write = _writer()
+    soon = (16 << backoff_bits | 4).to_bytes(2, sys.byteorder)
     jump = opcode.opmap["JUMP_BACKWARD"]
 
     def hasten(code: CodeType) -> None:
@@ -83,7 +86,7 @@ def hasten_loops() -> None:
         unit = -1
         while (unit := opcodes.find(jump, unit + 1)) >= 0:
             if current[unit] == jump:  # has not run yet
-                write(code, CodeType.__basicsize__ + 2 * unit + 2, _SOON)
+                write(code, CodeType.__basicsize__ + 2 * unit + 2, soon)
 
     _apply_to_new_code(hasten)
 

@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 _STEPS: "dict[str, Callable[[], None]]" = {
     "freeze-counters": adaptive.freeze_counters,
     "freeze-warmup": adaptive.freeze_warmup,
-    "hasten-loops": adaptive.hasten_loops,
+    "hasten-loops-3": lambda: adaptive.hasten_loops(backoff_bits=3),
+    "hasten-loops-4": lambda: adaptive.hasten_loops(backoff_bits=4),
     "monitor": instrument.monitor_instructions,
 }
 
@@ -191,9 +192,9 @@ def create(setup: str, vm_folder: str) -> Engine:
         if step in _STEPS:
             _STEPS[step]()
     if "clear-type-cache" in steps:
-        return Interrupted(instrument.type_cache_clearer())
-    if "interrupt" in steps:
-        return Interrupted(sys.getrecursionlimit)  # as harmless a C call as any
+        return Interrupted(instrument.type_cache_clearer(control="control" in steps))
+    if "modify-types" in steps:
+        return Interrupted(instrument.type_modifier(control="control" in steps))
     return Cold() if "verify-cold" in steps else Engine(jit=jit)
 
 

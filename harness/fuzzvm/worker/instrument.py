@@ -25,9 +25,36 @@ def monitor_instructions() -> None:
     monitoring.set_events(_COLD_TOOL, monitoring.events.INSTRUCTION)
 
 
-def type_cache_clearer() -> "Callable[[], object]":
-    clear: Callable[[], object] = vars(sys).get("_clear_internal_caches", sys._clear_type_cache)
-    return clear
+def type_cache_clearer(*, control: bool) -> "Callable[[], object]":
+    """Return a function that clears the interpreter's type cache. The control's does nothing."""
+    clear: Callable[[], object] = vars(sys).get("_clear_internal_caches") or sys._clear_type_cache
+    return sys.getrecursionlimit if control else clear  # as harmless a C call as any
+
+
+def type_modifier(*, control: bool) -> "Callable[[], object]":
+    """Return a function that declares every class made from now on to be modified.
+
+    That voids what any kind of type cache holds for the class and its subclasses. The control's
+    function visits the same classes, but makes a call that changes nothing.
+    """
+    import ctypes
+
+    api = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)
+    modified = api(("PyType_GetFlags" if control else "PyType_Modified", ctypes.pythonapi))
+    subclasses, address = type.__subclasses__, id  # a program may replace builtins
+    old, pending = {}, [object]
+    while pending:
+        base = pending.pop()
+        old[address(base)] = base
+        pending += [each for each in subclasses(base) if address(each) not in old]
+
+    def modify() -> None:
+        for base in old.values():
+            for each in subclasses(base):
+                if address(each) not in old:
+                    modified(address(each))
+
+    return modify
 
 
 def before_lookups(action: "Callable[[], object]") -> "Callable[[], object]":

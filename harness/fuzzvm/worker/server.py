@@ -34,7 +34,8 @@ def serve(engine: Engine, preloaded: frozenset[str]) -> None:
     pipes = os.dup(0), os.dup(1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if sys.platform != "linux":  # there it takes more: see `targets.processes`
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     signal.signal(signal.SIGINT, signal.default_int_handler)  # even if the harness ignores it
     server = _Server(engine, preloaded, pipes)
     engine.rehearse()

@@ -1,0 +1,92 @@
+"""Starts a target's processes, and sees to it that none hangs unnoticed or is left behind."""
+
+import os
+import resource
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from fuzzvm.errors import InputError
+
+NOTICE_SECONDS = 5.0
+PATIENCE_SECONDS = 60.0
+"""For a target to start: a sanitized debug build on a busy machine can take a good part of it."""
+
+
+def start(
+    command: Sequence[Any], env: Mapping[str, str], **streams: Any
+) -> subprocess.Popen[bytes]:
+    """In a session of its own, so that Ctrl-C is for the harness and `kill` finds its children."""
+    process = subprocess.Popen(command, env=env, start_new_session=True, **streams)
+    forbid_core_dumps(process.pid)
+    return process
+
+
+def forbid_core_dumps(pid: int) -> None:
+    """Linux pipes a core to its handler whatever the limit is, unless that is exactly 1 (core(5)).
+
+    The limit and the filter both pass to children, and across `exec`.
+    """
+    if sys.platform == "linux":
+        try:
+            resource.prlimit(pid, resource.RLIMIT_CORE, (1, 1))
+        except OSError:  # `ulimit -c 0` cannot be undone, but a dump can be left without memory
+            with suppress(OSError):
+                Path(f"/proc/{pid}/coredump_filter").write_text("0")
+
+
+def kill(process: subprocess.Popen[bytes]) -> None:
+    """End a process from `start` with its group, and with children that have left the group."""
+    if process.returncode is None:
+        with suppress(psutil.Error):
+            for child in psutil.Process(process.pid).children(recursive=True):
+                with suppress(psutil.Error):
+                    child.kill()
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+def has_ended(process: subprocess.Popen[bytes], seconds: float) -> bool:
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(seconds)
+    return process.returncode is not None
+
+
+def await_answer(path: Path, answers_within: Callable[[float], object]) -> bool:
+    """Wait for what a healthy target does at once. Tell the user early if it does not."""
+    if answers_within(NOTICE_SECONDS):
+        return True
+    _say_once(f"{path} is slow to answer: waiting up to {PATIENCE_SECONDS:g} s")
+    return bool(answers_within(PATIENCE_SECONDS - NOTICE_SECONDS))
+
+
+def ask(
+    path: Path, arguments: Sequence[str], env: Mapping[str, str], question: bytes = b""
+) -> subprocess.CompletedProcess[bytes]:
+    """Run a target briefly. Its streams are files, as a child could hold a pipe open for ever."""
+    scratch = tempfile.TemporaryFile
+    with scratch() as stdin, scratch() as stdout, scratch() as stderr:
+        os.pwrite(stdin.fileno(), question, 0)
+        process = start([path, *arguments], env, stdin=stdin, stdout=stdout, stderr=stderr)
+        try:
+            if not await_answer(path, lambda seconds: has_ended(process, seconds)):
+                raise InputError(f"target {path} gave no answer in {PATIENCE_SECONDS:g} s")
+        finally:
+            kill(process)
+        stdout.seek(0)
+        stderr.seek(0)
+        return subprocess.CompletedProcess(path, process.returncode, stdout.read(), stderr.read())
+
+
+@cache
+def _say_once(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
