@@ -6,7 +6,7 @@ The names in `__all__` and `fuzzvm.strategies` are public. Every other module is
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from fuzzvm.errors import HarnessError, InputError
+from fuzzvm.errors import HarnessError, InputError, require_posix
 
 if TYPE_CHECKING:
     from fuzzvm import strategies as strategies
@@ -25,4 +25,5 @@ if not TYPE_CHECKING:
             return import_module("fuzzvm.strategies")
         if name not in _HOMES:
             raise AttributeError(f"module 'fuzzvm' has no attribute {name!r}")
+        require_posix()
         return getattr(import_module(_HOMES[name]), name)

@@ -1,5 +1,7 @@
 """The two ways in which a command can fail without a verdict."""
 
+import sys
+
 
 class InputError(Exception):
     """The user asked for something that cannot be done. The message is one line."""
@@ -7,3 +9,8 @@ class InputError(Exception):
 
 class HarnessError(Exception):
     """fuzzvm itself failed, so its silence about a program means nothing."""
+
+
+def require_posix() -> None:
+    if sys.platform == "win32":
+        raise InputError("Windows is not supported, as targets run in forks: use WSL")

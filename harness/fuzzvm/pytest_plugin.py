@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from fuzzvm.errors import require_posix
+
 _TABLE = re.compile(rb"^#\W*\[tool\.fuzzvm\]", re.MULTILINE)
 _KEY = re.compile(rb"^#\W*(?:affected|cause)\b", re.MULTILINE)
 
@@ -28,6 +30,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.File | None:
     if not _is_entry(file_path):
         return None
+    require_posix()
     from fuzzvm.corpus.collection import CorpusFile
 
     return CorpusFile.from_parent(parent, path=file_path)

@@ -30,7 +30,6 @@ from fuzzvm.campaign.folder import Waiting
 from fuzzvm.campaign.history import History
 from fuzzvm.campaign.lanes import _Lane
 from fuzzvm.campaign.numbers import Numbers
-from fuzzvm.campaign.records import lineage
 from fuzzvm.causes import Suspect
 from fuzzvm.cli.program import program
 from fuzzvm.compare import Blame
@@ -278,11 +277,6 @@ def test_a_finding_is_new_once_on_each_target(fuzz, tmp_path):
     assert (finding.hits, finding.known, finding.variants) == (3, False, 1)
 
 
-def test_the_development_builds_of_a_series_are_one_target():
-    releases = "3.16.0a1+", "3.16.0b2+", "3.16.0a1+t", "3.16.0", "3.16.1"
-    assert [*map(lineage, releases)] == ["3.16+", "3.16+", "3.16+t", "3.16.0", "3.16.1"]
-
-
 def test_nights_of_shards_share_no_program_and_count_nothing_twice(fuzz, tmp_path):
     merged = tmp_path / "merged"
     leave_waiting(merged, *(STALE.format(n + 1) for n in range(2)))
@@ -342,8 +336,8 @@ def test_merging_keeps_the_id_and_every_reproducer(cli, tmp_path):
 @pytest.mark.parametrize("change", [{"expected": 5}, {"signature": None}, {"tags": [1]}])
 def test_a_value_of_the_wrong_type_is_damage(tmp_path, change):
     write_old_folder(tmp_path, **change)
-    with pytest.raises(InputError, match=r"finding\.json is damaged"):
-        read_campaign(tmp_path)
+    [damage] = read_campaign(tmp_path).damage
+    assert "finding.json is damaged" in str(damage)
 
 
 @pytest.mark.parametrize("change", [{"signature": None}, {"source": 5}, {"index": []}])
@@ -352,8 +346,8 @@ def test_so_is_one_in_a_waiting_suspect(tmp_path, change):
     record = json.loads((tmp_path / "waiting.json").read_text())
     record["suspects"][0]["suspect"].update(change)
     (tmp_path / "waiting.json").write_text(json.dumps(record))
-    with pytest.raises(InputError, match=r"waiting\.json is damaged"):
-        read_campaign(tmp_path)
+    [damage] = read_campaign(tmp_path).damage
+    assert "waiting.json is damaged" in str(damage)
 
 
 @pytest.mark.parametrize(
@@ -404,14 +398,44 @@ def test_a_second_campaign_on_one_folder_is_refused(cli, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["campaign.json", "waiting.json", "runs/a.json", "guide.json"])
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [('{"format": 99}', "has format 99"), ("{", "damaged"), ('{"format": 1}', "damaged")],
-)
-def test_a_folder_that_cannot_be_read_is_refused_and_left_alone(
-    fuzz, write, tmp_path, name, content, message
-):
-    state = write(content, name)
-    with pytest.raises(InputError, match=message):
+def test_a_folder_in_a_newer_format_is_refused_and_left_alone(fuzz, write, tmp_path, name):
+    state = write('{"format": 99}', name)
+    with pytest.raises(InputError, match="has format 99"):
         fuzz(tmp_path)
-    assert contents(tmp_path) == {state: content.encode()}
+    assert contents(tmp_path) == {state: b'{"format": 99}'}
+
+
+@pytest.fixture
+def whole(fuzz, tmp_path):
+    """A folder with a file of every kind."""
+    folder = tmp_path / "whole"
+    leave_waiting(folder, STALE.format(1))
+    fuzz(folder, guided=True)
+    leave_waiting(folder, "pass", release="3.13.16")
+    return folder
+
+
+def test_damaged_files_are_set_aside_and_the_rest_goes_on(whole, fuzz, cli, tmp_path):
+    paths = [path.relative_to(whole) for path in whole.glob("**/*.json")]
+    assert {"campaign", "waiting", "guide", "finding"} < {path.stem for path in paths}
+    for number, path in enumerate(paths):
+        folder, out = shutil.copytree(whole, tmp_path / f"{number}"), tmp_path / f"out-{number}"
+        torn = (b"", b'{"format": 1}', (folder / path).read_bytes()[:40])[number % 3]
+        (folder / path).write_bytes(torn)
+        before, notes = contents(folder), []
+        merged = merge_campaigns([folder, whole], out, notes.append)
+        assert contents(folder) == before
+        assert (ours(out), merged.programs, len(merged.waiting)) == (ours(whole), 1, 1)
+
+        with Store(folder, notes.append) as store:
+            assert store.seed == 1
+        assert [f"{folder / path} is damaged" in each for each in notes] == [True, True]
+        assert set(before.values()) <= set(contents(folder).values())
+        for each in (folder, out):
+            assert [kept.read_bytes() for kept in each.glob(f"damaged/*/{path}")] == [torn]
+            assert read_campaign(each).damage == ()
+
+    (whole / "guide.json").write_text("{")
+    ran = cli(*FUZZ, *NATIVE, "--no-minimize", "--no-corpus", "--count", "1", "--out", whole)
+    assert ran.records[-1]["programs"] == 1
+    assert "guide.json is damaged: it is not a JSON object; set aside as" in ran.err

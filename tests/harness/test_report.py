@@ -12,7 +12,7 @@ from click.testing import CliRunner
 from markdown_it import MarkdownIt
 
 from fuzzvm.campaign import Store, read_campaign
-from fuzzvm.cli import fuzzvm
+from fuzzvm.cli.commands import fuzzvm
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.corpus import entries
 from fuzzvm.inputs.known import signatures_on
@@ -151,6 +151,25 @@ def test_wrong_behaviour_comes_before_deopts_and_new_before_known(tmp_path):
     assert strict.outcomes("deopts") == [("b-deopt", "failure"), ("x-known-deopt", "skipped")]
 
 
+def test_junit_has_only_the_attributes_that_jenkins_accepts(campaign):
+    """Its xUnit plugin refuses a whole file that departs from the junit-10 schema."""
+    store(campaign, "new")
+    store(campaign, "old", known=True)
+    edit_run(campaign, ending="failed", error="the disk is full")
+    used = {}
+    for element in Report(campaign).junit.iter():
+        used.setdefault(element.tag, set()).update(element.attrib)
+    assert used == {
+        "testsuites": {"name", "tests", "failures", "errors"},
+        "testsuite": {"name", "tests", "failures", "errors", "skipped", "time"},
+        "testcase": {"name", "classname", "time"},
+        "failure": {"type", "message"},
+        "error": {"message"},
+        "skipped": {"message"},
+        "system-out": set(),
+    }
+
+
 def test_a_corpus_overrules_the_stored_labels_both_ways(tmp_path, write):
     store(tmp_path, "added")
     store(tmp_path, "removed", known=True)
@@ -262,7 +281,7 @@ def test_damaged_findings_are_named_and_the_others_still_shown(tmp_path):
 
 @pytest.mark.parametrize(
     ("settings", "message"),
-    [(None, "no such folder"), ("[", "is damaged"), ('{"format": 99}', "upgrade")],
+    [(None, "no such folder"), ('{"format": 99}', "upgrade")],
 )
 def test_what_is_no_campaign_is_refused(tmp_path, write, settings, message):
     if settings:

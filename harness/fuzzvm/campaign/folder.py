@@ -5,6 +5,7 @@ runs/<id>.json              what one run searched, its totals and its history
 waiting.json                suspects that have yet to be confirmed or rejected
 guide.json                  what guidance has learned
 failed/<seed>-<n>.py        suspects that fuzzvm itself failed on
+damaged/<digest>/           files that could not be read, as they were
 findings/<id>/finding.json
 findings/<id>/repro.py      standalone
 findings/<id>/report.md
@@ -17,9 +18,10 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from fuzzvm.campaign import history
-from fuzzvm.campaign.files import reading
+from fuzzvm.campaign.files import Damage, reading
 from fuzzvm.campaign.guide import Coverage, State
 from fuzzvm.campaign.numbers import Numbers, Shard
 from fuzzvm.campaign.records import FINDING_FORMAT, RUN_FORMAT, Ending, Point, Run, StoredFinding
@@ -30,6 +32,8 @@ from fuzzvm.errors import InputError
 CAMPAIGN_FORMAT = 2
 WAITING_FORMAT = 1
 GUIDE_FORMAT = 1
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,8 @@ class Snapshot:
     shard: Shard = field(default_factory=Shard)
     waiting_numbers: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
     """By seed. Format 1 kept no more of a waiting suspect than its number."""
+    damage: tuple[Damage, ...] = ()
+    """The files that have been left out."""
 
     @property
     def targets(self) -> tuple[str, ...]:
@@ -89,33 +95,46 @@ def searched(runs: Iterable[Run], seed: int) -> Numbers:
     return Numbers.of(each for run in runs if run.seed == seed for each in run.searched.ranges)
 
 
-def read_campaign(folder: Path, on_damage: Callable[[str], None] | None = None) -> Snapshot:
-    """With `on_damage`, a finding that cannot be read is reported to it and left out."""
+def read_campaign(folder: Path) -> Snapshot:
+    """Damaged files are left out and listed. A file in a newer format is refused."""
     if not (folder / "campaign.json").exists() and not (folder / "findings").is_dir():
         reason = "it has no campaign.json" if folder.is_dir() else "there is no such folder"
         raise InputError(f"{folder} is not a campaign: {reason}")
-    snapshot, old_counts = _read_settings(folder)
+    damage: list[Damage] = []
+    settings = intact(_read_settings, [folder], damage)
     # The reverse of the order in which they are saved, so that nothing falls between two files.
-    runs = {run.id: run for run in map(_read_run, sorted(folder.glob("runs/*.json")))}
-    waiting = _read_waiting(folder / "waiting.json")
-    findings = []
-    for each in sorted(folder.glob("findings/*/")):
-        try:
-            finding = read_finding(each)
-            if finding.id != each.name:
-                raise InputError(f"{each} has been renamed: it must be called {finding.id}")
-            findings.append(finding)
-        except InputError as error:
-            if on_damage is None:
-                raise
-            on_damage(str(error))
+    runs = {run.id: run for run in intact(_read_run, folder.glob("runs/*.json"), damage)}
+    waiting = sum(intact(_read_waiting, [folder / "waiting.json"], damage), ())
+    findings = intact(_read_in_place, folder.glob("findings/*/"), damage)
+    snapshot, old_counts = settings[0] if settings else (Snapshot(folder), {})
+    if not settings and (last := max(runs.values(), key=lambda run: run.started, default=None)):
+        snapshot = replace(snapshot, seed=last.seed, shard=last.shard)
     findings, old_runs = _upgraded(findings, old_counts)
     return replace(
         snapshot,
         findings=tuple(sorted(findings, key=lambda finding: finding.found.date)),
         runs=tuple(sorted((old_runs | runs).values(), key=lambda run: (run.started, run.id))),
         waiting=waiting,
+        damage=tuple(damage),
     )
+
+
+def intact(read: Callable[[Path], _T], paths: Iterable[Path], damage: list[Damage]) -> list[_T]:
+    """What `read` makes of each path. The paths that it finds damaged are added to `damage`."""
+    found = []
+    for path in sorted(paths):
+        try:
+            found.append(read(path))
+        except Damage as error:
+            damage.append(error)
+    return found
+
+
+def _read_in_place(folder: Path) -> StoredFinding:
+    finding = read_finding(folder)
+    if finding.id != folder.name:
+        raise Damage(folder / "finding.json", f"its folder must be called {finding.id}")
+    return finding
 
 
 def read_finding(folder: Path) -> StoredFinding:

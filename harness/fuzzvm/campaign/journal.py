@@ -12,11 +12,12 @@ from fuzzvm.campaign.guide.coverage import KINDS
 from fuzzvm.campaign.history import History
 from fuzzvm.campaign.lanes import resident_bytes
 from fuzzvm.campaign.numbers import Shard
-from fuzzvm.campaign.records import Ending, Point, Run, Sighting, StoredFinding, lineage, now
+from fuzzvm.campaign.records import Ending, Point, Run, Sighting, StoredFinding, now
 from fuzzvm.campaign.search import Plan
 from fuzzvm.campaign.store import Store
 from fuzzvm.campaign.tally import Tally
 from fuzzvm.causes import Finding, Suspect
+from fuzzvm.inputs.header import lineage
 
 VARIANTS = 3
 

@@ -1,21 +1,26 @@
 """Joins campaign folders. What they have in common counts once, so merging twice does no harm."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fuzzvm.campaign.folder import Snapshot, Waiting, read_campaign, read_guide, searched
+from fuzzvm.campaign.files import Damage
+from fuzzvm.campaign.folder import Snapshot, Waiting, intact, read_campaign, read_guide, searched
 from fuzzvm.campaign.guide import merge_states
 from fuzzvm.campaign.numbers import Shard
-from fuzzvm.campaign.records import Run, Sighting, StoredFinding, lineage
+from fuzzvm.campaign.records import Run, Sighting, StoredFinding
 from fuzzvm.campaign.store import MAX_ALIASES, Store
+from fuzzvm.inputs.header import lineage
 
 
-def merge_campaigns(folders: Sequence[Path], out: Path) -> Snapshot:
+def merge_campaigns(
+    folders: Sequence[Path], out: Path, note: Callable[[str], None] = lambda _: None
+) -> Snapshot:
     """Add `folders` to what `out` holds, if anything. No other folder is changed."""
     sources = [read_campaign(folder) for folder in folders]
-    with Store(out) as store:
-        own = read_campaign(out)
+    with Store(out, note) as store:
+        own = replace(read_campaign(out), seed=store.seed, damage=tuple(store.damage))
+        sources = [each for each in sources if not each.folder.samefile(out)]
         _merge_guides(store, [each for each in sources if _has_news(each, store)])
         found = [(finding, source) for source in sources for finding in source.findings]
         for finding, source in sorted(found, key=lambda each: (each[0].found.date, each[0].id)):
@@ -24,8 +29,11 @@ def merge_campaigns(folders: Sequence[Path], out: Path) -> Snapshot:
             for run in source.runs:
                 if _is_news(run, store):
                     store.put_run(run)
-            for path in source.folder.glob("failed/*.py"):
-                store.set_aside(path.stem, path.read_bytes())
+            for damage in source.damage:
+                store.keep_damaged(damage, source.folder)
+            for path in (*source.folder.glob("failed/*.py"), *source.folder.glob("damaged/**/*")):
+                if path.is_file():
+                    store.put_file(out / path.relative_to(source.folder), path.read_bytes())
 
         everything = [own, *sources]
         store.waiting = _still_waiting(everything)
@@ -50,7 +58,11 @@ def _last_start(snapshot: Snapshot) -> str:
 
 
 def _merge_guides(store: Store, sources: Sequence[Snapshot]) -> None:
-    if states := [state for source in sources if (state := read_guide(source.folder))]:
+    damage: list[Damage] = []
+    found = intact(read_guide, [source.folder for source in sources], damage)
+    for each in damage:
+        store.keep_damaged(each, each.path.parent)
+    if states := [state for state in found if state]:
         own = read_guide(store.folder)
         store.save_guide(merge_states([own, *states] if own else states))
 
@@ -87,6 +99,7 @@ def _earliest(sightings: Sequence[Sighting]) -> tuple[Sighting, ...]:
 
 def _still_waiting(folders: Sequence[Snapshot]) -> tuple[Waiting, ...]:
     """A folder that has seen as much of a suspect's run, and lacks the suspect, has settled it."""
+    folders = [f for f in folders if all(d.path.name != "waiting.json" for d in f.damage)]
     progress = [{run.id: run.elapsed for run in folder.runs} for folder in folders]
     keys = [{each.key for each in folder.waiting} for folder in folders]
     kept: dict[object, Waiting] = {}

@@ -10,6 +10,7 @@ from typing import Any, Self
 from fuzzvm.campaign.guide import Coverage
 from fuzzvm.campaign.numbers import Numbers, Shard
 from fuzzvm.compare.deopts import Totals
+from fuzzvm.inputs.header import lineage
 
 FINDING_FORMAT = 1
 RUN_FORMAT = 1
@@ -19,11 +20,6 @@ _SCALARS: dict[object, Any] = {str: str, int: int, bool: bool, float: (int, floa
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")
-
-
-def lineage(release: str) -> str:
-    """What counts as one target: a release, or all development builds of a series."""
-    return re.sub(r"^(\d+\.\d+)\..*\+", r"\1+", release)
 
 
 @dataclass(frozen=True)

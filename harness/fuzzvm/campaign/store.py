@@ -2,21 +2,23 @@
 
 import hashlib
 import shutil
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
-from fuzzvm.campaign.files import dumps, write, write_atomically
+from fuzzvm.campaign.files import Damage, dumps, write, write_atomically
 from fuzzvm.campaign.folder import (
     CAMPAIGN_FORMAT,
     GUIDE_FORMAT,
     WAITING_FORMAT,
     Waiting,
+    intact,
     read_campaign,
     read_finding,
+    read_guide,
     searched,
 )
 from fuzzvm.campaign.guide import State
@@ -36,8 +38,11 @@ MAX_ALIASES = 1000
 class Store:
     """One process's hold on a folder. New findings are written at once, and the rest by `save`."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, note: Callable[[str], None] = lambda _: None) -> None:
+        """`note` is told of each damaged file that is set aside."""
         self.folder = folder
+        self.damage: list[Damage] = []
+        self._note = note
         self.findings: dict[str, StoredFinding] = {}
         """By signature."""
         self.runs: dict[str, Run] = {}
@@ -131,7 +136,7 @@ class Store:
         number = len(variants) + 1
         while (path := folder / "variants" / f"{number}.py").exists():
             number += 1
-        self._replace(path, text)
+        self.put_file(path, text)
         self.update(signature, variants=len(variants) + 1)
         return path
 
@@ -168,21 +173,33 @@ class Store:
     def set_aside(self, name: str, source: bytes) -> Path:
         """Keep a program that fuzzvm fails on, where no later run will take it up."""
         path = self.folder / "failed" / f"{name}.py"
-        self._replace(path, source)
+        self.put_file(path, source)
         return path
+
+    def keep_damaged(self, damage: Damage, home: Path) -> Path:
+        """Copy a damaged file of the campaign in `home`, or its whole finding. Return which."""
+        root = damage.path.parent if damage.path.name == "finding.json" else damage.path
+        files = {path: path.read_bytes() for path in (root, *root.rglob("*")) if path.is_file()}
+        digest = hashlib.sha256(b"".join(sorted(files.values()))).hexdigest()[:10]
+        place = self.folder / "damaged" / digest
+        for path, content in files.items():
+            self.put_file(place / path.relative_to(home), content)
+        self.damage.append(damage)
+        self._note(f"{damage}; set aside as {place / root.relative_to(home)}")
+        return root
 
     def save(self) -> None:
         """Programs are marked as searched only once all that came of them is on disk."""
         for signature in sorted(self._unsaved_findings):
             finding = self.findings[signature]
-            self._replace(self._folder_of(finding) / "finding.json", dumps(finding.as_json()))
+            self.put_file(self._folder_of(finding) / "finding.json", dumps(finding.as_json()))
             self._unsaved_findings.remove(signature)
         if self.waiting != self._saved_waiting:
-            self._replace(self.folder / "waiting.json", _waiting_json(self.waiting))
+            self.put_file(self.folder / "waiting.json", _waiting_json(self.waiting))
             self._saved_waiting = self.waiting
         for name in sorted(self._unsaved_runs):
             content = dumps(self.runs[name].as_json(), indent=None)
-            self._replace(self.folder / "runs" / f"{name}.json", content)
+            self.put_file(self.folder / "runs" / f"{name}.json", content)
             self._unsaved_runs.remove(name)
         seeds = sorted({run.seed for run in self.runs.values()})
         settings = {
@@ -192,14 +209,19 @@ class Store:
             "searched": {seed: self.searched(seed) for seed in seeds},
             "waiting": {seed: each for seed, each in sorted(self.waiting_numbers.items()) if each},
         }
-        self._replace(self.folder / "campaign.json", dumps(settings))
+        self.put_file(self.folder / "campaign.json", dumps(settings))
 
     def save_guide(self, state: State) -> None:
         content = dumps({"format": GUIDE_FORMAT, "state": state.as_json()}, indent=None)
-        self._replace(self.folder / "guide.json", content)
+        self.put_file(self.folder / "guide.json", content)
 
     def _load(self) -> None:
         found = read_campaign(self.folder)
+        damage = list(found.damage)
+        intact(read_guide, [self.folder], damage)
+        for each in damage:
+            original = self.keep_damaged(each, self.folder)
+            shutil.rmtree(original) if original.is_dir() else original.unlink()
         self.findings = {finding.signature: finding for finding in found.findings}
         self.runs = {run.id: run for run in found.runs}
         self.waiting = self._saved_waiting = found.waiting
@@ -213,7 +235,7 @@ class Store:
     def _folder_of(self, finding: StoredFinding) -> Path:
         return self.folder / "findings" / finding.id
 
-    def _replace(self, path: Path, content: bytes) -> None:
+    def put_file(self, path: Path, content: bytes) -> None:
         try:
             write_atomically(path, content, self.folder / ".draft")
         except OSError as error:

@@ -1,77 +1,16 @@
 """The `fuzzvm` command. One module per subcommand."""
 
-import os
 import sys
-import traceback
 
-import click
-
-from fuzzvm.cli import (
-    bisect,
-    check,
-    compare,
-    corpus,
-    explain,
-    fuzz,
-    merge,
-    minimize,
-    program,
-    report,
-    run,
-    targets,
-)
-from fuzzvm.cli.common import Status, complain
-from fuzzvm.errors import HarnessError, InputError
-
-
-@click.group(
-    commands=[
-        fuzz.fuzz,
-        check.check,
-        minimize.minimize,
-        bisect.bisect,
-        explain.explain,
-        compare.compare,
-        run.run,
-        report.report,
-        merge.merge,
-        program.program,
-        corpus.corpus,
-        targets.targets,
-    ],
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-@click.version_option(package_name="fuzzvm")
-def fuzzvm() -> None:
-    """Find programs that CPython runs differently once it has specialized or JIT-compiled them.
-
-    Exit status: 0 no divergence, 1 divergence, 2 bad usage or input, 3 inconclusive, 4 fuzzvm
-    itself failed.
-    """
+from fuzzvm.errors import InputError, require_posix
 
 
 def main() -> None:
-    sys.exit(_dispatch())
-
-
-def _dispatch() -> int:
-    """Run the command. Whatever goes wrong, status 1 is kept for a divergence."""
     try:
-        return fuzzvm.main(prog_name="fuzzvm", standalone_mode=False) or Status.OK
-    except click.ClickException as error:
-        error.show()
-        return Status.BAD_INPUT
-    except click.Abort:
-        return Status.INTERRUPTED
+        require_posix()
     except InputError as error:
-        complain(error)
-        return Status.BAD_INPUT
-    except SystemExit:  # click's answer to a closed pipe
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-        return Status.FAILED
-    except (HarnessError, OSError) as error:
-        complain(error)
-        return Status.FAILED
-    except Exception:
-        traceback.print_exc()
-        return Status.FAILED
+        print(f"fuzzvm: {error}", file=sys.stderr)
+        sys.exit(2)
+    from fuzzvm.cli.commands import dispatch  # its imports need POSIX
+
+    sys.exit(dispatch())

@@ -1,15 +1,16 @@
 """Options, exit statuses and output that the subcommands share."""
 
 import json
-import re
 from collections.abc import Callable
 from enum import IntEnum
 from typing import Any, TypeVar
 
 import click
+import pytimeparse2  # type: ignore[import-untyped]
 
 from fuzzvm.report.text import printable
 from fuzzvm.targets import DEFAULT_TARGET
+from fuzzvm.targets.engines import canonical_names
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
@@ -27,6 +28,10 @@ def complain(problem: object) -> None:
     click.echo(f"fuzzvm: {printable(str(problem))}", err=True)
 
 
+def note(line: str) -> None:
+    click.echo(printable(line), err=True)
+
+
 def emit(record: dict[str, Any]) -> None:
     click.echo(json.dumps(record))
 
@@ -34,15 +39,14 @@ def emit(record: dict[str, Any]) -> None:
 def parse_duration(_context: object, _parameter: object, text: str | None) -> float | None:
     if text is None:
         return None
-    match = re.fullmatch(r"(\d*\.?\d+)([smh]?)", text.strip())
-    seconds = float(match[1]) * {"m": 60, "h": 3600}.get(match[2], 1) if match else 0
-    if not 0 < seconds < 1e8:
-        raise click.BadParameter(f"{text!r} is not a positive duration such as 90, 10m or 2h")
-    return seconds
+    seconds = pytimeparse2.parse(text.strip())
+    if not isinstance(seconds, int | float) or not 0 < seconds < 1e8:
+        raise click.BadParameter(f"{text!r} is not a positive duration such as 90, 10m or 1h30m")
+    return float(seconds)
 
 
 def _parse_engines(_context: object, _parameter: object, text: str | None) -> list[str] | None:
-    return None if text is None else [name.strip() for name in text.split(",") if name.strip()]
+    return None if text is None else canonical_names(text.split(","))
 
 
 def _parse_env(

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 import signal
 import time
 from collections.abc import Callable, Iterator
@@ -25,7 +26,6 @@ from fuzzvm.errors import HarnessError, InputError
 from fuzzvm.inputs.config import load_config
 from fuzzvm.inputs.known import known_bugs, known_signatures
 from fuzzvm.report import campaigns
-from fuzzvm.report.text import printable
 from fuzzvm.targets import Runner, cache, prove
 from fuzzvm.worker.protocol import Limits
 
@@ -48,7 +48,7 @@ def _parse_shard(_context: object, _parameter: object, text: str | None) -> Shar
     "seconds",
     metavar="DURATION",
     callback=common.parse_duration,
-    help="How long to search: 90, 10m, 2h.  [default: 60, unless --count is given]",
+    help="How long to search: 90, 10m, 1h30m.  [default: 60, unless --count is given]",
 )
 @click.option("--count", type=click.IntRange(1), metavar="N", help="Stop after N programs.")
 @click.option("--seed", type=int, metavar="N", help="[default: the folder's last, else random]")
@@ -122,13 +122,15 @@ def fuzz(
         raise click.UsageError("--jobs has no effect with --cluster: each worker thread is a job")
     if cluster is not None and not find_spec("distributed"):
         raise InputError("--cluster needs Dask: pip install 'fuzzvm[cluster]'")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     corpus = [] if no_corpus else known_bugs(load_config().corpus)
     seeds = [decode_source(entry.source) for entry in corpus]
     abilities = prove(Choices(target, env=env).target_for(), engines)
-    chosen, left_out = abilities.to_compare(engines), abilities.left_out(engines)
+    chosen = abilities.to_compare(engines)
+    left_out = abilities.left_out(engines) | abilities.missing_variants(chosen)
     with Runner(abilities) as runner:
-        seeds += [text for folder in seed_folders for text in read_seeds(folder, runner, _note)]
+        seeds += [
+            text for folder in seed_folders for text in read_seeds(folder, runner, common.note)
+        ]
     known = known_signatures(corpus, abilities.target)
 
     def announce(finding: StoredFinding, reproducer: Path) -> None:
@@ -137,7 +139,7 @@ def fuzz(
         else:
             print(campaigns.finding_text(finding, reproducer), flush=True)
 
-    with Store(out) as store:
+    with Store(out, common.note) as store:
         seed = next(each for each in (seed, store.seed, secrets.randbits(32)) if each is not None)
         shard = shard or store.shard
         plan = Plan(
@@ -149,9 +151,9 @@ def fuzz(
             guided=not unguided,
             seeds=tuple(dict.fromkeys(seeds)),
         )
-        _note(campaigns.opening_text(plan, shard))
+        common.note(campaigns.opening_text(plan, shard))
         for name, reason in left_out.items():
-            _note(f"{name} left out: {reason}")
+            common.note(f"{name} left out: {reason}")
         with _progress(seconds, count, as_json) as on_progress:
             campaign = Campaign(
                 plan,
@@ -183,9 +185,9 @@ def _connect(address: str, plan: Plan, spec: str) -> Lanes:
     target = plan.abilities.target
     if cache.is_version(spec):
         spec = target.release  # another node might take `3.14` for another release
-    elif os.sep in spec:
+    elif os.sep in spec or not shutil.which(spec):
         spec = str(target.path)
-    return ClusterLanes(address, plan, spec, _note)
+    return ClusterLanes(address, plan, spec, common.note)
 
 
 def _status(tally: Tally, fail_on: str | None) -> Status:
@@ -200,10 +202,6 @@ def _status(tally: Tally, fail_on: str | None) -> Status:
     if sum(map(bool, tally.engines.values())) < 2:
         raise HarnessError("nothing was compared: fewer than two engines ran any program")
     return Status.OK
-
-
-def _note(line: str) -> None:
-    click.echo(printable(line), err=True)
 
 
 def _stop_on_signals(campaign: Campaign) -> None:

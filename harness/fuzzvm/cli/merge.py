@@ -22,7 +22,7 @@ from fuzzvm.report import campaigns
 @common.json_option
 def merge(folders: tuple[Path, ...], out: Path, as_json: bool) -> None:
     """Join campaign folders, such as those of shards. What they have in common counts once."""
-    merged = merge_campaigns(folders, out)
+    merged = merge_campaigns(folders, out, common.note)
     if as_json:
         common.emit(campaigns.folder_json(merged))
     else:

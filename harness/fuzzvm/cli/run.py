@@ -13,7 +13,7 @@ from fuzzvm.errors import InputError
 from fuzzvm.inputs import header
 from fuzzvm.inputs.source import decode, read_script, require_syntax
 from fuzzvm.targets import prove
-from fuzzvm.targets.engines import is_virtual
+from fuzzvm.targets.engines import canonical_name, is_virtual
 from fuzzvm.targets.foreground import run_in_foreground
 from fuzzvm.worker.protocol import Ending
 
@@ -21,7 +21,9 @@ from fuzzvm.worker.protocol import Ending
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.argument("file")
 @click.argument("arguments", metavar="[ARG]...", nargs=-1, type=click.UNPROCESSED)
-@click.option("--engine", default="vm-plain", show_default=True, metavar="NAME")
+@click.option(
+    "--engine", type=canonical_name, default="vm-plain", show_default=True, metavar="NAME"
+)
 @common.target_option
 @common.env_option
 @common.timeout_option("Stop the script after this long, with status 3.  [default: no limit]")

@@ -65,6 +65,7 @@ def remove(specs: tuple[str, ...]) -> None:
 
 def _show(target: Target, as_json: bool) -> None:
     abilities = prove(target)
+    left_out = abilities.left_out(None) | abilities.missing_variants(abilities.names)
     if as_json:
         common.emit(
             {
@@ -72,11 +73,11 @@ def _show(target: Target, as_json: bool) -> None:
                 "path": str(target.path),
                 "debug": target.debug,
                 "engines": list(abilities.names),
-                "left_out": dict(abilities.missing),
+                "left_out": left_out,
             }
         )
         return
     click.echo(f"{target.release}{' (debug)' * target.debug}  {target.path}")
     click.echo(f"  engines: {', '.join(abilities.names)}")
-    for name, reason in abilities.missing.items():
+    for name, reason in left_out.items():
         click.echo(f"  {name} left out: {reason}")

@@ -14,7 +14,7 @@ FORMAT = 1
 
 _BLOCK = re.compile(r"^# /// script[ \t]*\n((?:#(?:[ \t].*)?\n)*?)# ///[ \t]*$\n?", re.MULTILINE)
 _TABLE = re.compile(r"^#[^\S\n]*\[tool\.fuzzvm\]\s*$", re.MULTILINE)
-_RELEASE = re.compile(r"(\d+)\.(\d+)\.(\d+)((?:a|b|rc)\d+)?\+?(t?)")
+_RELEASE = re.compile(r"(\d+)\.(\d+)\.(\d+)((?:a|b|rc)\d+)?(?:\+[\w.]*?)?(t?)")
 _TYPES: dict[str, tuple[type, ...]] = {
     "affected": (list,),
     "signatures": (list,),
@@ -38,7 +38,7 @@ class Header:
     kind: str | None = None
     target: str | None = None
     affected: tuple[str, ...] = ()
-    """Releases, ranges such as `3.13.0..3.13.8`, or branches such as `3.16.0a1+`."""
+    """Releases, ranges such as `3.13.0..3.13.8`, or branches such as `3.16.0a2+dev`."""
     signatures: tuple[str, ...] = ()
     """Of the findings that this program stands for."""
     timeout: float | None = None
@@ -58,6 +58,15 @@ def version_of(release: str) -> tuple[int, ...]:
     """(3, 16, 0) for `3.16.0a1+`, and nothing for what is no release's name."""
     match = _RELEASE.fullmatch(release)
     return tuple(map(int, match.groups()[:3])) if match else ()
+
+
+def lineage(release: str) -> str:
+    """What counts as one target: a release, or all branch builds of a series, such as `3.16+`.
+
+    Up to 3.14 a branch build is called like `3.13.15+`, and later like `3.16.0a2+dev`.
+    """
+    match = _RELEASE.fullmatch(release)
+    return f"{match[1]}.{match[2]}+{match[5]}" if match and "+" in release else release
 
 
 def parse(text: str, name: str) -> Header | None:
@@ -146,11 +155,8 @@ def _problem(key: str, value: Any) -> str | None:
 
 def _covers(entry: str, release: str) -> bool:
     first, _, last = entry.partition("..")
-    if not last and "+" in entry and "+" in release:  # a branch moves on, and its name with it
-        same_build = entry.endswith("t") == release.endswith("t")
-        return same_build and version_of(entry)[:2] == version_of(release)[:2]
     if not last:
-        return entry == release
+        return lineage(entry) == lineage(release)
     low, here, high = (_RELEASE.fullmatch(each) for each in (first, release, last))
     if not (low and here and high) or here[4] or here[5] != low[5]:
         return False

@@ -34,6 +34,8 @@ def known_signatures(corpus: Sequence[Entry], target: Target) -> set[str]:
 def signatures_on(corpus: Sequence[Entry], release: str) -> set[str]:
     """Those of the bugs that the release is known to have. A fixed one that is back is news."""
     stand_ins = [release, *_stand_ins([entry.header for entry in corpus], version_of(release))]
+    if "+" in release and (version := version_of(release)):  # on its way to the next release
+        stand_ins.append("{}.{}.{}".format(*version[:2], version[2] + 1))
     return {
         signature
         for entry in corpus

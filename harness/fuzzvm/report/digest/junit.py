@@ -30,6 +30,7 @@ def as_junit(digest: Digest, *, fail_on_deopt: bool = False) -> str:
     for element in (root, suite):
         for total, tag in _TOTALS.items():
             element.set(total, str(len(suite.findall(f".//{tag}"))))
+    del root.attrib["skipped"]  # Jenkins' junit-10 schema has it only on a suite
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, "unicode")}\n'
 
@@ -42,11 +43,11 @@ def _add_test(suite: Element, group: str, name: str) -> Element:
 def _add_finding(suite: Element, case: Case, fail_on_deopt: bool) -> None:
     finding = case.finding
     test = _add_test(suite, "deopts" if case.is_deopt else "findings", finding.signature)
-    test.set("file", f"findings/{finding.id}/repro.py")
     lines = [
         f"{case.title} on {case.targets}",
         f"expected, as on {finding.reference}: {finding.expected}",
         f"actual, on {finding.engine}: {finding.actual}",
+        f"$ cd findings/{finding.id}",
         f"$ {case.command}",
     ]
     if case.known or (case.is_deopt and not fail_on_deopt):

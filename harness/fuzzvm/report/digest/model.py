@@ -7,10 +7,10 @@ from functools import cache
 from pathlib import Path
 
 from fuzzvm.campaign import Ending, Run, Snapshot, StoredFinding, read_campaign
-from fuzzvm.campaign.records import lineage
 from fuzzvm.compare import Blame, Kind
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.corpus import Entry
+from fuzzvm.inputs.header import lineage
 from fuzzvm.inputs.known import signatures_on
 from fuzzvm.report import issue
 from fuzzvm.report.digest.words import counted
@@ -103,7 +103,7 @@ class Digest:
 
     @property
     def notices(self) -> list[Notice]:
-        notices = [Notice("A finding is damaged", each, is_error=True) for each in self.damage]
+        notices = [Notice("A file is damaged", each, is_error=True) for each in self.damage]
         notices += (notice for run in _latest(self.campaign.runs) for notice in _about(run))
         return list(dict.fromkeys(notices))
 
@@ -114,8 +114,8 @@ class Digest:
 
 def read_digest(folder: Path, corpus: Sequence[Entry], *, judge: bool) -> Digest:
     """With `judge`, the corpus tells known from new. Otherwise the stored labels do."""
-    damage: list[str] = []
-    campaign = read_campaign(folder, on_damage=damage.append)
+    campaign = read_campaign(folder)
+    damage = list(map(str, campaign.damage))
     known_on = cache(lambda release: signatures_on(corpus, release))
     cases = []
     for finding in reversed(campaign.findings):

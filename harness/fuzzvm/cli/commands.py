@@ -1,0 +1,76 @@
+"""The list of subcommands, and the exit status for each way in which one can fail."""
+
+import os
+import signal
+import traceback
+
+import click
+
+from fuzzvm.cli import (
+    bisect,
+    check,
+    compare,
+    corpus,
+    explain,
+    fuzz,
+    merge,
+    minimize,
+    program,
+    report,
+    run,
+    targets,
+)
+from fuzzvm.cli.common import Status, complain
+from fuzzvm.errors import HarnessError, InputError
+
+
+@click.group(
+    commands=[
+        fuzz.fuzz,
+        check.check,
+        minimize.minimize,
+        bisect.bisect,
+        explain.explain,
+        compare.compare,
+        run.run,
+        report.report,
+        merge.merge,
+        program.program,
+        corpus.corpus,
+        targets.targets,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="fuzzvm")
+def fuzzvm() -> None:
+    """Find programs that CPython runs differently once it has specialized or JIT-compiled them.
+
+    Exit status: 0 no divergence, 1 divergence, 2 bad usage or input, 3 inconclusive, 4 fuzzvm
+    itself failed.
+    """
+
+
+def dispatch() -> int:
+    """Run the command. Whatever goes wrong, status 1 is kept for a divergence."""
+    for number in (signal.SIGTERM, signal.SIGHUP):  # unwind, so that targets are ended too
+        if signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+    try:
+        return fuzzvm.main(prog_name="fuzzvm", standalone_mode=False) or Status.OK
+    except click.ClickException as error:
+        error.show()
+        return Status.BAD_INPUT
+    except click.Abort:
+        return Status.INTERRUPTED
+    except InputError as error:
+        complain(error)
+        return Status.BAD_INPUT
+    except SystemExit:  # click's answer to a closed pipe
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        return Status.FAILED
+    except (HarnessError, OSError) as error:
+        complain(error)
+        return Status.FAILED
+    except Exception:
+        traceback.print_exc()
+        return Status.FAILED
