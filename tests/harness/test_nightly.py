@@ -109,8 +109,16 @@ def test_a_dead_or_damaged_shard_is_red_and_costs_no_other_work(project):
     (project.work / "shards/n/2/receipt.json").unlink()
     status, summary, _ = project.collect()
     assert status == 4
-    assert "could not be merged" in summary and "shard 2/2 died" in summary
-    assert "1 program in" in summary
+    assert "campaign.json is damaged" in summary and "shard 2/2 died" in summary
+    assert "2 programs in" in summary
+    assert [each.read_text() for each in project.state.glob("damaged/*/campaign.json")] == ["{"]
+
+
+def test_a_shard_that_cannot_be_merged_is_red_and_kept(project):
+    admit(project)
+    (project.work / "shards/n/1/campaign/campaign.json").write_text('{"format": 99}')
+    status, summary, _ = project.collect()
+    assert status == 4 and "could not be merged" in summary and "1 program in" in summary
     assert (project.work / "reports/n/unmerged-1/findings/still-there").is_dir()
 
 
