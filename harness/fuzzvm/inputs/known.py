@@ -33,9 +33,11 @@ def known_signatures(corpus: Sequence[Entry], target: Target) -> set[str]:
 
 def signatures_on(corpus: Sequence[Entry], release: str) -> set[str]:
     """Those of the bugs that the release is known to have. A fixed one that is back is news."""
-    stand_ins = [release, *_stand_ins([entry.header for entry in corpus], version_of(release))]
-    if "+" in release and (version := version_of(release)):  # on its way to the next release
-        stand_ins.append("{}.{}.{}".format(*version[:2], version[2] + 1))
+    version = version_of(release)
+    stand_ins = [release, *_stand_ins([entry.header for entry in corpus], version)]
+    if version and "+" in release:  # a branch leads to the next release, and to the series' last
+        ahead = (*version[:2], version[2] + 1), *(v for v in _SURVEYED if v[:2] == version[:2])
+        stand_ins += [".".join(map(str, each)) for each in ahead]
     return {
         signature
         for entry in corpus
