@@ -1,0 +1,1 @@
+"""The parts of `scripts/cpython-mutants`. docs/internals/mutants.md has the method."""

@@ -1,0 +1,84 @@
+"""The mutants of a build, and how to choose and switch them."""
+
+import json
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+MANIFEST = "mutants.json"
+SWITCH = "CPYTHON_MUTANTS"
+PROBE = "CPYTHON_MUTANTS_PROBE"
+TIER_1, TIER_2, RULE, HELD_BACK = FAMILIES = "t1", "t2", "opt", "held"
+
+
+class MutantsError(Exception):
+    """Something that the user can put right."""
+
+
+@dataclass(frozen=True)
+class Mutant:
+    name: str
+    """Its family, a slash, and the rest."""
+    place: str = ""
+    """The instruction, micro-op or C function that is changed."""
+    description: str = ""
+    harmless: str = ""
+    """Why no Python program can show it, if a rule says so."""
+
+    @property
+    def family(self) -> str:
+        return self.name.partition("/")[0]
+
+    @property
+    def engines(self) -> tuple[str, str]:
+        """The engine just below the mistake, and the one that makes it."""
+        return ("cold", "warm") if self.family == TIER_1 else ("warm", "jit")
+
+
+@dataclass(frozen=True)
+class Build:
+    folder: Path
+    mutants: tuple[Mutant, ...]
+
+    @classmethod
+    def read(cls, folder: Path) -> "Build":
+        try:
+            entries = json.loads((folder / MANIFEST).read_text())
+        except (OSError, ValueError):
+            entries = []
+        if not entries:
+            raise MutantsError(f"{folder} is not a finished build of `cpython-mutants build`")
+        return cls(folder.resolve(), tuple(Mutant(**entry) for entry in entries))
+
+    def save(self) -> None:
+        entries = [asdict(mutant) for mutant in self.mutants]
+        (self.folder / MANIFEST).write_text(json.dumps(entries, indent=1))
+
+    @property
+    def python(self) -> Path:
+        return self.folder / "python"
+
+    def choose(self, patterns: Sequence[str], *, held_back: bool) -> list[Mutant]:
+        """Those that match any of the globs, or all if there is none."""
+        allowed = [each for each in self.mutants if held_back or each.family != HELD_BACK]
+        chosen: set[Mutant] = set()
+        for pattern in patterns or ["*"]:
+            matching = {each for each in allowed if fnmatchcase(each.name, pattern)}
+            if not matching:
+                hint = "" if held_back else " (held/* needs --held-back)"
+                raise MutantsError(f"no mutant matches {pattern}{hint}")
+            chosen |= matching
+        return [each for each in allowed if each in chosen]
+
+
+def switches(names: Iterable[str], *, probe: bool = False) -> dict[str, str]:
+    """Both variables are always set, so that none is inherited."""
+    return {SWITCH: ",".join(names), PROBE: str(int(probe))}
+
+
+def stock_environment(names: Iterable[str]) -> dict[str, str]:
+    """For running the build by itself, with these mutants on."""
+    inherited = {key: value for key, value in os.environ.items() if not key.startswith("PYTHON")}
+    return inherited | switches(names)

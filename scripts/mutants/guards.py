@@ -1,0 +1,79 @@
+"""Puts a switch on every guard of tier 1 and tier 2."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from mutants.catalogue import TIER_1, TIER_2, Mutant
+from mutants.csource import indent
+
+FILES = {TIER_1: "Python/generated_cases.c.h", TIER_2: "Python/executor_cases.c.h"}
+
+_INSTRUCTION = re.compile(r"\s*(?:TARGET\((\w+)\)|case (_\w+):) \{")
+_PART = re.compile(r"\s*// (_[A-Z0-9_]+)$")
+_DEOPT = re.compile(r"\s*DEOPT_IF\((.*), \w+\);")
+_IF = re.compile(r"\s*if \((.*)\) \{")
+_EXIT = "JUMP_TO_JUMP_TARGET"
+
+
+@dataclass(frozen=True)
+class _Guard:
+    instruction: str
+    part: str
+    """The micro-op that it belongs to."""
+    line: int
+    condition: re.Match[str]
+    emscripten: bool
+
+
+def drop_guards(lines: list[str], tier: str, first_number: int) -> list[Mutant]:
+    """Edit `lines`, and return the mutants in the order of their numbers."""
+    mutants: list[Mutant] = []
+    counts: Counter[str] = Counter()
+    for number, guard in enumerate(list(_guards(lines)), first_number):
+        line, (start, end) = lines[guard.line], guard.condition.span(1)
+        condition = line[start:end]
+        lines[guard.line] = f"{line[:start]}({condition}) && !MUTANT({number}){line[end:]}"
+        counts[guard.instruction] += 1
+        name = f"{tier}/{guard.instruction}/{counts[guard.instruction]}"
+        mutants.append(Mutant(name, guard.instruction, f"no miss if {condition}", _harmless(guard)))
+    return mutants
+
+
+def _guards(lines: list[str]) -> Iterator[_Guard]:
+    instruction = part = ""
+    emscripten = False
+    for number, line in enumerate(lines):
+        if line.lstrip().startswith("#"):
+            emscripten = "__EMSCRIPTEN__" in line
+        elif match := _INSTRUCTION.match(line):
+            instruction = part = match[1] or match[2]
+        elif match := _PART.match(line):
+            part = match[1]
+        elif match := _DEOPT.match(line):
+            yield _Guard(instruction, part, number, match, emscripten)
+        elif _EXIT in line:
+            yield _Guard(instruction, part, *_deciding_if(lines, number), emscripten)
+
+
+def _deciding_if(lines: list[str], number: int) -> tuple[int, re.Match[str]]:
+    """The innermost `if` around a line, passing over those whose condition is a constant."""
+    depth = indent(lines[number])
+    for above in reversed(range(number)):
+        if lines[above].strip() and indent(lines[above]) < depth:
+            depth = indent(lines[above])
+            if (match := _IF.match(lines[above])) and match[1] not in ("1", "true"):
+                return above, match
+    raise ValueError(f"the exit on line {number + 1} is under no condition")
+
+
+def _harmless(guard: _Guard) -> str:
+    """Only what follows from the source. That no program has shown a guard is no reason."""
+    if guard.emscripten:
+        return "compiled only for Emscripten"
+    if re.search(r"\beval_frame\b", guard.condition[1]):
+        return "fails only once C code has installed a frame evaluator"
+    if guard.part == "_CHECK_IS_NOT_PY_CALLABLE":
+        return "the action is the generic call, which is right for any callable"
+    return ""
