@@ -22,6 +22,8 @@ class Kept:
 
     path: Path
     index: int
+    position: int
+    """How many programs the campaign had run with this one."""
     seconds: float
     """From the start of the campaign to the writing of the file, which follows its batch."""
 
@@ -35,11 +37,14 @@ class Campaign:
 
     def programs(self) -> list[Kept]:
         """In the order in which they were run."""
-        kept = [
-            Kept(path, int(path.stem.rpartition("-")[2]), path.stat().st_mtime - self.started)
+        written = sorted(
+            (path.stat().st_mtime, int(path.stem.rpartition("-")[2]), path)
             for path in (self.folder / "programs").glob("*.py")
+        )
+        return [
+            Kept(path, index, position, when - self.started)
+            for position, (when, index, path) in enumerate(written, 1)
         ]
-        return sorted(kept, key=lambda each: (each.seconds, each.index))
 
     def findings(self) -> list[Path]:
         return sorted(path.parent for path in self.folder.glob("campaign/findings/*/finding.json"))

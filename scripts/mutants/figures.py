@@ -15,7 +15,7 @@ _GROUPS = {family: {family} for family in FAMILIES} | {"guards": {TIER_1, TIER_2
 def hit_row(tally: Tally) -> Row:
     row: Row = {"mutant": tally.mutant.name, "state": tally.state, "tried": tally.tried}
     if tally.hit:
-        row["seconds"] = round(tally.hit.seconds, 1)
+        row |= {"seconds": round(tally.hit.seconds, 1), "position": tally.hit.position}
         if tally.mutant.family != HELD_BACK:  # the program would give it away
             row["program"] = str(tally.hit.path)
     elif tally.mutant.harmless:

@@ -7,6 +7,7 @@ from pathlib import Path
 from mutants import csource
 from mutants.catalogue import HELD_BACK, RULE, Mutant
 
+_RULES = "Python/optimizer_cases.c.h"
 _TABLES = {RULE: "mistakes.toml", HELD_BACK: "held_back.toml"}
 # The optimizer's rules do not all name their inputs, and have overwritten them by their end.
 _INPUTS = "_Py_UopsSymbol **inputs = stack_pointer, *TOS = NULL, *NOS = NULL;"
@@ -27,7 +28,7 @@ class Mistake:
     loop: str
     values: str
     setup: str = ""
-    file: str = "Python/optimizer_cases.c.h"
+    file: str = _RULES
     at: str = "end"
     nth: int = 1
     when: str = "1"
@@ -52,7 +53,8 @@ def load() -> list[Mistake]:
 def plant(lines: list[str], pristine: list[str], mistake: Mistake, number: int) -> None:
     """Places are looked up in `pristine`, so that no edit can be taken for CPython's own code."""
     body = csource.body(pristine, mistake.place)
-    acts = f"({mistake.when}) && MUTANT({number})"
+    switch = "MUTANT_IN_RULE" if mistake.file == _RULES else "MUTANT"
+    acts = f"({mistake.when}) && {switch}({number})"
     if mistake.at == "start":
         line = body[0]
     elif mistake.at == "end":

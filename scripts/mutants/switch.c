@@ -42,6 +42,17 @@ mutant_read_switches(void)
     }
 }
 
+static int
+mutant_file_starts(PyObject *file, const char *start)
+{
+    for (Py_ssize_t at = 0; start[at] != '\0'; at++) {
+        if (at >= PyUnicode_GET_LENGTH(file) || PyUnicode_READ_CHAR(file, at) != (Py_UCS4)start[at]) {
+            return 0;
+        }
+    }
+    return 1;
+}
+
 /* A mistake that broke start-up or the fuzzer's own modules would be hit by any program. */
 static int
 mutant_spares_running_code(void)
@@ -51,8 +62,7 @@ mutant_spares_running_code(void)
         return 1;
     }
     /* importlib runs before it has given itself a spec. */
-    PyObject *file = _PyFrame_GetCode(frame)->co_filename;
-    if (PyUnicode_IS_ASCII(file) && strncmp(PyUnicode_DATA(file), "<frozen ", 8) == 0) {
+    if (mutant_file_starts(_PyFrame_GetCode(frame)->co_filename, "<frozen ")) {
         return 1;
     }
     /* A walk, as a lookup could call a key's __eq__. A module's spec is among its first names. */
@@ -64,6 +74,18 @@ mutant_spares_running_code(void)
         }
     }
     return 0;
+}
+
+/* A trace may inline the fuzzer's `observe`. Of inlined code, only the file is always known. */
+int
+mutant_spares_inlined(void *code)
+{
+    _PyInterpreterFrame *frame = _PyThreadState_GetFrame(_PyThreadState_GET());
+    PyObject *file = ((PyCodeObject *)code)->co_filename;
+    if (mutant_everywhere || PyUnicode_Compare(file, _PyFrame_GetCode(frame)->co_filename) == 0) {
+        return 0;
+    }
+    return mutant_file_starts(file, "/") || mutant_file_starts(file, "<frozen ");
 }
 
 int

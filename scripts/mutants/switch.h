@@ -2,8 +2,11 @@
    where a guard has already failed or a trace is being optimized. */
 extern unsigned char mutant_states[];
 int mutant_acts(int number);
+int mutant_spares_inlined(void *code);
 void mutant_forget_reached(void);
 #define MUTANT(N) (mutant_states[N] && mutant_acts(N))
+/* For a rule of the optimizer, where `co` is the code that the micro-op comes from. */
+#define MUTANT_IN_RULE(N) (mutant_states[N] && !mutant_spares_inlined(co) && mutant_acts(N))
 
 /* For mistakes in the optimizer's rules: what it believes of the value on top of the stack. */
 #define RESULT(SYMBOL) OUT_OF_SPACE_IF_NULL(stack_pointer[-1] = (SYMBOL))

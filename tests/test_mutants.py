@@ -1,0 +1,142 @@
+"""The parts of scripts/cpython-mutants that need no CPython source. The C here is made up."""
+
+import ast
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "scripts"))
+
+from mutants import attribution, building, figures, guards, hits, rules, witnesses
+from mutants.attribution import Causes, Finding
+from mutants.campaigns import Kept
+from mutants.catalogue import Build, Mutant, MutantsError
+
+CASES = """\
+    case _PEEL: {
+        if (green(fruit)) {
+            JUMP_TO_JUMP_TARGET();
+        }
+        #if defined(__EMSCRIPTEN__)
+        if (late) {
+            JUMP_TO_JUMP_TARGET();
+        }
+        #endif
+        if (empty(bowl)) {
+            wash(bowl);
+            if (1) {
+                JUMP_TO_JUMP_TARGET();
+            }
+        }
+        break;
+    }"""
+
+
+def kept(index):
+    return Kept(Path(f"1-{index}.py"), index, index + 1, float(index))
+
+
+def test_a_tier_1_guard_is_dropped_whole():
+    lines = ["TARGET(PEEL) {", "    DEOPT_IF(soft(a, b) || green, FRUIT);", "}"]
+    (mutant,) = guards.drop_guards(lines, "t1", 7)
+    assert mutant.name == "t1/PEEL/1"
+    assert lines[1] == "    DEOPT_IF((soft(a, b) || green) && !MUTANT(7), FRUIT);"
+
+
+def test_a_tier_2_guard_is_the_condition_that_decides():
+    lines = CASES.split("\n")
+    mutants = guards.drop_guards(lines, "t2", 0)
+    assert [bool(each.harmless) for each in mutants] == [False, True, False]
+    assert lines[9].strip() == "if ((empty(bowl)) && !MUTANT(2)) {"
+    assert lines[11].strip() == "if (1) {"
+
+
+def test_a_mistake_is_planted_by_name():
+    pristine = CASES.split("\n")
+    lines = list(pristine)
+    fields = {"kind": "", "description": "", "loop": "", "values": "", "file": "fruit.c"}
+    rules.plant(lines, pristine, rules.Mistake("opt/a", place="_PEEL", at="wash", **fields), 3)
+    assert lines[10].strip() == "if (!((1) && MUTANT(3))) wash(bowl);"
+    with pytest.raises(MutantsError, match="dry"):
+        rules.plant(lines, pristine, rules.Mistake("opt/b", place="_PEEL", at="dry", **fields), 4)
+
+
+def test_a_third_is_held_back_and_each_has_a_witness():
+    mistakes = rules.load()
+    families = Counter(each.mutant.family for each in mistakes)
+    assert families["opt"] == 2 * families["held"] >= 28
+    assert all(ast.parse(witnesses.program(each)).body for each in mistakes)
+    assert not any(each.mutant.description for each in mistakes if each.mutant.family == "held")
+
+
+def test_held_back_mutants_are_chosen_only_on_request():
+    build = Build(Path(), (Mutant("opt/a"), Mutant("held/01")))
+    assert [each.name for each in build.choose(["*"], held_back=False)] == ["opt/a"]
+    assert len(build.choose([], held_back=True)) == 2
+    with pytest.raises(MutantsError, match="--held-back"):
+        build.choose(["held/01"], held_back=False)
+
+
+def test_a_build_does_not_overwrite_another_folder(tmp_path):
+    (tmp_path / "source/Include").mkdir(parents=True)
+    (tmp_path / "source/Include/patchlevel.h").write_text('#define PY_VERSION "3.13.1"')
+    with pytest.raises(MutantsError, match="neither empty"):
+        building.build(tmp_path / "source", tmp_path, 1)
+
+
+class Scripted:
+    """Engines that differ on some programs in a batch, and on some alone."""
+
+    def __init__(self, in_batch, alone):
+        self.in_batch, self.alone = in_batch, alone
+
+    def suspects(self, pair, programs):
+        return [each for each in programs if each.index in self.in_batch]
+
+    def differ(self, pair, program):
+        return program.index in self.alone
+
+
+def test_a_hit_must_repeat_alone_and_need_the_mutant():
+    tally = hits.Tally(Mutant("opt/a"))
+    on, off = Scripted({1, 4, 6, 8}, {4, 6, 8}), Scripted({4}, {4})
+    hits.try_in_turn(tally, [*map(kept, range(30))], on, off)
+    assert (tally.hit, tally.tried) == (kept(6), 7)
+
+
+def test_only_a_stated_reason_leaves_the_denominator():
+    tallies = [
+        hits.Tally(Mutant("t1/A/1"), 1, kept(0)),
+        hits.Tally(Mutant("t1/A/2", harmless="wrongly said"), 1, kept(1)),
+        hits.Tally(Mutant("t1/A/3", harmless="not compiled")),
+        hits.Tally(Mutant("t1/A/4")),
+    ]
+    total = next(figures.hit_totals(tallies))
+    assert (total["hit"], total["of_all"], total["of_not_harmless"]) == (2, 4, 3)
+
+
+@pytest.mark.parametrize(
+    ("fails", "expected", "mixed"),
+    [
+        (lambda on: "b" in on, Causes(frozenset("b")), False),
+        (lambda on: "a" in on or "c" in on, Causes(frozenset("ac")), True),
+        (lambda on: "a" in on and "c" in on, Causes(together=frozenset("ac")), True),
+        (lambda on: True, Causes(stock=True), False),
+        (lambda on: False, Causes(), False),
+    ],
+)
+def test_causes(fails, expected, mixed):
+    found = attribution.causes(fails, ["a", "b", "c"])
+    assert (found, found.mixed) == (expected, mixed)
+
+
+def test_a_hit_that_is_lost_or_only_a_deopt_finding_is_not_reported():
+    tallies = [hits.Tally(Mutant(name), 1, kept(0)) for name in "abc"]
+    findings = [
+        Finding(Path(), deopt, False, Causes(frozenset(name)), False)
+        for name, deopt in [("a", False), ("a", False), ("b", True)]
+    ]
+    total = figures.reported_total(tallies, findings)
+    assert (total["hit"], total["reported"], total["findings_each"]) == (3, 1, 2)
