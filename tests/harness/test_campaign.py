@@ -14,22 +14,14 @@ import pytest
 from click.testing import CliRunner
 
 from fuzzvm import InputError
-from fuzzvm.campaign import (
-    Campaign,
-    Ending,
-    LocalLanes,
-    Plan,
-    Point,
-    Run,
-    Shard,
-    Store,
-    merge_campaigns,
-    read_campaign,
-)
-from fuzzvm.campaign.folder import Waiting
+from fuzzvm.campaign import Ending, Plan, Run, Shard, Store, read_campaign
+from fuzzvm.campaign.coordinator import Campaign
 from fuzzvm.campaign.history import History
-from fuzzvm.campaign.lanes import _Lane
-from fuzzvm.campaign.numbers import Numbers
+from fuzzvm.campaign.merging import merge_campaigns
+from fuzzvm.campaign.numbers import first_gap, joined
+from fuzzvm.campaign.pool import LocalPool, _WorkerProcess
+from fuzzvm.campaign.recorder import Recorder
+from fuzzvm.campaign.records import Point, Waiting
 from fuzzvm.causes import Suspect
 from fuzzvm.cli.program import program
 from fuzzvm.compare import Blame
@@ -53,8 +45,7 @@ A.v = 0
 observe(f())
 """
 
-# A finding as it was stored before folders had runs.
-OLD_FINDING = {
+FINDING = {
     "format": 1,
     "id": "jit-result-7a82ccdffb",
     "kind": "result",
@@ -79,7 +70,8 @@ OLD_FINDING = {
 
 def leave_waiting(folder, *sources, release="3.14.8"):
     with Store(folder) as store:
-        store.put_run(Run(run := f"earlier-{len(store.runs)}", 1, release))
+        run = f"earlier-{len(store.runs)}"
+        store.runs[run] = Run(run, 1, release)
         store.waiting += tuple(
             Waiting(
                 Suspect(1, index, source, ("change:ours",), Blame.JIT, f"sort {4 * index}"), run
@@ -89,14 +81,14 @@ def leave_waiting(folder, *sources, release="3.14.8"):
         store.save()
 
 
-def write_old_folder(folder, searched=150, waiting=(), **changes):
-    record = {**OLD_FINDING, **changes}
+def write_folder(folder, **changes):
+    record = {**FINDING, **changes}
+    record["sightings"] = [{"target": record["target"], "known": False, "date": folder.name}]
+    record["hits_by_run"] = {folder.name: record["hits"]}
     finding = folder / "findings" / record["id"]
     finding.mkdir(parents=True)
     (finding / "finding.json").write_text(json.dumps(record))
     (finding / "repro.py").write_text(f"# of {folder.name}\n")
-    state = {"format": 1, "seed": 1, "searched": {"1": searched}, "waiting": {"1": [*waiting]}}
-    (folder / "campaign.json").write_text(json.dumps(state))
     return folder
 
 
@@ -125,15 +117,17 @@ def have_ended(processes):
 
 @pytest.fixture
 def fuzz(runner_for):
-    """Runs a campaign in this process, on real lanes."""
+    """Runs a campaign in this process, with real worker processes."""
 
     def fuzz(folder, count=1, release="3.14.8", shard=None, known=(), **changes):
         abilities = runner_for(release).abilities
         plan = Plan(abilities, ("cold", "warm"), 1, Limits(seconds=2), minimize=False, guided=False)
         plan = replace(plan, **changes)
         with Store(folder) as store:
-            campaign = Campaign(plan, store, known, lambda *_: None, lambda _: None, shard=shard)
-            return campaign.run(LocalLanes(plan, 1), None, count)
+            store.shard = shard or store.shard
+            recorder = Recorder(plan, store, known, {}, lambda _: "", lambda *_: None)
+            Campaign(recorder).run(LocalPool(plan, 1), None, count, lambda: None)
+            return recorder
 
     return fuzz
 
@@ -178,7 +172,7 @@ def test_every_engine_runs_and_a_second_run_resumes(cli, tmp_path):
     second = cli(*FUZZ, *NATIVE, "--no-minimize", "--count", "3").records[-1]
     assert (second["seed"], second["programs"]) == (5, 3)
     with Store(tmp_path / "fuzzvm-out") as store:
-        assert store.searched(5) == 10
+        assert store.searched(5) == (range(10),)
     folder = read_campaign(tmp_path / "fuzzvm-out")
     assert [run.ending for run in folder.runs] == [Ending.FINISHED] * 2
     assert (folder.history[-1].programs, folder.targets) == (10, ("3.14.8",))
@@ -232,28 +226,32 @@ def test_a_full_disk_ends_the_run_with_one_line_and_loses_nothing(running, tmp_p
     assert ours(tmp_path / "fuzzvm-out").id == running.finding["id"]
 
 
-def test_the_batch_of_a_lane_that_dies_is_counted_once(fuzz, tmp_path, monkeypatch):
-    perform, killed = _Lane.perform, []
+def test_the_batch_of_a_worker_process_that_dies_is_counted_once(fuzz, tmp_path, monkeypatch):
+    perform, killed = _WorkerProcess.perform, []
 
-    def die_on_the_second_task(lane, *task):
-        process = psutil.Process(lane._process.pid)
-        if not killed and not lane._unsent:
+    def die_on_the_second_task(worker, *task):
+        process = psutil.Process(worker._process.pid)
+        if not killed and not worker._unsent:
             killed.extend([process, *process.children(recursive=True)])
             process.kill()
-        return perform(lane, *task)
+        return perform(worker, *task)
 
-    monkeypatch.setattr(_Lane, "perform", die_on_the_second_task)
-    tally = fuzz(tmp_path, 30)
+    monkeypatch.setattr(_WorkerProcess, "perform", die_on_the_second_task)
+    recorder = fuzz(tmp_path, 30)
     assert len(killed) > 1 and have_ended(killed)
-    assert (tally.programs, tally.searched.ranges, tally.failures) == (30, (range(30),), [])
+    assert (recorder.run.programs, recorder.run.searched, recorder.failures) == (
+        30,
+        (range(30),),
+        [],
+    )
 
 
 def test_work_that_keeps_failing_is_told_of_and_the_suspect_set_aside(fuzz, runner_for, tmp_path):
     leave_waiting(tmp_path, STALE.format(1))
     abilities = runner_for("3.14.8").abilities
     removed = replace(abilities, target=replace(abilities.target, path=tmp_path / "python"))
-    tally = fuzz(tmp_path, abilities=removed)
-    assert [("failed 3 times" in each, "python" in each) for each in tally.failures] == [
+    recorder = fuzz(tmp_path, abilities=removed)
+    assert [("failed 3 times" in each, "python" in each) for each in recorder.failures] == [
         (True, True)
     ] * 2
     assert (tmp_path / "failed" / "1-0.py").read_text() == STALE.format(1)
@@ -264,8 +262,8 @@ def test_work_that_keeps_failing_is_told_of_and_the_suspect_set_aside(fuzz, runn
 def test_a_finding_is_new_once_on_each_target(fuzz, tmp_path):
     def night(release, value, known=()):
         leave_waiting(tmp_path, STALE.format(value), release=release)
-        tally = fuzz(tmp_path, release=release, known=known)
-        return [each.id for each in tally.new if "change:ours" in each.tags]
+        recorder = fuzz(tmp_path, release=release, known=known)
+        return [each.id for each in recorder.new if "change:ours" in each.tags]
 
     [name] = night("3.14.8", 1)
     assert night("3.14.8", 2, known=[ours(tmp_path).signature]) == []
@@ -290,7 +288,7 @@ def test_nights_of_shards_share_no_program_and_count_nothing_twice(fuzz, tmp_pat
             fuzz(shards[1], 2)  # a shard's folder remembers which it is
         result = merge_campaigns(shards, merged)
 
-    numbers = [n for run in result.runs for each in run.searched.ranges for n in each]
+    numbers = [n for run in result.runs for each in run.searched for n in each]
     assert sorted(numbers) == [*range(4), *range(10**12, 10**12 + 6), 2 * 10**12, 2 * 10**12 + 1]
     assert (result.programs, result.history[-1].programs, len(result.runs)) == (12, 12, 7)
     assert max(result.coverage.programs.values()) <= 12
@@ -301,26 +299,11 @@ def test_nights_of_shards_share_no_program_and_count_nothing_twice(fuzz, tmp_pat
     assert contents(merged) == before
 
 
-def test_a_folder_of_format_1_is_read_and_resumed(fuzz, tmp_path):
-    folder = write_old_folder(tmp_path / "old", waiting=[7])
-    before = contents(folder)
-    old = read_campaign(folder)
-    assert (old.programs, old.targets, old.findings[0].hits) == (150, ("3.14.8",), 4)
-    assert contents(folder) == before
-
-    shutil.copytree(folder, tmp_path / "copy")
-    tally = fuzz(folder, 2)
-    assert (tally.programs, tally.searched.ranges) == (2, (range(150, 152),))
-    result = merge_campaigns([tmp_path / "copy", folder], tmp_path / "merged")
-    assert (result.programs, result.waiting_numbers) == (152, {})
-    assert (result.findings[0].id, result.findings[0].hits) == (OLD_FINDING["id"], 4)
-
-
 def test_merging_keeps_the_id_and_every_reproducer(cli, tmp_path):
-    write_old_folder(tmp_path / "a", id="jit-result-2")
-    write_old_folder(tmp_path / "b", id="jit-crash-1", target="3.15.1", aliases=["other"])
+    write_folder(tmp_path / "a", id="jit-result-2")
+    write_folder(tmp_path / "b", id="jit-crash-1", target="3.15.1", aliases=["other"])
     [summary] = cli("merge", "b", "--out", "a", "--json").records
-    assert (summary["findings"], summary["programs"]) == (1, 300)
+    assert summary["findings"] == 1
     merged = read_campaign(tmp_path / "a")
     [finding] = merged.findings
     assert (finding.id, finding.hits, finding.aliases[1:]) == ("jit-result-2", 8, ("other",))
@@ -333,11 +316,13 @@ def test_merging_keeps_the_id_and_every_reproducer(cli, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize("change", [{"expected": 5}, {"signature": None}, {"tags": [1]}])
+@pytest.mark.parametrize(
+    "change", [{"expected": 5}, {"signature": None}, {"tags": [1]}, {"tags": "a"}, {"id": "-a"}]
+)
 def test_a_value_of_the_wrong_type_is_damage(tmp_path, change):
-    write_old_folder(tmp_path, **change)
+    write_folder(tmp_path, **change)
     [damage] = read_campaign(tmp_path).damage
-    assert "finding.json is damaged" in str(damage)
+    assert "finding.json is damaged" in str(damage) and f"`$.{min(change)}" in str(damage)
 
 
 @pytest.mark.parametrize("change", [{"signature": None}, {"source": 5}, {"index": []}])
@@ -351,11 +336,22 @@ def test_so_is_one_in_a_waiting_suspect(tmp_path, change):
 
 
 @pytest.mark.parametrize(
+    "change", [{"shard": 1}, {"shard": "3/2"}, {"searched": [[1]]}, {"ending": "well"}]
+)
+def test_so_is_one_in_a_run(tmp_path, change):
+    leave_waiting(tmp_path)
+    [path] = tmp_path.glob("runs/*.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    [damage] = read_campaign(tmp_path).damage
+    assert f"`$.{min(change)}" in str(damage)
+
+
+@pytest.mark.parametrize(
     ("blame", "options", "rounds"),
     [("jit", [], 20_000), ("specializer", [], 64), ("jit", ["--warmup", "0"], 0)],
 )
 def test_a_finding_s_program_has_the_loops_that_confirmed_it(tmp_path, blame, options, rounds):
-    [folder] = write_old_folder(tmp_path, blame=blame).glob("findings/*")
+    [folder] = write_folder(tmp_path, blame=blame).glob("findings/*")
     (folder / "program.py").write_text("pass\n")
     ran = CliRunner().invoke(program, [str(folder), *options])
     assert ran.stdout.endswith(f"\nWARMUP = {rounds}\n\npass\n")
@@ -366,9 +362,9 @@ def test_gaps_are_the_numbers_not_yet_searched():
     for _ in range(300):
         starts = [rng.randrange(40) for _ in range(rng.randrange(6))]
         ranges = [range(start, start + rng.randrange(8)) for start in starts]
-        numbers, start, handed_out = Numbers.of(ranges), 0, []
+        numbers, start, handed_out = joined(ranges), 0, []
         while start < 60:
-            gap = numbers.gap(start, rng.randint(1, 5))
+            gap = first_gap(numbers, start, rng.randint(1, 5))
             handed_out += gap
             start = gap.stop
         assert handed_out == sorted(set(range(start)).difference(*ranges))
@@ -378,7 +374,7 @@ def test_the_history_of_a_long_run_is_bounded_and_even():
     history = History()
     for second in range(50_000):
         if history.is_due(second):
-            history.add(Point("", second, 0, 0, 0, {}, 0))
+            history.add(Point("2026-01-01", second, 0, 0, 0, {}, 0))
     times = [point.elapsed for point in history.points]
     assert 100 <= len(times) <= 200
     assert times == list(range(0, 50_000, times[1]))

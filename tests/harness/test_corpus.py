@@ -29,7 +29,9 @@ def test_a_header_round_trips_and_keeps_other_metadata():
     ("line", "message"),
     [
         ("format = 2", "has format 2"),
-        ("target = 3.14", "target has the wrong type"),
+        ("target = 3.14", "got `float` - at `target`"),
+        ("timeout = 0", "> 0.0 - at `timeout`"),
+        ("env = { A = 1 }", "got `int` - at `env"),
         ('afected = ["3.14.0"]', "afected is not a known key"),
         ('affected = ["3.14"]', "neither like"),
         ('blame = "compiler"', "must be one of"),
@@ -118,6 +120,7 @@ def finding(write, corpus_folder):
         record = dict.fromkeys(("build", "reference", "engine", "expected", "actual"), "")
         record |= {"format": 1, "id": name, "kind": kind, "blame": blame, "signature": name}
         record |= {"target": release, "seed": 0, "index": 0, "tags": [], "hits": 1, "known": False}
+        record |= {"sightings": [{"target": release, "known": False}]}
         write(json.dumps(record), f"out/findings/{name}/finding.json")
 
     return finding

@@ -8,9 +8,9 @@ from dataclasses import replace
 import pytest
 
 from fuzzvm.campaign import Plan, Store
-from fuzzvm.campaign.folder import Waiting
 from fuzzvm.campaign.guide import Origin
 from fuzzvm.campaign.guide.programs import Candidate
+from fuzzvm.campaign.records import Waiting
 from fuzzvm.campaign.search import search
 from fuzzvm.compare import deopts
 from fuzzvm.generate import Scenario, generate

@@ -49,6 +49,7 @@ class Project:
         record |= {"blame": "specializer", "target": "3.15.1", "build": "another", "known": False}
         record |= {"seed": 1, "index": 0, "tags": [], "reference": "cold", "engine": "warm"}
         record |= {"expected": "", "actual": ""}
+        record |= {"sightings": [{"target": "3.15.1", "known": False}]}
         (home / "finding.json").write_text(json.dumps(record | values))
         (home / "repro.py").write_text(source)
 

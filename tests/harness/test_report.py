@@ -74,13 +74,14 @@ class Report:
 
 
 def store(folder, name, source="assert 1 + 1 == 2\n", **values):
-    """A finding as the first format has it."""
     home = folder / "findings" / name
     home.mkdir(parents=True)
     record = {"format": 1, "id": name, "signature": name, "kind": "result", "blame": "specializer"}
     record |= {"target": "3.15.1", "build": "Python 3.15.1", "seed": 1, "index": 7, "tags": []}
     record |= {"reference": "cold", "engine": "warm", "expected": "two", "actual": "three"}
-    (home / "finding.json").write_text(json.dumps(record | {"hits": 1, "known": False} | values))
+    record |= {"hits": 1, "known": False} | values
+    record["sightings"] = [{"target": record["target"], "known": record["known"], "date": "2026"}]
+    (home / "finding.json").write_text(json.dumps(record))
     for file in ("repro.py", "report.md"):
         (home / file).write_bytes(source.encode(errors="surrogatepass"))
     return home
@@ -258,13 +259,6 @@ def test_an_empty_campaign_does_not_claim_health(tmp_path):
     with Store(tmp_path) as empty:
         empty.save()
     assert all("No programs have run" in text for text in Report(tmp_path).texts)
-
-
-def test_a_folder_from_before_histories(tmp_path):
-    (tmp_path / "campaign.json").write_text('{"format": 1, "seed": 1, "searched": {"1": 1234}}')
-    store(tmp_path, "one")
-    for text in Report(tmp_path).texts[:2]:
-        assert "1,234" in text and "kept no record of engines" in text and "three" in text
 
 
 def test_damaged_findings_are_named_and_the_others_still_shown(tmp_path):

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from fuzzvm.campaign import merge_campaigns, read_campaign
+from fuzzvm.campaign import read_campaign
+from fuzzvm.campaign.merging import merge_campaigns
 
 FIXTURES = Path(__file__).parent.parent / "fixtures" / "0.1.0"
 CRASH, DEOPT = "jit-crash-9577469619", "specializer-deopt-4de3606fa4"

@@ -1,4 +1,4 @@
-"""Lanes on the workers of a Dask cluster, one for each thread. Needs the extra `cluster`."""
+"""Worker processes on a Dask cluster, one for each thread. Needs the extra `cluster`."""
 
 import logging
 import pickle
@@ -17,16 +17,16 @@ from distributed.comm.addressing import get_address_host_port
 
 from fuzzvm.campaign import node
 from fuzzvm.campaign.search import Plan
-from fuzzvm.campaign.tasks import Done, Failure, Task
+from fuzzvm.campaign.tasks import Failure, Task, TaskResult
 from fuzzvm.errors import HarnessError, InputError
 
 _ANSWER_SECONDS = 10
-_CENSUS_SECONDS = 1.0
+_RECOUNT_SECONDS = 1.0
 _PATIENCE_SECONDS = 300.0  # with no node to run on
 _MAX_TASKS = 16_384
 
 
-class ClusterLanes:
+class ClusterPool:
     """Dask runs a lost worker's tasks elsewhere, and gives one result for each."""
 
     def __init__(self, address: str, plan: Plan, target: str, note: Callable[[str], None]) -> None:
@@ -44,23 +44,23 @@ class ClusterLanes:
         except (OSError, ValueError) as error:
             raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
         # As a task, not as scattered data: that is sent to each node once, and survives its loss.
-        brief = pickle.dumps(node.Brief(plan, target, version("fuzzvm")))
-        self._brief = self._client.submit(bytes, brief, pure=False)
+        setup = pickle.dumps(node.Setup(plan, target, version("fuzzvm")))
+        self._setup = self._client.submit(bytes, setup, pure=False)
         self._waiters = ThreadPoolExecutor(_MAX_TASKS)
         self._lock = threading.Lock()
         self._load: Counter[str | None] = Counter()
         self._threads: dict[str, int] | None = None  # by node, without those refused
         self._refused: dict[str, str] = {}
         self._has_worked = False
-        self._counted = self._staffed = time.monotonic()
+        self._counted = self._had_nodes = time.monotonic()
         self._closed = threading.Event()
 
-    def width(self) -> int:
-        if self._threads is None or time.monotonic() > self._counted + _CENSUS_SECONDS:
-            self._take_census()
+    def size(self) -> int:
+        if self._threads is None or time.monotonic() > self._counted + _RECOUNT_SECONDS:
+            self._count_nodes()
         return sum(self._usable().values())
 
-    def submit(self, task: Task, settled: frozenset[str]) -> Future[Done]:
+    def submit(self, task: Task, settled: frozenset[str]) -> Future[TaskResult]:
         with self._lock:
             threads = self._usable()
             chosen = min(threads, key=lambda each: self._load[each] / threads[each], default=None)
@@ -71,7 +71,7 @@ class ClusterLanes:
         self._closed.set()
         cpu_seconds = 0.0
         with suppress(Exception):  # the scheduler, or a node, may be gone
-            self._client.cancel([self._brief])  # and with it every task
+            self._client.cancel([self._setup])  # and with it every task
             answers = self._client.run(
                 node.release, self._campaign, on_error="ignore", callback_timeout=_ANSWER_SECONDS
             )
@@ -84,7 +84,7 @@ class ClusterLanes:
     def _usable(self) -> dict[str, int]:
         return {each: n for each, n in (self._threads or {}).items() if each not in self._refused}
 
-    def _take_census(self) -> None:
+    def _count_nodes(self) -> None:
         try:
             if self._client.status != "running":
                 raise ConnectionError
@@ -94,22 +94,22 @@ class ClusterLanes:
         before, self._threads = self._threads, present
         self._counted = time.monotonic()
         if usable := self._usable():
-            self._staffed = self._counted
+            self._had_nodes = self._counted
         elif present and not self._has_worked:
             raise HarnessError(f"every node of {self._address} is refused")
-        elif self._counted > self._staffed + _PATIENCE_SECONDS:
+        elif self._counted > self._had_nodes + _PATIENCE_SECONDS:
             raise HarnessError(f"{self._address} has had no node for {_PATIENCE_SECONDS:.0f} s")
         if present != before:
-            state = f"nodes {len(usable)}, lanes {sum(usable.values())}"
+            state = f"nodes {len(usable)}, worker processes {sum(usable.values())}"
             self._note(f"cluster: {state if usable else 'waiting for a node'}")
 
-    def _perform(self, chosen: str | None, work: bytes) -> Done:
-        result: Done | node.Refusal
+    def _perform(self, chosen: str | None, work: bytes) -> TaskResult:
+        result: TaskResult | node.Refusal
         try:
             result = self._client.submit(
                 node.perform,
                 self._campaign,
-                self._brief,
+                self._setup,
                 work,
                 pure=False,
                 workers=chosen,
@@ -117,7 +117,7 @@ class ClusterLanes:
             ).result()
         except Exception as error:  # of Dask, or of a node that cannot even import us
             reason = repr(error).partition("\n")[0]
-            result = Done(Failure(reason, attempted=self._client.status == "running"))
+            result = TaskResult(Failure(reason, attempted=self._client.status == "running"))
             if isinstance(error, ImportError) and chosen:
                 result = node.Refusal(chosen, reason)
         with self._lock:
@@ -126,9 +126,9 @@ class ClusterLanes:
                 self._refused[result.address] = result.reason
                 self._note(f"node {result.address} refused: {result.reason}")
         if isinstance(result, node.Refusal):
-            result = Done(Failure(result.reason, attempted=False))
+            result = TaskResult(Failure(result.reason, attempted=False))
         if isinstance(result.result, Failure):
-            self._closed.wait(_CENSUS_SECONDS)  # the next attempt should know of the change
+            self._closed.wait(_RECOUNT_SECONDS)  # the next attempt should know of the change
         else:
             self._has_worked = True
         return result

@@ -4,14 +4,13 @@ import math
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
 
 from fuzzvm.campaign.records import Point, Run, StoredFinding
 
 _RUN_POINTS = 200
 _CAMPAIGN_POINTS = 500
-_START = Point("", elapsed=0, programs=0, cpu_seconds=0, findings=0, reached={}, memory=0)
+_START = Point("1970-01-01", elapsed=0, programs=0, cpu_seconds=0, findings=0, reached={}, memory=0)
 
 
 class History:
@@ -37,7 +36,7 @@ def combined(runs: Sequence[Run], findings: Sequence[StoredFinding]) -> tuple[Po
     timeline = sorted(
         ((point, run) for run in runs for point in run.history), key=lambda each: each[0].date
     )
-    total = replace(_START, programs=sum(run.programs for run in runs if not run.history))
+    total = _START
     latest: dict[str, Point] = {}
     clock = 0.0
     points = []

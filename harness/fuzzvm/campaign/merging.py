@@ -1,14 +1,15 @@
 """Joins campaign folders. What they have in common counts once, so merging twice does no harm."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from fuzzvm.campaign.files import Damage
-from fuzzvm.campaign.folder import Snapshot, Waiting, intact, read_campaign, read_guide, searched
+from fuzzvm.campaign.folder import Snapshot, intact, read_campaign, read_guide
 from fuzzvm.campaign.guide import merge_states
 from fuzzvm.campaign.numbers import Shard
-from fuzzvm.campaign.records import Run, Sighting, StoredFinding
+from fuzzvm.campaign.records import Run, Sighting, StoredFinding, Waiting
 from fuzzvm.campaign.store import MAX_ALIASES, Store
 from fuzzvm.inputs.header import lineage
 
@@ -19,38 +20,33 @@ def merge_campaigns(
     """Add `folders` to what `out` holds, if anything. No other folder is changed."""
     sources = [read_campaign(folder) for folder in folders]
     with Store(out, note) as store:
-        own = replace(read_campaign(out), seed=store.seed, damage=tuple(store.damage))
         sources = [each for each in sources if not each.folder.samefile(out)]
-        _merge_guides(store, [each for each in sources if _has_news(each, store)])
+        _merge_guides(store, [s for s in sources if any(_is_ahead(r, store) for r in s.runs)])
         found = [(finding, source) for source in sources for finding in source.findings]
         for finding, source in sorted(found, key=lambda each: (each[0].found.date, each[0].id)):
             _merge_finding(store, finding, source.folder_of(finding))
         for source in sources:
             for run in source.runs:
-                if _is_news(run, store):
-                    store.put_run(run)
+                if _is_ahead(run, store):
+                    store.runs[run.id] = run
             for damage in source.damage:
                 store.keep_damaged(damage, source.folder)
             for path in (*source.folder.glob("failed/*.py"), *source.folder.glob("damaged/**/*")):
                 if path.is_file():
                     store.put_file(out / path.relative_to(source.folder), path.read_bytes())
 
-        everything = [own, *sources]
+        everything = [store.before, *sources]
         store.waiting = _still_waiting(everything)
-        store.waiting_numbers = _still_waiting_numbers(everything)
         seeded = [each for each in everything if each.seed is not None]
-        store.seed = max(seeded, key=_last_start, default=own).seed
+        store.seed = max(seeded, key=_last_start, default=store.before).seed
         store.shard = Shard()
         store.save()
         return read_campaign(out)
 
 
-def _is_news(run: Run, store: Store) -> bool:
+def _is_ahead(run: Run, store: Store) -> bool:
+    """Whether the store lacks this run, or has only an earlier state of it."""
     return run.id not in store.runs or run.elapsed > store.runs[run.id].elapsed
-
-
-def _has_news(source: Snapshot, store: Store) -> bool:
-    return any(_is_news(run, store) for run in source.runs)
 
 
 def _last_start(snapshot: Snapshot) -> str:
@@ -72,23 +68,20 @@ def _merge_finding(store: Store, theirs: StoredFinding, folder: Path) -> None:
     ours = store.findings.get(theirs.signature)
     if ours is None:
         paths = [path for path in folder.glob("**/*") if path.is_file()]
-        store.install(theirs, {str(path.relative_to(folder)): path.read_bytes() for path in paths})
+        store.add(theirs, {str(path.relative_to(folder)): path.read_bytes() for path in paths})
         return
     for path in (*folder.glob("repro.py"), *sorted(folder.glob("variants/*.py"))):
         store.add_variant(ours.signature, path.read_bytes())
-    hits = dict(ours.hits_by_run)
-    for run, count in theirs.hits_by_run.items():
-        hits[run] = max(count, hits.get(run, 0))
     store.update(
         ours.signature,
         aliases=tuple(dict.fromkeys(ours.aliases + theirs.aliases))[:MAX_ALIASES],
         sightings=_earliest(ours.sightings + theirs.sightings),
-        hits_by_run=hits,
+        hits_by_run=dict(Counter(ours.hits_by_run) | Counter(theirs.hits_by_run)),
     )
 
 
 def _earliest(sightings: Sequence[Sighting]) -> tuple[Sighting, ...]:
-    """One for each target, which is known if any of that target's is."""
+    """Each target's first sighting, marked as known if any of that target's sightings is."""
     known = {lineage(each.target) for each in sightings if each.known}
     first: dict[str, Sighting] = {}
     for each in sorted(sightings, key=lambda each: each.date):
@@ -98,7 +91,10 @@ def _earliest(sightings: Sequence[Sighting]) -> tuple[Sighting, ...]:
 
 
 def _still_waiting(folders: Sequence[Snapshot]) -> tuple[Waiting, ...]:
-    """A folder that has seen as much of a suspect's run, and lacks the suspect, has settled it."""
+    """The suspects that no folder has confirmed or rejected.
+
+    A folder has done so if it lacks a suspect, though it has got as far in that suspect's run.
+    """
     folders = [f for f in folders if all(d.path.name != "waiting.json" for d in f.damage)]
     progress = [{run.id: run.elapsed for run in folder.runs} for folder in folders]
     keys = [{each.key for each in folder.waiting} for folder in folders]
@@ -111,14 +107,3 @@ def _still_waiting(folders: Sequence[Snapshot]) -> tuple[Waiting, ...]:
             ):
                 kept.setdefault(each.key, each)
     return tuple(kept.values())
-
-
-def _still_waiting_numbers(folders: Sequence[Snapshot]) -> dict[int, tuple[int, ...]]:
-    waiting = {}
-    for seed in {seed for folder in folders for seed in folder.waiting_numbers}:
-        views = [(searched(f.runs, seed), f.waiting_numbers.get(seed, ())) for f in folders]
-        numbers = sorted({number for _, held in views for number in held})
-        waiting[seed] = tuple(
-            n for n in numbers if all(n in held for done, held in views if n in done)
-        )
-    return waiting

@@ -1,4 +1,4 @@
-"""Runs on a Dask worker: proves the node's own target, and passes tasks on to its own lanes."""
+"""Runs on a Dask worker: proves the node's own target, and passes tasks on to its own pool."""
 
 import pickle
 import threading
@@ -7,27 +7,31 @@ from importlib.metadata import version
 
 from distributed import get_worker
 
-from fuzzvm.campaign.lanes import LocalLanes
+from fuzzvm.campaign.pool import LocalPool
 from fuzzvm.campaign.search import Plan
-from fuzzvm.campaign.tasks import Done
+from fuzzvm.campaign.tasks import TaskResult
 from fuzzvm.errors import HarnessError, InputError
 from fuzzvm.targets import prove, resolve
 from fuzzvm.targets.engines import is_virtual
 
-_IDLE_SECONDS = 20.0  # until the lanes end: a coordinator that is killed takes no leave
+_IDLE_SECONDS = 20.0  # until the pool closes, since a killed coordinator cannot say so
 
 
 @dataclass(frozen=True)
-class Brief:
+class Setup:
+    """What a node needs to take part in a campaign."""
+
     plan: Plan
     target: str
     """What to resolve on each node."""
     version: str
-    """Of fuzzvm."""
+    """The coordinator's version of fuzzvm."""
 
 
 @dataclass(frozen=True)
 class Refusal:
+    """Why the node at this address cannot take part."""
+
     address: str
     reason: str
 
@@ -37,23 +41,23 @@ class _Node:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._lanes: LocalLanes | None = None
+        self._pool: LocalPool | None = None
         self._busy = 0
         self._timer: threading.Timer | None = None
 
-    def perform(self, brief: bytes, work: bytes) -> Done | Refusal:
+    def perform(self, setup: bytes, work: bytes) -> TaskResult | Refusal:
         worker = get_worker()
         with self._lock:
             try:
-                lanes = self._lanes or LocalLanes(_own_plan(brief), worker.state.nthreads)
+                pool = self._pool or LocalPool(_own_plan(setup), worker.state.nthreads)
             except (HarnessError, InputError) as error:
                 return Refusal(worker.address, str(error))
-            self._lanes = lanes
+            self._pool = pool
             self._busy += 1
             if self._timer:
                 self._timer.cancel()
         try:
-            return lanes.submit(*pickle.loads(work)).result()
+            return pool.submit(*pickle.loads(work)).result()
         finally:
             with self._lock:
                 self._busy -= 1
@@ -64,18 +68,18 @@ class _Node:
 
     def close(self, only_if_idle: bool = False) -> float:
         with self._lock:
-            if self._lanes is None or (only_if_idle and self._busy):
+            if self._pool is None or (only_if_idle and self._busy):
                 return 0.0
-            lanes, self._lanes = self._lanes, None
-            return lanes.close()
+            pool, self._pool = self._pool, None
+            return pool.close()
 
 
 _nodes: dict[str, _Node] = {}
 
 
-def perform(campaign: str, brief: bytes, work: bytes) -> Done | Refusal:
+def perform(campaign: str, setup: bytes, work: bytes) -> TaskResult | Refusal:
     """The arguments come pickled, as Dask would look for its own keys and tasks inside them."""
-    return _nodes.setdefault(campaign, _Node()).perform(brief, work)
+    return _nodes.setdefault(campaign, _Node()).perform(setup, work)
 
 
 def release(campaign: str) -> float:
@@ -83,11 +87,11 @@ def release(campaign: str) -> float:
 
 
 def _own_plan(pickled: bytes) -> Plan:
-    brief: Brief = pickle.loads(pickled)
-    plan, wanted = brief.plan, brief.plan.abilities.target
-    if (ours := version("fuzzvm")) != brief.version:
-        raise InputError(f"it has fuzzvm {ours}, not {brief.version}")
-    target = resolve(brief.target, dict(wanted.env))
+    setup: Setup = pickle.loads(pickled)
+    plan, wanted = setup.plan, setup.plan.abilities.target
+    if (ours := version("fuzzvm")) != setup.version:
+        raise InputError(f"it has fuzzvm {ours}, not {setup.version}")
+    target = resolve(setup.target, dict(wanted.env))
     if replace(target, path=wanted.path) != wanted:
         raise InputError(f"its target is {target.banner}, not {wanted.banner}")
     abilities = prove(target, plan.engines)

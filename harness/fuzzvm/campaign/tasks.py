@@ -1,4 +1,4 @@
-"""What a lane does: search a batch or confirm a suspect, on fork servers of its own."""
+"""What a worker process does: search a batch or confirm a suspect, on fork servers of its own."""
 
 import os
 import pickle
@@ -17,8 +17,8 @@ from fuzzvm.causes import Finding, Rejection, Repeat, Suspect, confirm
 from fuzzvm.errors import HarnessError
 from fuzzvm.targets import Runner
 
-Task = Order | range | Suspect
-"""Programs to search, or one to confirm. A bare range is made from the seed alone."""
+Task = Order | Suspect
+"""Programs to search, or one to confirm."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ Result = Batch | Finding | Repeat | Rejection | Failure
 
 
 @dataclass(frozen=True)
-class Done:
+class TaskResult:
     result: Result
     cpu_seconds: float = 0.0
 
@@ -48,11 +48,11 @@ def serve() -> None:
     accounted = 0.0
     while True:
         result = _perform(runner, plan, *inbox.get())
-        ended = os.times()  # counts the parsers of past minimizations
+        ended = os.times()  # with the children that have ended
         used = time.process_time() + ended.children_user + ended.children_system
         before, accounted = accounted, used + runner.cpu_seconds
         try:
-            replies.write(pickle.dumps(Done(result, accounted - before)))
+            replies.write(pickle.dumps(TaskResult(result, accounted - before)))
             replies.flush()
         except BrokenPipeError:
             os._exit(0)

@@ -14,9 +14,14 @@ import click
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from fuzzvm.campaign import Campaign, Lanes, LocalLanes, Plan, Shard, Store, StoredFinding, Tally
+from fuzzvm.campaign import Plan, Shard, Store, StoredFinding
+from fuzzvm.campaign.coordinator import Campaign
+from fuzzvm.campaign.files import as_json as finding_json
 from fuzzvm.campaign.numbers import MAX_SHARDS
+from fuzzvm.campaign.pool import LocalPool, Pool
+from fuzzvm.campaign.recorder import Recorder
 from fuzzvm.campaign.seeds import read_seeds
+from fuzzvm.causes import Finding
 from fuzzvm.cli import common
 from fuzzvm.cli.check import fail_on_option
 from fuzzvm.cli.common import Status
@@ -25,7 +30,7 @@ from fuzzvm.compare.checker import Choices
 from fuzzvm.errors import HarnessError, InputError
 from fuzzvm.inputs.config import load_config
 from fuzzvm.inputs.known import known_bugs, known_signatures
-from fuzzvm.report import campaigns
+from fuzzvm.report import campaigns, issue
 from fuzzvm.targets import Runner, cache, prove
 from fuzzvm.worker.protocol import Limits
 
@@ -135,13 +140,16 @@ def fuzz(
 
     def announce(finding: StoredFinding, reproducer: Path) -> None:
         if as_json:
-            common.emit({**finding.as_json(), "repro": str(reproducer)})
+            common.emit({**finding_json(finding), "repro": str(reproducer)})
         else:
             print(campaigns.finding_text(finding, reproducer), flush=True)
 
+    def bug_report(found: Finding) -> str:
+        return issue.as_markdown(abilities.target, found.divergence, found.cause, found.reproducer)
+
     with Store(out, common.note) as store:
         seed = next(each for each in (seed, store.seed, secrets.randbits(32)) if each is not None)
-        shard = shard or store.shard
+        store.shard = shard or store.shard
         plan = Plan(
             abilities,
             chosen,
@@ -151,55 +159,47 @@ def fuzz(
             guided=not unguided,
             seeds=tuple(dict.fromkeys(seeds)),
         )
-        common.note(campaigns.opening_text(plan, shard))
+        common.note(campaigns.opening_text(plan, store.shard))
         for name, reason in left_out.items():
             common.note(f"{name} left out: {reason}")
-        with _progress(seconds, count, as_json) as on_progress:
-            campaign = Campaign(
-                plan,
-                store,
-                known,
-                announce,
-                on_progress,
-                shard=shard,
-                left_out=left_out,
-                keep_in=keep_programs,
-            )
+        recorder = Recorder(plan, store, known, left_out, bug_report, announce)
+        campaign = Campaign(recorder, keep_programs)
+        with _progress(recorder, seconds, count, as_json) as on_progress:
             if cluster is None:
-                lanes: Lanes = LocalLanes(plan, jobs or _cores())
+                pool: Pool = LocalPool(plan, jobs or _cores())
             else:
-                lanes = _connect(cluster, plan, target or load_config().target)
+                pool = _connect(cluster, plan, target or load_config().target)
             _stop_on_signals(campaign)
-            tally = campaign.run(lanes, seconds, count)
+            campaign.run(pool, seconds, count, on_progress)
 
     if as_json:
-        common.emit(campaigns.summary_json(plan, shard, tally, left_out))
+        common.emit(campaigns.summary_json(recorder, campaign.interrupted))
     else:
-        click.echo(campaigns.summary_text(tally))
-    return _status(tally, fail_on)
+        click.echo(campaigns.summary_text(recorder, campaign.interrupted))
+    return _status(recorder, campaign.interrupted, fail_on)
 
 
-def _connect(address: str, plan: Plan, spec: str) -> Lanes:
-    from fuzzvm.campaign.cluster import ClusterLanes  # Dask is optional, and slow to import
+def _connect(address: str, plan: Plan, spec: str) -> Pool:
+    from fuzzvm.campaign.cluster import ClusterPool  # Dask is optional, and slow to import
 
     target = plan.abilities.target
     if cache.is_version(spec):
         spec = target.release  # another node might take `3.14` for another release
     elif os.sep in spec or not shutil.which(spec):
         spec = str(target.path)
-    return ClusterLanes(address, plan, spec, common.note)
+    return ClusterPool(address, plan, spec, common.note)
 
 
-def _status(tally: Tally, fail_on: str | None) -> Status:
-    for failure in dict.fromkeys(tally.failures):
+def _status(recorder: Recorder, interrupted: bool, fail_on: str | None) -> Status:
+    for failure in dict.fromkeys(recorder.failures):
         common.complain(failure)
-    if tally.failures:
+    if recorder.failures:
         return Status.FAILED
-    if any(fail_on or finding.kind != Kind.DEOPT for finding in tally.new):
+    if any(fail_on or finding.kind != Kind.DEOPT for finding in recorder.new):
         return Status.DIVERGED
-    if tally.interrupted:
+    if interrupted:
         return Status.INTERRUPTED
-    if sum(map(bool, tally.engines.values())) < 2:
+    if sum(map(bool, recorder.run.engines.values())) < 2:
         raise HarnessError("nothing was compared: fewer than two engines ran any program")
     return Status.OK
 
@@ -208,13 +208,13 @@ def _stop_on_signals(campaign: Campaign) -> None:
     """An exception could strike between two steps that belong together, so none is raised."""
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
-            signal.signal(number, lambda *_: campaign.interrupt())
+            signal.signal(number, lambda *_: setattr(campaign, "interrupted", True))
 
 
 @contextmanager
 def _progress(
-    seconds: float | None, count: int | None, as_json: bool
-) -> Iterator[Callable[[Tally], None]]:
+    recorder: Recorder, seconds: float | None, count: int | None, as_json: bool
+) -> Iterator[Callable[[], None]]:
     """A live bar on a terminal, and a line now and then in a log."""
     console = Console(stderr=True, soft_wrap=True)
     started = logged = time.monotonic()
@@ -228,10 +228,10 @@ def _progress(
     )
     task = bar.add_task("starting", total=1)
 
-    def update(tally: Tally) -> None:
+    def update() -> None:
         nonlocal logged
-        now, text = time.monotonic(), campaigns.progress_text(tally)
-        shares = seconds and (now - started) / seconds, count and tally.programs / count
+        now, text = time.monotonic(), campaigns.progress_text(recorder)
+        shares = seconds and (now - started) / seconds, count and recorder.run.programs / count
         bar.update(task, description=text, completed=min(max(each or 0 for each in shares), 0.999))
         if bar.disable and now > logged + _LOG_SECONDS:
             click.echo(f"{now - started:.0f} s: {text}", err=True)

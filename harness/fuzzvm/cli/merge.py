@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from fuzzvm.campaign import merge_campaigns
+from fuzzvm.campaign.merging import merge_campaigns
 from fuzzvm.cli import common
 from fuzzvm.report import campaigns
 

@@ -4,26 +4,19 @@ import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
+import msgspec
 import tomli_w
 
 from fuzzvm.errors import InputError
 
 FORMAT = 1
 
+_T = TypeVar("_T")
 _BLOCK = re.compile(r"^# /// script[ \t]*\n((?:#(?:[ \t].*)?\n)*?)# ///[ \t]*$\n?", re.MULTILINE)
 _TABLE = re.compile(r"^#[^\S\n]*\[tool\.fuzzvm\]\s*$", re.MULTILINE)
 _RELEASE = re.compile(r"(\d+)\.(\d+)\.(\d+)((?:a|b|rc)\d+)?(?:\+[\w.]*?)?(t?)")
-_TYPES: dict[str, tuple[type, ...]] = {
-    "affected": (list,),
-    "signatures": (list,),
-    "env": (dict,),
-    "args": (list,),
-    "options": (list,),
-    "stress": (bool,),
-    "timeout": (int, float),
-}
 _CHOICES = {
     "blame": ("runtime", "specializer", "jit", "vm"),
     "kind": ("result", "exception", "crash", "hang", "deopt"),
@@ -40,8 +33,8 @@ class Header:
     affected: tuple[str, ...] = ()
     """Releases, ranges such as `3.13.0..3.13.8`, or branches such as `3.16.0a2+dev`."""
     signatures: tuple[str, ...] = ()
-    """Of the findings that this program stands for."""
-    timeout: float | None = None
+    """The signatures of the findings that this program stands for."""
+    timeout: Annotated[float, msgspec.Meta(gt=0, lt=1e6)] | None = None
     env: Mapping[str, str] = field(default_factory=dict)
     args: tuple[str, ...] = ()
     """The script's arguments."""
@@ -49,6 +42,11 @@ class Header:
     """The interpreter's -X options, without the `-X`."""
     stress: bool = False
     """Whether the script needs the JIT's thresholds lowered."""
+
+    def __post_init__(self) -> None:
+        for key, choices in _CHOICES.items():
+            if getattr(self, key) not in (None, *choices):
+                raise ValueError(f"{key} must be one of {', '.join(choices)}")
 
     def affects(self, release: str) -> bool:
         return any(_covers(entry, release) for entry in self.affected)
@@ -84,16 +82,25 @@ def parse(text: str, name: str) -> Header | None:
         )
     if table is None:
         return None
-    if not isinstance(table, dict):
-        raise InputError(f"the header of {name}: tool.fuzzvm must be a table")
-    require_format(table.pop("format", FORMAT), FORMAT, f"the header of {name}")
-    for key, value in table.items():
-        if problem := _problem(key, value):
-            raise InputError(f"the header of {name}: {key} {problem}")
-    values: dict[str, Any] = {
-        key: tuple(value) if isinstance(value, list) else value for key, value in table.items()
-    }
-    return Header(**values)
+    what = f"the header of {name}"
+    if isinstance(table, dict):
+        require_format(table.pop("format", FORMAT), FORMAT, what)
+    found = from_table(table, Header, what)
+    for entry in found.affected:
+        if not all(map(_RELEASE.fullmatch, entry.split("..", 1))):
+            raise InputError(f"{what}: {entry!r} is neither like 3.14.2 nor like 3.14.0..3.14.8")
+    return found
+
+
+def from_table(table: Any, kind: type[_T], what: str) -> _T:
+    """The dataclass that a TOML table stands for. A person wrote it, so a stray key is an error."""
+    try:
+        found = msgspec.convert(table, kind)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{what}: {str(error).replace('`$.', '`')}") from None
+    if unknown := table.keys() - vars(found).keys():
+        raise InputError(f"{what}: {min(unknown)} is not a known key")
+    return found
 
 
 def attach(header: Header, text: str) -> str:
@@ -114,14 +121,13 @@ def attach(header: Header, text: str) -> str:
 
 def require_format(found: object, supported: int, what: str) -> None:
     """Refuse stored data that this version would misread."""
-    if type(found) is not int or found < 1:
-        raise InputError(f"{what} has no valid format number")
-    if found > supported:
-        raise InputError(f"{what} has format {found}; this fuzzvm reads up to {supported}: upgrade")
+    if found != supported:
+        advice = ": upgrade" if isinstance(found, int) and found > supported else ""
+        raise InputError(f"{what} has format {found!r}; this fuzzvm reads {supported}{advice}")
 
 
 def _dumps(metadata: dict[str, Any]) -> str:
-    """With `env` on one line, as a reproducer may well be shorter than its header."""
+    """TOML with `env` on one line, as a reproducer may well be shorter than its header."""
     head, found, rest = tomli_w.dumps(metadata).partition("\n[tool.fuzzvm.env]\n")
     settings, gap, tail = rest.partition("\n\n")
     inline = f"env = {{ {', '.join(settings.splitlines())} }}\n" * bool(found)
@@ -132,25 +138,6 @@ def _metadata(text: str) -> dict[str, Any]:
     block = _BLOCK.search(text)
     lines = block[1].split("\n") if block else []
     return tomllib.loads("\n".join(line[2:] for line in lines))
-
-
-def _problem(key: str, value: Any) -> str | None:
-    if key not in Header.__dataclass_fields__:
-        return "is not a known key"
-    if type(value) not in _TYPES.get(key, (str,)):
-        return "has the wrong type"
-    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    if not all(isinstance(item, str) for item in items):
-        return "must hold only strings"
-    if key in _CHOICES and value not in _CHOICES[key]:
-        return f"must be one of {', '.join(_CHOICES[key])}"
-    if key == "timeout" and not 0 < value < 1e6:
-        return "must be a positive number of seconds"
-    if key == "affected":
-        for entry in value:
-            if not all(map(_RELEASE.fullmatch, entry.split("..", 1))):
-                return f"holds {entry!r}, which is neither like 3.14.2 nor like 3.14.0..3.14.8"
-    return None
 
 
 def _covers(entry: str, release: str) -> bool:

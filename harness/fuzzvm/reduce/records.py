@@ -1,8 +1,8 @@
 """A difference before and after confirmation."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import Self
 
 from fuzzvm.compare import Blame, Difference, Kind, Result
 from fuzzvm.compare.deopts import Signal, Site
@@ -20,17 +20,6 @@ class Suspect:
     blame: Blame
     signature: str
     """Provisional: see `triage.signature`."""
-
-    def as_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_json(cls, record: Mapping[str, Any]) -> Self:
-        texts = record["source"], record["signature"], *record["tags"]
-        numbers = record["seed"], record["index"]
-        if {*map(type, texts)} != {str} or {*map(type, numbers)} != {int}:
-            raise TypeError("a suspect has a value of the wrong type")
-        return cls(**{**record, "tags": tuple(record["tags"]), "blame": Blame(record["blame"])})
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,15 @@
-"""A campaign's findings as they come, and its totals."""
+"""What `fuzz` and `merge` print: findings as they come, and totals."""
 
 import textwrap
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from fuzzvm.campaign import Plan, Shard, Snapshot, StoredFinding, Tally
-from fuzzvm.campaign.guide.coverage import KINDS, Coverage
+from fuzzvm.campaign import Plan, Shard, Snapshot, StoredFinding
+from fuzzvm.campaign.guide import Coverage
+from fuzzvm.campaign.recorder import Recorder
 from fuzzvm.compare.deopts import is_deopt
+from fuzzvm.report.coverage import reach_of
 from fuzzvm.report.sites import totals_text
 from fuzzvm.report.text import excerpt, printable
 
@@ -32,55 +34,59 @@ def finding_text(finding: StoredFinding, reproducer: Path) -> str:
     )
 
 
-def progress_text(tally: Tally) -> str:
-    deopts = sum(map(is_deopt, tally.signatures))
-    new = sum(not is_deopt(finding.signature) for finding in tally.new)
-    text = f"{tally.programs:,} programs, {len(tally.signatures) - deopts} findings ({new} new)"
-    return text + f", {deopts} of deopts ({len(tally.new) - new} new)" * bool(deopts)
+def progress_text(recorder: Recorder) -> str:
+    deopts = sum(map(is_deopt, recorder.signatures))
+    new = sum(not is_deopt(finding.signature) for finding in recorder.new)
+    found = len(recorder.signatures) - deopts
+    text = f"{recorder.run.programs:,} programs, {found} findings ({new} new)"
+    return text + f", {deopts} of deopts ({len(recorder.new) - new} new)" * bool(deopts)
 
 
-def summary_text(tally: Tally) -> str:
-    counts = ", ".join(f"{name} {count:,}" for name, count in tally.engines.items())
+def summary_text(recorder: Recorder, interrupted: bool) -> str:
+    run, coverage = recorder.run, Coverage(recorder.run.coverage)
+    counts = ", ".join(f"{name} {count:,}" for name, count in run.engines.items())
     lines = [
-        f"{progress_text(tally)} in {tally.cpu_seconds:.0f} CPU-seconds"
-        + ", interrupted" * tally.interrupted,
+        f"{progress_text(recorder)} in {run.cpu_seconds:.0f} CPU-seconds"
+        + ", interrupted" * interrupted,
         f"  programs per engine: {counts}",
     ]
-    if tally.coverage.scouts:
-        lines.append(f"  scouts besides, which no VM engine ran: {tally.coverage.scouts:,}")
-    if tally.deopts.sites:
-        lines.append(f"  deopts: {totals_text(tally.deopts)}")
-    lines += _coverage_lines(tally.coverage)
-    if tally.unconfirmed:
-        counts = ", ".join(f"{blame} {count}" for blame, count in tally.unconfirmed.items())
+    if coverage.scouts:
+        lines.append(f"  scouts besides, which no VM engine ran: {coverage.scouts:,}")
+    if run.deopts.sites:
+        lines.append(f"  deopts: {totals_text(run.deopts)}")
+    lines += _coverage_lines(coverage)
+    if run.unconfirmed:
+        counts = ", ".join(f"{blame} {count}" for blame, count in run.unconfirmed.items())
         lines.append(f"  differences that were not confirmed, and so not reported: {counts}")
-    if tally.waiting:
-        lines.append(f"  suspects still to be minimized: {tally.waiting}; run again to resume")
+    if recorder.waiting:
+        lines.append(f"  suspects still to be minimized: {recorder.waiting}; run again to resume")
     return "\n".join(lines)
 
 
-def summary_json(
-    plan: Plan, shard: Shard, tally: Tally, left_out: dict[str, str]
-) -> dict[str, Any]:
+def summary_json(recorder: Recorder, interrupted: bool) -> dict[str, Any]:
+    run, coverage = recorder.run, Coverage(recorder.run.coverage)
     return {
-        "target": plan.abilities.target.release,
-        "seed": plan.seed,
-        "shard": str(shard),
-        "guided": plan.guided,
-        "programs": tally.programs,
-        "engines": dict(tally.engines),
-        "scouts": tally.coverage.scouts,
-        "left_out": left_out,
-        "cpu_seconds": round(tally.cpu_seconds, 2),
-        "confirming_cpu_seconds": round(tally.confirming_cpu_seconds, 2),
-        "findings": len(tally.signatures),
-        "new_findings": len(tally.new),
-        "unconfirmed": dict(tally.unconfirmed),
-        "waiting": tally.waiting,
-        "interrupted": tally.interrupted,
-        "failures": list(dict.fromkeys(tally.failures)),
-        "deopts": asdict(tally.deopts),
-        "coverage": _coverage_json(tally.coverage),
+        "target": run.target,
+        "seed": run.seed,
+        "shard": str(run.shard),
+        "guided": run.guided,
+        "programs": run.programs,
+        "engines": run.engines,
+        "scouts": coverage.scouts,
+        "left_out": run.left_out,
+        "cpu_seconds": round(run.cpu_seconds, 2),
+        "confirming_cpu_seconds": round(run.confirming_cpu_seconds, 2),
+        "findings": len(recorder.signatures),
+        "new_findings": len(recorder.new),
+        "unconfirmed": run.unconfirmed,
+        "waiting": recorder.waiting,
+        "interrupted": interrupted,
+        "failures": list(dict.fromkeys(recorder.failures)),
+        "deopts": asdict(run.deopts),
+        "coverage": {
+            kind: {"reached": each.reached, "total": each.total, "never_reached": each.never}
+            for kind, each in reach_of(coverage).items()
+        },
     }
 
 
@@ -103,25 +109,15 @@ def folder_json(folder: Snapshot) -> dict[str, Any]:
         "cpu_seconds": round(folder.cpu_seconds, 2),
         "findings": len(folder.findings),
         "known_findings": sum(finding.known for finding in folder.findings),
-        "waiting": len(folder.waiting) + sum(map(len, folder.waiting_numbers.values())),
+        "waiting": len(folder.waiting),
     }
-
-
-def _coverage_json(coverage: Coverage) -> dict[str, dict[str, Any]]:
-    """Only the kinds that were measured."""
-    record = {}
-    for kind in KINDS:
-        if total := len(coverage.of(kind)):
-            never = coverage.never_reached(kind)
-            record[kind] = {"reached": total - len(never), "total": total, "never_reached": never}
-    return record
 
 
 def _coverage_lines(coverage: Coverage) -> list[str]:
     lines = []
-    for kind, record in _coverage_json(coverage).items():
-        text = f"{KINDS[kind]}: {record['reached']}/{record['total']}"
-        if never := record["never_reached"]:
+    for each in reach_of(coverage).values():
+        text = f"{each.title}: {each.reached}/{each.total}"
+        if never := each.never:
             text += f"; never reached: {', '.join(never[:_NAMES_SHOWN])}"
         if len(never) > _NAMES_SHOWN:
             text += f" and {len(never) - _NAMES_SHOWN} more (see --json)"

@@ -1,4 +1,4 @@
-"""Program output is data: it must not get to move a terminal's cursor."""
+"""Makes program output safe to print: no control characters, and no endless lines."""
 
 _WIDTH = 240
 

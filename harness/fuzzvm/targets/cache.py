@@ -13,7 +13,7 @@ import platformdirs
 from filelock import FileLock
 
 from fuzzvm.errors import InputError
-from fuzzvm.targets.published import linger_at_exit
+from fuzzvm.targets.published import linger_at_exit, numbers
 
 if TYPE_CHECKING:
     from rattler import RepoDataRecord
@@ -37,7 +37,7 @@ def is_version(spec: str) -> bool:
 def releases() -> list[str]:
     """The fetched releases, oldest first."""
     names = [marker.parent.name for marker in folder().glob(f"targets/*/{_COMPLETE}")]
-    return sorted(filter(is_version, names), key=_numbers)
+    return sorted(filter(is_version, names), key=numbers)
 
 
 def executable(release: str) -> Path:
@@ -55,7 +55,7 @@ def fetch(spec: str) -> Path:
     spec = _bare(spec)
     if spec in releases():
         return executable(spec)
-    if _numbers(spec)[:2] < (3, 11):
+    if numbers(spec)[:2] < (3, 11):
         raise InputError(f"target {spec} is too old: specialization began with 3.11")
     try:
         # One lock for all releases, since they share rattler's index and package cache.
@@ -118,15 +118,11 @@ def _bare(spec: str) -> str:
     return _VERSION.sub(r"\1", spec).lower()
 
 
-def _numbers(version: str) -> tuple[int, ...]:
-    return tuple(map(int, version.removesuffix("t").split(".")))
-
-
 def _matches(release: str, spec: str) -> bool:
     spec = _bare(spec)
-    wanted = _numbers(spec)
+    wanted = numbers(spec)
     same_build = release.endswith("t") == spec.endswith("t")
-    return same_build and _numbers(release)[: len(wanted)] == wanted
+    return same_build and numbers(release)[: len(wanted)] == wanted
 
 
 def _solve(spec: str) -> "list[RepoDataRecord]":
@@ -134,7 +130,7 @@ def _solve(spec: str) -> "list[RepoDataRecord]":
     from rattler.exceptions import SolverError
 
     linger_at_exit()
-    major, minor, *micro = _numbers(spec)
+    major, minor, *micro = numbers(spec)
     version = f"=={major}.{minor}.{micro[0]}" if micro else f"{major}.{minor}.*"
     build = f"*_cp{major}{minor}{'t' * spec.endswith('t')}"
     if (major, minor) < (3, 13) and not spec.endswith("t"):

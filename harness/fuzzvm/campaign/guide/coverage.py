@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
 
 KINDS = {
     "hit": "specializations hit",
@@ -37,10 +36,3 @@ class Coverage:
         total = Counter(self.programs)
         total.update(other.programs)
         return Coverage(dict(total))
-
-    def as_json(self) -> dict[str, int]:
-        return dict(sorted(self.programs.items()))
-
-    @classmethod
-    def from_json(cls, record: Mapping[str, Any]) -> Self:
-        return cls({feature: int(count) for feature, count in record.items()})

@@ -4,10 +4,10 @@ import math
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from fuzzvm.campaign.guide.coverage import KINDS
+from fuzzvm.report.coverage import reach_of
 from fuzzvm.report.digest.model import Digest
 
 _FEWEST_IN_A_FAMILY = 3
@@ -21,56 +21,30 @@ class Chart:
     top: int
     unit: str
     paths: Mapping[str, str]
-    """By legend."""
+    """The path of each line, by its legend."""
 
 
-@dataclass(frozen=True)
-class Cell:
-    name: str
-    programs: int
-
-    @property
-    def heat(self) -> int:
-        """0 for never, and one more for each decimal digit, up to 4."""
-        return min(4, len(str(self.programs))) if self.programs else 0
+def heat(programs: int) -> int:
+    """The shade of a feature's cell: 0 if it was never reached, else the count's digits up to 4."""
+    return min(4, len(str(programs))) if programs else 0
 
 
-@dataclass(frozen=True)
-class Map:
-    title: str
-    cells: Sequence[Cell]
-
-    @property
-    def reached(self) -> int:
-        return sum(cell.programs > 0 for cell in self.cells)
-
-    @property
-    def families(self) -> dict[str, list[Cell]]:
-        """By the first two words of the name where enough share them, else by the first."""
-        families: dict[str, list[Cell]] = {}
-        rest = list(self.cells)
-        for length in (2, 1):
-            groups = defaultdict(list)
-            for cell in rest:
-                words = re.split(r"\W", cell.name)[0].lstrip("_").split("_")
-                groups["_".join(words[:length])].append(cell)
-            rest = []
-            for prefix, cells in groups.items():
-                if len(cells) >= _FEWEST_IN_A_FAMILY:
-                    families.setdefault(prefix, []).extend(cells)
-                else:
-                    rest += cells
-        return dict(sorted(families.items())) | ({"others": rest} if rest else {})
-
-
-def maps(digest: Digest) -> dict[str, Map]:
-    """By kind, without those that no engine could show."""
-    counts = {kind: digest.campaign.coverage.of(kind) for kind in KINDS}
-    return {
-        kind: Map(KINDS[kind], [Cell(*pair) for pair in each.items()])
-        for kind, each in counts.items()
-        if each
-    }
+def families(names: Iterable[str]) -> dict[str, list[str]]:
+    """Group features by their first two words where enough share them, else by the first."""
+    found: dict[str, list[str]] = {}
+    rest = list(names)
+    for length in (2, 1):
+        groups = defaultdict(list)
+        for name in rest:
+            words = re.split(r"\W", name)[0].lstrip("_").split("_")
+            groups["_".join(words[:length])].append(name)
+        rest = []
+        for prefix, members in groups.items():
+            if len(members) >= _FEWEST_IN_A_FAMILY:
+                found.setdefault(prefix, []).extend(members)
+            else:
+                rest += members
+    return dict(sorted(found.items())) | ({"others": rest} if rest else {})
 
 
 def charts(digest: Digest) -> list[Chart]:
@@ -89,10 +63,8 @@ def charts(digest: Digest) -> list[Chart]:
     paths = {f"{name} ({each[-1]:,})": _steps(times, each, top) for name, each in counts.items()}
     result = [Chart("Findings over time", top, "", paths)]
     paths = {
-        each.title: _steps(
-            times, [point.reached.get(kind, 0) for point in history], len(each.cells)
-        )
-        for kind, each in maps(digest).items()
+        each.title: _steps(times, [point.reached.get(kind, 0) for point in history], each.total)
+        for kind, each in reach_of(digest.campaign.coverage).items()
     }
     return result + [Chart("Coverage over time", 100, "%", paths)] * bool(paths)
 

@@ -41,7 +41,7 @@ class Case:
 
     @property
     def cause(self) -> str | None:
-        """In the corpus's words, unless several bugs share the signature."""
+        """The cause as the corpus words it, unless several entries share the signature."""
         return self.entries[0].header.cause if self.known and len(self.entries) == 1 else None
 
     @property
@@ -55,7 +55,7 @@ class Notice:
 
     message: str
     detail: str = ""
-    """From the folder, so not to be trusted as markup."""
+    """Text from the campaign folder, which must not be taken for markup."""
     is_error: bool = False
 
 
@@ -91,7 +91,7 @@ class Digest:
 
     @property
     def engines(self) -> dict[str, int]:
-        """How many programs each ran without abstaining."""
+        """How many programs each engine ran without abstaining."""
         total: Counter[str] = Counter()
         for run in self.campaign.runs:
             total.update(run.engines)
@@ -148,17 +148,14 @@ def _read(path: Path) -> str:
 
 
 def _latest(runs: Sequence[Run]) -> list[Run]:
-    """The last run of each shard on each target, by the way that target was last divided."""
+    """The last run of each shard on each target. Shards of an earlier division are ignored."""
     division = {lineage(run.target): run.shard.count for run in runs}
     current = (run for run in runs if run.shard.count == division[lineage(run.target)])
-    return list({(lineage(run.target), run.shard): run for run in current}.values())
+    return list({(lineage(run.target), run.shard.number): run for run in current}.values())
 
 
 def _about(run: Run) -> Iterator[Notice]:
     name = run.target + f", shard {run.shard}" * (run.shard.count > 1)
-    if not run.started:
-        yield Notice("An older fuzzvm kept no record of engines, coverage or time")
-        return
     if run.ending is Ending.FAILED:
         yield Notice("The last run failed", f"{name}: {run.error}", is_error=True)
     elif run.ending is Ending.UNFINISHED:

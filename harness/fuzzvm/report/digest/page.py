@@ -8,6 +8,7 @@ from markupsafe import Markup
 from pygments.formatters import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
+from fuzzvm.report.coverage import reach_of
 from fuzzvm.report.digest import charts, words
 from fuzzvm.report.digest.model import Digest
 from fuzzvm.report.markup import printable_lines
@@ -28,6 +29,8 @@ def as_html(digest: Digest) -> str:
     environment.filters.update(
         counted=words.counted,
         duration=words.duration,
+        families=charts.families,
+        heat=charts.heat,
         highlighted=_highlighted,
         moment=words.moment,
         number="{:,}".format,
@@ -37,7 +40,7 @@ def as_html(digest: Digest) -> str:
         digest=digest,
         campaign=digest.campaign,
         charts=charts.charts(digest),
-        maps=charts.maps(digest),
+        maps=reach_of(digest.campaign.coverage),
         light=_colours("xcode"),
         dark=_colours("github-dark"),
     )
@@ -49,7 +52,7 @@ def _as_text(value: object) -> object:
 
 
 def _highlighted(source: str) -> Markup:
-    """Without the header, which only fuzzvm reads, but with the file's line numbers."""
+    """A reproducer as HTML, without its header but with the file's line numbers."""
     source = printable_lines(source)
     code = _HEADER.sub("", source)
     if len(code) > _HIGHLIGHTED_CHARACTERS:

@@ -4,7 +4,7 @@ import html
 import math
 from collections.abc import Iterator
 
-from fuzzvm.campaign.guide.coverage import KINDS
+from fuzzvm.report.coverage import Reach, reach_of
 from fuzzvm.report.digest.model import Case, Digest
 from fuzzvm.report.digest.words import counted, duration, moment, share
 from fuzzvm.report.markup import fenced, quoted, table
@@ -63,7 +63,7 @@ def _head(digest: Digest) -> Iterator[str]:
 
 
 def _findings(digest: Digest) -> Iterator[str]:
-    """One block for each."""
+    """One block of Markdown for each finding, so that the list can be cut between any two."""
     for heading, cases in digest.sections.items():
         for position, case in enumerate(cases):
             yield f"## {heading}\n\n" * (position == 0) + "\n\n".join(_finding(case))
@@ -87,18 +87,17 @@ def _finding(case: Case) -> Iterator[str]:
         yield fenced(case.reproducer[:_REPRODUCER_CHARACTERS], "python")
         if case.reproducer[_REPRODUCER_CHARACTERS:]:
             yield "**The reproducer is cut short here.**"
-    date = f", found {quoted(moment(finding.found.date))}" * bool(finding.found.date)
-    folder = quoted(f"findings/{finding.id}")
-    yield f"Run {quoted(case.command)} in {folder}. Seen on {quoted(case.targets)}{date}."
+    folder, date = quoted(f"findings/{finding.id}"), quoted(moment(finding.found.date))
+    yield f"Run {quoted(case.command)} in {folder}. Seen on {quoted(case.targets)}, found {date}."
     yield "</details>"
 
 
 def _tail(digest: Digest) -> Iterator[str]:
     campaign = digest.campaign
-    kinds = {kind: counts for kind in KINDS if (counts := campaign.coverage.of(kind))}
+    kinds = reach_of(campaign.coverage)
     if kinds:
         yield "## Coverage"
-        yield table(["", "Reached", "Never reached"], (_reach(*each) for each in kinds.items()))
+        yield table(["", "Reached", "Never reached"], map(_reach_row, kinds.values()))
     if history := campaign.history:
         step = math.ceil(len(history) / _MOMENTS)
         rows = (
@@ -107,7 +106,9 @@ def _tail(digest: Digest) -> Iterator[str]:
             for point in reversed(history[::-step])
         )
         yield "## Over time"
-        yield table(["CPU", "Programs", "All findings", *(KINDS[kind] for kind in kinds)], rows)
+        yield table(
+            ["CPU", "Programs", "All findings", *(each.title for each in kinds.values())], rows
+        )
     if digest.engines:
         yield "## Engines"
         engines = list(digest.engines.items())[:_LISTED]
@@ -120,13 +121,8 @@ def _tail(digest: Digest) -> Iterator[str]:
         )
 
 
-def _reach(kind: str, counts: dict[str, int]) -> list[str]:
-    never = [name for name, count in counts.items() if not count]
-    reached = len(counts) - len(never)
-    names = " ".join(map(quoted, never[:_LISTED]))
-    more = f" and {len(never) - _LISTED:,} more" * (len(never) > _LISTED)
-    return [
-        KINDS[kind],
-        f"{reached:,} of {len(counts):,} ({share(reached, len(counts))})",
-        names + more,
-    ]
+def _reach_row(reach: Reach) -> list[str]:
+    names = " ".join(map(quoted, reach.never[:_LISTED]))
+    more = f" and {len(reach.never) - _LISTED:,} more" * (len(reach.never) > _LISTED)
+    reached = f"{reach.reached:,} of {reach.total:,} ({share(reach.reached, reach.total)})"
+    return [reach.title, reached, names + more]

@@ -19,4 +19,4 @@ def duration(seconds: float) -> str:
 
 
 def moment(date: str) -> str:
-    return f"{date[:16].replace('T', ' ')} UTC" if date else "unknown"
+    return f"{date[:16].replace('T', ' ')} UTC"

@@ -1,4 +1,4 @@
-"""The coordinator's end of its lanes: processes that each do one task at a time."""
+"""A campaign's worker processes, as the coordinator sees them. Each does one task at a time."""
 
 import pickle
 import subprocess
@@ -11,71 +11,71 @@ from typing import Protocol
 import psutil
 
 from fuzzvm.campaign.search import Plan
-from fuzzvm.campaign.tasks import Done, Failure, Task
+from fuzzvm.campaign.tasks import Failure, Task, TaskResult
 
 _BOOT = "import sys; sys.path[:] = sys.argv[1:]; from fuzzvm.campaign.tasks import serve; serve()"
 
 
-class Lanes(Protocol):
+class Pool(Protocol):
     """Where a campaign's tasks run: on this machine, or on a cluster."""
 
-    def width(self) -> int:
+    def size(self) -> int:
         """How many tasks can run at once, as of now."""
 
-    def submit(self, task: Task, settled: frozenset[str]) -> Future[Done]:
+    def submit(self, task: Task, settled: frozenset[str]) -> Future[TaskResult]:
         """`settled` holds the signatures that need no more reproducers."""
 
     def close(self) -> float:
         """End all tasks at once. Return the CPU-seconds that are known to have gone into them."""
 
 
-class LocalLanes:
-    """Starts lanes as they are needed, also in place of one that has died."""
+class LocalPool:
+    """Starts worker processes as they are needed, also in place of one that has died."""
 
     def __init__(self, plan: Plan, count: int) -> None:
         self._plan = plan
         self._count = count
         self._threads = ThreadPoolExecutor(count)
         self._lock = threading.Lock()
-        self._idle: list[_Lane] = []
-        self._open: set[_Lane] = set()
+        self._idle: list[_WorkerProcess] = []
+        self._open: set[_WorkerProcess] = set()
         self._closed = False
 
-    def width(self) -> int:
+    def size(self) -> int:
         return self._count
 
-    def submit(self, task: Task, settled: frozenset[str]) -> Future[Done]:
+    def submit(self, task: Task, settled: frozenset[str]) -> Future[TaskResult]:
         return self._threads.submit(self._perform, task, settled)
 
     def close(self) -> float:
         with self._lock:
             self._closed = True
-            cpu_seconds = sum(lane.unreported_cpu_seconds() for lane in self._open)
-            for lane in self._open:
-                lane.kill()
+            cpu_seconds = sum(worker.unreported_cpu_seconds() for worker in self._open)
+            for worker in self._open:
+                worker.kill()
         self._threads.shutdown(cancel_futures=True)
         while self._open:
             self._open.pop().close()
         return cpu_seconds
 
-    def _perform(self, task: Task, settled: frozenset[str]) -> Done:
+    def _perform(self, task: Task, settled: frozenset[str]) -> TaskResult:
         with self._lock:
             if self._closed:
-                return Done(Failure("the campaign has ended"))
-            lane = self._idle.pop() if self._idle else _Lane(self._plan)
-            self._open.add(lane)
-        done = lane.perform(task, settled)
+                return TaskResult(Failure("the campaign has ended"))
+            worker = self._idle.pop() if self._idle else _WorkerProcess(self._plan)
+            self._open.add(worker)
+        done = worker.perform(task, settled)
         with self._lock:
             if isinstance(done.result, Failure):
-                self._open.remove(lane)
-                lane.close()
+                self._open.remove(worker)
+                worker.close()
             else:
-                self._idle.append(lane)
+                self._idle.append(worker)
         return done
 
 
-class _Lane:
-    """It ends when its stdin closes, however we end. Its fork servers follow it likewise."""
+class _WorkerProcess:
+    """Ends when its stdin closes, so it cannot outlive us. Its fork servers follow it likewise."""
 
     def __init__(self, plan: Plan) -> None:
         self._unsent: list[object] = [plan]
@@ -87,15 +87,17 @@ class _Lane:
             start_new_session=True,  # Ctrl-C is for the coordinator to handle
         )
 
-    def perform(self, task: Task, settled: frozenset[str]) -> Done:
+    def perform(self, task: Task, settled: frozenset[str]) -> TaskResult:
         assert self._process.stdin is not None and self._process.stdout is not None
         messages, self._unsent = [*self._unsent, (task, settled)], []
         try:
             self._process.stdin.write(b"".join(map(pickle.dumps, messages)))
             self._process.stdin.flush()
-            done: Done = pickle.load(self._process.stdout)
+            done: TaskResult = pickle.load(self._process.stdout)
         except (BrokenPipeError, EOFError, pickle.UnpicklingError):
-            return Done(Failure(f"its lane died with status {self._process.wait()}"))
+            return TaskResult(
+                Failure(f"its worker process died with status {self._process.wait()}")
+            )
         self._reported += done.cpu_seconds
         return done
 
@@ -116,7 +118,7 @@ class _Lane:
 
 
 def resident_bytes() -> int:
-    """Of this process and all below it."""
+    """The memory of this process and all its descendants."""
     total = 0
     for process in _tree(None):
         with suppress(psutil.Error):

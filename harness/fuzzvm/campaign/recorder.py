@@ -1,0 +1,211 @@
+"""Records one run in the store: its findings at once, and its progress whenever asked."""
+
+import hashlib
+import secrets
+import time
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from fuzzvm.campaign.guide import Coverage
+from fuzzvm.campaign.guide.coverage import KINDS
+from fuzzvm.campaign.history import History
+from fuzzvm.campaign.numbers import joined
+from fuzzvm.campaign.pool import resident_bytes
+from fuzzvm.campaign.records import Ending, Point, Run, Sighting, StoredFinding, Waiting, now
+from fuzzvm.campaign.search import Batch, Plan
+from fuzzvm.campaign.store import Store
+from fuzzvm.causes import Finding, Suspect
+from fuzzvm.inputs.header import lineage
+
+VARIANTS = 3
+"""How many other reproducers a finding gets from one target."""
+
+
+@dataclass
+class Recorder:
+    """Its run has the store's shard."""
+
+    plan: Plan
+    store: Store
+    known: Collection[str]
+    """The signatures that the corpus has for this target."""
+    left_out: Mapping[str, str]
+    bug_report: Callable[[Finding], str]
+    """Gives the text of a finding's report.md."""
+    on_finding: Callable[[StoredFinding, Path], None]
+    """Told of each finding that is new to this target, with its reproducer."""
+
+    signatures: set[str] = field(default_factory=set, init=False)
+    """Those of the findings that this run has hit."""
+    new: list[StoredFinding] = field(default_factory=list, init=False)
+    """The findings that neither the corpus nor the folder had for this target."""
+    failures: list[str] = field(default_factory=list, init=False)
+    """Why tasks were given up, or the run was."""
+    waiting: int = field(default=0, init=False)
+    """How many suspects this run had left unconfirmed when it was last saved."""
+
+    def __post_init__(self) -> None:
+        store, target = self.store, self.plan.abilities.target
+        self.run = Run(
+            id=f"{now()[:10]}-{secrets.token_hex(6)}",
+            seed=self.plan.seed,
+            target=target.release,
+            build=target.banner,
+            started=now(),
+            shard=store.shard,
+            guided=self.plan.guided,
+            engines=dict.fromkeys(self.plan.engines, 0),
+            left_out=self.left_out,
+        )
+        """The totals so far."""
+        self._began = time.monotonic()
+        self._history = History()
+        ours = lineage(target.release)
+        earlier = {name: run for name, run in store.runs.items() if lineage(run.target) == ours}
+        self._earlier_coverage = sum(
+            (Coverage(run.coverage) for run in earlier.values()), Coverage()
+        )
+        self._for_others: list[Waiting] = []
+        self._inherited: dict[int, Waiting] = {}  # by the identity of the suspect
+        for each in store.waiting:
+            elsewhere = each.run in store.runs and each.run not in earlier
+            if elsewhere or not store.shard.takes(each.suspect.signature):
+                self._for_others.append(each)
+            else:
+                self._inherited[id(each.suspect)] = each
+        store.seed = self.plan.seed
+        for finding in self.confirmed():
+            if finding.signature in self.known:  # it may have entered the corpus since
+                here = finding.sighting_on(target.release)
+                seen = (replace(s, known=True) if s is here else s for s in finding.sightings)
+                store.update(finding.signature, sightings=tuple(seen))
+
+    def inherited(self) -> list[Suspect]:
+        """The suspects that earlier runs have left waiting for this target and this shard."""
+        return [each.suspect for each in self._inherited.values()]
+
+    def confirmed(self) -> list[StoredFinding]:
+        """The stored findings that have been confirmed on this target."""
+        return [each for each in self.store.findings.values() if each.sighting_on(self.run.target)]
+
+    def add_finding(self, finding: Finding) -> None:
+        """Store it as a finding, or as a variant of the stored one with its signature."""
+        store, run, signature = self.store, self.run, finding.cause.signature
+        known, text = signature in self.known, finding.reproducer.text.encode()
+        sighting = Sighting(run.target, known, run.id, now(), run.programs, run.cpu_seconds)
+        before = store.findings.get(signature)
+        if before is None:
+            files = {
+                "repro.py": text,
+                "report.md": self.bug_report(finding).encode(),
+                "program.py": finding.suspect.source.encode(),
+            }
+            reproducer = store.add(_stored(finding, run, sighting), files) / "repro.py"
+        elif not before.sighting_on(run.target):
+            reproducer = store.add_variant(signature, text)
+            store.update(signature, sightings=(*before.sightings, sighting))
+        else:
+            if before.variants < VARIANTS:
+                store.add_variant(signature, text)
+            return
+        stored = replace(store.findings[signature], known=known)
+        if not known:
+            self.new.append(stored)
+        self.on_finding(stored, reproducer)
+
+    def add_alias(self, signature: str, provisional: str) -> None:
+        if provisional != signature:
+            aliases = self.store.findings[signature].aliases
+            self.store.update(signature, aliases=(*aliases, provisional))
+
+    def count_hits(self, signature: str, hits: int) -> None:
+        counts = self.store.findings[signature].hits_by_run
+        self.store.update(signature, hits_by_run=_sum(counts, {self.run.id: hits}))
+        self.signatures.add(signature)
+
+    def count_batch(self, batch: Batch) -> None:
+        self.run = replace(
+            self.run,
+            programs=self.run.programs + len(batch.indices),
+            searched=joined([*self.run.searched, batch.indices]),
+            engines=_sum(self.run.engines, batch.engines),
+            deopts=self.run.deopts + batch.deopt_totals,
+            coverage=_sum(self.run.coverage, batch.coverage.programs),
+        )
+
+    def count_cpu(self, seconds: float, confirming: float = 0.0) -> None:
+        """`confirming` is the part of all the CPU time that went into suspects."""
+        self.run = replace(
+            self.run,
+            cpu_seconds=round(self.run.cpu_seconds + seconds, 4),
+            confirming_cpu_seconds=round(self.run.confirming_cpu_seconds + confirming, 4),
+        )
+
+    def extend_history(self, *, force: bool = False) -> None:
+        """Add a point with the totals so far, if one is due."""
+        elapsed, run = time.monotonic() - self._began, self.run
+        if not (force or self._history.is_due(elapsed)):
+            return
+        coverage = self._earlier_coverage + Coverage(run.coverage)
+        measured = {kind: counts for kind in KINDS if (counts := coverage.of(kind))}
+        point = Point(
+            date=now(),
+            elapsed=round(elapsed, 2),
+            programs=run.programs,
+            cpu_seconds=run.cpu_seconds,
+            findings=len(self.store.findings),
+            reached={kind: sum(map(bool, counts.values())) for kind, counts in measured.items()},
+            memory=resident_bytes(),
+            confirming_cpu_seconds=run.confirming_cpu_seconds,
+        )
+        self._history.add(point)
+
+    def save(
+        self, waiting: Iterable[Suspect], unconfirmed: Mapping[str, int], ending: Ending
+    ) -> None:
+        self.extend_history(force=ending is not Ending.UNFINISHED)
+        ours = [self._inherited.get(id(each)) or Waiting(each, self.run.id) for each in waiting]
+        self.store.waiting, self.waiting = (*self._for_others, *ours), len(ours)
+        self.store.runs[self.run.id] = self.run = replace(
+            self.run,
+            elapsed=round(time.monotonic() - self._began, 3),
+            unconfirmed=dict(unconfirmed),
+            history=tuple(self._history.points),
+            ending=ending,
+            error=self.failures[-1] if self.failures else None,
+        )
+        self.store.save()
+
+
+def _sum(one: Mapping[str, int], other: Mapping[str, int]) -> dict[str, int]:
+    """Unlike `+` on counters, this keeps counts of 0."""
+    total = Counter(one)
+    total.update(other)
+    return dict(total)
+
+
+def _stored(finding: Finding, run: Run, sighting: Sighting) -> StoredFinding:
+    divergence, signature = finding.divergence, finding.cause.signature
+    digest = hashlib.sha256(signature.encode()).hexdigest()[:10]
+    return StoredFinding(
+        id=f"{divergence.blame}-{divergence.kind}-{digest}",
+        kind=divergence.kind,
+        blame=divergence.blame,
+        signature=signature,
+        target=run.target,
+        build=run.build,
+        seed=finding.suspect.seed,
+        index=finding.suspect.index,
+        tags=finding.suspect.tags,
+        reference=divergence.reference,
+        engine=divergence.suspect,
+        expected=finding.reproducer.expected,
+        actual=finding.reproducer.actual,
+        hits=1,
+        known=sighting.known,
+        sightings=(sighting,),
+        minimized=finding.minimized,
+        hits_by_run={run.id: 1},
+    )
