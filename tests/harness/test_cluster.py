@@ -71,7 +71,7 @@ def test_nodes_come_and_go_and_each_program_counts_once(cluster, add_node, tmp_p
         text=True,
     ) as campaign:
         try:
-            # Stopped once it has a lane, and so a task: the campaign cannot finish without it.
+            # Stopped once it has a worker process, and so a task that the campaign needs.
             while not has_lane(doomed.pid):
                 assert campaign.poll() is None
                 time.sleep(0.01)
