@@ -9,7 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from fuzzvm.compare.scripts import check_script
+from fuzzvm.compare import judge
+from fuzzvm.compare.heat import weighed
+from fuzzvm.inputs.script import Input
+from fuzzvm.inputs.source import require_syntax
 from fuzzvm.targets import Runner, prove, resolve
 from fuzzvm.worker.protocol import Limits
 
@@ -54,14 +57,14 @@ def write(tmp_path):
 
 @pytest.fixture
 def check(runner_for, write):
-    """The oracle's result for a script's source."""
+    """The verdict for a script's source."""
 
     def check(source, release=NEWEST, engines=None, type_cache=False, **limits):
-        path = write(source)
-        runner = runner_for(release)
-        return check_script(
-            runner, path, path.read_bytes(), engines, Limits(**limits), type_cache=type_cache
-        )
+        given, runner = Input.of_file(write(source)), runner_for(release)
+        require_syntax(runner.target, given.name, given.source)
+        script, chosen = given.script, runner.abilities.to_compare(engines)
+        result = judge(runner, script, chosen, Limits(**limits), type_cache=2 * type_cache)
+        return weighed(runner, script, Limits(**limits), result)
 
     return check
 

@@ -1,6 +1,7 @@
 """Who may import whom."""
 
 import ast
+import re
 import sys
 from pathlib import Path
 
@@ -9,14 +10,16 @@ import pytest
 ROOT = Path(__file__).parent.parent
 HARNESS = ROOT / "harness" / "fuzzvm"
 
-# A program travels one way, so a package imports only those before it.
-LAYERS = ["targets", "inputs", "compare", "campaign", "corpus", "cli"]
+# An input travels one way, so each part imports only those before it.
+LAYERS = [
+    *("errors", "worker", "targets", "inputs", "generate", "compare", "reduce", "causes"),
+    *("campaign", "report", "corpus", "api", "strategies", "pytest_plugin", "cli"),
+]
 
 
 def imports(folder):
     """Each absolute import under `folder`, with its file."""
-    paths = list(folder.glob("**/*.py"))
-    assert paths
+    paths = list(folder.glob("**/*.py")) or [folder.with_suffix(".py")]
     for path in paths:
         for line in path.read_text().splitlines():
             # Line by line, as the VM's syntax may be newer than the Python that runs this.
@@ -59,17 +62,45 @@ def test_only_the_worker_imports_the_vm():
     assert {path for path in importers if HARNESS / "worker" not in path.parents} == set()
 
 
-def test_the_harness_takes_nothing_from_the_worker_but_the_text_of_snapshot():
+def test_the_harness_takes_nothing_from_the_worker_but_what_both_ends_need():
     taken = {
         name
         for path, name in imports(HARNESS)
         if name.startswith("fuzzvm.worker") and HARNESS / "worker" not in path.parents
         if not name.startswith(("fuzzvm.worker.protocol", "fuzzvm.worker.snippets"))
     }
-    assert taken == {"fuzzvm.worker.snapshot.make_snapshot"}
+    assert taken == {"fuzzvm.worker.snapshot.make_snapshot", "fuzzvm.worker.landlock"}
 
 
-@pytest.mark.parametrize("layer", LAYERS[:-1])
+def test_every_part_has_a_layer():
+    parts = {path.stem for path in HARNESS.iterdir() if path.is_dir() or path.suffix == ".py"}
+    assert {part for part in parts if not part.startswith("__")} == set(LAYERS)
+
+
+@pytest.mark.parametrize("layer", LAYERS)
 def test_layers_import_only_downwards(layer):
-    above = tuple(f"fuzzvm.{name}." for name in LAYERS[LAYERS.index(layer) + 1 :])
-    assert [each for each in imports(HARNESS / layer) if each[1].startswith(above)] == []
+    allowed = LAYERS[: LAYERS.index(layer) + 1]
+    ours = [(path, name.split(".")) for path, name in imports(HARNESS / layer)]
+    assert [each for each in ours if each[1][0] == "fuzzvm" and each[1][1] not in allowed] == []
+
+
+def test_the_picture_in_the_docs_has_the_layers_in_their_order():
+    page = (ROOT / "docs" / "internals" / "architecture.md").read_text()
+    drawn = re.findall(r"(\w+)/", page.split("```")[1])
+    folders = [name for name in LAYERS if (HARNESS / name).is_dir()]
+    assert sorted(drawn) == sorted(folders)
+    assert [name for name in drawn if name in folders[4:]] == folders[4:]  # the line of arrows
+
+
+def test_every_link_in_the_docs_leads_somewhere():
+    broken = []
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]:
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            path = page.parent / name if name else page
+            headings = (
+                re.findall(r"^#+ (.*)", path.read_text(), re.M) if anchor and path.exists() else []
+            )
+            anchors = [re.sub(r"[^\w-]", "", each.lower().replace(" ", "-")) for each in headings]
+            if not path.exists() or (anchor and anchor not in anchors):
+                broken.append((page.name, name, anchor))
+    assert broken == []

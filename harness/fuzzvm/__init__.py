@@ -10,12 +10,9 @@ from fuzzvm.errors import HarnessError, InputError, require_posix
 
 if TYPE_CHECKING:
     from fuzzvm import strategies as strategies
-    from fuzzvm.causes.minimizer import minimize
-    from fuzzvm.compare.checker import check
+    from fuzzvm.api import check, minimize
 
 __all__ = ["HarnessError", "InputError", "check", "minimize"]
-
-_HOMES = {"check": "fuzzvm.compare.checker", "minimize": "fuzzvm.causes.minimizer"}
 
 if not TYPE_CHECKING:
 
@@ -23,7 +20,7 @@ if not TYPE_CHECKING:
         """Import on first use: pytest loads the plugin in projects that have no use for it."""
         if name == "strategies":
             return import_module("fuzzvm.strategies")
-        if name not in _HOMES:
+        if name not in __all__:
             raise AttributeError(f"module 'fuzzvm' has no attribute {name!r}")
         require_posix()
-        return getattr(import_module(_HOMES[name]), name)
+        return getattr(import_module("fuzzvm.api"), name)

@@ -19,13 +19,16 @@ from rich.console import Console
 from rich.table import Table
 
 import fuzzvm
-from fuzzvm.causes.minimizer import diagnose, stages_for
-from fuzzvm.compare.checker import Checker, Choices
+from fuzzvm.causes.diagnosis import diagnose
+from fuzzvm.causes.minimizer import starts
+from fuzzvm.compare.checker import Checker
 from fuzzvm.errors import InputError
-from fuzzvm.inputs.corpus import Entry, entries
+from fuzzvm.inputs.choices import Choices
+from fuzzvm.inputs.corpus import entries
+from fuzzvm.inputs.script import Input
 from fuzzvm.inputs.source import decode
-from fuzzvm.reduce.minimization import Minimization, calibrated
-from fuzzvm.reduce.passes import Parser
+from fuzzvm.inputs.syntax import Parser
+from fuzzvm.reduce import Reduction
 from fuzzvm.reduce.passes.reducer import code_lines
 from fuzzvm.targets.engines import NATIVE
 
@@ -85,7 +88,7 @@ def run(options: Options) -> bool:
     return passed and wall < MEDIAN_SECONDS
 
 
-def _buried(entry: Entry) -> str:
+def _buried(entry: Input) -> str:
     """Filler can hide a bug: one new global between warm-up and probe makes a JIT start over."""
     for attempt in range(_BURIALS):
         source = bury(decode(entry.source), f"{entry.path.stem}:{attempt}", between=attempt < 2)
@@ -106,19 +109,18 @@ def _command(path: Path) -> tuple[str, float, float]:
     return json.loads(done.stdout)["source"], after.elapsed - before.elapsed, cpu
 
 
-def _contest(path: Path, entry: Entry) -> tuple[Reduced, Reduced]:
-    source, choices = path.read_text("utf-8"), Choices(engines=NATIVE)
-    with Checker(choices) as checker, tempfile.TemporaryDirectory() as scratch:
-        runner, limits, divergence = diagnose(path, source.encode(), choices, checker, checker)
-        away, at_home = stages_for(runner, limits, path, Path(scratch))
-        places = [*away, *at_home]
-        ours, theirs = (calibrated(places, divergence, source) for _ in range(2))
-        assert ours and theirs
-        for predicate in (ours, theirs):
-            predicate.relax(decode(entry.source))
-        with Parser(runner.target) as parser:
-            minimization = Minimization(parser, ours, source)
-            minimization.reduce()
+def _contest(path: Path, entry: Input) -> tuple[Reduced, Reduced]:
+    given, choices = Input.of_file(path), Choices(engines=NATIVE)
+    source = given.text
+    with Checker(choices) as checker, Parser(choices.target_for(given.header)) as parser:
+        diagnosis = diagnose(given, checker, checker, confined=True)
+        places = [*starts(given, choices, diagnosis, parser)]
+        ours, rival = (Reduction.start(parser, diagnosis.divergence, places) for _ in range(2))
+        assert ours and rival
+        theirs = rival.predicate
+        for predicate in (ours.predicate, theirs):
+            predicate.relax(entry.text)
+        ours.run()
 
         answers: dict[str, bool] = {}  # so that a repeated question is not held against it
 
@@ -128,4 +130,4 @@ def _contest(path: Path, entry: Entry) -> tuple[Reduced, Reduced]:
             return answers[candidate]
 
         reduced = pysource_minimize.minimize(source, holds)
-    return Reduced(minimization.source, minimization.calls), Reduced(reduced, len(answers))
+    return Reduced(ours.source, ours.calls), Reduced(reduced, len(answers))

@@ -1,7 +1,8 @@
 import pytest
 
 from fuzzvm.compare.bisection import Release, State, bisect, by_series, try_release
-from fuzzvm.compare.checker import Choices
+from fuzzvm.inputs.choices import Choices
+from fuzzvm.inputs.script import Input
 
 STATES = {"x": State.AFFECTED, ".": State.UNAFFECTED, "?": State.UNKNOWN}
 
@@ -35,7 +36,7 @@ def test_releases_are_ordered_by_number():
 
 @pytest.mark.parametrize("source", ["type A = int", "import annotationlib"])
 def test_a_release_that_cannot_run_the_script_is_not_called_unaffected(write, source):
-    release = try_release("3.11.17", write(source), source.encode(), Choices())
+    release = try_release("3.11.17", Input.of_file(write(source)), Choices())
     assert release.state is State.UNKNOWN
 
 

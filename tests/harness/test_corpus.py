@@ -6,9 +6,10 @@ import pytest
 
 from fuzzvm import InputError
 from fuzzvm.inputs import header
-from fuzzvm.inputs.corpus import Entry, entries
+from fuzzvm.inputs.corpus import entries
 from fuzzvm.inputs.header import Header
 from fuzzvm.inputs.known import known_bugs, known_signatures, signatures_on
+from fuzzvm.inputs.script import Input
 
 
 def block(*lines):
@@ -55,7 +56,7 @@ def test_affected_releases():
 )
 def test_a_fixed_bug_that_comes_back_is_not_known(runner, version, known):
     spans = {"fixed": "3.14.0..3.14.2", "open": "3.14.0..3.14.8"}
-    corpus = [Entry(None, b"", Header(affected=(s,), signatures=(n,))) for n, s in spans.items()]
+    corpus = [Input(None, b"", Header(affected=(s,), signatures=(n,))) for n, s in spans.items()]
     target = replace(runner.target, version=version, release="{}.{}.{}+".format(*version))
     assert known_signatures(corpus, target) == known
 
@@ -70,7 +71,7 @@ def test_a_branch_stays_listed_as_it_moves_on():
 def test_the_first_entry_for_a_new_release_does_not_make_the_others_news(tmp_path, release):
     shipped = known_bugs(tmp_path)
     before = signatures_on(shipped, release)
-    added = Entry(None, b"", Header(affected=(release,), signatures=("added",)))
+    added = Input(None, b"", Header(affected=(release,), signatures=("added",)))
     assert "specializer LOAD_ATTR_PROPERTY raising:AttributeError" in before
     assert signatures_on([*shipped, added], release) == {*before, "added"}
 

@@ -14,6 +14,7 @@ from fuzzvm.campaign.records import Waiting
 from fuzzvm.campaign.search import search
 from fuzzvm.compare import deopts
 from fuzzvm.generate import Scenario, generate
+from fuzzvm.reduce.deopt_reproducer import deopt_reproducer
 from fuzzvm.worker.protocol import Limits, Program, Sampling, Script
 
 RELEASES = "3.13.16", "3.14.8", "3.15.1"
@@ -182,15 +183,16 @@ def test_what_tiers_may_differ_in_gives_no_signal(examine, source):
 
 
 def test_a_reproducer_fails_only_where_the_storm_is(runner_for, write):
-    subject, signature = Program(STORM, 0), "specializer deopt storm LOAD_ATTR same_type_version"
-    confirmed = deopts.confirm(runner_for("3.15.1"), subject, signature, Limits())
-    path = write(confirmed.reproducer.encode())
+    runner, subject = runner_for("3.15.1"), Program(STORM, 0)
+    [storm] = deopts.examine(runner, subject, Limits()).signals
+    assert storm.signature == "specializer deopt storm LOAD_ATTR same_type_version"
+    path = write(deopt_reproducer(runner, subject, storm, Limits()).encode())
     statuses = [
         subprocess.run([runner_for(release).target.path, path], capture_output=True).returncode
         for release in ("3.15.1", "3.13.16")
     ]
     assert statuses == [1, 0]
-    assert isinstance(deopts.confirm(runner_for("3.13.16"), subject, signature, Limits()), str)
+    assert deopts.examine(runner_for("3.13.16"), subject, Limits()).signals == ()
 
 
 @pytest.mark.parametrize("release", RELEASES)

@@ -3,19 +3,20 @@ import signal
 import subprocess
 import sys
 import textwrap
+from dataclasses import replace
 
 import pytest
 
 import fuzzvm
-from fuzzvm.causes import Divergence
-from fuzzvm.compare import Blame, Difference, Kind
+from fuzzvm.compare import Blame, Comparison, Difference, Divergence, Kind, Side, comparison_for
 from fuzzvm.inputs import header
-from fuzzvm.reduce.minimization import Minimization, Step, calibrated
-from fuzzvm.reduce.passes import Parser
+from fuzzvm.inputs.syntax import Parser
+from fuzzvm.reduce import Reduction, Step
 from fuzzvm.reduce.passes.reducer import code_lines
+from fuzzvm.reduce.predicate import predicate_for
 from fuzzvm.reduce.stage import Stage
 from fuzzvm.reduce.symptom import symptom_of
-from fuzzvm.worker.protocol import Ending, Limits, Outcome
+from fuzzvm.worker.protocol import Ending, Limits, Outcome, Program, Script
 
 FILLER = "".join(f"def job{n}(a):\n    return a * {n}\nprint(job{n}(3))\n" for n in range(15))
 
@@ -46,6 +47,17 @@ WARM = "[{0}() for _ in range(50)][-1]"
 
 def minimize(source, target="3.15.1", **options):
     return fuzzvm.minimize(source, target=target, engines="cold,warm,jit", **options)
+
+
+def calibrated(runner, blame, kind, aspect, source, template=None):
+    suspect = "jit" if blame is Blame.JIT else "warm"
+    divergence = Divergence(blame, Difference(kind, "", "", "", aspect), "cold", suspect)
+    template = template or replace(runner.alone("script.py"), fresh=False)
+    predicate = predicate_for(
+        Stage(comparison_for(runner, divergence, Limits()), template), divergence
+    )
+    assert predicate.calibrate(source)
+    return predicate
 
 
 def assert_stands_alone(result, runner_for, write):
@@ -127,13 +139,12 @@ def test_what_was_refused_during_a_run_of_bad_luck_is_tried_again(runner, tmp_pa
     """The crash is certain, but for a spell just after the calibration, when it never comes."""
     luck = tmp_path / "luck"
     luck.touch()
-    setup = f"import os\nif not os.path.exists({str(luck)!r}): os.abort = int"
-    stage = Stage(runner, Limits(), str(tmp_path / "script.py"), setup=setup)
-    source = (
-        NAMELESS + f"import os\nif not {WARM.format('names')}:\n    os.abort()\nprint(job := 1)\n"
+    source = NAMELESS + (
+        f"import os\nif not {WARM.format('names')}:\n"
+        f"    os.abort(*[] if os.path.exists({str(luck)!r}) else [0])\n"
+        "print(job := 1)\n"
     )
-    difference = Difference(Kind.CRASH, "", "", "", "ending")
-    holds = calibrated([stage], Divergence(Blame.SPECIALIZER, difference, "cold", "warm"), source)
+    holds = calibrated(runner, Blame.SPECIALIZER, Kind.CRASH, "ending", source)
     measure = holds.may_have_missed
 
     def end_the_spell(best):
@@ -144,10 +155,10 @@ def test_what_was_refused_during_a_run_of_bad_luck_is_tried_again(runner, tmp_pa
 
     holds.may_have_missed = end_the_spell
     with Parser(runner.target) as parser:
-        minimization = Minimization(parser, holds, source)
-        minimization.reduce(steps=[])
+        minimization = Reduction(parser, holds, source)
+        minimization.run(steps=[])
         luck.unlink()
-        minimization.reduce(steps=[Step.SHRINK])
+        minimization.run(steps=[Step.SHRINK])
     assert "job" not in minimization.source and "abort" in minimization.source
 
 
@@ -167,33 +178,33 @@ sys.setrecursionlimit(100)
 try: print(descend(5000))
 except RecursionError: print("RecursionError")
 """
-LIFETIME = """
-import gc, weakref
-class Kept: pass
-probe = weakref.ref(Kept())
-gc.collect()
-"""
-IDENTITY = "a, b = 1000, 2000\nif a is b: pass\n"
 
 
-@pytest.mark.parametrize(
-    ("original", "old", "new"),
-    [
-        (RECURSION, "5000", "110"),
-        (LIFETIME + NAMELESS + f"print({WARM.format('names')})", "gc.collect()", ""),
-        (IDENTITY + NAMELESS + f"print({WARM.format('names')})", "2000", "1000"),
-        (NAMELESS + f"print({WARM.format('names')})", "def names", "import time\ndef names"),
-    ],
-    ids=["recursion depth", "collector", "identity", "new topic"],
-)
-def test_a_step_towards_a_legitimate_difference_is_refused(runner, tmp_path, original, old, new):
-    stage = Stage(runner, Limits(), str(tmp_path / "script.py"))
-    difference = Difference(Kind.RESULT, "", "", "", "stdout")
-    holds = calibrated([stage], Divergence(Blame.SPECIALIZER, difference, "cold", "warm"), original)
-    candidate = original.replace(old, new)
-    assert holds(original + "\npass")
-    assert holds.shows(holds.stage, candidate)
-    assert not holds(candidate)
+def test_a_step_towards_a_legitimate_difference_is_refused(runner):
+    holds = calibrated(runner, Blame.SPECIALIZER, Kind.RESULT, "stdout", RECURSION)
+    candidate = RECURSION.replace("5000", "110")
+    assert holds.is_genuine(RECURSION) and holds.shows(holds.stage, candidate)
+    assert not holds.is_genuine(candidate)
+    holds.varies = True
+    assert holds(RECURSION + "\npass") and not holds(candidate)
+
+
+def test_a_difference_between_two_builds_is_reduced(runner_for):
+    old, new = (Side(runner_for(release), "warm") for release in ("3.13.16", "3.14.8"))
+    comparison = Comparison(old, new, Limits(confined=True))
+    source = FILLER + "try:\n    1.0 / 0\nexcept ZeroDivisionError as error:\n    print(error)\n"
+    stage = Stage(comparison, Script("script.py", fresh=False))
+    difference = comparison.ask(stage.subject(source)).difference
+    assert (difference.expected, difference.actual) == (
+        "float division by zero",
+        "division by zero",
+    )
+    with Parser(new.runner.target) as parser:
+        divergence = Divergence(Blame.RUNTIME, difference, "warm", "warm")
+        reduction = Reduction.start(parser, divergence, [(source, stage)])
+        reduction.run()
+        text = reduction.reproducer().text
+    assert "job" not in text and "float division by zero" in text
 
 
 def test_the_command_writes_its_files_and_leaves_the_input_alone(cli, write, tmp_path):
@@ -260,9 +271,7 @@ def test_a_step_from_the_jits_bug_to_the_specializers_is_refused(runner, corpus_
     counter += "count_negative_zeros([0.0] * 20000)\n"
     original = counter + "observe(count_negative_zeros([0.0, 0.0, -0.0, -0.0]) == 2)"
     candidate = ABSTRACT + f"observe({WARM.format('refuses')})"
-    difference = Difference(Kind.RESULT, "", "", "", "observations")
-    stage = Stage(runner, Limits())
-    holds = calibrated([stage], Divergence(Blame.JIT, difference, "cold", "jit"), original)
+    holds = calibrated(runner, Blame.JIT, Kind.RESULT, "observations", original, Program("", 0))
     assert holds(original + "\npass")
     assert holds.shows(holds.stage, candidate)
     assert not holds(candidate)

@@ -4,9 +4,9 @@ A script that relies only on what the language promises must agree. One that loo
 difference itself must never come back as a bare finding.
 """
 
-import pytest
+import textwrap
 
-from fuzzvm.compare.cautions import cautions
+import pytest
 
 NATIVE = ["cold", "warm", "jit"]
 
@@ -107,8 +107,44 @@ PEEKING = {
         BOX = None
         print(probe() is None)
     """,
+    "elapsed time": """
+        import time
+        started = time.perf_counter()
+        for _ in range(100_000): pass
+        took = time.perf_counter() - started
+        print(f"took {took:.1f} s,", "slow" if took > 0.05 else "fast")
+    """,
+    "elapsed by date": """
+        from datetime import datetime
+        started = datetime.now()
+        for _ in range(100_000): pass
+        print(round((datetime.now() - started).total_seconds(), 1))
+    """,
+    "size of a generator": "import sys; print(sys.getsizeof(i for i in range(100)))",
+    "peak memory": """
+        import tracemalloc
+        tracemalloc.start()
+        def work():
+            for n in range(9000): n * n
+        work()
+        print(tracemalloc.get_traced_memory()[1] // 1024, "KiB")
+    """,
+    "blocks": """
+        import sys
+        before = sys.getallocatedblocks()
+        for n in range(9000): n * n
+        print(sys.getallocatedblocks() - before)
+    """,
+    "modules": "import sys; print([name in sys.modules for name in ('ctypes', 'opcode', 'dis')])",
+    "the JIT's switch": "import sys; print(sys._jit.is_enabled())",
+    "audit events": "import sys; sys.addaudithook(lambda event, _: print(event)); exec('1')",
+    "adaptive code": """
+        import dis
+        def add(x): return x + x
+        for _ in range(100): add(1)
+        print("BINARY_OP_ADD_INT" in dis.Bytecode(add, adaptive=True).dis())
+    """,
 }
-CAUTION = {"constants": "constant alive", "recursion": "RecursionError"}
 
 
 @pytest.mark.parametrize("release", ["3.13.16", "3.14.8", "3.15.1"])
@@ -118,27 +154,43 @@ def test_what_is_promised_agrees(check, topic, release):
 
 
 @pytest.mark.parametrize("topic", PEEKING)
-def test_peeking_is_never_a_bare_finding(check, topic):
-    expected = CAUTION.get(topic, topic)
-    results = [check(PEEKING[topic], release, NATIVE) for release in ("3.14.8", "3.15.1")]
-    noticed = [result for result in results if result.verdict != "agree"]
-    assert any(expected in caution for caution in cautions(PEEKING[topic]))
-    if topic != "constants":  # these releases let go of theirs in time, though they need not
-        assert noticed, "the control no longer makes tiers differ"
-    for result in noticed:
-        assert any(expected in caution for caution in result.cautions)
+def test_what_tiers_may_differ_in_is_no_divergence(check, topic):
+    source = 'print("a line to compare")\n' + textwrap.dedent(PEEKING[topic])
+    engines = [*NATIVE, "vm-plain"]
+    results = [check(source, release, engines) for release in ("3.14.8", "3.15.1")]
+    assert [result.difference for result in results] == [None, None]
 
 
-@pytest.mark.parametrize(
-    "source",
-    [
-        "import sys; print('ctypes' in sys.modules)",
-        "import sys; print(sys._jit.is_enabled())",
-        "import sys; sys.addaudithook(lambda event, _: print(event)); exec('1')",
-    ],
-)
-def test_seeing_the_engine_itself_is_never_a_bare_finding(check, source):
-    assert "what the interpreter says of its own state" in check(source, "3.14.8", NATIVE).cautions
+NOISES = {
+    "a process id": "import os, sys; print('pid', os.getpid(), file=sys.stderr)",
+    "a timestamp": "import logging; logging.basicConfig(format='%(asctime)s'); logging.error('')",
+    "lines that come and go": "import random; print('retry\\n' * random.randrange(9) + 'done')",
+    "the same line": "import time; print(f'{time.perf_counter():9.4f}', end=' ')",
+    "the engine itself": "import sys; print(sys._jit.is_enabled())",
+}
+
+
+@pytest.mark.parametrize("noise", NOISES)
+def test_noise_hides_no_real_divergence(check, corpus_folder, noise):
+    bug = (corpus_folder / "attributeerror-context.py").read_text()
+    result = check(f"{NOISES[noise]}\n{bug}", engines=NATIVE)
+    assert (result.verdict, result.blame) == ("diverge", "specializer")
+    assert result.difference.expected.endswith("['owner']")
+
+
+def test_a_leak_still_shows_through_a_reading_of_memory(check):
+    source = """
+    import gc, sys
+    def churn(times):
+        for _ in range(times):
+            exec("for i in range(4500): pass", {})
+        gc.collect()
+        return sys.getallocatedblocks()
+    before = churn(10)
+    print("grows" if churn(800) - before >= 700 else "steady")
+    """
+    result = check(source, "3.14.8", ["warm", "jit"])
+    assert (result.verdict, result.blame) == ("diverge", "jit")
 
 
 def test_order_by_address_is_not_a_finding(check):
@@ -155,16 +207,3 @@ def test_order_by_address_is_not_a_finding(check):
 def test_injected_failure_is_not_blamed_on_the_type_cache(check, corpus_folder):
     source = (corpus_folder / "gh-151818.py").read_bytes()
     assert check(source, "3.14.8", type_cache=True).verdict == "agree"
-
-
-def test_an_ordinary_bug_gets_no_caution(check):
-    source = """
-    import types
-    class Sub(types.ModuleType):
-        level = property(lambda self: "this is it")  # it is the id(x) of nothing
-    module = Sub("m")
-    vars(module)["level"] = None
-    print({module.level is None for _ in range(100)} == {False})
-    """
-    result = check(source, engines=["cold", "warm"])
-    assert (result.verdict, result.cautions) == ("diverge", ())

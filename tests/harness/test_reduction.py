@@ -5,7 +5,8 @@ import textwrap
 
 import pytest
 
-from fuzzvm.reduce.passes import COARSE, FINE, Parser, Reducer, generic, inlining, values
+from fuzzvm.inputs.syntax import Parser
+from fuzzvm.reduce.passes import COARSE, FINE, Reducer, generic, inlining, values
 from fuzzvm.targets import resolve
 
 

@@ -7,11 +7,10 @@ import pytest
 
 from fuzzvm import InputError
 from fuzzvm.causes.minimizer import minimize_script
-from fuzzvm.compare.addresses import ScriptRunner
-from fuzzvm.compare.checker import Choices
 from fuzzvm.inputs import header
+from fuzzvm.inputs.choices import Choices
+from fuzzvm.inputs.script import Input
 from fuzzvm.inputs.source import decode, read_script
-from fuzzvm.worker.protocol import Limits, Script
 
 LIKE_PYTHON = {
     "bom and crlf": b"\xef\xbb\xbfif 1:\r\n\tprint('\xc3\xa9')\r\n",
@@ -54,9 +53,9 @@ def bug(corpus_folder):
 
 
 def minimized(path):
-    result = minimize_script(path, path.read_bytes(), Choices("3.15.1", ["cold", "warm"]))
-    assert result.signature == "specializer LOAD_ATTR_PROPERTY raising:AttributeError"
-    assert result.standalone
+    result = minimize_script(Input.of_file(path), Choices("3.15.1", ["cold", "warm"]))
+    assert result.cause.signature == "specializer LOAD_ATTR_PROPERTY raising:AttributeError"
+    assert result.reproducer
     return result.source
 
 
@@ -104,15 +103,11 @@ def test_a_header_pasted_with_no_break_spaces_is_not_silently_ignored():
         header.parse(text, "x")
 
 
-def test_bare_numbers_are_taken_for_addresses_only_if_id_is_called(runner):
-    with ScriptRunner(runner.abilities) as scripts:
-
-        def shown(source):
-            return scripts.run("warm", Script("x.py", source, False), Limits()).stdout.split()
-
-        assert shown(b"n = id([]); print(n, f'{n:x} {n:#018X}')") == [b"0xADDRESS"] * 3
-        assert shown(b"id(0); print(2**47 + 1, 2**60)") == [b"%d" % (2**47 + 1), b"%d" % 2**60]
-        assert shown(b"print(2**47)") == [b"%d" % 2**47]
+def test_an_address_agrees_in_any_base(check):
+    assert (
+        check("n = id([]); print(n, f'{n:x} {n:#018X}')", engines=["cold", "warm"]).verdict
+        == "agree"
+    )
 
 
 @pytest.mark.usefixtures("runner")  # which fetches the release

@@ -8,8 +8,9 @@ import pytest
 
 from fuzzvm.cli.common import parse_duration
 from fuzzvm.inputs import header
-from fuzzvm.inputs.corpus import Entry, entries
+from fuzzvm.inputs.corpus import entries
 from fuzzvm.inputs.known import signatures_on
+from fuzzvm.inputs.script import Input
 
 WINDOWS = """
 import sys, fuzzvm
@@ -56,5 +57,5 @@ def test_a_branch_build_has_the_known_bugs_of_its_series(corpus_folder, suffix):
     corpus = entries(corpus_folder)
     for release, build in [("3.13.5", "3.13.5"), ("3.13.16", "3.13.5"), ("3.15.1", "3.16.0a2")]:
         assert set() < signatures_on(corpus, release) <= signatures_on(corpus, build + suffix)
-    next_one = Entry(corpus_folder, b"", header.Header(affected=("3.13.6",), signatures=("a",)))
+    next_one = Input(corpus_folder, b"", header.Header(affected=("3.13.6",), signatures=("a",)))
     assert signatures_on([next_one], "3.13.5" + suffix) == {"a"}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fuzzvm.campaign.guide.seeds import flaw, objection
 from fuzzvm.errors import InputError
-from fuzzvm.reduce.passes import Parser
+from fuzzvm.inputs.syntax import Parser
 from fuzzvm.targets import Runner
 
 MAX_BYTES = 64 * 1024

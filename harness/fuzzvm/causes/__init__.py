@@ -1,25 +1,7 @@
-"""Turns a difference into a short reproducer and the name of its cause, or rejects it."""
+"""Takes a suspect or a script all the way to a reproducer and the name of its cause."""
 
 from fuzzvm.causes.confirm import confirm
+from fuzzvm.causes.records import Cause, Finding, Rejection, Repeat, Suspect
 from fuzzvm.causes.signature import signature
-from fuzzvm.reduce.records import (
-    Cause,
-    Divergence,
-    Finding,
-    Rejection,
-    Repeat,
-    Reproducer,
-    Suspect,
-)
 
-__all__ = [
-    "Cause",
-    "Divergence",
-    "Finding",
-    "Rejection",
-    "Repeat",
-    "Reproducer",
-    "Suspect",
-    "confirm",
-    "signature",
-]
+__all__ = ["Cause", "Finding", "Rejection", "Repeat", "Suspect", "confirm", "signature"]

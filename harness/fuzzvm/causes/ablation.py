@@ -2,17 +2,13 @@
 
 import ast
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from fuzzvm.inputs.syntax import changed, walk
-from fuzzvm.reduce.passes import Parser
+from fuzzvm.causes.survey import Place
+from fuzzvm.inputs.syntax import Parser, changed, walk
 from fuzzvm.reduce.predicate import SameDifference
-from fuzzvm.reduce.survey import Place
-from fuzzvm.worker.snippets import text_of
 
 Specializations = Mapping[Place, list[str]]
-
-_FREEZE = "{code}\nimport sys\nfreeze(sys._getframe(1).f_code, {places!r})\n"
 
 
 @dataclass(frozen=True)
@@ -29,9 +25,9 @@ def sites_at_fault(predicate: SameDifference, source: str, sites: Specialization
     """Those that cure the program when they are kept from specializing."""
 
     def cures(frozen: Iterable[Place]) -> bool:
-        setup = _FREEZE.format(code=text_of("freeze"), places=set(frozen))
         # Not on `cold`: where that runs under monitoring, a full counter overflows and fires.
-        return not predicate.shows(replace(predicate.stage, warm_setup=setup), source)
+        tested = predicate.stage.comparison.tested.under(("freeze", tuple(frozen)))
+        return not predicate.shows(predicate.stage.testing(tested), source)
 
     if cures(()):  # the experiment itself hides the bug
         return []
@@ -58,7 +54,7 @@ def beliefs_at_fault(
 
     def at(node: ast.AST) -> list[Place]:
         line, last, *columns = vars(node).get("span", (0, 0))
-        return [place for place in sites if place[1:] == (line + 1, last + 1, *columns)]
+        return [place for place in sites if place[1:] == (line, last, *columns)]
 
     beliefs = []
     for user, value in _operands(tree):

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 
 from fuzzvm.causes import ablation
 from fuzzvm.causes.ablation import Belief
+from fuzzvm.causes.records import Cause
+from fuzzvm.causes.survey import Place, Survey, survey
 from fuzzvm.compare import Blame, Difference, Kind
 from fuzzvm.compare.outcomes import NOTHING, enclosing, parting
-from fuzzvm.reduce.passes import Parser
+from fuzzvm.inputs.syntax import Parser
 from fuzzvm.reduce.predicate import SameDifference
-from fuzzvm.reduce.records import Cause
-from fuzzvm.reduce.survey import Place, Survey, survey
 from fuzzvm.targets.engines import COLD, WARM
 
 # From the most telling. A program that replaces `__code__` may store an attribute on its way.
@@ -95,7 +95,7 @@ def find_cause(predicate: SameDifference, parser: Parser, source: str) -> Cause:
     if fault and change == "class" and "def mro(" in source:  # such a class is watched differently
         words.append("custom-mro")
 
-    lines = stage.staged(source).split("\n")
+    lines = source.split("\n")
     histories = {lines[each[1] - 1].strip(): tuple(specializations[each]) for each in culprits}
     return Cause(" ".join(words), histories, tuple(sorted(cold.changes)))
 

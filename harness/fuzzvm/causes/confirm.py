@@ -5,19 +5,33 @@ import time
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from fuzzvm.causes.conclusion import cause_of, with_sites
+from fuzzvm.causes.records import Cause, Finding, Rejection, Repeat, Suspect
 from fuzzvm.causes.signature import signature
-from fuzzvm.compare import Blame, Verdict, deopts, first_difference, judge, suspicion
-from fuzzvm.reduce.minimization import Minimization, Step, calibrated, with_sites
-from fuzzvm.reduce.passes import Parser
-from fuzzvm.reduce.records import Cause, Divergence, Finding, Rejection, Repeat, Reproducer, Suspect
+from fuzzvm.compare import (
+    Blame,
+    Divergence,
+    Result,
+    Side,
+    comparison_for,
+    deopts,
+    first_difference,
+    judge,
+    suspicion,
+)
+from fuzzvm.compare.judge import TYPE_CACHE_SECONDS
+from fuzzvm.inputs.syntax import Parser
+from fuzzvm.reduce import Reduction, Stage, Step
 from fuzzvm.reduce.reproducer import make_reproducer
-from fuzzvm.reduce.stage import Stage
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import COLD, EAGER_JIT, JIT, NATIVE, WARM
 from fuzzvm.targets.proofs import SEARCH_WARMUP, STOCK_WARMUP
 from fuzzvm.worker.protocol import Limits, Program
 
 _REDUCTION_SECONDS = 20.0
+_PROGRAM = Program("", SEARCH_WARMUP)
+_NOT_ALONE = "it does not repeat alone at stock thresholds"
+_NOT_STANDALONE = "it does not show in a standalone script"
 
 
 def confirm(
@@ -30,30 +44,11 @@ def confirm(
     settled: Collection[str] = (),
 ) -> Finding | Repeat | Rejection:
     """`settled` holds the signatures for which no more reproducers are wanted."""
-    limits = replace(limits, confined=True)  # a reproducer runs as a script
-    if deopts.is_deopt(suspect.signature):
-        return _confirm_deopt(runner, suspect, limits)
-    stage = Stage(runner, limits)
     with Parser(runner.target) as parser:
-        # Long loops and `uncached` are slow, so the full trial can wait until the program is short.
-        eager = replace(stage, eager=EAGER_JIT in runner.abilities.engines, provisional=True)
-        hint = _first_sight(eager, suspect) if minimize else None
-        if hint and (done := _minimize(parser, eager, suspect, hint, engines, settled)):
-            return done
-
-        warmup = warmup_to_confirm(suspect.blame)
-        divergence = _judge(stage, Program(suspect.source, warmup), suspect.blame, engines)
-        if isinstance(divergence, str):
-            return Rejection(suspect, divergence)
-        retry = minimize and not (hint and hint.blame is divergence.blame)
-        if retry and (done := _minimize(parser, stage, suspect, divergence, engines, settled)):
-            return done
-        source = f"WARMUP = {warmup}\n{suspect.source}"
-        reproducer = make_reproducer(stage, parser, divergence, source)
-    if reproducer is None:
-        return Rejection(suspect, "it does not show in a standalone script")
-    cause = Cause(signature(divergence.blame, divergence.difference, suspect.tags))
-    return Finding(suspect, divergence, cause, reproducer, minimized=False)
+        case = _Case(runner, parser, suspect, engines, replace(limits, confined=True))
+        if deopts.is_deopt(suspect.signature):
+            return case.as_deopt()
+        return (minimize and case.minimized(settled)) or case.as_it_is()
 
 
 def warmup_to_confirm(blame: str) -> int:
@@ -61,76 +56,100 @@ def warmup_to_confirm(blame: str) -> int:
     return STOCK_WARMUP if blame == Blame.JIT else SEARCH_WARMUP
 
 
-def _first_sight(stage: Stage, suspect: Suspect) -> Divergence | None:
-    """How the native engines differ in one run each, if that bears the suspicion out."""
-    names = stage.runner.abilities.choose(NATIVE if suspect.blame is Blame.JIT else [COLD, WARM])
-    outcomes = {name: stage.run(name, suspect.source) for name in names}
-    blame, reference, engine = suspicion(outcomes) or (None, COLD, COLD)
-    difference = first_difference(outcomes[reference], outcomes[engine]) if blame else None
-    if blame is not suspect.blame or blame is None or difference is None:
+class _Case:
+    def __init__(
+        self,
+        runner: Runner,
+        parser: Parser,
+        suspect: Suspect,
+        engines: Sequence[str],
+        limits: Limits,
+    ) -> None:
+        self._runner, self._parser, self._suspect = runner, parser, suspect
+        self._engines, self._limits = engines, limits
+        self._warmup = warmup_to_confirm(suspect.blame)
+
+    def minimized(self, settled: Collection[str]) -> Finding | Repeat | None:
+        """Long loops and `uncached` are slow, so the verdict waits until the program is short."""
+        deadline = time.monotonic() + _REDUCTION_SECONDS
+        drafts = [self._suspect.source]
+        if draft := self._start_with_short_loops():
+            for step in (Step.PRUNE, Step.SHRINK):
+                draft.run(deadline, [step])
+                if settled and (name := cause_of(draft).signature) in settled:
+                    return Repeat(self._suspect, name)
+            drafts = draft.retreats
+
+        for text in drafts:
+            source = re.sub(r"\bWARMUP\b", str(self._warmup), text)
+            if (divergence := self._judge(source).divergence) is None:
+                continue
+            if reduction := Reduction.start(
+                self._parser, divergence, [(source, self._stage(divergence))]
+            ):
+                is_short = draft and text is drafts[0] and divergence.blame is self._suspect.blame
+                reduction.run(deadline + _REDUCTION_SECONDS, [Step.POLISH] if is_short else [*Step])
+                if reproducer := reduction.reproducer():
+                    cause = cause_of(reduction)
+                    reproducer = with_sites(reduction, cause, reproducer)
+                    return Finding(self._suspect, divergence, cause, reproducer, minimized=True)
         return None
-    return Divergence(blame, difference, reference, engine)
 
+    def as_it_is(self) -> Finding | Rejection:
+        suspect, source = self._suspect, f"WARMUP = {self._warmup}\n{self._suspect.source}"
+        result = self._judge(source)
+        if (divergence := result.divergence) is None:
+            return Rejection(suspect, result.reason or _NOT_ALONE)
+        name = signature(divergence.blame, divergence.difference, suspect.tags)
+        return self._unreduced(divergence, source, name)
 
-def _judge(
-    stage: Stage, program: Program, blame: Blame, engines: Sequence[str]
-) -> Divergence | str:
-    """How the program diverges alone at stock thresholds, or why it cannot be said to."""
-    abilities = stage.runner.abilities
-    engines = [name for name in engines if name != JIT]
-    if blame is Blame.JIT:
-        engines = abilities.choose(NATIVE)
-    elif len(engines) < 2:
-        engines = abilities.choose([COLD, WARM, *engines])
-    result = judge(stage.runner, program, engines, stage.limits, type_cache=blame is not Blame.JIT)
-    if result.verdict is Verdict.DIVERGE:
-        return Divergence.of_result(result)
-    return result.reason or "it does not repeat alone at stock thresholds"
+    def as_deopt(self) -> Finding | Rejection:
+        """The signal names the cause already, and each candidate would take a run on the VM."""
+        suspect = self._suspect
+        program = replace(_PROGRAM, source=suspect.source)
+        for signal in deopts.examine(self._runner, program, self._limits).signals:
+            if signal.signature == suspect.signature:
+                return self._unreduced(signal.divergence, suspect.source, suspect.signature)
+        return Rejection(suspect, _NOT_ALONE)
 
+    def _unreduced(self, divergence: Divergence, source: str, name: str) -> Finding | Rejection:
+        reproducer = make_reproducer(self._stage(divergence), self._parser, divergence, source)
+        if reproducer is None:
+            return Rejection(self._suspect, _NOT_STANDALONE)
+        return Finding(self._suspect, divergence, Cause(name), reproducer, minimized=False)
 
-def _minimize(
-    parser: Parser,
-    stage: Stage,
-    suspect: Suspect,
-    divergence: Divergence,
-    engines: Sequence[str],
-    settled: Collection[str],
-) -> Finding | Repeat | None:
-    """Reduce with the short loops of the search, and only as far as it takes to know the cause."""
-    deadline = time.monotonic() + _REDUCTION_SECONDS
-    drafts, steps = [suspect.source], list(Step)
-    if predicate := calibrated([stage], divergence, suspect.source):
-        quick = Minimization(parser, predicate, suspect.source)
-        for step in (Step.PRUNE, Step.SHRINK):
-            quick.reduce(deadline, [step])
-            if settled and (name := quick.cause().signature) in settled:
-                return Repeat(suspect, name)
-        drafts = quick.retreats
+    def _stage(self, divergence: Divergence) -> Stage:
+        return Stage(comparison_for(self._runner, divergence, self._limits), _PROGRAM)
 
-    stock, blame = replace(stage, eager=False, provisional=False), divergence.blame
-    for draft in drafts:
-        source = re.sub(r"\bWARMUP\b", str(warmup_to_confirm(blame)), draft)
-        judged = _judge(stock, Program(source, 0), blame, engines)
-        if isinstance(judged, str) or judged.blame is not blame:
-            continue
-        if predicate := calibrated([stock], judged, source):
-            final = Minimization(parser, predicate, source)
-            shrunk = draft is drafts[0] and len(drafts) > 1
-            final.reduce(deadline + _REDUCTION_SECONDS, [Step.POLISH] if shrunk else steps)
-            if reproducer := final.reproducer():
-                cause = final.cause()
-                reproducer = with_sites(stock, blame, cause, reproducer)
-                return Finding(suspect, judged, cause, reproducer, minimized=True)
-    return None
+    def _start_with_short_loops(self) -> Reduction | None:
+        """As the search ran it, if one run on each native engine bears the suspicion out."""
+        suspect, abilities = self._suspect, self._runner.abilities
+        sides = {
+            name: Side(self._runner, name, shares_forks=True)
+            for name in abilities.choose(NATIVE if suspect.blame is Blame.JIT else [COLD, WARM])
+        }
+        if JIT in sides and EAGER_JIT in abilities.engines:
+            sides[JIT] = sides[JIT].on(EAGER_JIT)
+        program = replace(_PROGRAM, source=suspect.source)
+        outcomes = {name: side.run(program, self._limits) for name, side in sides.items()}
+        blame, reference, tested = suspicion(outcomes) or (None, "", "")
+        if blame is not suspect.blame:
+            return None
+        difference = first_difference(outcomes[reference], outcomes[tested])
+        assert difference is not None
+        divergence = Divergence(suspect.blame, difference, reference, tested)
+        comparison = self._stage(divergence).comparison
+        stage = Stage(
+            replace(comparison, reference=sides[reference], tested=sides[tested]), _PROGRAM
+        )
+        return Reduction.start(self._parser, divergence, [(suspect.source, stage)])
 
-
-def _confirm_deopt(runner: Runner, suspect: Suspect, limits: Limits) -> Finding | Rejection:
-    """The signal names the cause already, and each candidate would take a run on the VM."""
-    program = Program(suspect.source, SEARCH_WARMUP)
-    found = deopts.confirm(runner, program, suspect.signature, limits)
-    if isinstance(found, str):
-        return Rejection(suspect, found)
-    difference, sites = found.difference, (found.signal.site,)
-    reproducer = Reproducer(found.reproducer, difference.expected, difference.actual, sites)
-    divergence = Divergence.of_signal(found.signal, difference)
-    return Finding(suspect, divergence, Cause(suspect.signature), reproducer, minimized=False)
+    def _judge(self, source: str) -> Result:
+        abilities, is_jit = self._runner.abilities, self._suspect.blame is Blame.JIT
+        engines: Sequence[str] = [name for name in self._engines if name != JIT]
+        if is_jit or len(engines) < 2:
+            engines = abilities.choose(NATIVE if is_jit else [COLD, WARM, *engines])
+        program, type_cache = replace(_PROGRAM, source=source), 0 if is_jit else TYPE_CACHE_SECONDS
+        return judge(
+            self._runner, program, engines, self._limits, type_cache=type_cache, final=False
+        )

@@ -8,10 +8,10 @@ from fuzzvm.cli import common
 from fuzzvm.cli.common import Status
 from fuzzvm.compare import bisection
 from fuzzvm.compare.bisection import Release, State
-from fuzzvm.compare.checker import Choices
 from fuzzvm.errors import InputError
-from fuzzvm.inputs import header
-from fuzzvm.inputs.source import CompileError, decode, read_script, require_syntax
+from fuzzvm.inputs.choices import Choices
+from fuzzvm.inputs.script import Input
+from fuzzvm.inputs.source import CompileError, require_syntax
 from fuzzvm.report import releases
 from fuzzvm.targets import cache, resolve
 from fuzzvm.targets.published import numbers, published
@@ -37,8 +37,8 @@ def bisect(
     as_json: bool,
 ) -> Status:
     """Show which releases of each series a script diverges on, fetching them as needed."""
-    source = read_script(file)
-    found = header.parse(decode(source), str(file)) or header.Header()
+    given = Input.of_file(file)
+    found = given.header
     free_threaded = cache.is_version(found.target or "") and (found.target or "").endswith("t")
     at_hand = [name for name in cache.releases() if name.endswith("t") == free_threaded]
     names = list(at_hand)
@@ -52,10 +52,10 @@ def bisect(
     if not series:
         raise InputError("no release has been fetched: see `fuzzvm targets add`")
 
-    _require_syntax([series[name][-1] for name in wanted or series], file, source)
+    _require_syntax([series[name][-1] for name in wanted or series], given)
 
     def test(name: str) -> Release:
-        release = bisection.try_release(name, file, source, Choices(env=env, timeout=timeout))
+        release = bisection.try_release(name, given, Choices(env=env, timeout=timeout))
         click.echo(f"  {name}: {releases.state_text(release)}", err=True)
         return release
 
@@ -73,12 +73,12 @@ def bisect(
     return Status.OK if State.UNAFFECTED in states else Status.INCONCLUSIVE
 
 
-def _require_syntax(names: list[str], file: Path, source: bytes) -> None:
+def _require_syntax(names: list[str], given: Input) -> None:
     """Older series may well lack a script's syntax, but one of them must have it."""
     errors = []
     for name in sorted(names, key=numbers, reverse=True):
         try:
-            require_syntax(resolve(name), str(file), source)
+            require_syntax(resolve(name), given.name, given.source)
         except CompileError as error:
             errors.append(error)
         except InputError:  # the bisection will say that it cannot be fetched

@@ -1,15 +1,13 @@
 """`fuzzvm check`"""
 
-from pathlib import Path
-
 import click
 
 from fuzzvm.cli import common
 from fuzzvm.cli.common import Status
+from fuzzvm.cli.scripts import Invocation, ScriptCommand, takes_scripts
 from fuzzvm.compare import Verdict
-from fuzzvm.compare.checker import Checker, Choices
+from fuzzvm.compare.checker import Checker
 from fuzzvm.errors import InputError
-from fuzzvm.inputs.source import read_script
 from fuzzvm.report import verdicts
 
 STATUS = {
@@ -30,45 +28,44 @@ def worst(statuses: list[Status]) -> Status:
     return max(statuses, key=_PRECEDENCE.index)
 
 
-@click.command()
-@click.argument("files", metavar="FILE...", nargs=-1, required=True)
-@common.target_option
+@click.command(cls=ScriptCommand)
+@takes_scripts
 @common.engines_option
-@common.env_option
-@common.timeout_option("CPU time for each run on each engine.  [default: 10]")
 @fail_on_option
 @common.json_option
-def check(
-    files: tuple[str, ...],
-    target: str | None,
-    engines: list[str] | None,
-    env: tuple[tuple[str, str], ...],
-    timeout: float | None,
-    fail_on: str | None,
-    as_json: bool,
-) -> Status:
+def check(invocation: Invocation, fail_on: str | None, as_json: bool) -> Status:
     """Run scripts on every engine and show the first difference, and any deopt mismatch.
 
-    Each script runs several times, with your rights and no sandbox.
+    Takes several files. Each runs several times, with your rights and no sandbox.
     """
     statuses = []
     complaints: set[str] = set()
-    with Checker(Choices(target, engines, env, timeout)) as checker:
-        for file in files:
+    with Checker(invocation.choices) as checker:
+        for name in invocation.names:
             try:
-                source = read_script(Path(file))
-                used, result = checker.check(Path(file), source)
+                _require_script(name, invocation.names[0])
+                given = invocation.read(name)
+                used, result = checker.check(given)
             except InputError as error:
                 if str(error) not in complaints:  # a bad target is every file's problem
                     common.complain(error)
                 complaints.add(str(error))
                 statuses.append(Status.BAD_INPUT)
                 continue
-            deopts = checker.compare_deopts(Path(file), source, result)
+            deopts = checker.compare_deopts(given, result)
             if as_json:
-                common.emit(verdicts.as_json(file, used, result, deopts))
+                common.emit(verdicts.as_json(name, used, result, deopts))
             else:
-                click.echo(verdicts.as_text(file, used, result, deopts))
+                click.echo(verdicts.as_text(name, used, result, deopts))
             failing = fail_on and deopts.signals
             statuses.append(Status.DIVERGED if failing else STATUS[result.verdict])
     return worst(statuses)
+
+
+def _require_script(name: str, first: str) -> None:
+    """Much data compiles as Python, and would agree."""
+    if name != first and not name.endswith((".py", ".pyw")):
+        raise InputError(
+            f"{name} is not a .py file: to pass it to {first}, write `{first} -- {name}`; "
+            "if it is a script, check it on its own"
+        )

@@ -1,22 +1,20 @@
 """`fuzzvm compare`"""
 
 from contextlib import ExitStack
-from pathlib import Path
 
 import click
 
 from fuzzvm.cli import common
 from fuzzvm.cli.check import STATUS, fail_on_option, worst
 from fuzzvm.cli.common import Status
-from fuzzvm.compare.addresses import ScriptRunner
 from fuzzvm.compare.builds import Builds, contrast
-from fuzzvm.compare.checker import Choices
 from fuzzvm.errors import InputError
-from fuzzvm.inputs.source import decode, read_script, require_syntax
+from fuzzvm.inputs.choices import Choices
+from fuzzvm.inputs.script import Input
+from fuzzvm.inputs.source import require_syntax
 from fuzzvm.report import builds as report
-from fuzzvm.targets import prove
+from fuzzvm.targets import Runner, prove
 from fuzzvm.targets.engines import NATIVE
-from fuzzvm.worker.protocol import Script
 
 
 @click.command()
@@ -50,7 +48,7 @@ def compare(
     statuses = []
     with ExitStack() as stack:
         first, second = (
-            stack.enter_context(ScriptRunner(prove(Choices(spec, env=env).target_for())))
+            stack.enter_context(Runner(prove(Choices(spec, env=env).target_for())))
             for spec in targets
         )
         builds = first, second
@@ -59,18 +57,18 @@ def compare(
         chosen = _shared_engines(builds, engines)
         for file in files:
             try:
-                source = read_script(Path(file))
+                given = Input.of_file(file)
                 for runner in builds:
-                    require_syntax(runner.target, file, source)
+                    require_syntax(runner.target, file, given.source)
             except InputError as error:
                 common.complain(error)
                 statuses.append(Status.BAD_INPUT)
                 continue
-            found = contrast(builds, Script(str(Path(file).absolute()), source), chosen, limits)
+            found = contrast(builds, given.script, chosen, limits)
             if as_json:
                 common.emit(report.as_json(file, names, found))
             else:
-                click.echo(report.as_text(file, decode(source), names, found))
+                click.echo(report.as_text(file, given.text, names, found))
             failing = fail_on and found.changes
             statuses.append(Status.DIVERGED if failing else STATUS[report.verdict(found)])
     return worst(statuses)

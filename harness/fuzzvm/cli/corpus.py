@@ -9,11 +9,11 @@ import click
 from fuzzvm.cli import common
 from fuzzvm.cli.common import Status
 from fuzzvm.compare import Kind
-from fuzzvm.compare.checker import Choices
 from fuzzvm.corpus.admission import Admission
 from fuzzvm.corpus.candidates import Candidate, described, findings_in, read_candidate
 from fuzzvm.corpus.trial import Bench
 from fuzzvm.errors import InputError
+from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.config import load_config
 from fuzzvm.inputs.corpus import entries
 from fuzzvm.inputs.known import known_bugs, signatures_on
@@ -63,7 +63,7 @@ def add(
 ) -> Status:
     """Confirm scripts, findings, or a campaign's new findings, and copy them into the corpus.
 
-    Each runs several times, with your rights and no sandbox.
+    Each runs several times with your rights, as pytest will run it. Its variants are confined.
     """
     folder, status = folder or load_config().corpus, Status.OK
     campaigns = {path: found for path in paths if (found := findings_in(path)) is not None}

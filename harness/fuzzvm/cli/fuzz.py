@@ -26,8 +26,8 @@ from fuzzvm.cli import common
 from fuzzvm.cli.check import fail_on_option
 from fuzzvm.cli.common import Status
 from fuzzvm.compare import Kind
-from fuzzvm.compare.checker import Choices
 from fuzzvm.errors import HarnessError, InputError
+from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.config import load_config
 from fuzzvm.inputs.known import known_bugs, known_signatures
 from fuzzvm.report import campaigns, issue

@@ -1,7 +1,6 @@
 """`fuzzvm minimize`"""
 
 import os
-import signal
 import sys
 import time
 from pathlib import Path
@@ -10,14 +9,15 @@ import click
 from rich.console import Console
 from rich.status import Status as Spinner
 
-from fuzzvm.causes import Divergence
-from fuzzvm.causes.minimizer import InconclusiveError, Listener, Minimized, minimize_script
+from fuzzvm.api import Minimized
+from fuzzvm.causes.diagnosis import InconclusiveError
+from fuzzvm.causes.minimizer import Listener, minimize_script
 from fuzzvm.cli import common
 from fuzzvm.cli.common import Status
-from fuzzvm.compare.checker import Choices
+from fuzzvm.cli.scripts import Invocation, ScriptCommand, takes_scripts
+from fuzzvm.compare import Divergence
 from fuzzvm.errors import InputError
-from fuzzvm.inputs.source import decode, read_script
-from fuzzvm.reduce.minimization import Minimization
+from fuzzvm.reduce import Reduction
 from fuzzvm.reduce.passes.reducer import code_lines
 from fuzzvm.report.text import excerpt, printable
 
@@ -25,8 +25,8 @@ _LOG_SECONDS = 5.0
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
 
-@click.command()
-@click.argument("file", type=click.Path(path_type=Path))
+@click.command(cls=ScriptCommand)
+@takes_scripts
 @click.option("-o", "--output", type=_FILE, help="Write the reproducer here, not to stdout.")
 @click.option("--report", type=_FILE, help="Also write a bug report, in Markdown.")
 @click.option(
@@ -36,52 +36,48 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
     callback=common.parse_duration,
     help="Stop reducing after this long, and keep the best so far: 90, 10m, 2h.",
 )
-@common.target_option
+@click.option("--unconfined", is_flag=True, help="Let mangled variants run with your rights.")
 @common.engines_option
-@common.env_option
-@common.timeout_option("CPU time for each run on each engine.  [default: 10]")
 @common.json_option
 def minimize(
-    file: Path,
+    invocation: Invocation,
     output: Path | None,
     report: Path | None,
     seconds: float | None,
-    target: str | None,
-    engines: list[str] | None,
-    env: tuple[tuple[str, str], ...],
-    timeout: float | None,
+    unconfined: bool,
     as_json: bool,
 ) -> Status:
     """Reduce a script that diverges to a standalone reproducer of that divergence.
 
-    Ctrl-C keeps the best so far. Variants of the script run hundreds of times, with your rights
-    and no sandbox.
+    Ctrl-C keeps the best so far. The script and its variants can change nothing outside a scratch
+    folder.
     """
-    source = read_script(file)
-    _require_writable([path for path in (output, report) if path], besides=file)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    given = invocation.read_one()
+    _require_writable([path for path in (output, report) if path], besides=given.path)
     progress = _Progress()
     try:
-        choices = Choices(target, engines, env, timeout)
-        result = minimize_script(file, source, choices, seconds, progress)
+        done = minimize_script(
+            given, invocation.choices, seconds, progress, confined=not unconfined
+        )
     except InconclusiveError as error:
         common.complain(error)
         return Status.INCONCLUSIVE
     finally:
         progress.spinner.stop()
 
+    result = Minimized.of(done)
     if output:
         output.write_text(result.source, "utf-8")
     if report and result.report:
         report.write_text(result.report, "utf-8")
     if as_json:
         fields = {name: value for name, value in vars(result).items() if name != "report"}
-        common.emit({"file": str(file), **fields})
+        common.emit({"file": given.name, **fields})
     elif not output and sys.stdout.isatty():  # a script's comments may hold escape sequences
         click.echo("\n".join(printable(line.expandtabs()) for line in result.source.split("\n")))
     elif not output:
         click.echo(result.source.encode(), nl=False)
-    _summarize(decode(source), result)
+    _summarize(given.text, result)
     return Status.OK if result.standalone else Status.INCONCLUSIVE
 
 
@@ -103,8 +99,6 @@ def _summarize(original: str, result: Minimized) -> None:
     ]
     if result.signature:
         lines.append(f"signature: {printable(result.signature)}")
-    for topic in result.cautions:
-        lines.append(f"caution: it still touches on {topic}, in which tiers may differ")
     if not result.standalone:
         lines.append(
             "it diverges under `fuzzvm check`, but was not confirmed as a script on its own: "
@@ -133,8 +127,8 @@ class _Progress(Listener):
         ]
         self._console.out("\n".join(lines), highlight=False)
 
-    def progressed(self, minimization: Minimization) -> None:
-        text = f"{code_lines(minimization.source)} lines after {minimization.calls:,} candidates"
+    def progressed(self, reduction: Reduction) -> None:
+        text = f"{code_lines(reduction.source)} lines after {reduction.calls:,} candidates"
         self.spinner.update(text)
         if not self._console.is_terminal and time.monotonic() > self._logged + _LOG_SECONDS:
             click.echo(text, err=True)

@@ -8,8 +8,8 @@ from fuzzvm.campaign import Plan, read_finding
 from fuzzvm.campaign.programs import as_script
 from fuzzvm.causes.confirm import warmup_to_confirm
 from fuzzvm.cli import common
-from fuzzvm.compare.checker import Choices
 from fuzzvm.errors import InputError
+from fuzzvm.inputs.choices import Choices
 from fuzzvm.targets import Abilities
 from fuzzvm.targets.proofs import STOCK_WARMUP
 from fuzzvm.worker.protocol import Limits

@@ -2,17 +2,15 @@
 
 import json
 import signal
-from pathlib import Path
 from typing import TextIO
 
 import click
 
 from fuzzvm.cli import common
-from fuzzvm.compare.checker import Choices
+from fuzzvm.compare.checker import Checker
 from fuzzvm.errors import InputError
-from fuzzvm.inputs import header
-from fuzzvm.inputs.source import decode, read_script, require_syntax
-from fuzzvm.targets import prove
+from fuzzvm.inputs.choices import Choices
+from fuzzvm.inputs.script import Input
 from fuzzvm.targets.engines import canonical_name, is_virtual
 from fuzzvm.targets.foreground import run_in_foreground
 from fuzzvm.worker.protocol import Ending
@@ -56,10 +54,8 @@ def run(
     """
     if (include or trace) and not is_virtual(engine):
         raise InputError(f"--include and --trace need a VM engine, not {engine}")
-    source = read_script(Path(file))
-    used = Choices(target, env=env).target_for(header.parse(decode(source), file))
-    require_syntax(used, file, source)
-    abilities = prove(used, [engine])
+    abilities = Checker(Choices(target, [engine], env)).runner_for(Input.of_file(file)).abilities
+    used = abilities.target
     if not abilities.choose([engine]):
         raise InputError(f"{used.release} cannot run {engine}: {abilities.missing[engine]}")
 

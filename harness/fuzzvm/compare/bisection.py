@@ -4,13 +4,12 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import groupby, pairwise
-from pathlib import Path
 
 from fuzzvm.compare import Blame, Kind, Verdict
-from fuzzvm.compare.checker import Checker, Choices
+from fuzzvm.compare.checker import Checker
 from fuzzvm.errors import InputError
-from fuzzvm.inputs import header
-from fuzzvm.inputs.source import decode
+from fuzzvm.inputs.choices import Choices
+from fuzzvm.inputs.script import Input
 from fuzzvm.targets.engines import NATIVE
 from fuzzvm.targets.published import numbers
 from fuzzvm.worker.protocol import Ending
@@ -70,18 +69,17 @@ def bisect(
     return [tested.get(at) or inferred(at) for at in range(len(names))]
 
 
-def try_release(name: str, path: Path, source: bytes, choices: Choices) -> Release:
+def try_release(name: str, given: Input, choices: Choices) -> Release:
     """A release is affected if its native engines diverge.
 
     A bare failure would not do: a reproducer may fail on another series for want of a feature.
     """
-    found = header.parse(decode(source), str(path)) or header.Header()
     try:
         with Checker(replace(choices, target=name, engines=NATIVE)) as checker:
-            if found.kind == Kind.DEOPT:
-                return _try_deopt(name, path, checker, found, choices)
-            optimized = found.blame in (Blame.SPECIALIZER, Blame.JIT)
-            result = checker.check(path, source, type_cache=not optimized)[1]
+            if given.header.kind == Kind.DEOPT:
+                return _try_deopt(name, given, checker)
+            optimized = given.header.blame in (Blame.SPECIALIZER, Blame.JIT)
+            result = checker.check(given, type_cache=not optimized, weigh=False)[1]
     except InputError as error:
         return Release(name, State.UNKNOWN, reason=str(error))
     if result.verdict is Verdict.DIVERGE:
@@ -96,14 +94,10 @@ def try_release(name: str, path: Path, source: bytes, choices: Choices) -> Relea
     return Release(name, State.UNAFFECTED)
 
 
-def _try_deopt(
-    name: str, path: Path, checker: Checker, found: header.Header, choices: Choices
-) -> Release:
-    """Such a reproducer asserts on CPython's own counters, so only a stock run can tell."""
-    runner = checker.runner_for(found)
-    outcome = runner.run_stock(path.absolute(), {}, choices.limits_for(found))
-    if b"\nAssertionError" in outcome.stderr:
-        return Release(name, State.AFFECTED, Blame(found.blame or Blame.SPECIALIZER), Kind.DEOPT)
-    if outcome.ending is Ending.FINISHED and not outcome.status:
+def _try_deopt(name: str, given: Input, checker: Checker) -> Release:
+    failure = checker.failed_assertion(given)
+    if failure is None:
+        return Release(name, State.UNKNOWN, reason="it does not reach its assertion")
+    if not failure:
         return Release(name, State.UNAFFECTED)
-    return Release(name, State.UNKNOWN, reason="it does not reach its assertion")
+    return Release(name, State.AFFECTED, Blame(given.header.blame or Blame.SPECIALIZER), Kind.DEOPT)

@@ -1,16 +1,17 @@
 """Holds a script's behaviour on one build against its behaviour on another."""
 
-import os
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from fuzzvm.compare import Difference, first_difference, same
+from fuzzvm.compare import Difference
+from fuzzvm.compare.comparison import Comparison
 from fuzzvm.compare.deopts.comparison import sites_of
 from fuzzvm.compare.deopts.records import Place, Signal, Site
 from fuzzvm.compare.deopts.trial import examine, follow
+from fuzzvm.compare.sides import Side
 from fuzzvm.targets import Runner
-from fuzzvm.worker.protocol import Limits, Outcome, Script
+from fuzzvm.worker.protocol import Limits, Script
 
 Builds = tuple[Runner, Runner]
 
@@ -44,13 +45,13 @@ class Contrast:
 def contrast(builds: Builds, script: Script, engines: Sequence[str], limits: Limits) -> Contrast:
     compared, results, notes = [], {}, []
     for engine in engines:
-        found = _result_change(builds, engine, script, limits)
-        if isinstance(found, str):
-            notes.append(f"{engine} not compared: {found}")
+        answer = Comparison(Side(builds[0], engine), Side(builds[1], engine), limits).ask(script)
+        if answer.reason:
+            notes.append(f"{engine} not compared: {answer.reason}")
             continue
         compared.append(engine)
-        if found:
-            results[engine] = found
+        if answer.difference:
+            results[engine] = answer.difference
 
     reports = [examine(runner, script, limits) for runner in builds]
     for runner, report in zip(builds, reports, strict=True):
@@ -80,30 +81,6 @@ def contrast(builds: Builds, script: Script, engines: Sequence[str], limits: Lim
         changes.append(SiteChange(place, sites, signals))
     count = len(places) - len(changed) + len(steady)
     return Contrast(tuple(compared), results, count, tuple(changes), tuple(notes))
-
-
-def _result_change(
-    builds: Builds, engine: str, script: Script, limits: Limits
-) -> Difference | str | None:
-    """The difference, if there is one, or why the results cannot be compared."""
-    outcomes = [_run(runner, engine, script, limits) for runner in builds]
-    if reason := outcomes[0].abstention or outcomes[1].abstention:
-        return reason
-    if all(outcome.met_limit for outcome in outcomes):
-        return f"it meets the {outcomes[0].ending} on both builds"
-    difference = first_difference(*outcomes)
-    for runner, outcome in zip(builds, outcomes, strict=True):
-        for salt in _SALTS if difference and not outcome.met_limit else ():
-            if not same(outcome, _run(runner, engine, script, limits, salt)):
-                return f"it is not deterministic on {runner.target.release}"
-    return difference
-
-
-def _run(runner: Runner, engine: str, script: Script, limits: Limits, salt: int = 0) -> Outcome:
-    """Warnings and tracebacks name files of the standard library, which each build has its own."""
-    outcome = runner.run(engine, script, limits, salt)
-    prefix = os.fsencode(os.path.dirname(os.path.dirname(runner.target.path)) + "/lib/")
-    return replace(outcome, stderr=outcome.stderr.replace(prefix, b"PREFIX/lib/"))
 
 
 def _current_name(name: str) -> str:

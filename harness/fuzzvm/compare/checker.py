@@ -1,73 +1,21 @@
 """Checks scripts, each on the target that it or the user asks for."""
 
-import os
-import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import replace
 from typing import Self
 
-from fuzzvm.compare import Result, Verdict
-from fuzzvm.compare.addresses import ScriptRunner
+from fuzzvm.compare.cautions import cautions
 from fuzzvm.compare.deopts import Report, examine
-from fuzzvm.compare.scripts import check_script
+from fuzzvm.compare.heat import weighed
+from fuzzvm.compare.judge import TYPE_CACHE_SECONDS, judge
+from fuzzvm.compare.verdict import Result, Verdict
 from fuzzvm.errors import InputError
-from fuzzvm.inputs import header
-from fuzzvm.inputs.config import load_config
-from fuzzvm.inputs.source import decode, encode, require_source
-from fuzzvm.targets import Runner, Target, cache, prove, resolve
-from fuzzvm.targets.engines import QUICK, WARM
-from fuzzvm.worker.protocol import Limits, Script
-
-
-@dataclass(frozen=True)
-class Choices:
-    """What the user chose. A script's header, then the project's settings, fill the gaps."""
-
-    target: str | None = None
-    engines: Sequence[str] | None = None
-    env: tuple[tuple[str, str], ...] = ()
-    timeout: float | None = None
-
-    @classmethod
-    def of_arguments(
-        cls,
-        target: str | os.PathLike[str] | None,
-        engines: Sequence[str] | None,
-        env: Mapping[str, str] | None,
-        timeout: float | None,
-    ) -> Self:
-        """Those of the public functions."""
-        require_seconds("timeout", timeout)
-        names = list(map(str.strip, engines.split(","))) if isinstance(engines, str) else engines
-        spec = None if target is None else os.fspath(target)
-        return cls(spec, names, tuple((env or {}).items()), timeout)
-
-    def target_for(self, found: header.Header | None = None) -> Target:
-        found = found or header.Header()
-        if self.target == "":  # as from an unset variable, which must not stand for the default
-            raise InputError("the target is empty: give a path, a command or a version")
-        spec = self.target or found.target or load_config().target
-        env = {**found.env, **dict(self.env)}
-        if header.version_of(spec) and not cache.is_version(spec):
-            return _own_build(spec, env)
-        return resolve(spec, env)
-
-    def limits_for(self, found: header.Header | None = None) -> Limits:
-        return Limits(seconds=self.timeout or (found and found.timeout) or Limits.seconds)
-
-
-def _own_build(release: str, env: Mapping[str, str]) -> Target:
-    """A name such as `3.16.0a1+` cannot be fetched, but the user may have pointed at that build."""
-    for spec in (load_config().target, *map(str, cache.linked())):
-        with suppress(InputError):
-            target = None if cache.is_version(spec) else resolve(spec, env)
-            if target and header.Header(affected=(release,)).affects(target.release):
-                return target
-    raise InputError(
-        f"Python {release} is no release that can be fetched: pass --target /path/to/python"
-    )
+from fuzzvm.inputs.choices import Choices, dropped_env
+from fuzzvm.inputs.script import Input
+from fuzzvm.inputs.source import require_syntax
+from fuzzvm.targets import Abilities, Runner, Target, prove
+from fuzzvm.targets.engines import EAGER_JIT, JIT, QUICK, WARM
+from fuzzvm.targets.runner import STOCK
+from fuzzvm.worker.protocol import Ending
 
 
 class Checker:
@@ -75,7 +23,7 @@ class Checker:
 
     def __init__(self, choices: Choices) -> None:
         self.choices = choices
-        self._runners: dict[Target, Runner] = {}
+        self._runners: dict[tuple[Target, bool], Runner] = {}  # and whether under stress
 
     def __enter__(self) -> Self:
         return self
@@ -87,67 +35,62 @@ class Checker:
         for runner in self._runners.values():
             runner.close()
 
-    def runner_for(self, found: header.Header | None) -> Runner:
-        target = self.choices.target_for(found)
-        if target not in self._runners:
-            self._runners[target] = ScriptRunner(prove(target, self.choices.engines))
-        return self._runners[target]
+    def runner_for(self, given: Input) -> Runner:
+        """Raises InputError if its target does not compile the script."""
+        target = self.choices.target_for(given.header)
+        require_syntax(target, given.name, given.source)
+        key = target, self.choices.stress or given.header.stress
+        if key not in self._runners:
+            abilities = prove(target, self.choices.engines)
+            self._runners[key] = Runner(under_stress(abilities) if key[1] else abilities)
+        return self._runners[key]
 
-    def check(self, path: Path, source: bytes, *, type_cache: bool = True) -> tuple[Target, Result]:
-        found = header.parse(decode(source), str(path))
-        runner = self.runner_for(found)
-        limits = self.choices.limits_for(found)
-        engines = self.choices.engines
-        result = check_script(runner, path, source, engines, limits, type_cache=type_cache)
-        return runner.target, result
+    def check(
+        self, given: Input, *, type_cache: bool = True, weigh: bool = True
+    ) -> tuple[Target, Result]:
+        """`uncached` and the weighing of an agreement each take further runs."""
+        runner, limits = self.runner_for(given), self.choices.limits_for(given.header)
+        wanted = self.choices.engines
+        engines = runner.abilities.to_compare(wanted)
+        result = judge(
+            runner, given.script, engines, limits, type_cache=TYPE_CACHE_SECONDS * type_cache
+        )
+        if weigh:
+            result = weighed(runner, given.script, limits, result)
+        return runner.target, replace(
+            result,
+            left_out={**runner.abilities.left_out(wanted), **result.left_out},
+            cautions=cautions(given.text) if result.verdict is not Verdict.AGREE else (),
+            dropped_env=dropped_env(runner.target),
+        )
 
-    def compare_deopts(self, path: Path, source: bytes, result: Result) -> Report:
+    def compare_deopts(self, given: Input, result: Result) -> Report:
         """Follow the sites of a script on which `check` has given `result`."""
         for name in (WARM, QUICK):
             if name not in result.outcomes:
                 return Report(skipped=f"{name} is left out")
         if result.verdict is Verdict.INCONCLUSIVE or result.outcomes[WARM].met_limit:
             return Report(skipped="the script has no dependable result")
-        found = header.parse(decode(source), str(path))
-        script = Script(str(path.absolute()), source)
-        return examine(self.runner_for(found), script, self.choices.limits_for(found))
+        return examine(self.runner_for(given), given.script, self.choices.limits_for(given.header))
+
+    def failed_assertion(self, given: Input) -> str | None:
+        """Of a deopt reproducer, which reads CPython's own counters in a stock run.
+
+        Empty if the script passes, and None if it does not get as far as its assertion.
+        """
+        limits = self.choices.limits_for(given.header)
+        outcome = self.runner_for(given).run(STOCK, given.script, limits)
+        said = outcome.stderr.decode(errors="replace").rstrip().rpartition("\n")[2]
+        if outcome.ending is Ending.FINISHED and not outcome.status:
+            return ""
+        return said if said.startswith("AssertionError") else None
 
 
-def check(
-    source: str | bytes,
-    *,
-    target: str | os.PathLike[str] | None = None,
-    engines: Sequence[str] | None = None,
-    env: Mapping[str, str] | None = None,
-    timeout: float | None = None,
-) -> Result:
-    """Run a script's source on a target's engines, with your rights, and compare them.
-
-    The arguments mean what the flags of `fuzzvm check` do. The result has `verdict`, `kind`,
-    `blame`, `reason` and `cautions`. Raises `InputError` for bad source or an unusable target.
-    """
-    choices = Choices.of_arguments(target, engines, env, timeout)
-    with as_script(source) as (path, content), Checker(choices) as checker:
-        return checker.check(path, content)[1]
-
-
-def require_seconds(name: str, value: float | None) -> None:
-    if value is not None and not 0 < value < 1e6:
-        raise InputError(f"the {name} must be a positive number of seconds, not {value}")
-
-
-@contextmanager
-def as_script(source: str | bytes) -> Iterator[tuple[Path, bytes]]:
-    """A file that holds `source`, alone in its folder. Errors do not mention its path."""
-    if not isinstance(source, str | bytes):
-        raise TypeError(f"expected a script's source as str or bytes, not {type(source).__name__}")
-    content = encode(source) if isinstance(source, str) else source
-    require_source("the source", content)
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        path = Path(folder, "script.py")
-        path.write_bytes(content)
-        try:
-            yield path, content
-        except InputError as error:
-            error.args = (str(error).replace(str(path), "the source"),)
-            raise
+def under_stress(abilities: Abilities) -> Abilities:
+    """With the search's JIT as `jit`. A build without a JIT has no thresholds to lower."""
+    if JIT not in abilities.engines:
+        return abilities
+    if EAGER_JIT not in abilities.engines:
+        raise InputError(f"--stress: {abilities.missing[EAGER_JIT]}")
+    eager = replace(abilities.engines[EAGER_JIT], name=JIT)
+    return replace(abilities, engines={**abilities.engines, JIT: eager})

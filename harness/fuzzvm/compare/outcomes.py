@@ -2,12 +2,27 @@
 
 import re
 import signal
+from collections.abc import Iterator
 from itertools import zip_longest
 
 from fuzzvm.compare.verdict import Difference, Kind
 from fuzzvm.worker.protocol import Ending, Outcome
 
 NOTHING = "(nothing)"
+ASPECTS = "observations", "stdout", "exception", "status", "stderr"
+"""The fields of an outcome that are compared, in that order."""
+
+Place = tuple[str, int]
+"""An aspect, and which of its lines or values."""
+
+_PLACE_NAMES = {
+    "observations": "observation {}",
+    "stdout": "stdout line {}",
+    "stderr": "stderr line {}",
+    "exception": "uncaught exception",
+    "status": "exit status",
+    "ending": "how it ends",
+}
 
 # After "at", as default reprs have it, or of the length and range of a 64-bit heap address.
 # Any other hexadecimal number is a result.
@@ -27,45 +42,57 @@ def same(one: Outcome, other: Outcome) -> bool:
 
 def first_difference(expected: Outcome, actual: Outcome) -> Difference | None:
     """How `actual` departs from `expected`. A crash or a hang outranks whatever came before it."""
+    place = next(differing_places(expected, actual), None)
+    return place and difference_at(place, expected, actual)
+
+
+def differing_places(expected: Outcome, actual: Outcome) -> Iterator[Place]:
     if expected.ending is not Ending.FINISHED or actual.ending is not Ending.FINISHED:
         # Output stays in buffers when a process is killed, so only the ending can be compared.
-        if expected.ending is actual.ending or (expected.met_limit and actual.met_limit):
-            return None
+        if not (expected.ending is actual.ending or (expected.met_limit and actual.met_limit)):
+            yield "ending", 0
+        return
+    for aspect in ASPECTS:
+        if getattr(expected, aspect) != getattr(actual, aspect):
+            for index, pair in enumerate(
+                zip_longest(items(expected, aspect), items(actual, aspect))
+            ):
+                if None in pair and items(expected, "exception") != items(actual, "exception"):
+                    yield "exception", 0  # one side was cut short, and this is the reason
+                elif pair[0] != pair[1]:
+                    yield aspect, index
+
+
+def difference_at(place: Place, expected: Outcome, actual: Outcome) -> Difference:
+    aspect, _ = place
+    one, other = shown(expected, *place), shown(actual, *place)
+    concerned = f"{one} {other}"
+    if aspect == "observations" and NOTHING not in (one, other):  # only the part that differs
+        at = parting(one, other)
+        concerned = " ".join([*enclosing(one, at), *enclosing(other, at)])
+    kind = Kind.EXCEPTION if aspect == "exception" or _EXCEPTION.search(concerned) else Kind.RESULT
+    if aspect == "ending":
         ending = expected.ending if actual.ending is Ending.FINISHED else actual.ending
         kind = Kind.CRASH if ending is Ending.CRASH else Kind.HANG
-        return _difference(kind, "ending", 0, expected, actual)
+    return Difference(kind, place_name(place), one, other, *place)
 
-    for aspect in ("observations", "stdout", "exception", "status", "stderr"):
-        if getattr(expected, aspect) == getattr(actual, aspect):
-            continue
-        pairs = zip_longest(_items(expected, aspect), _items(actual, aspect))
-        for index, (one, other) in enumerate(pairs):
-            if one != other:
-                if None in (one, other) and _items(expected, "exception") != _items(
-                    actual, "exception"
-                ):  # one side was cut short, and the exception is the reason
-                    return _difference(Kind.EXCEPTION, "exception", 0, expected, actual)
-                concerned = f"{one} {other}"
-                if aspect == "observations" and one and other:  # only the part that differs
-                    at = parting(one, other)
-                    concerned = " ".join([*enclosing(one, at), *enclosing(other, at)])
-                raised = aspect == "exception" or _EXCEPTION.search(concerned)
-                kind = Kind.EXCEPTION if raised else Kind.RESULT
-                return _difference(kind, aspect, index, expected, actual)
-    return None
+
+def place_name(place: Place) -> str:
+    aspect, index = place
+    return _PLACE_NAMES[aspect].format(index + 1)
 
 
 def shown(outcome: Outcome, aspect: str, index: int) -> str:
     """What `outcome` has at the place of a difference."""
     if outcome.ending is not Ending.FINISHED:
         aspect, index = "ending", 0
-    items = _items(outcome, aspect)
-    if index >= len(items):
+    lines = items(outcome, aspect)
+    if index >= len(lines):
         return NOTHING
     if aspect in _STREAMS:
-        line = items[index]
+        line = lines[index]
         return line.removesuffix("\n") if line.endswith("\n") else f"{line} (no newline)"
-    return items[index]
+    return lines[index]
 
 
 def parting(one: str, other: str) -> int:
@@ -96,23 +123,8 @@ def normalize(text: str) -> str:
     return _ADDRESS.sub("0xADDRESS", text) if "0x" in text else text
 
 
-def _difference(
-    kind: Kind, aspect: str, index: int, expected: Outcome, actual: Outcome
-) -> Difference:
-    place = {
-        "observations": f"observation {index + 1}",
-        "stdout": f"stdout line {index + 1}",
-        "stderr": f"stderr line {index + 1}",
-        "exception": "uncaught exception",
-        "status": "exit status",
-        "ending": "how it ends",
-    }[aspect]
-    return Difference(
-        kind, place, shown(expected, aspect, index), shown(actual, aspect, index), aspect, index
-    )
-
-
-def _items(outcome: Outcome, aspect: str) -> list[str]:
+def items(outcome: Outcome, aspect: str) -> list[str]:
+    """The lines or values of one aspect, with addresses taken out."""
     if aspect in _STREAMS:
         text = normalize(getattr(outcome, aspect).decode(errors="surrogateescape"))
         return re.findall(r"[^\n]*\n|[^\n]+", text)

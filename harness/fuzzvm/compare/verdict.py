@@ -1,4 +1,4 @@
-"""What the oracle concludes."""
+"""What a comparison concludes."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -47,6 +47,33 @@ class Difference:
 
 
 @dataclass(frozen=True)
+class Divergence:
+    """How a program is known to diverge."""
+
+    blame: Blame
+    difference: Difference
+    reference: str
+    suspect: str
+    """The engine that departs from `reference`."""
+    signal: str | None = None
+    """The signature of a deopt signal."""
+
+    @property
+    def kind(self) -> Kind:
+        return self.difference.kind
+
+
+@dataclass(frozen=True)
+class Heat:
+    """How much a verdict rests on: what CPython had optimized when the script ended."""
+
+    specialized_sites: int
+    """Of the script's own."""
+    executors: int | None
+    """None if `jit` did not run."""
+
+
+@dataclass(frozen=True)
 class Result:
     verdict: Verdict
     outcomes: Mapping[str, Outcome]
@@ -62,7 +89,18 @@ class Result:
     left_out: Mapping[str, str] = field(default_factory=dict)
     """Why each engine that has no say has none."""
     cautions: tuple[str, ...] = ()
+    noise: tuple[str, ...] = ()
+    """The places at which what varies on the reference side was not compared."""
+    heat: Heat | None = None
+    dropped_env: tuple[str, ...] = ()
+    """The `PYTHON*` variables of our own environment that the target did not get."""
 
     @property
     def kind(self) -> Kind | None:
         return self.difference.kind if self.difference else None
+
+    @property
+    def divergence(self) -> Divergence | None:
+        if self.blame and self.difference and self.reference and self.suspect:
+            return Divergence(self.blame, self.difference, self.reference, self.suspect)
+        return None

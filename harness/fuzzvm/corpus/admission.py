@@ -10,7 +10,8 @@ from fuzzvm.corpus.candidates import Candidate
 from fuzzvm.corpus.trial import Bench, Presence, Trial
 from fuzzvm.errors import InputError
 from fuzzvm.inputs import header
-from fuzzvm.inputs.corpus import Entry, entries
+from fuzzvm.inputs.corpus import entries
+from fuzzvm.inputs.script import Input
 from fuzzvm.inputs.source import decode, encode
 from fuzzvm.targets.engines import NATIVE
 
@@ -79,18 +80,18 @@ class Admission:
                 )
         return None
 
-    def _where_present(self, entry: Entry, specs: Sequence[str | None]) -> dict[str | None, Trial]:
+    def _where_present(self, entry: Input, specs: Sequence[str | None]) -> dict[str | None, Trial]:
         trials = {spec: self._try(spec, entry) for spec in specs}
         for trial in trials.values():
             if trial.presence is Presence.UNCLEAR:
                 raise InputError(f"{entry.path} was not added: no clear result on {trial.release}")
         return {spec: each for spec, each in trials.items() if each.presence is Presence.PRESENT}
 
-    def _try(self, spec: str | None, entry: Entry) -> Trial:
+    def _try(self, spec: str | None, entry: Input) -> Trial:
         self._on_trial(trial := self._bench.try_on(spec, entry))
         return trial
 
-    def _filled(self, entry: Entry, present: dict[str | None, Trial]) -> header.Header:
+    def _filled(self, entry: Input, present: dict[str | None, Trial]) -> header.Header:
         found, choices, trials = entry.header, self._bench.choices, list(present.values())
         blames = {trial.blame for trial in trials}
         env = {**found.env, **dict(choices.env)}
@@ -107,13 +108,14 @@ class Admission:
             env=env,
         )
 
-    def _signature(self, entry: Entry, spec: str | None) -> str | None:
+    def _signature(self, entry: Input, spec: str | None) -> str | None:
         """The one under which a campaign would store this bug, if the script can be minimized."""
         choices = replace(self._bench.choices, target=spec, engines=NATIVE)
         try:
-            return minimize_script(entry.path, entry.source, choices, _MINIMIZING_SECONDS).signature
+            cause = minimize_script(entry, choices, _MINIMIZING_SECONDS).cause
         except InputError:
             return None
+        return cause.signature if cause else None
 
 
 def _with_releases(found: header.Header, trials: Sequence[Trial]) -> header.Header:
@@ -121,7 +123,7 @@ def _with_releases(found: header.Header, trials: Sequence[Trial]) -> header.Head
     return replace(found, affected=(*found.affected, *sorted(new, key=header.version_of)))
 
 
-def _write(path: Path, entry: Entry, found: header.Header) -> None:
+def _write(path: Path, entry: Input, found: header.Header) -> None:
     draft = path.with_suffix(".draft")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -7,14 +7,14 @@ from pathlib import Path
 from fuzzvm.campaign import read_finding
 from fuzzvm.errors import InputError
 from fuzzvm.inputs import header
-from fuzzvm.inputs.corpus import Entry
+from fuzzvm.inputs.script import Input
 from fuzzvm.inputs.source import decode, encode, read_script
 
 
 @dataclass(frozen=True)
 class Candidate:
     name: str
-    entry: Entry
+    entry: Input
     """In UTF-8, with as much of a header as is known."""
     found_on: tuple[str, ...] = ()
     """The releases on which campaigns found it, first the one that its reproducer is for."""
@@ -55,6 +55,6 @@ def described(
     return replace(candidate, name=name, entry=replace(entry, header=found))
 
 
-def _read(path: Path) -> Entry:
+def _read(path: Path) -> Input:
     text = decode(read_script(path))
-    return Entry(path, encode(text), header.parse(text, str(path)) or header.Header())
+    return Input(path, encode(text), header.parse(text, str(path)) or header.Header())

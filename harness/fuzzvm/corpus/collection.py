@@ -6,11 +6,12 @@ from typing import Any
 
 import pytest
 
-from fuzzvm.compare.checker import Choices
 from fuzzvm.corpus.trial import Bench, Presence
 from fuzzvm.errors import InputError
+from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.config import load_config
-from fuzzvm.inputs.corpus import Entry, read_entry
+from fuzzvm.inputs.corpus import read_entry
+from fuzzvm.inputs.script import Input
 from fuzzvm.report.text import printable
 
 _BENCH = pytest.StashKey[Bench]()
@@ -32,7 +33,7 @@ class CorpusFile(pytest.File):
 class CorpusTest(pytest.Item):
     """Named after its target. A listed bug is a strict xfail, so that a fix gets noticed."""
 
-    def __init__(self, *, entry: Entry, **arguments: Any) -> None:
+    def __init__(self, *, entry: Input, **arguments: Any) -> None:
         super().__init__(**arguments)
         self._entry = entry
 

@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from fuzzvm.compare import Blame, Kind, Result, Verdict
-from fuzzvm.compare.checker import Checker, Choices
-from fuzzvm.inputs.corpus import Entry
+from fuzzvm.compare.checker import Checker
+from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.header import version_of
+from fuzzvm.inputs.script import Input
 from fuzzvm.inputs.source import CompileError
 from fuzzvm.report import verdicts
 from fuzzvm.report.text import excerpt, printable
@@ -52,19 +53,25 @@ class Bench:
         for checker in self._checkers.values():
             checker.close()
 
-    def try_on(self, spec: str | None, entry: Entry) -> Trial:
+    def try_on(self, spec: str | None, entry: Input) -> Trial:
         choices = replace(self.choices, target=spec, engines=_engines_for(entry))
         return _try(self._checkers.setdefault(choices, Checker(choices)), entry)
 
 
-def _engines_for(entry: Entry) -> tuple[str, ...] | None:
+def _engines_for(entry: Input) -> tuple[str, ...] | None:
     """What to choose for the checker that tries it. None stands for all."""
     return None if entry.header.blame == Blame.VM and entry.header.kind != Kind.DEOPT else NATIVE
 
 
-def _try(checker: Checker, entry: Entry) -> Trial:
+def _try(checker: Checker, entry: Input) -> Trial:
     found = entry.header
-    runner = checker.runner_for(found)
+    try:
+        runner = checker.runner_for(entry)
+    except CompileError as error:
+        target = checker.choices.target_for(found)
+        if found.affects(target.release) or target.series >= version_of(found.target or "")[:2]:
+            raise
+        return Trial(target.release, Presence.UNTESTABLE, printable(str(error)))  # newer syntax
     release, abilities = runner.target.release, runner.abilities
     if found.kind == Kind.DEOPT:
         return _try_deopt(checker, runner, entry)
@@ -74,13 +81,9 @@ def _try(checker: Checker, entry: Entry) -> Trial:
         if name in needed_engines or (not needed_engines and is_virtual(name)):
             return Trial(release, Presence.UNTESTABLE, f"{name} left out: {reason}")
 
-    try:
-        type_cache = found.blame in (None, Blame.RUNTIME)
-        target, result = checker.check(entry.path, entry.source, type_cache=type_cache)
-    except CompileError as error:
-        if found.affects(release) or runner.target.series >= version_of(found.target or "")[:2]:
-            raise
-        return Trial(release, Presence.UNTESTABLE, printable(str(error)))  # its syntax is newer
+    target, result = checker.check(
+        entry, type_cache=found.blame in (None, Blame.RUNTIME), weigh=False
+    )
     message = verdicts.as_text(entry.path.name, target, result)
     if result.verdict is Verdict.DIVERGE:
         return Trial(release, Presence.PRESENT, message, result.blame, result.kind)
@@ -100,17 +103,14 @@ def _presence_in_agreement(result: Result) -> Presence:
     return Presence.UNTESTABLE if outcome.exception else Presence.ABSENT
 
 
-def _try_deopt(checker: Checker, runner: Runner, entry: Entry) -> Trial:
-    """Such a reproducer asserts on CPython's own counters, so only a stock run can tell."""
+def _try_deopt(checker: Checker, runner: Runner, entry: Input) -> Trial:
     found, release = entry.header, runner.target.release
     if version_of(found.target or release)[:2] != runner.target.series:
         return Trial(release, Presence.UNTESTABLE, f"its counters are those of {found.target}")
-    outcome = runner.run_stock(entry.path.absolute(), {}, checker.choices.limits_for(found))
+    failure = checker.failed_assertion(entry)
     start = f"{printable(entry.path.name)} on {release}"
-    if outcome.ending is Ending.FINISHED and not outcome.status:
+    if failure is None:
+        return Trial(release, Presence.UNCLEAR, f"{start}: it does not reach its assertion")
+    if not failure:
         return Trial(release, Presence.ABSENT, f"{start}: the counters are as they should be")
-    said = outcome.stderr.decode(errors="replace").rstrip().rpartition("\n")[2]
-    message = f"{start}: {excerpt(said or outcome.ending)}"
-    if said.startswith("AssertionError"):
-        return Trial(release, Presence.PRESENT, message, found.blame, Kind.DEOPT)
-    return Trial(release, Presence.UNCLEAR, message)
+    return Trial(release, Presence.PRESENT, f"{start}: {excerpt(failure)}", found.blame, Kind.DEOPT)

@@ -10,12 +10,12 @@ from fuzzvm.inputs.syntax import (
     DEFINITIONS,
     FUNCTIONS,
     Edit,
+    Parser,
     blocks,
     bound_name,
     changed,
     walk,
 )
-from fuzzvm.reduce.passes import Parser
 
 CAUGHT = "caught"
 """The variable of the handler around each top-level statement, which makes one call."""

@@ -36,8 +36,6 @@ class Header:
     """The signatures of the findings that this program stands for."""
     timeout: Annotated[float, msgspec.Meta(gt=0, lt=1e6)] | None = None
     env: Mapping[str, str] = field(default_factory=dict)
-    args: tuple[str, ...] = ()
-    """The script's arguments."""
     options: tuple[str, ...] = ()
     """The interpreter's -X options, without the `-X`."""
     stress: bool = False

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fuzzvm.errors import HarnessError
-from fuzzvm.inputs.corpus import Entry, entries
+from fuzzvm.inputs.corpus import entries
 from fuzzvm.inputs.header import Header, version_of
+from fuzzvm.inputs.script import Input
 from fuzzvm.targets import Target
 
 _SURVEYED = (3, 11, 17), (3, 12, 15), (3, 13, 16), (3, 14, 8), (3, 15, 1)
@@ -21,17 +22,17 @@ def shipped_folder() -> Path:
     raise HarnessError("the known bugs are missing from this installation")
 
 
-def known_bugs(folder: Path) -> list[Entry]:
+def known_bugs(folder: Path) -> list[Input]:
     """The entries that ship with fuzzvm, and those of the project's own corpus."""
     folders = dict.fromkeys([shipped_folder(), folder.resolve()])
     return [entry for each in folders for entry in entries(each)]
 
 
-def known_signatures(corpus: Sequence[Entry], target: Target) -> set[str]:
+def known_signatures(corpus: Sequence[Input], target: Target) -> set[str]:
     return signatures_on(corpus, target.release)
 
 
-def signatures_on(corpus: Sequence[Entry], release: str) -> set[str]:
+def signatures_on(corpus: Sequence[Input], release: str) -> set[str]:
     """Those of the bugs that the release is known to have. A fixed one that is back is news."""
     version = version_of(release)
     stand_ins = [release, *_stand_ins([entry.header for entry in corpus], version)]

@@ -11,6 +11,7 @@ from fuzzvm.targets import Target, processes
 
 MAX_BYTES = 8 << 20
 
+_PROMPT = re.compile(rb"^\s*(?:>>>|In \[\d+\]:) ", re.MULTILINE)
 _COOKIE = re.compile(r"^([ \t\f]*#.*?coding[:=][ \t]*)[-\w.]+")
 
 # The target has the last word on syntax, which may be newer than the harness's.
@@ -73,4 +74,6 @@ def require_syntax(target: Target, name: str, source: bytes) -> None:
     answer = processes.ask(target.path, ["-P", "-c", _COMPILE], target.environment(), source)
     if answer.returncode or answer.stdout:
         problem = "the compiler crashes" if answer.returncode else json.loads(answer.stdout)
+        if _PROMPT.search(source):
+            problem += ". It has the REPL's prompts (>>>): remove them, and print the answers"
         raise CompileError(f"{name} does not compile on Python {target.release}: {problem}")

@@ -6,14 +6,14 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from fuzzvm.inputs.syntax import Edit, changed, walk
+from fuzzvm.inputs.syntax import Edit, Parser, changed, walk
 from fuzzvm.reduce.outputs import output_calls, shown_value
-from fuzzvm.reduce.passes import Parser
 from fuzzvm.worker.snapshot import make_snapshot
 
 CHECK = re.compile(r"__check__\((\w+)\)")
 """Stands in a form where the assertion is to go, and names the variable."""
 
+_FUTURE_IMPORTS = re.compile(r"(?s:.*)^from __future__ import [^(\n]*\n|", re.MULTILINE)
 _CATCH = """\
 {name} = None
 try:
@@ -69,6 +69,13 @@ def forms(parser: Parser, source: str, aspect: str) -> Iterator[str]:
     else:
         yield from around(_CATCH.format(name=name), start=-1)
         yield from around(_CATCH.format(name=name))
+
+
+def prefixed(code: str, source: str) -> str:
+    """`code` and then `source`, whose imports from `__future__` must stay in front."""
+    head = _FUTURE_IMPORTS.match(source)
+    assert head is not None
+    return head[0] + code + source[head.end() :]
 
 
 def without_observe(source: str) -> str:

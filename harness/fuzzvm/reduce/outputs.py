@@ -3,9 +3,8 @@
 import ast
 import re
 
-from fuzzvm.compare import first_difference
-from fuzzvm.inputs.syntax import changed, walk
-from fuzzvm.reduce.passes import Parser, Reducer
+from fuzzvm.inputs.syntax import Parser, changed, walk
+from fuzzvm.reduce.passes import Reducer
 from fuzzvm.reduce.predicate import Predicate
 
 
@@ -31,8 +30,7 @@ def silence_the_rest(reducer: Reducer, parser: Parser, predicate: Predicate) -> 
     divergence = predicate.divergence
     if len(calls) < 2 or not labelled or divergence.difference.aspect in ("", "ending"):
         return
-    engines = divergence.reference, divergence.suspect
-    difference = first_difference(*(predicate.stage.run(each, labelled) for each in engines))
+    difference = predicate.difference(labelled)
     said = f"{difference.expected} {difference.actual}" if difference else ""
     if telling := {int(at) for at in re.findall(r"<output (\d+)>", said)}:
         rest = [call for at, call in enumerate(calls) if at not in telling]

@@ -7,14 +7,16 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from fuzzvm.compare import Blame, Kind, deopts, same
-from fuzzvm.reduce.fences import Fence, fences_for, stays_on_topic
-from fuzzvm.reduce.records import Divergence
+from fuzzvm.compare import Care, Difference, Divergence, Kind, deopts, first_difference, same
+from fuzzvm.compare.comparison import HANG_FACTOR
 from fuzzvm.reduce.stage import Stage
-from fuzzvm.reduce.symptom import LOCATE, Symptom, common, symptom_of
-from fuzzvm.targets.engines import COLD, JIT, WARM
+from fuzzvm.reduce.symptom import Symptom, common, symptom_of
+from fuzzvm.targets.engines import WARM
 from fuzzvm.worker.protocol import Ending, Outcome
 
+# The reproducer is compared with full care in the end. Until then, one repeat will do.
+_BRIEF = Care(repeats=1, more_seconds=0, varies=False, repeats_tested=False)
+_VARIED = replace(_BRIEF, varies=True)
 _SAMPLES = {Kind.CRASH: 8, Kind.HANG: 3}
 # A crash that comes and goes gets as many runs as should bring this many crashes, at the rate seen
 # on the best source. The chance that it hides from them all is below e to the minus that many.
@@ -23,9 +25,8 @@ _MAX_RUNS_PER_CRASH = 6
 _RATE_SAMPLES = 24
 _MIN_SECONDS = 0.03
 _MIN_HANG_SECONDS = 0.1
-_EXPERIMENT_SECONDS = 0.5  # for the imports of a setup
+_EXPERIMENT_SECONDS = 0.5  # for the imports of an experiment
 _SLOWDOWN = 4  # a candidate that takes this many times longer than the best has lost its way out
-_HANG_FACTOR = 10
 _SHORT_TEXT = 150
 
 
@@ -37,6 +38,8 @@ class Predicate(ABC):
         """Its time limit follows what the best candidate takes."""
         self.original_stage = stage
         self.divergence = divergence
+        self.varies = False
+        """Whether each candidate must pass `is_genuine`, which takes three more runs."""
 
     @abstractmethod
     def calibrate(self, source: str) -> bool:
@@ -44,6 +47,14 @@ class Predicate(ABC):
 
     @abstractmethod
     def __call__(self, source: str) -> bool: ...
+
+    def difference(self, source: str) -> Difference | None:
+        """The first in one run of each side, whatever the symptom."""
+        return first_difference(self.stage.expected(source), self.stage.actual(source))
+
+    def is_genuine(self, source: str) -> bool:
+        """Whether it differs in more than what tiers may differ in."""
+        return True
 
     def survives_reformatting(self, source: str) -> bool:
         """`source` is the original in another layout, so its lines may read differently."""
@@ -81,10 +92,11 @@ class SameSignal(Predicate):
 
     def __call__(self, source: str) -> bool:
         stage = self.stage
-        native = stage.run(WARM, source)  # weeds out endless loops at a fraction of the cost
+        native = stage.run(stage.side(WARM), source)  # weeds out endless loops cheaply
         if native.met_limit or not _ends_like(self._first or native, native):
             return False
-        report = deopts.examine(stage.runner, stage.subject(source), self.original_stage.limits)
+        comparison = self.original_stage.comparison
+        report = deopts.examine(comparison.tested.runner, stage.subject(source), comparison.limits)
         if all(signal.signature != self.divergence.signal for signal in report.signals):
             return False
         self._first = self._first or native
@@ -103,8 +115,11 @@ class SameDifference(Predicate):
     """For a wrong result or exception, a crash or a hang."""
 
     def __init__(self, stage: Stage, divergence: Divergence) -> None:
-        dies = divergence.kind in (Kind.CRASH, Kind.HANG)
-        super().__init__(stage.after(LOCATE) if dies else stage, divergence)
+        super().__init__(stage, divergence)
+        self._dies = divergence.kind in (Kind.CRASH, Kind.HANG)
+        if self._dies:
+            self.stage = stage.under(("locate",))
+        self._noisy = False  # then a symptom can be read only once the noise is hidden
         self._original = ""
         self._symptom = Symptom(None, None, None, None, None, None)
         self._first: _Run | None = None
@@ -113,11 +128,15 @@ class SameDifference(Predicate):
         self._comes_and_goes = False
         self._crashes_wanted = _USUAL_CRASHES
         self._length = _SHORT_TEXT
-        self._fences: list[Fence] = []
 
     def calibrate(self, source: str) -> bool:
         kind = self.divergence.kind
-        samples = _SAMPLES.get(kind, 2)
+        if not self._dies:
+            answer = self.stage.comparison.ask(self.stage.subject(source), _VARIED)
+            if answer.difference is None:
+                return False
+            self._noisy = bool(answer.noise.places) or answer.difference != self.difference(source)
+        samples = _SAMPLES.get(kind, 1)
         runs = self._sample(source, samples)
         if len(runs) < samples:
             runs = self._measure_rate(source) if kind is Kind.CRASH else []
@@ -126,9 +145,18 @@ class SameDifference(Predicate):
         self._original, self._first = source, runs[0]
         self._symptom = common([run.symptom for run in runs])
         self._pace(runs[0])
-        fences = fences_for(self.stage, source, str(self._symptom))
-        self._fences = [fence for fence in fences if fence(self.stage, source, self.shows)]
         return True
+
+    def difference(self, source: str) -> Difference | None:
+        if self._noisy:
+            return self.stage.comparison.ask(self.stage.subject(source), _VARIED).difference
+        return super().difference(source)
+
+    def is_genuine(self, source: str) -> bool:
+        if self._dies or self._noisy or self.varies:
+            return True
+        answer = self.original_stage.comparison.ask(self.stage.subject(source), _VARIED)
+        return answer.difference is not None and not answer.noise.places
 
     @property
     def words(self) -> tuple[str, str]:
@@ -168,17 +196,14 @@ class SameDifference(Predicate):
     def relax(self, source: str) -> None:
         # A reference count means something only as the very number that the script works out.
         self._symptom = self._symptom.relaxed(numbers="refcount" not in source)
-        # What the original failed a fence for may have been in the code that is now gone.
-        for fence in fences_for(self.stage, source, str(self._symptom)):
-            if fence not in self._fences and fence(self.stage, source, self.shows):
-                self._fences.append(fence)
+        if self._noisy:  # what made the noise may be gone by now
+            self._noisy = self.difference(source) != super().difference(source)
+            self.varies = True
 
     def rename(self, names: Mapping[str, str]) -> None:
         self._symptom = self._symptom.renamed(names)
 
     def __call__(self, source: str) -> bool:
-        if not stays_on_topic(self._original, source):
-            return False
         run = self._search(self.stage, source)
         if run is None or _length(run) > self._length or not self._holds_up(source, run):
             return False
@@ -187,7 +212,7 @@ class SameDifference(Predicate):
 
     def shows(self, stage: Stage, source: str) -> bool:
         """Whether the symptom appears, with no further questions."""
-        patient = stage.within(stage.limits.seconds + _EXPERIMENT_SECONDS)
+        patient = stage.within(stage.seconds + _EXPERIMENT_SECONDS)
         return self._search(patient, source) is not None
 
     @property
@@ -207,39 +232,45 @@ class SameDifference(Predicate):
         self._comes_and_goes |= self._rate < 1
         return runs
 
-    def _search(self, stage: Stage, source: str, first_salt: int = 0) -> _Run | None:
+    def _search(self, stage: Stage, source: str) -> _Run | None:
         """A crash that comes and goes with the heap's layout gets several layouts."""
-        for salt in range(first_salt, first_salt + self._attempts):
+        for salt in range(self._attempts):
             if run := self._run(stage, source, salt):
                 return run
-            if salt == first_salt and self._attempts > 1 and self._is_broken(stage, source):
+            if not salt and self._attempts > 1 and self._is_broken(stage, source):
                 break
         return None
 
     def _is_broken(self, stage: Stage, source: str) -> bool:
         """Whether it fails on the reference, in which case no luck can help it."""
         assert self._first is not None
-        return not _ends_like(self._first.expected, stage.run(self.divergence.reference, source))
+        return not _ends_like(self._first.expected, stage.expected(source))
 
     def _run(self, stage: Stage, source: str, salt: int) -> _Run | None:
         """Most candidates fail on the first engine, and never reach the second."""
-        reference, suspect, first = self.divergence.reference, self.divergence.suspect, self._first
+        first = self._first
         if self.divergence.kind is Kind.HANG:
-            expected = stage.run(reference, source, salt)
+            expected = stage.expected(source, salt)
             if expected.met_limit or (first and not _ends_like(first.expected, expected)):
                 return None
-            patience = max(_MIN_HANG_SECONDS, _HANG_FACTOR * expected.cpu_seconds)
-            actual = stage.within(patience).run(suspect, source, salt)
+            patience = max(_MIN_HANG_SECONDS, HANG_FACTOR * expected.cpu_seconds)
+            actual = stage.within(patience).actual(source, salt)
         else:
-            actual = stage.run(suspect, source, salt)
+            actual = stage.actual(source, salt)
             if actual.met_limit or (first and not self._is_promising(first.actual, actual)):
                 return None
-            expected = stage.run(reference, source, salt)
+            expected = stage.expected(source, salt)
             if expected.met_limit or (first and not _ends_like(first.expected, expected)):
                 return None
         if expected.abstention or actual.abstention:
             return None
-        symptom = symptom_of(stage.staged(source), expected, actual)
+        if self._noisy and not same(expected, actual):
+            answer = stage.comparison.ask(stage.subject(source), _VARIED, expected, actual)
+            expected, actual = (
+                answer.expected,
+                answer.actual if answer.difference else answer.expected,
+            )
+        symptom = symptom_of(source, expected, actual)
         admitted = symptom and self._symptom.admits(symptom)
         return _Run(expected, actual, symptom) if symptom and admitted else None
 
@@ -251,32 +282,27 @@ class SameDifference(Predicate):
         texts = *actual.observations, actual.exception, actual.status
         said = f"{texts} {(actual.stdout + actual.stderr).decode(errors='replace')}"
         word = self._symptom.actual_word or ""
-        return _ends_like(original, actual) and (word in said or "ADDRESS" in word)
+        return _ends_like(original, actual) and (word in said or "ADDRESS" in word or self._noisy)
 
     def _holds_up(self, source: str, run: _Run) -> bool:
-        """Whether it is deterministic, has the same blame, and is no legitimate difference."""
-        stage, divergence = self.stage, self.divergence
-        if divergence.kind is Kind.CRASH:
-            if not self._search(stage, source, first_salt=self._attempts):
-                return False
-        elif divergence.kind is not Kind.HANG and not self._is_vouched_for(run):
-            # `warm` must side with the reference for the JIT to be to blame. Under another salt,
-            # that run shows as well that the result is the same every time.
-            witness = WARM if divergence.suspect == JIT else divergence.reference
-            if not same(run.expected, stage.run(witness, source, salt=3)):
-                return False
-            self._vouched = run
-        if divergence.blame is Blame.JIT and divergence.kind in (Kind.CRASH, Kind.HANG):
-            if stage.run(WARM, source).ending is not Ending.FINISHED:
-                return False
-        elif divergence.blame is Blame.VM and divergence.reference != COLD:
-            return same(run.expected, stage.run(COLD, source))
-        return all(fence(stage, source, self.shows) for fence in self._fences)
+        """Whether it repeats, and the witness sides with the reference."""
+        if self._noisy or (self._is_vouched_for(run) and not self.varies):
+            return True
+        comparison = self.stage.comparison
+        care = _VARIED if self.varies else _BRIEF
+        if self._dies:
+            repeats = self._attempts if self._comes_and_goes else int(bool(comparison.witness))
+            care = replace(care, repeats=repeats, layouts=self._attempts)
+        answer = comparison.ask(self.stage.subject(source), care, run.expected, run.actual)
+        if answer.difference != first_difference(run.expected, run.actual):
+            return False
+        self._vouched = None if self._dies else run
+        return True
 
     def _is_vouched_for(self, run: _Run) -> bool:
         """An edit that changes no outcome needs no witness, if a full trial is still to come."""
         last = self._vouched
-        if last is None or not self.stage.provisional:
+        if last is None or not self.stage.comparison.tested.shares_forks:
             return False
         return same(last.expected, run.expected) and same(last.actual, run.actual)
 
@@ -284,7 +310,7 @@ class SameDifference(Predicate):
         """A shorter program is no gain if it takes far longer, or says far more."""
         spent = max(each.cpu_seconds for each in (run.expected, run.actual) if not each.met_limit)
         self._length = max(_SHORT_TEXT, 2 * _length(run))
-        ceiling = self.original_stage.limits.seconds
+        ceiling = self.original_stage.seconds
         self.stage = self.stage.within(min(ceiling, _MIN_SECONDS + _SLOWDOWN * spent))
 
 

@@ -2,67 +2,125 @@
 
 import ast
 import re
-import tempfile
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
-from pathlib import Path
 
-from fuzzvm.compare import Blame, Kind, deopts
+from fuzzvm.compare import Blame, Care, Comparison, Divergence, Kind, Side, deopts
 from fuzzvm.compare.outcomes import shown
 from fuzzvm.inputs import header
 from fuzzvm.inputs.source import encode
-from fuzzvm.reduce.forms import CHECK, forms, without_observe
-from fuzzvm.reduce.passes import Parser
-from fuzzvm.reduce.records import Divergence, Reproducer
+from fuzzvm.inputs.syntax import Parser
+from fuzzvm.reduce.deopt_reproducer import deopt_reproducer
+from fuzzvm.reduce.forms import CHECK, forms, prefixed, without_observe
 from fuzzvm.reduce.stage import Stage
-from fuzzvm.targets.engines import JIT
-from fuzzvm.worker.protocol import Ending, Outcome, Program, Script
+from fuzzvm.reduce.trespass import OWN_FOLDER, trespass
+from fuzzvm.targets import engines
+from fuzzvm.targets.runner import STOCK
+from fuzzvm.worker.protocol import Ending, Outcome, Program
 from fuzzvm.worker.snippets import text_of
 
 _ASSERTIONS_TRIED = 3
-_CRASH_RUNS = 32
+_PROOF = Care(repeats=1, more_seconds=0, layouts=32)
 _HANG_SECONDS = 2.0
 _SHORT = 30
+# Stock runs have a random hash seed, and the right answer must not hang on it.
+_ANY_HASH_SEED = (("PYTHONHASHSEED", "random"),)
+
+
+@dataclass(frozen=True)
+class Reproducer:
+    text: str
+    expected: str
+    """What a correct Python does, in a line."""
+    actual: str
+    """What the target does, in a line."""
+    sites: tuple[deopts.Site, ...] = ()
+    """Those at fault, as far as CPython lives to tell of them."""
 
 
 def make_reproducer(
     stage: Stage, parser: Parser, divergence: Divergence, source: str
 ) -> Reproducer | None:
     """The most readable form that fails where the bug is and passes on the reference, if any."""
+    is_program = isinstance(stage.template, Program)
+    if not is_program and (source := harmless(stage, source) or "") == "":
+        return None
     if divergence.signal:
-        found = deopts.confirm(stage.runner, _bare(stage, source), divergence.signal, stage.limits)
-        if isinstance(found, str):
-            return None
-        return Reproducer(found.reproducer, found.difference.expected, found.difference.actual)
-
+        return _of_signal(stage, divergence.signal, source)
     aspect = divergence.difference.aspect
-    if stage.path is None and aspect != "observations":
+    if is_program and aspect != "observations":
         source = without_observe(source)
-    with tempfile.TemporaryDirectory() as folder:
-        bench = _Bench(stage, divergence, Path(folder, "repro.py"))
-        for form in forms(parser, source, aspect):
-            text = with_header(stage, divergence, _spaced(form))
-            for candidate, claim in islice(bench.completions(text), _ASSERTIONS_TRIED):
-                if actual := bench.failure(candidate, asserts=bool(claim)):
-                    return Reproducer(candidate, claim or "it exits with status 0", actual)
+    proof = _Proof(stage.comparison, divergence)
+    for form in forms(parser, source, aspect):
+        text = with_header(stage, divergence, _spaced(form))
+        for candidate, claim in islice(proof.completions(text), _ASSERTIONS_TRIED):
+            if actual := proof.failure(candidate, asserts=bool(claim)):
+                return Reproducer(candidate, claim or "it exits with status 0", actual)
     return None
 
 
+def harmless(stage: Stage, source: str) -> str | None:
+    """The script in a form that changes nothing outside a temporary folder of its own.
+
+    One that was reduced unconfined may do as its original did.
+    """
+    comparison = stage.comparison
+    for text in (source, prefixed(OWN_FOLDER, source)):
+        script = comparison.tested.runner.alone("repro.py", encode(text))
+        if not trespass(comparison, script, may_use_scratch=False):
+            return text
+    return None if comparison.limits.confined else source
+
+
 def with_header(stage: Stage, divergence: Divergence, text: str) -> str:
-    target = stage.runner.target
-    env = {**dict(target.env), **_stock_env(divergence)}
-    found = header.Header(blame=divergence.blame, kind=divergence.kind, target=target.release)
-    return encode(header.attach(replace(found, env=env), text)).decode(errors="replace")
+    tested = stage.comparison.tested
+    target = tested.runner.target
+    found = header.Header(
+        blame=divergence.blame,
+        kind=divergence.kind,
+        target=target.release,
+        env={**dict(target.env), **dict(_stock_switches(tested))},
+        options=target.options,
+        stress=tested.engine == engines.JIT and _engine_of(tested) != engines.jit(),
+    )
+    return encode(header.attach(found, text)).decode(errors="replace")
 
 
-class _Bench:
+def _of_signal(stage: Stage, signature: str, source: str) -> Reproducer | None:
+    runner, limits, subject = (
+        stage.comparison.tested.runner,
+        stage.comparison.limits,
+        stage.subject(source),
+    )
+    for signal in deopts.examine(runner, subject, limits).signals:
+        if signal.signature == signature:
+            text, difference = (
+                deopt_reproducer(runner, subject, signal, limits),
+                signal.divergence.difference,
+            )
+            return (
+                Reproducer(text, difference.expected, difference.actual, (signal.site,))
+                if text
+                else None
+            )
+    return None
+
+
+class _Proof:
     """Runs would-be reproducers, each in a new process and alone in a folder."""
 
-    def __init__(self, stage: Stage, divergence: Divergence, path: Path) -> None:
-        self._runner, self._limits = stage.runner, stage.limits
-        self._divergence = divergence
-        self._path = path
+    def __init__(self, comparison: Comparison, divergence: Divergence) -> None:
+        self._on_engines = comparison
+        self._kind = divergence.kind
+        tested = comparison.tested
+        # A VM engine has no stock form, and nor have thresholds that no variable lowers.
+        is_stressed_in_memory = tested.engine == engines.JIT and _engine_of(tested).setup
+        if not (divergence.blame is Blame.VM or is_stressed_in_memory):
+            tested = Side(tested.runner, STOCK, switches=_stock_switches(tested))
+        reference = replace(comparison.reference, switches=_ANY_HASH_SEED)
+        self._on_stock = Comparison(reference, tested, comparison.limits)
+        self._alone = tested.runner.alone
 
     def completions(self, form: str) -> Iterator[tuple[str, str]]:
         """The form with an assertion in place, and what that claims."""
@@ -71,7 +129,7 @@ class _Bench:
             yield form, ""
             return
         before, name, after = form[: check.start()], check[1], form[check.end() :]
-        if self._divergence.kind in (Kind.CRASH, Kind.HANG):
+        if self._kind in (Kind.CRASH, Kind.HANG):
             yield before + after.lstrip(), ""
             return
         # It takes one line, as the assertion will: exceptions carry line numbers.
@@ -84,10 +142,10 @@ class _Bench:
     def _claims(self, recording: str) -> Iterator[tuple[str, str]]:
         """What holds on the reference and not on the suspect, each with what it is about."""
         # The file has another name here, so that an answer which holds the name cannot pass.
-        script = Script(str(self._path.with_stem("recording")), encode(recording))
+        script, comparison = self._alone("recording.py", encode(recording)), self._on_engines
         right, wrong = (
-            _aspects(self._runner.run(engine, script, self._limits))
-            for engine in (self._divergence.reference, self._divergence.suspect)
+            _aspects(comparison.run(side, script))
+            for side in (comparison.reference, comparison.tested)
         )
         for (subject, word), literals in right.items():
             others = wrong.get((subject, word), set())
@@ -104,38 +162,31 @@ class _Bench:
 
     def failure(self, text: str, *, asserts: bool) -> str | None:
         """How the script fails on the stock interpreter, if it does and passes on the reference."""
-        self._path.write_bytes(encode(text))
-        script, kind = Script(str(self._path)), self._divergence.kind
-        for salt in (0, 1):
-            reference = self._divergence.reference
-            passed = self._runner.run(
-                reference, replace(script, hash_seed=salt), self._limits, salt
-            )
-            if passed.ending is not Ending.FINISHED or passed.status or passed.abstention:
-                return None
-        if kind is Kind.HANG:
-            seconds = max(min(_HANG_SECONDS, self._limits.seconds), 10 * passed.cpu_seconds)
-            return "it hangs" if self._run_suspect(seconds).met_limit else None
-        if kind is Kind.CRASH:
-            runs = (self._run_suspect() for _ in range(_CRASH_RUNS))
-            crashes = list(islice((run for run in runs if run.ending is Ending.CRASH), 2))
-            return f"it {shown(crashes[1], 'ending', 0)}" if len(crashes) == 2 else None
-        # Stock runs have a random hash seed, and a failure must not hang on it or on an address.
-        for _ in range(2):
-            run = self._run_suspect()
-            if run.ending is not Ending.FINISHED or not run.status or run.abstention:
-                return None
-            said = run.exception or run.stderr.decode(errors="replace")
-            if asserts and "AssertionError" not in said:
-                return None
+        script, comparison = self._alone("repro.py", encode(text)), self._on_stock
+        passed = comparison.run(comparison.reference, script)
+        if passed.ending is not Ending.FINISHED or passed.status:
+            return None
+        first = comparison.find_crash(script, _PROOF.layouts) if self._kind is Kind.CRASH else None
+        if self._kind is Kind.HANG:
+            seconds = max(min(_HANG_SECONDS, comparison.limits.seconds), 10 * passed.cpu_seconds)
+            comparison = comparison.within(seconds)
+        care = replace(_PROOF, repeats_tested=self._kind is not Kind.HANG)
+        answer = comparison.ask(script, care, passed, first)
+        if answer.difference is None or answer.noise.moves_the_ending:
+            return None
+        failed = answer.actual
+        if self._kind in (Kind.CRASH, Kind.HANG):
+            how = "hangs" if failed.met_limit else shown(failed, "ending", 0)
+            return f"it {how}" if answer.difference.kind is self._kind else None
+        said = failed.exception or failed.stderr.decode(errors="replace")
+        if (
+            failed.ending is not Ending.FINISHED
+            or not failed.status
+            or (asserts and "AssertionError" not in said)
+        ):
+            return None
         errors = re.findall(r"^\w[\w.]*(?:[:(].*)?$", said, re.MULTILINE)
-        return str(errors[-1]) if errors else f"it exits with status {run.status}"
-
-    def _run_suspect(self, seconds: float | None = None) -> Outcome:
-        limits = replace(self._limits, seconds=seconds or self._limits.seconds)
-        if self._divergence.blame is Blame.VM:
-            return self._runner.run(self._divergence.suspect, Script(str(self._path)), limits)
-        return self._runner.run_stock(self._path, _stock_env(self._divergence), limits)
+        return str(errors[-1]) if errors else f"it exits with status {failed.status}"
 
 
 def _aspects(outcome: Outcome) -> dict[tuple[str, str], set[str]]:
@@ -147,12 +198,12 @@ def _aspects(outcome: Outcome) -> dict[tuple[str, str], set[str]]:
     return found
 
 
-def _bare(stage: Stage, source: str) -> Script | Program:
-    return Script(stage.path, encode(source)) if stage.path else Program(source, 0)
+def _engine_of(side: Side) -> engines.Engine:
+    return side.runner.abilities.engines[side.engine]
 
 
-def _stock_env(divergence: Divergence) -> dict[str, str]:
-    return {"PYTHON_JIT": "1"} if divergence.suspect == JIT else {}
+def _stock_switches(tested: Side) -> tuple[tuple[str, str], ...]:
+    return _engine_of(tested).switches if tested.engine == engines.JIT else ()
 
 
 def _spaced(source: str) -> str:

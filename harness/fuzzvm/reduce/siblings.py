@@ -5,19 +5,20 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fuzzvm.errors import InputError
+from fuzzvm.inputs.script import Input
 from fuzzvm.inputs.source import decode, read_script
-from fuzzvm.inputs.syntax import Edit, changed, walk
-from fuzzvm.reduce.passes import Parser
+from fuzzvm.inputs.syntax import Edit, Parser, changed, walk
 
 _MAIN = "__main__"
 
 
-def with_siblings(parser: Parser, source: str, folder: Path) -> Iterator[str]:
-    """Single scripts that may do what `source` does, the most readable first.
+def with_siblings(parser: Parser, given: Input) -> Iterator[str]:
+    """Single scripts that may do what this one does, the most readable first.
 
     All names come to share one namespace, so the caller must see whether the bug survives.
     """
-    tree = parser.parse(source)
+    folder = given.path.resolve().parents[(given.module or "").count(".")]
+    tree = _parse(parser, given.text, given.module or "")
     siblings: dict[str, ast.Module] = {}
     if tree is not None:
         _gather(parser, tree, folder, siblings, set())
@@ -56,12 +57,24 @@ def _gather(
             continue
         seen.add(name)
         try:
-            module = parser.parse(decode(read_script(folder / f"{name.replace('.', '/')}.py")))
+            module = _parse(
+                parser, decode(read_script(folder / f"{name.replace('.', '/')}.py")), name
+            )
         except InputError:  # it comes from elsewhere
             continue
         if module is not None:
             _gather(parser, module, folder, found, seen)
             found[name] = module
+
+
+def _parse(parser: Parser, source: str, module: str) -> ast.Module | None:
+    """With relative imports made absolute."""
+    tree = parser.parse(source)
+    for node in walk(tree) if tree else ():
+        if isinstance(node, ast.ImportFrom) and 0 < node.level <= module.count("."):
+            package = module.rsplit(".", node.level)[0]
+            node.module, node.level = f"{package}.{node.module or ''}".rstrip("."), 0
+    return tree
 
 
 def _imported(tree: ast.Module) -> Iterator[str]:

@@ -9,13 +9,6 @@ from fuzzvm.compare import first_difference
 from fuzzvm.compare.outcomes import NOTHING
 from fuzzvm.worker.protocol import Ending, Outcome
 
-LOCATE = """\
-import faulthandler, signal
-faulthandler.enable()
-faulthandler.register(signal.SIGPROF, chain=True)
-"""
-"""Setup that has a program say where it is when it crashes or runs out of time."""
-
 _LINE_NUMBERS = re.compile(r"(?<=lines=\[)[\d, ]+|(?<=, line )\d+|(?<=\.py:)\d+")
 _FRAME = re.compile(r'^  File "(?:<program>|.*\.py)", line (\d+) in (\S+)', re.MULTILINE)
 _COMPLAINT = re.compile(r"Assertion .* failed|Fatal Python error: \w+:|ERROR: \w+Sanitizer: \S+")

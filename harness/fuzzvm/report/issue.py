@@ -4,9 +4,10 @@ import platform
 import shlex
 from collections.abc import Iterator
 
-from fuzzvm.causes import Cause, Divergence, Reproducer
-from fuzzvm.compare import Blame, Kind
+from fuzzvm.causes import Cause
+from fuzzvm.compare import Blame, Divergence, Kind
 from fuzzvm.inputs import header
+from fuzzvm.reduce import Reproducer
 from fuzzvm.report.markup import fenced, quoted
 from fuzzvm.report.sites import history_lines
 from fuzzvm.targets import Target
@@ -82,7 +83,10 @@ def command(kind: str, blame: str, engine: str, reproducer: str) -> str:
         return f"fuzzvm run --engine {shlex.quote(engine)} repro.py"
     found = header.parse(reproducer, "repro.py") or header.Header()
     settings = (f"{name}={shlex.quote(value)}" for name, value in found.env.items())
-    return " ".join([*settings, "python", "repro.py"])
+    if found.stress and len(found.env) == 1:  # no variable lowers this target's thresholds
+        return "fuzzvm run --engine jit repro.py"
+    options = (shlex.quote(f"-X{option}") for option in found.options)
+    return " ".join([*settings, "python", *options, "repro.py"])
 
 
 def _histories(cause: Cause, reproducer: Reproducer) -> Iterator[str]:

@@ -1,16 +1,20 @@
 """The verdict on one script."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
 from typing import Any
 
 from fuzzvm.compare import Blame, Result, Verdict
 from fuzzvm.compare.deopts import Report
 from fuzzvm.compare.outcomes import parting, shown
+from fuzzvm.compare.verdict import Heat
 from fuzzvm.report import sites
 from fuzzvm.report.text import excerpt, printable
 from fuzzvm.targets import Target
 from fuzzvm.targets.engines import QUICK, UNCACHED, WARM
 from fuzzvm.worker.protocol import Ending
+
+_PLACES = 5
 
 
 def as_json(file: str, target: Target, result: Result, deopts: Report) -> dict[str, Any]:
@@ -26,6 +30,9 @@ def as_json(file: str, target: Target, result: Result, deopts: Report) -> dict[s
         "difference": difference and {"place": difference.place, "values": _values(result)},
         "reason": result.reason,
         "cautions": list(result.cautions),
+        "noise": list(result.noise),
+        "heat": result.heat and asdict(result.heat),
+        "dropped_env": list(result.dropped_env),
         **sites.as_json(deopts),
     }
 
@@ -65,10 +72,27 @@ def _lines(file: str, target: Target, result: Result) -> Iterator[str]:
             yield "  CPython crashes even with nothing specialized; only fuzzvm's own VM does not"
         elif result.blame is Blame.VM:
             yield "  this is a defect of fuzzvm's own VM, not of CPython"
-    for topic in result.cautions:
-        yield f"  caution: the script touches on {topic}, in which tiers may differ"
+    if result.heat:
+        yield f"  {_heat_text(result.heat)}"
+    if result.noise and result.verdict is not Verdict.INCONCLUSIVE:
+        places = ", ".join(result.noise[:_PLACES]) + ", ..." * (len(result.noise) > _PLACES)
+        yield f"  not compared: what varies on one engine alone, in {places}"
+    yield from (f"  {line}" for line in dropped_lines(result.dropped_env))
     for name, reason in result.left_out.items():
         yield f"  {name} left out: {printable(reason)}"
+
+
+def dropped_lines(names: Iterable[str]) -> list[str]:
+    return [f"{printable(name)} was dropped: the target gets it only with --env" for name in names]
+
+
+def _heat_text(heat: Heat) -> str:
+    sites = f"{heat.specialized_sites or 'none':} of its sites specialized"
+    if heat.executors is None:
+        return f"it rests on: {sites}"
+    if not heat.executors:
+        return f"it rests on: {sites}, and no executor at its end (--stress builds them sooner)"
+    return f"it rests on: {sites}, and {heat.executors} executor{'s' * (heat.executors > 1)}"
 
 
 def _compared(result: Result) -> list[str]:

@@ -3,16 +3,24 @@
 import subprocess
 import tempfile
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import wait
+from pathlib import Path
 
-from fuzzvm.errors import HarnessError
-from fuzzvm.targets import processes
+from fuzzvm.errors import HarnessError, InputError
+from fuzzvm.targets import processes, sandbox
 from fuzzvm.targets.engines import Engine
 from fuzzvm.targets.interpreter import Target
 from fuzzvm.worker.protocol import Job, Limits, Outcome, Reply, receive, send
 
 _BUSY_MACHINE = 20  # the server's clock stops while a program waits for a core, and ours does not
 _LONGEST_WAIT = 1e6  # that `poll` takes
+
+_NO_CONFINEMENT = (
+    "made-up programs cannot be confined here, so none was run: that takes Linux with Landlock "
+    "and libseccomp, Linux x86-64 and a target with ctypes, or macOS. `minimize --unconfined` "
+    "runs them with your rights"
+)
 
 
 class WorkerDied(HarnessError):
@@ -29,14 +37,16 @@ class WorkerDied(HarnessError):
 class Connection:
     """Starts a server. It ends, with its children, when this end closes or this process dies."""
 
-    def __init__(self, target: Target, engine: Engine) -> None:
+    def __init__(self, target: Target, engine: Engine, scratch: Path | None = None) -> None:
+        """With a scratch folder, the server runs in a sandbox."""
         self.cpu_seconds = 0.0
         self._name = engine.name
         self._path = target.path
         self._is_up = False
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
-        self._process = processes.start(
-            [target.path, *engine.arguments("serve")],
+        start = partial(sandbox.start, scratch=scratch) if scratch else processes.start
+        self._process = start(
+            [target.path, *target.flags, *engine.arguments("serve")],
             engine.environment(target),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -73,6 +83,8 @@ class Connection:
             self._log.seek(0)
             lines = self._log.read().decode(errors="replace").strip().splitlines()
             raise WorkerDied(self._name, lines[-1] if lines else f"exit status {status}")
+        if reply.refused:
+            raise InputError(_NO_CONFINEMENT)
         self.cpu_seconds = reply.cpu_seconds
         return reply.outcomes
 

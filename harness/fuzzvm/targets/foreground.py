@@ -24,7 +24,7 @@ def run_in_foreground(
     with tempfile.TemporaryFile() as report:
         options = str(report.fileno()), " ".join(include), "trace" * trace
         process = subprocess.Popen(
-            [target.path, *engine.arguments("run"), *options, *argv],
+            [target.path, *target.flags, *engine.arguments("run"), *options, *argv],
             env=engine.environment(target),
             pass_fds=[report.fileno()],
         )

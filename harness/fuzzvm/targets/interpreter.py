@@ -40,10 +40,16 @@ class Target:
     debug: bool
     env: tuple[tuple[str, str], ...] = ()
     """Additions to the environment: the user's, and those that a sanitized build needs."""
+    options: tuple[str, ...] = ()
+    """The user's `-X` options."""
 
     @property
     def series(self) -> tuple[int, int]:
         return self.version[:2]
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        return tuple(f"-X{option}" for option in self.options)
 
     def environment(self) -> dict[str, str]:
         return _environment(dict(self.env))

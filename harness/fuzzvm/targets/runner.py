@@ -1,5 +1,7 @@
 """Runs programs and scripts on a target's engines."""
 
+import ast
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +11,24 @@ from fuzzvm.targets import engines
 from fuzzvm.targets.connection import Connection, WorkerDied
 from fuzzvm.targets.engines import Engine
 from fuzzvm.targets.proofs import Abilities
-from fuzzvm.worker.protocol import Ending, Job, Launch, Limits, Outcome, Program, Sampling, Script
+from fuzzvm.targets.sandbox import Scratch
+from fuzzvm.worker.protocol import (
+    NOTE,
+    Ending,
+    Experiment,
+    Job,
+    Launch,
+    Limits,
+    Outcome,
+    Program,
+    Sampling,
+    Script,
+)
+
+STOCK = "stock"
+"""In place of an engine: `python FILE`, with nothing of ours in the process."""
+
+_NOTE = re.compile(re.escape(NOTE) + rb"(.*)\n")
 
 # A hang costs its whole limit, and twice: a search cannot afford seconds of that.
 _PATIENCE = 25
@@ -36,8 +55,9 @@ class Runner:
     def __init__(self, abilities: Abilities) -> None:
         self.abilities = abilities
         self.target = abilities.target
-        self._connections: dict[Engine, Connection] = {}
+        self._connections: dict[tuple[Engine, bool], Connection] = {}  # and whether confined
         self._cpu_seconds_of_closed = 0.0
+        self._scratch: Scratch | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -46,14 +66,27 @@ class Runner:
         self.close()
 
     def close(self) -> None:
-        for engine in list(self._connections):
-            self._disconnect(engine)
+        for key in list(self._connections):
+            self._disconnect(key)
+        if self._scratch:
+            self._scratch.close()
+            self._scratch = None
 
     @property
     def cpu_seconds(self) -> float:
         """Used so far inside the target."""
         running = sum(connection.cpu_seconds for connection in self._connections.values())
         return self._cpu_seconds_of_closed + running
+
+    @property
+    def scratch(self) -> Path:
+        """The one folder that a confined run can change. It is emptied before each script."""
+        self._scratch = self._scratch or Scratch()
+        return self._scratch.path
+
+    def alone(self, name: str, source: bytes = b"") -> Script:
+        """A script that has the scratch folder to itself, and starts there."""
+        return Script(str(self.scratch / name), source, cwd=str(self.scratch))
 
     def run(
         self,
@@ -62,21 +95,33 @@ class Runner:
         limits: Limits,
         salt: int = 0,
         sampling: Sampling = Sampling.OFF,
+        experiments: tuple[Experiment, ...] = (),
+        switches: tuple[tuple[str, str], ...] = (),
     ) -> Outcome:
-        """Run one program or script, alone in its process."""
-        chosen = self.abilities.engines[engine]
+        """Run one program or script, alone in its process. `switches` add to the engine's."""
+        chosen = engines.warm() if engine == STOCK else self.abilities.engines[engine]
+        chosen = replace(chosen, switches=chosen.switches + switches)
         if isinstance(subject, Program):
-            return self._submit(chosen, Job((subject,), limits, salt, sampling))[0]
-        if not subject.fresh:
-            return self._submit(chosen, Job(subject, limits, salt, sampling))[0]
-        budget = str(limits.instructions or "")
-        arguments = Launch.REPORT, str(salt), budget, sampling.value, subject.path, Launch.SOURCE
-        environment = chosen.environment(self.target)
-        if subject.hash_seed:
-            environment["PYTHONHASHSEED"] = str(subject.hash_seed)
-        command = *chosen.arguments("capture"), *arguments
-        launch = Launch(command, tuple(environment.items()), subject.source)
-        return self._launch(launch, limits)
+            job = Job((subject,), replace(limits, confined=True), salt, sampling)
+            return _with_notes(self._submit(chosen, replace(job, experiments=experiments))[0])
+
+        self._lay_out(subject)
+        job = Job(subject, limits, salt, sampling, experiments=experiments)
+        if engine == STOCK:
+            launch = Launch((subject.path, *subject.args), self._stock_environment(switches))
+        elif subject.fresh:
+            arguments = *chosen.arguments("capture"), Launch.REPORT, Launch.REQUEST
+            launch = Launch(arguments, chosen.environment(self.target), request=job.request())
+        else:
+            return _with_notes(self._submit(chosen, job)[0])
+        variables = {
+            **launch.environment,
+            **({"TMPDIR": str(self.scratch)} if limits.confined else {}),
+        }
+        arguments = *self.target.flags, *launch.arguments
+        launch = replace(launch, arguments=arguments, environment=variables, cwd=subject.cwd)
+        # Any server can start and watch a process, and this one needs no setup.
+        return _with_notes(self._submit(engines.warm(), Job(launch, limits))[0])
 
     def run_batch(
         self,
@@ -94,6 +139,7 @@ class Runner:
         With `reuse`, the fork may be that of an earlier call.
         """
         pair = {engines.WARM, engines.QUICK}
+        limits = replace(limits, confined=True)
         variables = tuple((environment or {}).items())
         results: list[dict[str, Outcome]] = [{} for _ in programs]
         for name in names:
@@ -107,16 +153,19 @@ class Runner:
                 result[name] = outcome
         return results
 
-    def run_stock(self, path: Path, env: Mapping[str, str], limits: Limits) -> Outcome:
-        """Run `python PATH` with nothing of ours in the process."""
-        environment = {**self.target.environment(), **env}
+    def _stock_environment(self, switches: tuple[tuple[str, str], ...]) -> dict[str, str]:
+        environment = self.target.environment()
         if "PYTHONHASHSEED" not in dict(self.target.env):
             del environment["PYTHONHASHSEED"]
-        return self._launch(Launch((str(path),), tuple(environment.items())), limits)
+        return {**environment, **dict(switches)}
 
-    def _launch(self, launch: Launch, limits: Limits) -> Outcome:
-        # Any server can start and watch a process, and this one needs no setup.
-        return self._submit(engines.warm(), Job(launch, limits))[0]
+    def _lay_out(self, script: Script) -> None:
+        """No run sees what an earlier one has left, and a script there can read its own file."""
+        if self._scratch:
+            self._scratch.empty()
+            if Path(script.path).parent == self.scratch:
+                with open(script.path, "xb") as stream:
+                    stream.write(script.source or b"")
 
     def _submit(self, engine: Engine, job: Job) -> tuple[Outcome, ...]:
         try:
@@ -125,15 +174,25 @@ class Runner:
             return self._exchange(engine, job)
 
     def _exchange(self, engine: Engine, job: Job) -> tuple[Outcome, ...]:
-        if engine not in self._connections:
-            self._connections[engine] = Connection(self.target, engine)
+        key = engine, job.limits.confined
+        if key not in self._connections:
+            scratch = self.scratch if job.limits.confined else None
+            self._connections[key] = Connection(self.target, engine, scratch)
         try:
-            return self._connections[engine].run(job)
+            return self._connections[key].run(job)
         except BaseException:  # a late reply would be taken for the next job's
-            self._disconnect(engine)
+            self._disconnect(key)
             raise
 
-    def _disconnect(self, engine: Engine) -> None:
-        connection = self._connections.pop(engine)
+    def _disconnect(self, key: tuple[Engine, bool]) -> None:
+        connection = self._connections.pop(key)
         self._cpu_seconds_of_closed += connection.cpu_seconds
         connection.close()
+
+
+def _with_notes(outcome: Outcome) -> Outcome:
+    """Take what experiments have written out of stderr."""
+    if NOTE not in outcome.stderr:
+        return outcome
+    notes = tuple(ast.literal_eval(each.decode()) for each in _NOTE.findall(outcome.stderr))
+    return replace(outcome, stderr=_NOTE.sub(b"", outcome.stderr), notes=notes)

@@ -1,49 +1,48 @@
-"""Keeps generated programs from writing files, starting processes and using the network.
+"""What a fork does to itself before it runs code that fuzzvm made up.
 
-An attempt raises PermissionError, on every engine alike. This guards against the accidents of
-mutation. It is no sandbox for hostile code: a program can read whatever the user can.
+The harness starts the server in a sandbox where it can: see `targets.sandbox`. This adds what only
+the fork can do, and makes sure that the two together leave no gap. A refused call raises
+PermissionError, on every engine alike. It guards against accidents: code can read what you can.
 """
 
-import errno
 import os
-import sys
 
 try:
-    from fuzzvm.worker import seccomp
+    from fuzzvm.worker import landlock, seccomp
 except (ImportError, AttributeError):  # no ctypes, or a C library that is not Linux's
-    seccomp = None  # type: ignore[assignment]
+    landlock = seccomp = None  # type: ignore[assignment]
 
-_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
-_REFUSED_EVENTS = frozenset(
-    """
-    os.chflags os.chmod os.chown os.link os.mkdir os.remove os.removexattr os.rename os.rmdir
-    os.setxattr os.symlink os.truncate os.utime sqlite3.connect syslog.syslog
-    os.exec os.fork os.forkpty os.kill os.killpg os.posix_spawn os.spawn os.system
-    subprocess.Popen _posixsubprocess.fork_exec ctypes.dlopen
-    socket.bind socket.connect socket.getaddrinfo socket.gethostbyaddr socket.gethostbyname
-    socket.getnameinfo socket.sendmsg socket.sendto
-    """.split()  # noqa: SIM905
-)
+_COVERED = os.environ.pop("FUZZVM_SANDBOX", "").split()
 
 
-def confine() -> None:
-    """Confine this process for good: by the kernel if possible, else by an audit hook."""
-    if not (seccomp and seccomp.install(may_exec=False)):
-        refuse_by_audit()
+def confine(*, may_exec: bool = False) -> None:
+    """For a generated program, which has no need to write files or start processes."""
+    if not (seccomp and seccomp.allow_only_computing(may_exec=may_exec)):
+        _require("files", "signals")
 
 
-def confine_across_exec() -> None:
-    """Confine the program that this process is about to become. Only the kernel can."""
-    if seccomp:
-        seccomp.install(may_exec=True)
+def confine_script() -> None:
+    """For a variant of a script, which may use its scratch folder and start processes."""
+    if "files" not in _COVERED:
+        confine(may_exec=True)
+    elif landlock and landlock.version() >= landlock.COVERS_SIGNALS:
+        landlock.restrict(os.environ["TMPDIR"])  # again, which puts the server out of reach as well
+    elif not (seccomp and seccomp.allow_signals_only_to_itself()):
+        _require("signals")
 
 
-def refuse_by_audit() -> None:
-    """Slower than the kernel, and blind to native code that raises no audit event."""
-    refusal = PermissionError
+def is_available() -> bool:
+    """Try both in a fork of their own."""
+    if (pid := os.fork()) == 0:
+        try:
+            confine_script()
+            confine()
+            os._exit(0)
+        finally:
+            os._exit(1)
+    return os.waitpid(pid, 0)[1] == 0
 
-    def hook(event: str, arguments: tuple[int, ...]) -> None:
-        if event in _REFUSED_EVENTS or (event == "open" and arguments[2] & _WRITING):
-            raise refusal(errno.EPERM, os.strerror(errno.EPERM))
 
-    sys.addaudithook(hook)
+def _require(*needs: str) -> None:
+    if missing := set(needs).difference(_COVERED):
+        raise RuntimeError(f"nothing confines {' or '.join(missing)} here")

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from types import CodeType, ModuleType
     from typing import Any, TextIO
 
+    from fuzzvm.worker.experiments import Trial
     from fuzzvm.worker.reach import Reach
     from fuzzvm.worker.sampling import Sampler
 
@@ -60,6 +61,8 @@ class Engine:
     sampling = ""
     """A `protocol.Sampling`. Only `warm` and `vm-quick` have anything to sample."""
     sampler: "Sampler | None" = None
+    trial: "Trial | None" = None
+    """The experiments to make on the next program."""
 
     # Only VM engines heed these.
     budget: int | None = None
@@ -80,6 +83,8 @@ class Engine:
         """Do once, in a fork server, what the first program of each fork would have to."""
 
     def execute(self, code: "CodeType", namespace: "dict[str, Any]") -> None:
+        if self.trial:
+            code = self.trial.start(code)
         # Every engine calls from this one line, so a program that prints its stack sees no change.
         run = self._start()
         self.sampler = self._sample(code) if self.sampling else None
@@ -89,6 +94,8 @@ class Engine:
             self.profile = self.sampler.finish() if self.sampler else None
             self.sampler = None
             self._finish(code, namespace)
+            if self.trial:
+                self.trial.finish()
 
     def _start(self) -> "Executor":
         return exec

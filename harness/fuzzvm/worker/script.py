@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from typing import NoReturn
 
     from fuzzvm.worker.engines import Engine
+    from fuzzvm.worker.protocol import Experiment
 
 globals()["__builtins__"] = dict(vars(builtins))  # the script may replace any of them
 
@@ -24,42 +25,46 @@ def main(engine: "Engine", preloaded: frozenset[str], role: str, arguments: list
     """Run a script in a process of its own.
 
     `run REPORT INCLUDE TRACE FILE ARG...` is for a user, who sees the streams. `capture REPORT
-    SALT BUDGET SAMPLING FILE SOURCE` is for the oracle. REPORT and SOURCE are file descriptors.
+    REQUEST` is for a comparison. REPORT and REQUEST are file descriptors.
     """
     if role == "run":
         report, include, trace, *argv = arguments
         engine.include = tuple(include.split())
         engine.trace = sys.stderr if trace else None
-        run(engine, preloaded, argv, None, int(report), salt=0, captured=False)
+        run(engine, preloaded, int(report), argv=argv, captured=False)
     else:
-        report, salt, budget, engine.sampling, path, source_fd = arguments
-        engine.budget = int(budget) if budget else None
-        source = None
-        if source_fd:
-            with open(int(source_fd), "rb") as stream:
-                source = stream.read()
-        run(engine, preloaded, [path], source, int(report), salt=int(salt), captured=True)
+        with open(int(arguments[1]), "rb") as stream:
+            request = marshal.load(stream)
+        run(engine, preloaded, int(arguments[0]), **request)
 
 
 def run(
     engine: "Engine",
     preloaded: frozenset[str],
-    argv: list[str],
-    source: bytes | None,
     report: int,
     *,
-    salt: int,
-    captured: bool,
+    argv: list[str],
+    module: str | None = None,
+    source: bytes | None = None,
+    salt: int = 0,
+    budget: int | None = None,
+    sampling: str = "",
+    experiments: "tuple[Experiment, ...]" = (),
+    captured: bool = True,
 ) -> "NoReturn":
     """Run the script, write the outcome's fields to `report`, and raise SystemExit."""
     path = os.path.abspath(argv[0])
     if source is None:
         with open(path, "rb") as stream:
             source = stream.read()
-    start = run_salted
-    if engine.sampling:
+    engine.budget, engine.sampling, start = budget, sampling, run_salted
+    if sampling:
         from fuzzvm.worker.sampling import run_in_one_chunk as start
-    namespace = _become_main(path, argv, preloaded)
+    if experiments:
+        from fuzzvm.worker.experiments import Trial
+
+        engine.trial = Trial(experiments, source)
+    namespace = _become_main(path, argv, preloaded, module)
     sys.dont_write_bytecode |= captured
     snapshot = make_snapshot(path)
     write, process, own_process = os.write, os.getpid, os.getpid()
@@ -67,6 +72,8 @@ def run(
 
     failure: BaseException | None = None
     try:
+        if module:
+            _enter_module(module, namespace)
         code = compile(source, path, "exec", dont_inherit=True)
         start(salt, lambda: engine.execute(code, namespace))
     except BaseException as error:
@@ -89,16 +96,18 @@ def run(
         raise SystemExit(0)
     if exits:
         raise failure
-    # The oracle has the snapshot. A traceback's text would add the depth of a recursion.
+    # The harness has the snapshot. A traceback's text would add the depth of a recursion.
     if not captured or sys.excepthook is not sys.__excepthook__:
         failure.__traceback__ = _without_worker(failure.__traceback__)
         sys.excepthook(type(failure), failure, failure.__traceback__)
     raise SystemExit(130 if issubclass(type(failure), KeyboardInterrupt) else 1)
 
 
-def _become_main(path: str, argv: list[str], preloaded: frozenset[str]) -> dict[str, object]:
+def _become_main(
+    path: str, argv: list[str], preloaded: frozenset[str], module: str | None
+) -> dict[str, object]:
     """Set up `sys` for the script and return its globals."""
-    folder = os.path.dirname(os.path.realpath(path))
+    folder = os.getcwd() if module else os.path.dirname(os.path.realpath(path))
     sys.argv[:] = argv
     sys.orig_argv[1:] = argv
     if not sys.flags.safe_path:
@@ -113,14 +122,23 @@ def _become_main(path: str, argv: list[str], preloaded: frozenset[str]) -> dict[
                 del sys.modules[name]
 
     boot = sys.modules["fuzzvm.worker.boot"] = sys.modules["__main__"]
-    module = sys.modules["__main__"] = type(sys)("__main__")
-    namespace = vars(module)
+    sys.modules["__main__"] = type(sys)("__main__")
+    namespace = vars(sys.modules["__main__"])
     for name in ("__annotations__", "__builtins__", "__file__", "__cached__"):
         if name in vars(boot):  # which of them a main module starts with depends on the version
             namespace[name] = vars(boot)[name]
     namespace["__file__"] = path
     namespace["__loader__"] = type(vars(boot)["__loader__"])("__main__", path)
     return namespace
+
+
+def _enter_module(name: str, namespace: dict[str, object]) -> None:
+    """What `-m` does besides: import the module's package, and say where the module is from."""
+    from importlib.util import find_spec
+
+    spec = find_spec(name)
+    assert spec is not None
+    namespace.update(__spec__=spec, __package__=spec.parent, __loader__=spec.loader)
 
 
 def _without_worker(entry: "TracebackType | None") -> "TracebackType | None":

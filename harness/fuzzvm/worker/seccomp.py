@@ -70,13 +70,17 @@ def _only_with(argument: int, *values: int, mask: int = 0xFFFFFFFF) -> bytes:
     return load + b"".join([_when(value, _ALLOW) for value in values]) + _REFUSE
 
 
-_STANDING_RULES = b"".join(
+_PREAMBLE = b"".join(
     [
         # A filter that reads an argument first is not tried out on every call when it is installed.
         _instruction(_LOAD, _ARGUMENTS),
         _instruction(_LOAD, _ARCHITECTURE),
         _instruction(_IF_EQUAL, _X86_64, skip_if_true=1) + _REFUSE,
         _instruction(_LOAD, _CALL),
+    ]
+)
+_STANDING_RULES = _PREAMBLE + b"".join(
+    [
         *[_when(call, _ALLOW) for call in _HARMLESS.values()],
         _when(_OPEN, _only_with(1, 0, mask=_WRITING)),
         _when(_OPENAT, _only_with(2, 0, mask=_WRITING)),
@@ -89,15 +93,27 @@ _STANDING_RULES = b"".join(
 )
 
 
-def install(*, may_exec: bool) -> bool:
+def allow_only_computing(*, may_exec: bool) -> bool:
     """Filter this process's calls for good. Return whether the system could."""
+    execve = _when(_EXECVE, _ALLOW if may_exec else _REFUSE)
+    return _install(_STANDING_RULES + _signal_rules() + execve + _REFUSE)
+
+
+def allow_signals_only_to_itself() -> bool:
+    """For a kernel whose Landlock does not cover signals. Other calls stay as they are."""
+    return _install(_PREAMBLE + _signal_rules() + _ALLOW)
+
+
+def _signal_rules() -> bytes:
+    to_itself = _only_with(0, os.getpid())
+    return _when(_KILL, to_itself) + _when(_TGKILL, to_itself)
+
+
+def _install(rules: bytes) -> bool:
     if sys.platform != "linux" or os.uname().machine != "x86_64" or sys.maxsize < 2**32:
         return False
-    to_itself = _only_with(0, os.getpid())
-    rules = _STANDING_RULES + _when(_KILL, to_itself) + _when(_TGKILL, to_itself)
-    rules += _when(_EXECVE, _ALLOW if may_exec else _REFUSE)
-    code = ctypes.c_char_p(text := rules + _REFUSE)
-    program = struct.pack("HP", len(text) // len(_ALLOW), ctypes.c_void_p.from_buffer(code).value)
+    code = ctypes.c_char_p(rules)
+    program = struct.pack("HP", len(rules) // len(_ALLOW), ctypes.c_void_p.from_buffer(code).value)
     word = ctypes.c_long
     return not (
         _prctl(_NO_NEW_PRIVILEGES, word(1), word(0), word(0), word(0))

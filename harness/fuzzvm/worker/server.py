@@ -8,11 +8,11 @@ import resource
 import signal
 import sys
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
-from fuzzvm.worker import batch, script
+from fuzzvm.worker import batch, confinement, experiments, script
 from fuzzvm.worker.child import Remains, scratch_file, supervise
-from fuzzvm.worker.confinement import confine, confine_across_exec
 from fuzzvm.worker.engines import Engine
 from fuzzvm.worker.protocol import (
     Ending,
@@ -43,7 +43,8 @@ def serve(engine: Engine, preloaded: frozenset[str]) -> None:
     gc.freeze()  # makes the collection around each program cheap
     with open(pipes[0], "rb") as jobs, open(pipes[1], "wb") as replies:
         while isinstance(job := receive(jobs), Job):
-            send(replies, Reply(server.run(job), _cpu_seconds()))
+            refused = job.limits.confined and not server.can_confine
+            send(replies, Reply(() if refused else server.run(job), _cpu_seconds(), refused))
 
 
 class _Server:
@@ -54,11 +55,16 @@ class _Server:
         self._reach = engine.reach()
         self._resident: Resident | None = None
 
+    @cached_property
+    def can_confine(self) -> bool:
+        return confinement.is_available()
+
     def run(self, job: Job) -> tuple[Outcome, ...]:
         work = job.work
         self._engine.sampling = job.sampling.value
         if job.sampling:
             __import__("fuzzvm.worker.sampling")  # once here, not in every fork
+        experiments.load(job.experiments)
         if isinstance(work, Launch):
             return (self._alone(job, lambda report: _launch(work, job.limits, report)),)
         if isinstance(work, Script):
@@ -91,7 +97,10 @@ class _Server:
         def body(report: int) -> int:
             gc.freeze()
             with open(report, "wb") as stream:
-                confine()
+                if job.limits.confined:
+                    confinement.confine()
+                if job.experiments:
+                    self._engine.trial = experiments.Trial(job.experiments, programs[0].source)
                 os.environ.update(job.environment)
                 batch.run(self._engine, self._reach, programs, job.limits, job.salt, stream)
             return 0
@@ -108,35 +117,31 @@ class _Server:
         return outcomes or [_outcome(remains, {})]
 
     def _script(self, work: Script, job: Job, report: int) -> int:
-        if job.limits.confined:
-            confine()
+        _enter(work.cwd, job.limits)
         gc.freeze()
-        self._engine.budget = job.limits.instructions
         try:
-            script.run(
-                self._engine,
-                self._preloaded,
-                [work.path],
-                work.source,
-                report,
-                salt=job.salt,
-                captured=True,
-            )
+            script.run(self._engine, self._preloaded, report, **job.request())
         except SystemExit as request:
             return _shut_down(request.code)
 
 
+def _enter(cwd: str | None, limits: Limits) -> None:
+    if cwd:
+        os.chdir(cwd)
+    if limits.confined:
+        confinement.confine_script()
+
+
 def _launch(launch: Launch, limits: Limits, report: int) -> int:
     """Become a new interpreter. An argument that is a key of `descriptors` stands for its value."""
-    descriptors = {Launch.REPORT: str(report), Launch.SOURCE: ""}
-    if launch.source is not None:
-        source = scratch_file()
-        os.pwrite(source, launch.source, 0)
-        descriptors[Launch.SOURCE] = str(source)
+    descriptors = {Launch.REPORT: str(report)}
+    if launch.request is not None:
+        request = scratch_file()
+        os.pwrite(request, marshal.dumps(launch.request), 0)
+        descriptors[Launch.REQUEST] = str(request)
     arguments = [descriptors.get(argument, argument) for argument in launch.arguments]
-    if limits.confined:
-        confine_across_exec()
-    os.execve(sys.executable, [sys.executable, *arguments], dict(launch.environment))
+    _enter(launch.cwd, limits)
+    os.execve(sys.executable, [sys.executable, *arguments], launch.environment)
 
 
 def _shut_down(code: object) -> int:

@@ -9,8 +9,7 @@ from fuzzvm.compare import same
 from fuzzvm.compare.cautions import cautions
 from fuzzvm.generate import Scenario
 from fuzzvm.generate.mutation import CAUGHT, MUTATORS, Material
-from fuzzvm.inputs.syntax import DEFINITIONS, Edit, changed, walk
-from fuzzvm.reduce.passes import Parser
+from fuzzvm.inputs.syntax import DEFINITIONS, Edit, Parser, changed, walk
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import COLD, WARM
 from fuzzvm.targets.proofs import SEARCH_WARMUP

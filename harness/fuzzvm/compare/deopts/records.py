@@ -4,7 +4,8 @@ from dataclasses import astuple, dataclass, field
 from enum import StrEnum
 from operator import add
 
-from fuzzvm.compare import Blame
+from fuzzvm.compare.verdict import Blame, Difference, Divergence, Kind
+from fuzzvm.targets.engines import QUICK, WARM
 from fuzzvm.worker.protocol.profiles import Event, Ledger
 
 
@@ -89,6 +90,15 @@ _SUMMARIES = {
     SignalKind.STORM: "keeps missing on stable input, and never backs off",
     SignalKind.MISPREDICTED: "does not specialize or miss as fuzzvm's VM predicts",
 }
+_EXPECTED = {
+    SignalKind.UNSOUND: "the site misses once its cache is out of date",
+    SignalKind.STORM: "the site settles or backs off",
+    SignalKind.MISPREDICTED: "the site specializes and misses as in the VM",
+}
+
+
+def is_deopt(signature: str) -> bool:
+    return signature.split()[1:2] == [Kind.DEOPT]
 
 
 @dataclass(frozen=True)
@@ -126,6 +136,13 @@ class Signal:
     def blame(self) -> Blame:
         """A misprediction is ours until someone finds that CPython did not mean to change."""
         return Blame.VM if self.kind is SignalKind.MISPREDICTED else Blame.SPECIALIZER
+
+    @property
+    def divergence(self) -> Divergence:
+        """With `vm-quick` as the reference, and `warm` as the suspect."""
+        actual = f"{self} ({self.evidence})"
+        difference = Difference(Kind.DEOPT, f"line {self.line}", _EXPECTED[self.kind], actual, "")
+        return Divergence(self.blame, difference, QUICK, WARM, self.signature)
 
     @property
     def signature(self) -> str:

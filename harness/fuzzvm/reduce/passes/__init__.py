@@ -3,7 +3,6 @@
 A pass is a function from a syntax tree to the edits that it proposes. It runs nothing.
 """
 
-from fuzzvm.inputs.syntax import Parser
 from fuzzvm.reduce.passes import generic, inlining, values
 from fuzzvm.reduce.passes.reducer import Pass, Reducer
 
@@ -42,4 +41,4 @@ FINE: tuple[Pass, ...] = (
     values.drop_string_lines,
 )
 
-__all__ = ["COARSE", "FINE", "STRUCTURAL", "Parser", "Pass", "Reducer"]
+__all__ = ["COARSE", "FINE", "STRUCTURAL", "Pass", "Reducer"]

@@ -86,6 +86,12 @@ class Reducer:
         self._refused.add(rewrite)
         return False
 
+    def go_back_to(self, source: str) -> None:
+        """Make an earlier source the best again."""
+        del self.history[self.history.index(source) :]
+        self._accept(source)
+        self.forget_refusals()
+
     def forget_refusals(self) -> None:
         """For a predicate that can say no by chance."""
         self._tried.clear()

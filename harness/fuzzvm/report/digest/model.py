@@ -9,9 +9,9 @@ from pathlib import Path
 from fuzzvm.campaign import Ending, Run, Snapshot, StoredFinding, read_campaign
 from fuzzvm.compare import Blame, Kind
 from fuzzvm.errors import InputError
-from fuzzvm.inputs.corpus import Entry
 from fuzzvm.inputs.header import lineage
 from fuzzvm.inputs.known import signatures_on
+from fuzzvm.inputs.script import Input
 from fuzzvm.report import issue
 from fuzzvm.report.digest.words import counted
 from fuzzvm.targets.engines import NATIVE, QUICK
@@ -28,7 +28,7 @@ class Case:
     reproducer: str
     command: str
     bug_report: str
-    entries: tuple[Entry, ...]
+    entries: tuple[Input, ...]
     """The corpus programs that have its signature, for this release or another."""
 
     @property
@@ -112,7 +112,7 @@ class Digest:
         return [notice for notice in self.notices if notice.is_error]
 
 
-def read_digest(folder: Path, corpus: Sequence[Entry], *, judge: bool) -> Digest:
+def read_digest(folder: Path, corpus: Sequence[Input], *, judge: bool) -> Digest:
     """With `judge`, the corpus tells known from new. Otherwise the stored labels do."""
     campaign = read_campaign(folder)
     damage = list(map(str, campaign.damage))

@@ -2,7 +2,9 @@
 
 from fuzzvm.worker.protocol.profiles import Sampling
 from fuzzvm.worker.protocol.records import (
+    NOTE,
     Ending,
+    Experiment,
     Inquiry,
     Job,
     Launch,
@@ -15,7 +17,9 @@ from fuzzvm.worker.protocol.records import (
 from fuzzvm.worker.protocol.wire import receive, send
 
 __all__ = [
+    "NOTE",
     "Ending",
+    "Experiment",
     "Inquiry",
     "Job",
     "Launch",

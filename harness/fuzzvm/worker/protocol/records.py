@@ -6,6 +6,13 @@ from typing import Any
 
 from fuzzvm.worker.protocol.profiles import Sampling
 
+Experiment = tuple[Any, ...]
+"""The name of a module of `worker.experiments`, then the arguments for its `start`."""
+NOTE = b"\0note "
+"""Starts a line of stderr that is an experiment's, and not the program's."""
+Request = dict[str, Any]
+"""The keywords of `worker.script.run`. Plain data, as a script's process has no dataclasses."""
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -18,7 +25,7 @@ class Limits:
     instructions: int | None = None
     """For VM engines, which abstain beyond it."""
     confined: bool = False
-    """Confine a `Script` or `Launch` as every `Program` is: see `worker.confinement`."""
+    """Keep a `Script` or `Launch` to its scratch folder. A `Program` is always confined."""
 
     @property
     def wall_seconds(self) -> float:
@@ -52,7 +59,7 @@ class Program:
 
 @dataclass(frozen=True)
 class Script:
-    """A file, run as `python FILE` would run it."""
+    """A file, run as `python FILE ARG...` or `python -m MODULE ARG...` would run it."""
 
     path: str
     source: bytes | None = None
@@ -60,8 +67,11 @@ class Script:
     fresh: bool = True
     """Use a new interpreter. A fork is ten times cheaper, but inherits the server's modules and
     version counters, and does not tear modules down at exit."""
-    hash_seed: int = 0
-    """For a new interpreter, in place of the usual one."""
+    args: tuple[str, ...] = ()
+    module: str | None = None
+    """The name under which `path` is run with `-m`."""
+    cwd: str | None = None
+    """None for that of the harness."""
 
 
 @dataclass(frozen=True)
@@ -69,13 +79,14 @@ class Launch:
     """A new process: the target's executable with these arguments and this whole environment."""
 
     arguments: tuple[str, ...]
-    environment: tuple[tuple[str, str], ...]
-    source: bytes | None = None
+    environment: dict[str, str]
+    cwd: str | None = None
+    request: Request | None = None
 
     REPORT = "{report}"
     """As an argument, stands for the descriptor to which the outcome's fields are written."""
-    SOURCE = "{source}"
-    """As an argument, stands for a descriptor that holds `source`; empty if there is none."""
+    REQUEST = "{request}"
+    """As an argument, stands for a descriptor that holds `request`, marshalled."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +102,21 @@ class Job:
     """Added to `os.environ` in the forks that run programs."""
     reuse: bool = False
     """Programs may run in the fork of an earlier job: see `worker.resident`."""
+    experiments: tuple[Experiment, ...] = ()
+    """For a script, or for a program that is alone in its job."""
+
+    def request(self) -> Request:
+        script = self.work
+        assert isinstance(script, Script)
+        return {
+            "argv": [script.path, *script.args],
+            "module": script.module,
+            "source": script.source,
+            "salt": self.salt,
+            "budget": self.limits.instructions,
+            "sampling": self.sampling.value,
+            "experiments": self.experiments,
+        }
 
 
 class Ending(StrEnum):
@@ -128,6 +154,8 @@ class Outcome:
     """Features, separated by spaces: see `guide.coverage`."""
     assumptions: tuple[tuple[str, str, str], ...] = ()
     """Of `vm-jit`'s executors when the program ended: see `worker.assumed`."""
+    notes: tuple[tuple[Any, ...], ...] = ()
+    """What the job's experiments have seen."""
 
     @property
     def met_limit(self) -> bool:
@@ -139,3 +167,5 @@ class Reply:
     outcomes: tuple[Outcome, ...]
     cpu_seconds: float
     """Used so far by the server and all its children."""
+    refused: bool = False
+    """The job had to be confined and could not be, so nothing was run."""

@@ -40,7 +40,7 @@ class Notes:
 
     def watch(self, code: CodeType) -> None:
         for each in dis.get_instructions(code):
-            if each.positions and each.positions.lineno != 1:  # where the added calls are put
+            if each.positions and each.positions.lineno != 0:  # where the added calls are put
                 self._sites.append((code, each.offset, (each.opname, *each.positions)))
                 if _is_adaptive(each.opname):
                     self.note("site", self._sites[-1][2])
@@ -179,7 +179,7 @@ def survey(source: str, exceptions: bool, warmup: int) -> None:
     sys.setrecursionlimit(20_000)
     tree = _Instrument().visit(ast.parse(source))
     for node in _unplaced(tree):
-        vars(node).update(lineno=1, end_lineno=1, col_offset=0, end_col_offset=0)
+        vars(node).update(lineno=0, end_lineno=0, col_offset=0, end_col_offset=0)
     notes = Notes()
     notes.code = compile(tree, "<surveyed>", "exec", dont_inherit=True)
     notes.watch(notes.code)

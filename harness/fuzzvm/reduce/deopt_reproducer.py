@@ -1,15 +1,15 @@
 """A standalone script that shows a deopt signal in CPython's own counters."""
 
-import tempfile
 from pathlib import Path
 
 from fuzzvm.compare import Kind
 from fuzzvm.compare.deopts.comparison import compare
 from fuzzvm.compare.deopts.records import Signal, SignalKind
 from fuzzvm.inputs import header
-from fuzzvm.inputs.source import decode
+from fuzzvm.inputs.source import decode, encode
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import QUICK, WARM
+from fuzzvm.targets.runner import STOCK
 from fuzzvm.worker.protocol import Limits, Program, Sampling, Script
 from fuzzvm.worker.protocol.profiles import Profile
 
@@ -49,7 +49,7 @@ assert states {relation} {states}, states
 """
 
 
-def reproducer(
+def deopt_reproducer(
     runner: Runner, subject: Program | Script, signal: Signal, limits: Limits
 ) -> str | None:
     """A script that fails for as long as the site behaves as it does now, if one can be made."""
@@ -84,7 +84,11 @@ def reproducer(
     target = runner.target
     text = header.attach(
         header.Header(
-            blame=signal.blame, kind=Kind.DEOPT, target=target.release, env=dict(target.env)
+            blame=signal.blame,
+            kind=Kind.DEOPT,
+            target=target.release,
+            env=dict(target.env),
+            options=target.options,
         ),
         text,
     )
@@ -97,8 +101,5 @@ def _literal(source: str) -> str:
 
 
 def _fails_its_assertion(runner: Runner, text: str, limits: Limits) -> bool:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "repro.py")
-        path.write_text(text, "utf-8")
-        outcomes = (runner.run_stock(path, {}, limits) for _ in range(2))
-        return all(b"\nAssertionError: [(" in outcome.stderr for outcome in outcomes)
+    outcomes = (runner.run(STOCK, runner.alone("repro.py", encode(text)), limits) for _ in range(2))
+    return all(b"\nAssertionError: [(" in outcome.stderr for outcome in outcomes)

@@ -1,22 +1,19 @@
-"""One program's way from a confirmed divergence to a short, proven reproducer."""
+"""The one driver of a reduction, for campaigns, `minimize` and the corpus alike."""
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from enum import Enum, auto
+from typing import Self
 
-from fuzzvm.causes.cause import find_cause
-from fuzzvm.compare import Blame, deopts
-from fuzzvm.inputs.source import encode
+from fuzzvm.compare import Divergence
+from fuzzvm.inputs.syntax import Parser
 from fuzzvm.reduce.outputs import silence_the_rest
-from fuzzvm.reduce.passes import COARSE, FINE, STRUCTURAL, Parser, Reducer, values
-from fuzzvm.reduce.predicate import Predicate, SameDifference, predicate_for
-from fuzzvm.reduce.records import Cause, Divergence, Reproducer
-from fuzzvm.reduce.reproducer import make_reproducer
+from fuzzvm.reduce.passes import COARSE, FINE, STRUCTURAL, Reducer, values
+from fuzzvm.reduce.predicate import Predicate, predicate_for
+from fuzzvm.reduce.reproducer import Reproducer, make_reproducer
 from fuzzvm.reduce.stage import Stage
-from fuzzvm.worker.protocol import Script
 
 
 class Step(Enum):
@@ -31,28 +28,28 @@ class _TimeIsUp(Exception):
     pass
 
 
-def calibrated(stages: Sequence[Stage], divergence: Divergence, source: str) -> Predicate | None:
-    """A predicate on the first of the stages on which the divergence shows."""
-    predicates = (predicate_for(stage, divergence) for stage in stages)
-    return next((each for each in predicates if each.calibrate(source)), None)
+class Reduction:
+    """One program's way from a divergence to a short, proved reproducer."""
 
-
-class Minimization:
-    def __init__(
-        self,
-        parser: Parser,
-        predicate: Predicate,
-        source: str,
-        on_progress: Callable[["Minimization"], None] = lambda _: None,
-    ) -> None:
+    def __init__(self, parser: Parser, predicate: Predicate, source: str) -> None:
+        self.parser = parser
+        self.predicate = predicate
         self.calls = 0
         """Of the predicate."""
         self.complete = False
-        self._parser = parser
-        self._predicate = predicate
+        self.on_progress: Callable[[Reduction], None] = lambda _: None
         self._reducer = Reducer(parser, source, self._holds)
-        self._on_progress = on_progress
         self._deadline = 0.0
+
+    @classmethod
+    def start(
+        cls, parser: Parser, divergence: Divergence, starts: Iterable[tuple[str, Stage]]
+    ) -> Self | None:
+        """From the first source that shows the divergence on its stage, if any does."""
+        for source, stage in starts:
+            if (predicate := predicate_for(stage, divergence)).calibrate(source):
+                return cls(parser, predicate, source)
+        return None
 
     @property
     def source(self) -> str:
@@ -66,7 +63,7 @@ class Minimization:
         steps = [1 << power for power in range(len(history).bit_length())]
         return [history[-back] for back in dict.fromkeys([*steps, len(history)])]
 
-    def reduce(self, deadline: float = math.inf, steps: Sequence[Step] = tuple(Step)) -> None:
+    def run(self, deadline: float = math.inf, steps: Sequence[Step] = tuple(Step)) -> None:
         """Go on until the steps are done, or until `time.monotonic()` is at `deadline`."""
         self._deadline, self.complete = deadline, False
         reducer = self._reducer
@@ -76,24 +73,39 @@ class Minimization:
             Step.POLISH: self._polish,
         }
         with suppress(_TimeIsUp):
-            if reducer.normalize(self._predicate.survives_reformatting):
+            if reducer.normalize(self.predicate.survives_reformatting):
                 for step in steps:
                     actions[step]()
+                    if step is not Step.POLISH and self._has_slipped():
+                        actions[step]()
             elif Step.PRUNE in steps:
                 reducer.drop_lines()
             self.complete = True
 
+    def _has_slipped(self) -> bool:
+        """Go back if a real difference has been reduced to one that tiers are allowed.
+
+        That is rare, so only then is each candidate tested for it.
+        """
+        reducer, predicate = self._reducer, self.predicate
+        genuine = next(filter(predicate.is_genuine, self.retreats), reducer.history[0])
+        if genuine == reducer.source:
+            return False
+        predicate.varies = True
+        reducer.go_back_to(genuine)
+        return True
+
     def _prune(self) -> None:
         reducer = self._reducer
-        reducer.essential = self._predicate.essentials()
-        silence_the_rest(reducer, self._parser, self._predicate)
+        reducer.essential = self.predicate.essentials()
+        silence_the_rest(reducer, self.parser, self.predicate)
         for propose in COARSE:
             reducer.run_once(propose)
-        self._predicate.relax(reducer.source)
+        self.predicate.relax(reducer.source)
 
     def _shrink(self) -> None:
         """A crash that comes and goes gets last sweeps, until one of them gains nothing."""
-        reducer, predicate, swept = self._reducer, self._predicate, None
+        reducer, predicate, swept = self._reducer, self.predicate, None
         reducer.run(STRUCTURAL)
         reducer.run(FINE)
         while reducer.source != swept and predicate.may_have_missed(reducer.source):
@@ -104,8 +116,9 @@ class Minimization:
             reducer.run(FINE)
 
     def _polish(self) -> None:
-        reducer, predicate = self._reducer, self._predicate
+        reducer, predicate = self._reducer, self.predicate
         predicate.relax(reducer.source)
+        predicate.varies = True
         if reducer.run_once(values.round_counts, shrinking=False):
             reducer.run(COARSE)
         assert reducer.tree is not None
@@ -115,16 +128,11 @@ class Minimization:
             predicate.rename({new: old for old, new in names.items()})
 
     def _holds(self, source: str) -> bool:
-        self._on_progress(self)
+        self.on_progress(self)
         if time.monotonic() > self._deadline:
             raise _TimeIsUp
         self.calls += 1
-        return self._predicate(source)
-
-    def cause(self) -> Cause:
-        if isinstance(self._predicate, SameDifference):
-            return find_cause(self._predicate, self._parser, self.source)
-        return Cause(self._predicate.divergence.signal or "")
+        return self.predicate(source)
 
     def reproducer(self) -> Reproducer | None:
         """That of the best source which also works in a stock interpreter.
@@ -132,19 +140,8 @@ class Minimization:
         A fork differs from one in its version counters and its heap, and a late step may have
         come to depend on that.
         """
-        stage, divergence = self._predicate.original_stage, self._predicate.divergence
+        stage, divergence = self.predicate.original_stage, self.predicate.divergence
         for source in self.retreats:
-            if made := make_reproducer(stage, self._parser, divergence, source):
+            if made := make_reproducer(stage, self.parser, divergence, source):
                 return made
         return None
-
-
-def with_sites(stage: Stage, blame: Blame, cause: Cause, reproducer: Reproducer) -> Reproducer:
-    """Add the histories of the sites at fault, as they are in the reproducer itself."""
-    wanted = {history[0] for history in cause.histories.values()}
-    if not wanted or blame is not Blame.SPECIALIZER:  # a site's counters say little of a trace
-        return reproducer
-    script = Script("repro.py", encode(reproducer.text), fresh=False)
-    sites = deopts.examine(stage.runner, script, stage.limits).sites
-    chosen = [s for s in sites if any(at.instruction in wanted for _, at in s.cpython.timeline)]
-    return replace(reproducer, sites=tuple(chosen))

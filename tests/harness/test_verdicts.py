@@ -105,7 +105,7 @@ for _ in range(100): add(1)
 hot = "BINARY_OP_ADD_INT" in dis.Bytecode(add, adaptive=True).dis()
 if hot and (sys._jit.is_enabled() or frames.count("_descend") == {depth}): os.abort()
 """
-    result = judge(runner, Program(source, 0), NATIVE, Limits(), type_cache=False)
+    result = judge(runner, Program(source, 0), NATIVE, Limits(), type_cache=0)
     assert (result.kind, result.blame) == ("crash", blame)
 
 

@@ -6,12 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from fuzzvm.compare import Side
 from fuzzvm.reduce.stage import Stage
 from fuzzvm.targets.proofs import SEARCH_WARMUP
+from fuzzvm.worker.protocol import Script
 from fuzzvm.worker.snippets import text_of
 
 Place = tuple[Any, ...]
-"""An instruction's base name and its four positions, in the staged source."""
+"""An instruction's base name and its four positions."""
 
 _SECONDS = 2.0
 
@@ -32,10 +34,10 @@ class Survey:
 
 def survey(stage: Stage, engine: str, source: str, *, exceptions: bool = False) -> Survey:
     """Following exceptions takes tracing, under which nothing specializes."""
-    program = (
-        text_of("survey") + f"survey({stage.staged(source)!a}, {exceptions}, {SEARCH_WARMUP})\n"
-    )
-    outcome = replace(stage, fresh=False).within(_SECONDS).run(engine, program)
+    program = text_of("survey") + f"survey({source!a}, {exceptions}, {SEARCH_WARMUP})\n"
+    if isinstance(stage.template, Script):
+        stage = replace(stage, template=replace(stage.template, fresh=False))
+    outcome = stage.within(_SECONDS).run(Side(stage.comparison.tested.runner, engine), program)
     specializations: dict[Place, list[str]] = {}
     sites, deep = [], False
     raised, changes, identity, in_finalizer = {}, set(), False, False

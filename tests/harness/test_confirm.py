@@ -5,10 +5,9 @@ import sys
 import pytest
 
 from fuzzvm.causes import Finding, Rejection, Repeat, Suspect, confirm, signature
-from fuzzvm.compare import Blame, Difference, Kind
+from fuzzvm.compare import Blame, Difference, Kind, Side
 from fuzzvm.inputs import header
-from fuzzvm.reduce.stage import Stage
-from fuzzvm.worker.protocol import Limits
+from fuzzvm.worker.protocol import Limits, Program
 
 ENGINES = "cold", "warm", "jit"
 
@@ -142,8 +141,7 @@ def test_a_reworded_error_has_one_signature_whatever_leads_to_it(runner, divisio
     assert finding.cause.signature == "jit raising:ZeroDivisionError says:division/float"
 
 
-def test_a_setup_does_not_outlast_its_candidate(runner):
-    stage = Stage(runner, Limits(), provisional=True)
-    stage.after("import types\ntypes.mark = 1").run("cold", "pass")
-    outcome = stage.run("cold", "import types\nobserve(hasattr(types, 'mark'))")
-    assert outcome.observations == ("False",)
+def test_an_experiment_does_not_outlast_its_candidate(runner):
+    side, program = Side(runner, "cold", shares_forks=True), Program("observe(id(1) == id(1))", 0)
+    assert side.under(("identity", False)).run(program, Limits()).observations == ("False",)
+    assert side.run(program, Limits()).observations == ("True",)

@@ -1,0 +1,54 @@
+"""A difference before and after confirmation."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from fuzzvm.compare import Blame, Divergence
+from fuzzvm.reduce import Reproducer
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A generated program on which engines differed once, among other programs."""
+
+    seed: int
+    index: int
+    source: str
+    tags: tuple[str, ...]
+    blame: Blame
+    signature: str
+    """Provisional: see `triage.signature`."""
+
+
+@dataclass(frozen=True)
+class Cause:
+    """What a reduced program needs in order to diverge."""
+
+    signature: str
+    histories: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """For each line that has a site at fault, the specializations that the site went through."""
+    changes: tuple[str, ...] = ()
+    """What the program alters once it is warm."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    suspect: Suspect
+    divergence: Divergence
+    cause: Cause
+    reproducer: Reproducer
+    minimized: bool
+
+
+@dataclass(frozen=True)
+class Repeat:
+    """A confirmed suspect whose cause needs no further reproducer."""
+
+    suspect: Suspect
+    signature: str
+
+
+@dataclass(frozen=True)
+class Rejection:
+    suspect: Suspect
+    reason: str

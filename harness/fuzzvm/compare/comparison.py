@@ -1,0 +1,251 @@
+"""The one place that answers: does this input differ between two sides, repeatably, and where?
+
+Tiers may differ in time, memory, reference counts and the like, and real bugs show through those
+too. So no topic is ruled out. Each is varied on the reference side, what moves with it is not
+compared, and the rest is.
+"""
+
+import os
+from dataclasses import dataclass, replace
+from typing import Self
+
+from fuzzvm.compare.noise import Noise
+from fuzzvm.compare.outcomes import Place, difference_at, differing_places, first_difference, same
+from fuzzvm.compare.sides import Side
+from fuzzvm.compare.verdict import Difference, Verdict
+from fuzzvm.targets.engines import EAGER_JIT, JIT
+from fuzzvm.targets.runner import STOCK
+from fuzzvm.worker.protocol import Ending, Experiment, Limits, Outcome, Program, Script
+
+Subject = Program | Script
+
+HANG_FACTOR = 10
+"""A side hangs if this many times the other's CPU time is not enough."""
+
+_TOPICS = "memory", "references", "identity", "recursion", "scheduling", "clock"
+"""Modules of `worker.experiments`. Each can be varied up and down."""
+_REPEATS_IF_NOISY = 6  # a coin that has come up alike in every run must be rare
+
+
+@dataclass(frozen=True)
+class Care:
+    """How much to spend on making sure of a difference."""
+
+    repeats: int = 3
+    more_seconds: float = 2.0
+    """Further repeats go on until they have used this much, up to `layouts`."""
+    layouts: int = 10
+    """A memory error comes and goes with the heap's layout, so a crash gets this many tries."""
+    varies: bool = True
+    """Whether to vary what tiers may differ in."""
+    repeats_tested: bool = True
+
+
+@dataclass(frozen=True)
+class Answer:
+    verdict: Verdict
+    noise: Noise
+    expected: Outcome
+    actual: Outcome
+    """Both with their noise hidden. If the tested side gave up on a repeat, this says so."""
+    difference: Difference | None = None
+    reason: str | None = None
+    """Why the verdict is inconclusive."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The sides may be two engines of one build, or one engine of two."""
+
+    reference: Side
+    tested: Side
+    limits: Limits
+    witness: Side | None = None
+    """A tier between the two, which makes the reference's repeats and so must side with it."""
+
+    def within(self, seconds: float) -> Self:
+        return replace(self, limits=replace(self.limits, seconds=seconds))
+
+    def under(self, *experiments: Experiment) -> Self:
+        reference, tested = self.reference.under(*experiments), self.tested.under(*experiments)
+        witness = self.witness and self.witness.under(*experiments)
+        return replace(self, reference=reference, tested=tested, witness=witness)
+
+    def run(self, side: Side, subject: Subject, salt: int = 0) -> Outcome:
+        outcome = side.run(subject, self.limits, salt)
+        if self.reference.runner.target.path == self.tested.runner.target.path:
+            return outcome
+        # Warnings and tracebacks name files of the standard library, and each build has its own.
+        prefix = os.fsencode(side.runner.target.path.parent.parent / "lib")
+        return replace(outcome, stderr=outcome.stderr.replace(prefix, b"PREFIX/lib"))
+
+    def ask(
+        self,
+        subject: Subject,
+        care: Care | None = None,
+        expected: Outcome | Noise | None = None,
+        actual: Outcome | None = None,
+    ) -> Answer:
+        """Pass the first run of either side if there has been one, or an earlier answer's noise."""
+        care = care or Care()
+        expected = expected or self.run(self.reference, subject)
+        noise = expected if isinstance(expected, Noise) else Noise(expected)
+        expected, actual = noise.expected, actual or self.run(self.tested, subject)
+        if reason := expected.abstention or actual.abstention:
+            return _answer(noise, actual, reason=reason)
+        if expected.met_limit and (actual.met_limit or self._is_one_build):
+            return _answer(noise, actual, reason=f"it meets the {expected.ending} on {self._name}")
+        if expected.ending is not actual.ending:
+            return self._ask_of_the_ending(subject, care, noise, actual)
+        if care.varies and noise.differences(actual):
+            needs = self._vary(subject, noise, actual)
+            if needs := [each for each in needs if each not in self.tested.experiments]:
+                return self.under(*needs).ask(subject, care)
+        return self._ask_of_the_output(subject, care, noise, actual)
+
+    def find_crash(self, subject: Subject, layouts: int) -> Outcome | None:
+        """The tested side's first crash under other heap layouts, within about one time limit."""
+        spent = 0.0
+        for salt in range(1, layouts + 1):
+            outcome = self.run(self.tested, subject, salt)
+            if outcome.ending is Ending.CRASH:
+                return outcome
+            if (spent := spent + outcome.cpu_seconds) > max(self.limits.seconds, Limits.seconds):
+                break
+        return None
+
+    @property
+    def _is_one_build(self) -> bool:
+        return self.reference.runner is self.tested.runner
+
+    @property
+    def _name(self) -> str:
+        return self.reference.engine if self._is_one_build else self.reference.runner.target.release
+
+    def _ask_of_the_ending(
+        self, subject: Subject, care: Care, noise: Noise, actual: Outcome
+    ) -> Answer:
+        """Whatever a program prints, it must not crash or hang. So output need not be stable."""
+        expected = noise.expected
+        if actual.ending is Ending.MEMORY and 4 * expected.peak_memory > self.limits.memory:
+            reason = f"it comes close to the memory limit on {self._name} too"
+            return _answer(noise, actual, reason=reason)
+        for salt in range(1, 1 + (1 if expected.met_limit else care.repeats)):
+            again = self.run(self.witness or self.reference, subject, salt)
+            if again.ending is not expected.ending:
+                return _answer(noise, actual, reason=self._drift(expected, again))
+        if actual.ending is Ending.CRASH:
+            repeats = self.find_crash(subject, care.layouts) is not None
+        else:
+            patient = self.within(max(self.limits.seconds, HANG_FACTOR * expected.cpu_seconds))
+            retry = patient.run(self.tested, subject, 1) if care.repeats_tested else actual
+            repeats = not (retry.abstention or same(expected, retry))
+        if not repeats:
+            return _answer(noise, actual, reason=self._not_every_time(expected, actual))
+        return _answer(noise, actual, ("ending", 0))
+
+    def _ask_of_the_output(
+        self, subject: Subject, care: Care, noise: Noise, actual: Outcome
+    ) -> Answer:
+        """Both sides run again under new salts, which shuffle the heap, stack and collector."""
+        retries: list[Outcome] = []
+        spent = 0.0
+        for salt in range(1, max(care.layouts, care.repeats) + 1):
+            wanted = _REPEATS_IF_NOISY if noise.places and care.repeats_tested else care.repeats
+            if not noise.differences(actual) or (salt > wanted and spent >= care.more_seconds):
+                break
+            again = self.run(self.witness or self.reference, subject, salt)
+            if again.ending is not Ending.FINISHED:
+                return _answer(noise, actual, reason=self._drift(noise.expected, again))
+            noise.learn(again)
+            retry = self.run(self.tested, subject, salt) if care.repeats_tested else actual
+            if retry.abstention or retry.met_limit:
+                reason = retry.abstention or f"it meets the {retry.ending}"
+                return _answer(noise, replace(actual, abstention=reason), reason=reason)
+            retries.append(retry)
+            spent += again.cpu_seconds + retry.cpu_seconds
+
+        places = noise.differences(actual)
+        if not places:
+            return _answer(noise, actual, reason=self.too_noisy(noise, actual))
+        others = [set(noise.differences(retry)) for retry in retries]
+        if noise.places:  # then only the very same place will do, since chance is about
+            places = [place for place in places if all(place in each for each in others)]
+        if not (places and all(others)):
+            reason = self._not_every_time(noise.hide(noise.expected), noise.hide(actual))
+            return _answer(noise, actual, reason=reason)
+        return _answer(noise, actual, places[0])
+
+    def _vary(self, subject: Subject, noise: Noise, actual: Outcome) -> list[Experiment]:
+        """Learn what moves with each topic.
+
+        Two topics cannot be varied over their whole range, only made the same on both sides. That
+        may hide a bug, so the experiments for it are returned only where the program looks at them.
+        """
+        needs: list[Experiment] = []
+        for up in (True, False):
+            topics: list[Experiment] = [(topic, up) for topic in _TOPICS]
+            runs = [self._varied(subject, *topics, *[("state",)] * up)]
+            if runs[0].ending is not Ending.FINISHED or runs[0].status != noise.expected.status:
+                # One topic has cut the run short, before the others could show.
+                runs = [self._varied(subject, each) for each in (*topics, ("state",))]
+            for run in runs:
+                needs += [note for note in run.notes if note == ("state",)]
+                if run.ending is Ending.FINISHED:
+                    noise.learn(run)
+        if self.tested.engine == STOCK or not noise.differences(actual):
+            return []
+        if isinstance(subject, Script) and subject.fresh:
+            empty = replace(subject, source=b"", module=None)
+            for _, loaded in self.run(self.tested.under(("modules",)), empty).notes:
+                if (run := self._varied(subject, ("modules", loaded))).ending is Ending.FINISHED:
+                    noise.learn(run)
+        if self.tested.engine in (JIT, EAGER_JIT, "vm-jit"):
+            held = noise.differences(self._varied(subject, ("constants", True)))
+            if set(held) & set(noise.differences(actual)[:1]):
+                needs.append(("constants", False))
+        return [*dict.fromkeys(needs)] if noise.differences(actual) else []
+
+    def _varied(self, subject: Subject, *experiments: Experiment) -> Outcome:
+        patient = self.within(self.limits.seconds + 0.5)  # for the experiments' own imports
+        return patient.run(self.reference.under(*experiments), subject)
+
+    def too_noisy(self, noise: Noise, actual: Outcome) -> str | None:
+        """Why agreement in what does not move would mean nothing, if it would not."""
+        if not (noise.leaves_nothing or noise.explains_ending(actual)):
+            return None
+        place: Place = ("status", 0) if noise.explains_ending(actual) else noise.places[0]
+        moving = difference_at(place, noise.expected, noise.hide(noise.expected))
+        return (
+            f"it is not deterministic: on {self._name} alone, {moving.place} varies "
+            f"({_clip(moving.expected)}), and that leaves nothing to compare"
+        )
+
+    def _drift(self, expected: Outcome, again: Outcome) -> str:
+        drift = difference_at(next(differing_places(expected, again)), expected, again)
+        return (
+            f"it is not deterministic: two runs on {self._name} differ in {drift.place} "
+            f"({_clip(drift.expected)}, then {_clip(drift.actual)})"
+        )
+
+    def _not_every_time(self, expected: Outcome, actual: Outcome) -> str:
+        difference = first_difference(expected, actual)
+        assert difference is not None
+        tested, place = self.tested.engine, difference.place
+        return f"{tested} differed from {self._name} in {place}, but not every time"
+
+
+def _answer(
+    noise: Noise, actual: Outcome, place: Place | None = None, reason: str | None = None
+) -> Answer:
+    actual, expected = noise.hide(actual), noise.hide(noise.expected)
+    if place:
+        return Answer(
+            Verdict.DIVERGE, noise, expected, actual, difference_at(place, expected, actual)
+        )
+    verdict = Verdict.INCONCLUSIVE if reason else Verdict.AGREE
+    return Answer(verdict, noise, expected, actual, reason=reason)
+
+
+def _clip(text: str) -> str:
+    return text if len(text) <= 60 else text[:57] + "..."

@@ -1,0 +1,65 @@
+"""How much a verdict rests on. Agreement on a script that does nothing proves nothing."""
+
+from dataclasses import replace
+
+from fuzzvm.compare.comparison import Comparison
+from fuzzvm.compare.noise import Noise
+from fuzzvm.compare.sides import Side
+from fuzzvm.compare.verdict import Heat, Result, Verdict
+from fuzzvm.targets import Runner
+from fuzzvm.targets.engines import JIT, WARM
+from fuzzvm.worker.protocol import Ending, Limits, Script
+
+
+def weighed(runner: Runner, script: Script, limits: Limits, result: Result) -> Result:
+    """`result` with its heat, and inconclusive if it is an agreement about nothing."""
+    engine = JIT if JIT in result.outcomes else WARM
+    outcome = result.outcomes.get(engine)
+    if outcome is None or outcome.ending is not Ending.FINISHED:
+        return result
+    side = Side(runner, engine)
+    for _, sites, executors in side.under(("heat",)).run(script, limits).notes[:1]:
+        result = replace(result, heat=Heat(sites, executors if engine == JIT else None))
+    if result.verdict is not Verdict.AGREE:
+        return result
+    comparison = Comparison(side.on(WARM), side, limits)
+    reason = _why_idle(comparison, script, result) or _why_only_the_time(comparison, script, result)
+    return replace(result, verdict=Verdict.INCONCLUSIVE, reason=reason) if reason else result
+
+
+def _why_idle(comparison: Comparison, script: Script, result: Result) -> str | None:
+    hot = result.heat is None or result.heat.specialized_sites or result.heat.executors
+    outcome = result.outcomes[comparison.tested.engine]
+    if hot and b"test" not in (script.source or b""):  # which spares most scripts a run
+        return None
+    traced = comparison.run(comparison.reference.under(("calls",)), script)
+    for _, called, idle, reached_the_end in traced.notes[:1]:
+        # pytest and unittest both take a function for a test by the start of its name.
+        tests = [name for name in idle if name.startswith("test")]
+        if tests and not any(name.startswith("test") for name in called):
+            return f"nothing calls its tests, such as {tests[0]}: have the script run them"
+        if outcome.status and not hot and (idle or not reached_the_end):
+            said = (
+                outcome.exception
+                or (outcome.stderr or outcome.stdout).decode(errors="replace").strip()
+            )
+            first = said.partition("\n")[0][:100]
+            return (
+                f"it fails on every engine before anything gets hot ({first or outcome.status}). "
+                "Any arguments for it go after `--`"
+            )
+        if idle and not hot and not called:
+            return f"nothing got hot, and nothing calls its functions, such as {idle[0]}"
+    return None
+
+
+def _why_only_the_time(comparison: Comparison, script: Script, result: Result) -> str | None:
+    """Engines that print the date agree if they all run within one second."""
+    outcome = result.outcomes[comparison.tested.engine]
+    if not (outcome.stdout or outcome.stderr) or result.noise:
+        return None
+    noise = Noise(outcome)
+    later = comparison.run(comparison.tested.under(("clock", True)), script)
+    if later.ending is Ending.FINISHED and later.status == outcome.status:
+        noise.learn(later)
+    return comparison.too_noisy(noise, outcome)

@@ -1,0 +1,38 @@
+"""A side: a build, an engine and its settings."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Self
+
+from fuzzvm.targets import Runner
+from fuzzvm.worker.protocol import Experiment, Limits, Outcome, Program, Script
+
+# A program with no other import has no way to change the interpreter's settings.
+_IMPORTS = re.compile(r"\bimport (?!(?:types|functools|operator|math|collections)$)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Side:
+    runner: Runner
+    engine: str
+    experiments: tuple[Experiment, ...] = ()
+    switches: tuple[tuple[str, str], ...] = ()
+    """Environment variables, besides the engine's own."""
+    shares_forks: bool = False
+    """Saves a fork for each program. They can disturb each other, so it gives no verdict."""
+
+    def run(self, subject: Program | Script, limits: Limits, salt: int = 0) -> Outcome:
+        plain = not (salt or self.experiments or self.switches)
+        if self.shares_forks and plain and isinstance(subject, Program):  # noqa: SIM102
+            if not _IMPORTS.search(subject.source):
+                [row] = self.runner.run_batch([self.engine], [subject], limits, reuse=True)
+                return row[self.engine]
+        return self.runner.run(
+            self.engine, subject, limits, salt, experiments=self.experiments, switches=self.switches
+        )
+
+    def under(self, *experiments: Experiment) -> Self:
+        return replace(self, experiments=self.experiments + experiments)
+
+    def on(self, engine: str) -> Self:
+        return replace(self, engine=engine)

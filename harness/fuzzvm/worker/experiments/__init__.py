@@ -1,0 +1,77 @@
+"""Changes to how one program runs, each made to learn something about it.
+
+An experiment is a module here with a function `start(trial, *arguments)`, which is called just
+before the program. What it sees goes to `note`, and comes back as `Outcome.notes`.
+"""
+
+import ast
+import sys
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from importlib import import_module
+from os import write
+from types import CodeType, ModuleType
+from typing import Any
+
+_NOTE = b"\0note "  # as in the protocol, which is slow to import
+
+
+def note(*fact: object, show: Callable[[object], str] = ascii) -> None:
+    """On stderr and at once, since the program may be about to crash."""
+    write(2, _NOTE + show(fact).encode() + b"\n")
+
+
+def load(experiments: Iterable[tuple[Any, ...]]) -> list[ModuleType]:
+    return [import_module(f"{__name__}.{name}") for name, *_ in experiments]
+
+
+class Trial:
+    """One program with its experiments."""
+
+    code: CodeType
+
+    def __init__(self, experiments: tuple[tuple[Any, ...], ...], source: str | bytes) -> None:
+        self.afterwards: list[Callable[[], object]] = []
+        """Called when the program has ended."""
+        self._steps = [*zip(load(experiments), experiments, strict=True)]
+        self._source = source
+
+    @cached_property
+    def tree(self) -> ast.Module:
+        return ast.parse(self._source)
+
+    def start(self, code: CodeType) -> CodeType:
+        """Return the code to run in the place of `code`."""
+        self.code = code
+        for module, (_, *arguments) in self._steps:
+            module.start(self, *arguments)
+        return self.code
+
+    def finish(self) -> None:
+        for action in self.afterwards:
+            action()
+
+    def rewrite(self, change: ast.NodeTransformer, **names: object) -> None:
+        """Change the program's tree, and give it these builtins. Positions stay as they are."""
+        limit = sys.getrecursionlimit()
+        sys.setrecursionlimit(20_000)
+        self.tree = ast.fix_missing_locations(change.visit(self.tree))
+        self.code = compile(self.tree, self.code.co_filename, "exec", dont_inherit=True)
+        sys.setrecursionlimit(limit)
+        vars(sys.modules["builtins"]).update(names)
+
+    def has_name(self, *names: str) -> bool:
+        """Whether the program's code uses any of these, which spares most programs a rewrite."""
+        from fuzzvm.worker.adaptive import nested
+
+        return any(name in code.co_names for code in nested(self.code) for name in names)
+
+
+def call(name: str, *arguments: ast.expr) -> ast.Call:
+    return ast.Call(ast.Name(name, ast.Load()), [*arguments], [])
+
+
+def wrap(owner: object, name: str, wrapper: Callable[..., object]) -> None:
+    """Have `wrapper(original, ...)` stand in for a function, if this Python has it."""
+    if original := getattr(owner, name, None):
+        setattr(owner, name, lambda *args, **named: wrapper(original, *args, **named))

@@ -1,0 +1,21 @@
+"""Keeps chosen sites from specializing.
+
+An adaptive instruction's first cache entry is its counter, and one with all bits set never fires.
+"""
+
+import ctypes
+import dis
+from types import CodeType
+from typing import Any
+
+from fuzzvm.worker.adaptive import nested
+from fuzzvm.worker.experiments import Trial
+
+
+def start(trial: Trial, places: tuple[tuple[Any, ...], ...]) -> None:
+    """A place is an instruction's base name and its four source positions."""
+    for code in nested(trial.code):
+        for each in dis.get_instructions(code):
+            if (each.opname, *(each.positions or ())) in places:
+                counter = id(code) + CodeType.__basicsize__ + each.offset + 2
+                ctypes.c_uint16.from_address(counter).value = 0xFFFF

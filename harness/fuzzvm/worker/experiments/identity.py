@@ -1,0 +1,61 @@
+"""Makes equal immutable values always one object, or never. Other objects get other addresses."""
+
+import ast
+import builtins
+import opcode
+import sys
+from itertools import count
+from typing import Any
+
+from fuzzvm.worker.adaptive import nested
+from fuzzvm.worker.experiments import Trial, call
+
+globals()["__builtins__"] = dict(vars(builtins))  # programs may replace any of them
+
+_ATOMS = int, float, complex, str, bytes
+_CONTAINERS = tuple, frozenset
+_ELSEWHERE = 0x1234_5670
+
+
+def start(trial: Trial, up: bool) -> None:
+    filename, real_id = trial.code.co_filename, id
+    addresses = count(0x7000_0000_0000, 16)
+    shared: dict[object, int] = {}
+
+    def key(value: Any) -> object:
+        if type(value) in _CONTAINERS:
+            return type(value), *map(key, value)
+        return (type(value), value) if type(value) in _ATOMS else real_id(value)
+
+    def address(value: object) -> int:
+        if type(value) not in _ATOMS + _CONTAINERS:
+            return real_id(value) - _ELSEWHERE
+        return shared.setdefault(key(value), next(addresses)) if up else next(addresses)
+
+    def same(one: object, other: object) -> bool:
+        return address(one) == address(other)
+
+    def program_id(value: object) -> int:
+        """The standard library keeps the true one."""
+        ours = sys._getframe(1).f_code.co_filename == filename
+        if ours and up and type(value) in _ATOMS + _CONTAINERS:
+            return real_id(type(value))  # a value may be made where the last one was
+        return address(value) if ours else real_id(value)
+
+    if trial.has_name("id"):
+        vars(builtins)["id"] = program_id
+    if any(opcode.opmap["IS_OP"] in code.co_code[::2] for code in nested(trial.code)):
+        trial.rewrite(_AskThroughCall(), __same__=same)
+
+
+class _AskThroughCall(ast.NodeTransformer):
+    def visit_Compare(self, node: ast.Compare) -> ast.expr:
+        self.generic_visit(node)
+        match node:
+            case ast.Compare(_, _, [ast.Constant(None | True | False)]):
+                pass
+            case ast.Compare(left, [ast.Is()], [right]):
+                return call("__same__", left, right)
+            case ast.Compare(left, [ast.IsNot()], [right]):
+                return ast.UnaryOp(ast.Not(), call("__same__", left, right))
+        return node

@@ -1,0 +1,11 @@
+"""Has the program say where it is when it crashes or runs out of time."""
+
+import faulthandler
+import signal
+
+from fuzzvm.worker.experiments import Trial
+
+
+def start(trial: Trial) -> None:
+    faulthandler.enable()
+    faulthandler.register(signal.SIGPROF, chain=True)

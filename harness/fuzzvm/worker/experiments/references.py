@@ -1,0 +1,9 @@
+"""Shifts every reference count by the same amount, so that a count that is lost still shows."""
+
+import sys
+
+from fuzzvm.worker.experiments import Trial, wrap
+
+
+def start(trial: Trial, up: bool) -> None:
+    wrap(sys, "getrefcount", lambda original, value: original(value) + (3 if up else -3))
