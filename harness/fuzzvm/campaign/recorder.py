@@ -207,5 +207,6 @@ def _stored(finding: Finding, run: Run, sighting: Sighting) -> StoredFinding:
         known=sighting.known,
         sightings=(sighting,),
         minimized=finding.minimized,
+        evidence=finding.cause.evidence,
         hits_by_run={run.id: 1},
     )

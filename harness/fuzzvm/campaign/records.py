@@ -10,6 +10,7 @@ from msgspec import Meta
 
 from fuzzvm.campaign.numbers import Shard
 from fuzzvm.causes import Suspect
+from fuzzvm.causes.evidence import Evidence
 from fuzzvm.compare.deopts import Totals
 from fuzzvm.inputs.header import lineage
 
@@ -62,6 +63,8 @@ class StoredFinding:
     aliases: tuple[str, ...] = ()
     """The provisional signatures of the suspects that turned out to have this cause."""
     hits_by_run: Mapping[str, int] = field(default_factory=dict)
+    evidence: Evidence | None = None
+    """None until a finding that was stored without it is next run."""
 
     @property
     def found(self) -> Sighting:

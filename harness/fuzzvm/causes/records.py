@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from fuzzvm.causes.evidence import Evidence
 from fuzzvm.compare import Blame, Divergence
 from fuzzvm.reduce import Reproducer
 
@@ -29,6 +30,7 @@ class Cause:
     """For each line that has a site at fault, the specializations that the site went through."""
     changes: tuple[str, ...] = ()
     """What the program alters once it is warm."""
+    evidence: Evidence = field(default_factory=Evidence)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,61 @@
+"""What experiments on a reduced program have shown. An empty field was not, or cannot be, shown."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Site:
+    """An instruction of the reduced program."""
+
+    instruction: str
+    """Its specialization, or its base name if it has none."""
+    text: str
+    """The source that it stands for."""
+
+
+@dataclass(frozen=True)
+class Traces:
+    """The micro-ops of the failing trace, and of the nearest one that gives the right answer."""
+
+    failing: tuple[str, ...]
+    cured: tuple[str, ...]
+    cure: str
+    """What was done to get the second, in words."""
+
+
+@dataclass(frozen=True)
+class Crash:
+    assertion: str | None = None
+    """The failed C assertion or fatal error, as the target printed it."""
+    frames: tuple[str, ...] = ()
+    """The C functions on the stack, innermost first."""
+    sanitizer_report: str | None = None
+
+
+@dataclass(frozen=True)
+class Evidence:
+    sites: tuple[Site, ...] = ()
+    """Each cures the program when it is kept generic."""
+    needs_optimizer: bool | None = None
+    """Whether `PYTHON_UOPS_OPTIMIZE=0` cures it."""
+    hidden: tuple[Site, ...] = ()
+    """Each cures it when the optimizer is kept from knowing anything of its value."""
+    micro_ops: tuple[str, ...] = ()
+    """Those that every cured trace has and the failing one has lost."""
+    traces: Traces | None = None
+    fault: tuple[str, ...] = ()
+    """The instructions or micro-ops that the other results point at."""
+    changes: tuple[str, ...] = ()
+    """What the program alters once it is warm."""
+    circumstances: tuple[str, ...] = ()
+    """What else it was seen to do that few programs do, such as `tracing` or `finalizer`."""
+    raises: tuple[str, ...] = ()
+    """What the generic instruction raises at the fault."""
+    also_shown_by: tuple[str, ...] = ()
+    """Other operations that show it, put in the place of one of the program's."""
+    symptom: str | None = None
+    """How the outcome is wrong, where that says more than any site."""
+    crash: Crash | None = None
+    releases: Mapping[str, bool] = field(default_factory=dict)
+    """Whether each fetched release that could run the reproducer has the bug."""
