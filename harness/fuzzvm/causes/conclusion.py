@@ -1,13 +1,19 @@
 """The end of any reduction: its cause, and a reproducer that shows the sites at fault."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from fuzzvm.causes.cause import find_cause
+from fuzzvm.causes.crashes import examine_crash
 from fuzzvm.causes.records import Cause
-from fuzzvm.compare import Blame, deopts
+from fuzzvm.causes.releases import affected_releases
+from fuzzvm.compare import Blame, Comparison, Divergence, Kind, Side, deopts
+from fuzzvm.errors import InputError
 from fuzzvm.inputs.source import encode
 from fuzzvm.reduce import Reduction, Reproducer
 from fuzzvm.reduce.predicate import SameDifference
+from fuzzvm.targets.engines import JIT
+from fuzzvm.targets.runner import STOCK
 
 
 def cause_of(reduction: Reduction) -> Cause:
@@ -28,3 +34,26 @@ def with_sites(reduction: Reduction, cause: Cause, reproducer: Reproducer) -> Re
     sites = deopts.examine(runner, script, comparison.limits).sites
     chosen = [s for s in sites if any(at.instruction in wanted for _, at in s.cpython.timeline)]
     return replace(reproducer, sites=tuple(chosen))
+
+
+def with_crash_and_releases(
+    cause: Cause, comparison: Comparison, divergence: Divergence, reproducer: Reproducer
+) -> Cause:
+    """Add the evidence that is worth its cost only for a proved reproducer. It names nothing."""
+    if divergence.blame is Blame.VM or divergence.signal:  # of our VM, or of one build's counters
+        return cause
+    tested, limits, crash = comparison.tested, comparison.limits, None
+    if divergence.kind is Kind.CRASH:
+        with suppress(InputError):  # nothing can be confined here
+            crash = examine_crash(_as_proved(tested), reproducer.text, limits)
+    releases = affected_releases(tested.runner, divergence, reproducer.text, limits)
+    return replace(cause, evidence=replace(cause.evidence, crash=crash, releases=releases))
+
+
+def _as_proved(tested: Side) -> Side:
+    """The stock interpreter, unless it takes the worker to lower the JIT's thresholds."""
+    runner = tested.runner
+    if tested.engine != JIT:
+        return Side(runner, STOCK)
+    jit = runner.abilities.engines[JIT]
+    return Side(runner, JIT) if jit.setup else Side(runner, STOCK, switches=jit.switches)

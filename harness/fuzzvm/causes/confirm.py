@@ -5,7 +5,7 @@ import time
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from fuzzvm.causes.conclusion import cause_of, with_sites
+from fuzzvm.causes.conclusion import cause_of, with_crash_and_releases, with_sites
 from fuzzvm.causes.records import Cause, Finding, Rejection, Repeat, Suspect
 from fuzzvm.causes.signature import signature
 from fuzzvm.compare import (
@@ -92,6 +92,8 @@ class _Case:
                 if reproducer := reduction.reproducer():
                     cause = cause_of(reduction)
                     reproducer = with_sites(reduction, cause, reproducer)
+                    comparison = reduction.predicate.original_stage.comparison
+                    cause = with_crash_and_releases(cause, comparison, divergence, reproducer)
                     return Finding(self._suspect, divergence, cause, reproducer, minimized=True)
         return None
 

@@ -31,6 +31,9 @@ class Crash:
     frames: tuple[str, ...] = ()
     """The C functions on the stack, innermost first."""
     sanitizer_report: str | None = None
+    configure: str | None = None
+    """The arguments with which the build that crashed was configured."""
+    commit: str | None = None
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 
-from fuzzvm.causes.conclusion import cause_of, with_sites
+from fuzzvm.causes.conclusion import cause_of, with_crash_and_releases, with_sites
 from fuzzvm.causes.diagnosis import Diagnosis, InconclusiveError, diagnose, needs_more
 from fuzzvm.causes.records import Cause
 from fuzzvm.compare import Divergence, Kind, comparison_for
@@ -76,6 +76,8 @@ def minimize_script(
             reproducer = reduction.reproducer()
             if cause and reproducer:
                 reproducer = with_sites(reduction, cause, reproducer)
+                comparison = reduction.predicate.original_stage.comparison
+                cause = with_crash_and_releases(cause, comparison, divergence, reproducer)
 
         stage = reduction.predicate.original_stage
         if reproducer:

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 import shutil
 import textwrap
 from collections.abc import Mapping
@@ -22,7 +24,8 @@ import sys; sys.path[:] = filter(None, sys.path)
 import json, platform, sysconfig
 print(json.dumps([platform.python_implementation(), sys.version_info[:3],
                   platform.python_version(), sys.version, getattr(sys, "abiflags", ""),
-                  sys.executable, sysconfig.get_config_vars("CFLAGS", "PY_CORE_CFLAGS")]))
+                  sys.executable, sysconfig.get_config_vars("CFLAGS", "PY_CORE_CFLAGS"),
+                  sysconfig.get_config_var("CONFIG_ARGS"), getattr(sys, "_git", [""])[-1]]))
 """
 
 
@@ -42,6 +45,10 @@ class Target:
     """Additions to the environment: the user's, and those that a sanitized build needs."""
     options: tuple[str, ...] = ()
     """The user's `-X` options."""
+    configure: str | None = None
+    """The arguments of `./configure`."""
+    commit: str | None = None
+    """Known only to a build that was made in a checkout."""
 
     @property
     def series(self) -> tuple[int, int]:
@@ -83,7 +90,7 @@ def identify(path: Path, env: Mapping[str, str] | None = None) -> Target:
     except OSError as error:
         raise InputError(f"target {path} cannot be run: {error.strerror}") from None
     try:
-        name, version, release, banner, flags, executable, cflags = json.loads(
+        name, version, release, banner, flags, executable, cflags, configure, commit = json.loads(
             answer.stdout.splitlines()[-1]
         )
     except (IndexError, TypeError, ValueError):
@@ -104,7 +111,15 @@ def identify(path: Path, env: Mapping[str, str] | None = None) -> Target:
         free_threaded="t" in flags,
         debug="d" in flags,
         env=tuple((env | sanitizers.for_reproducers(str(cflags), env)).items()),
+        configure=_respaced(configure or "") or None,
+        commit=commit or None,
     )
+
+
+def _respaced(arguments: str) -> str:
+    """`configure` records each argument in quotes, and conda-forge drops the spaces between."""
+    quoted = re.findall(r"'((?:[^']|'\\'')*?)'(?!\\'')", arguments)
+    return shlex.join(each.replace("'\\''", "'") for each in quoted) or arguments.strip()
 
 
 def _environment(additions: Mapping[str, str]) -> dict[str, str]:
