@@ -133,6 +133,7 @@ def test_a_crash_that_comes_and_goes():
     result = minimize(FILLER + NAMELESS + crash)
     assert (result.kind, result.standalone) == ("crash", True)
     assert "job" not in result.source
+    assert "**Configure flags:**" in result.report
 
 
 def test_what_was_refused_during_a_run_of_bad_luck_is_tried_again(runner, tmp_path):

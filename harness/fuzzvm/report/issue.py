@@ -5,9 +5,11 @@ import shlex
 from collections.abc import Iterator
 
 from fuzzvm.causes import Cause
+from fuzzvm.causes.evidence import Evidence
 from fuzzvm.compare import Blame, Divergence, Kind
 from fuzzvm.inputs import header
 from fuzzvm.reduce import Reproducer
+from fuzzvm.report import experiments, traces
 from fuzzvm.report.markup import fenced, quoted
 from fuzzvm.report.sites import history_lines
 from fuzzvm.targets import Target
@@ -18,7 +20,7 @@ _LAYERS: dict[str, str] = {
     Blame.JIT: "the JIT",
     Blame.VM: "fuzzvm's own VM",
 }
-_EVIDENCE = {
+_GROUNDS = {
     Blame.RUNTIME: "It fails with nothing specialized, and passes when the type attribute cache "
     "is cleared before each instruction.",
     Blame.SPECIALIZER: "It fails with the JIT off, and passes when nothing is specialized.",
@@ -31,12 +33,6 @@ _SYMPTOMS: dict[str, str] = {
     Kind.CRASH: "Crash",
     Kind.HANG: "Hang",
     Kind.DEOPT: "Unexpected deoptimization behaviour",
-}
-_CHANGES = {
-    "class": "a change to a class",
-    "instance": "a change to an instance's attribute",
-    "namespace": "a change to globals or to another dict",
-    "__init__": "a second call of `__init__`",
 }
 
 
@@ -59,14 +55,13 @@ def _paragraphs(
     yield fenced(f"$ {run}", "console")
     yield f"**Expected:** {quoted(reproducer.expected)}"
     yield f"**Actual:** {quoted(reproducer.actual)}"
-    evidence = _EVIDENCE[blame] if blame is Blame.VM or not divergence.signal else ""
-    yield f"**Blame:** `{blame}`. {evidence}".rstrip()
-    if cause.changes:
-        changes = (_CHANGES.get(each, f"a new `{each}`") for each in cause.changes)
-        yield f"Once the code is warm, the script makes {', and '.join(changes)}."
+    grounds = _GROUNDS[blame] if blame is Blame.VM or not divergence.signal else ""
+    yield f"**Blame:** `{blame}`. {grounds}".rstrip()
+    yield from _evidence(cause.evidence)
     yield from _histories(cause, reproducer)
     yield "### CPython versions tested on:"
     yield target.release
+    yield from map(_sentence, experiments.releases(cause.evidence.releases))
     yield "### Operating systems tested on:"
     yield platform.system().replace("Darwin", "macOS")
     yield "### Output from running 'python -VV' on the command line:"
@@ -87,6 +82,23 @@ def command(kind: str, blame: str, engine: str, reproducer: str) -> str:
         return "fuzzvm run --engine jit repro.py"
     options = (shlex.quote(f"-X{option}") for option in found.options)
     return " ".join([*settings, "python", *options, "repro.py"])
+
+
+def _evidence(evidence: Evidence) -> Iterator[str]:
+    if results := [f"- {_sentence(each)}" for each in experiments.results(evidence)]:
+        yield "**Experiments** on the reduced script:"
+        yield "\n".join(results)
+    if pair := evidence.traces:
+        yield f"**Traces.** The cure: {quoted(pair.cure)}. {traces.LEGEND}"
+        yield fenced("\n".join(traces.side_by_side(pair)), "diff")
+    if evidence.crash:
+        for heading, text in experiments.crash_details(evidence.crash).items():
+            yield f"**{heading}:**"
+            yield fenced(text)
+
+
+def _sentence(sentence: experiments.Sentence) -> str:
+    return experiments.spelled(sentence, quoted)
 
 
 def _histories(cause: Cause, reproducer: Reproducer) -> Iterator[str]:

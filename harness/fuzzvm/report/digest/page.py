@@ -8,6 +8,7 @@ from markupsafe import Markup
 from pygments.formatters import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
+from fuzzvm.report import experiments, traces
 from fuzzvm.report.coverage import reach_of
 from fuzzvm.report.digest import charts, words
 from fuzzvm.report.digest.model import Digest
@@ -28,13 +29,17 @@ def as_html(digest: Digest) -> str:
     )
     environment.filters.update(
         counted=words.counted,
+        crash_details=experiments.crash_details,
         duration=words.duration,
         families=charts.families,
         heat=charts.heat,
         highlighted=_highlighted,
         moment=words.moment,
         number="{:,}".format,
+        releases=experiments.releases,
+        results=experiments.results,
         share=words.share,
+        trace_rows=traces.rows,
     )
     return environment.get_template("page.html").render(
         digest=digest,

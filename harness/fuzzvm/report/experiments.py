@@ -1,0 +1,100 @@
+"""The result of each experiment in words, for any format to mark up."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from fuzzvm.causes.evidence import Crash, Evidence, Site
+from fuzzvm.inputs.header import version_of
+
+_CHANGES = {
+    "class": "a change to a class",
+    "instance": "a change to an instance's attribute",
+    "namespace": "a change to globals or to another dict",
+    "globals": "a call in another namespace",
+}
+
+
+@dataclass(frozen=True)
+class Code:
+    """Text from a program or a target, which must never be taken for markup."""
+
+    text: str
+
+
+Sentence = tuple[str | Code, ...]
+"""The plain strings are our own words."""
+
+
+def spelled(sentence: Sentence, code: Callable[[str], str]) -> str:
+    return "".join(code(part.text) if isinstance(part, Code) else part for part in sentence)
+
+
+def results(evidence: Evidence) -> Iterator[Sentence]:
+    """An experiment that showed nothing has no sentence."""
+    if evidence.fault:
+        yield "The experiments point at ", *_names(evidence.fault), "."
+    for site in evidence.sites:
+        yield "It passes when ", *_site(site), " is kept generic."
+    if evidence.needs_optimizer is not None:
+        outcome = "passes" if evidence.needs_optimizer else "still fails"
+        yield f"It {outcome} with the trace optimizer off (", Code("PYTHON_UOPS_OPTIMIZE=0"), ")."
+    for site in evidence.hidden:
+        yield "It passes when the value of ", *_site(site), " is hidden from the optimizer."
+    if evidence.micro_ops:
+        yield (
+            "Every cured trace has ",
+            *_names(evidence.micro_ops),
+            ", which the failing one lacks.",
+        )
+    if evidence.changes:
+        yield "Once the code is warm, it makes ", *_listed(map(_change, evidence.changes)), "."
+    if evidence.circumstances:
+        yield "It involves ", *_names(evidence.circumstances), "."
+    if evidence.raises:
+        yield "At the fault, the generic instruction raises ", *_names(evidence.raises), "."
+    if evidence.also_shown_by:
+        yield "Other operations show it too: ", *_names(evidence.also_shown_by), "."
+    if evidence.symptom:
+        yield "The symptom is ", Code(evidence.symptom), "."
+
+
+def releases(affected: Mapping[str, bool]) -> Iterator[Sentence]:
+    """A pass is not called a fix: the reproducer may only be too gentle for that release."""
+    names = sorted(affected, key=lambda name: (version_of(name) or (), name))
+    if failing := [name for name in names if affected[name]]:
+        yield "Affected: ", *_names(failing), "."
+    if passing := [name for name in names if not affected[name]]:
+        yield "The reproducer passes on ", *_names(passing), "."
+
+
+def crash_details(crash: Crash) -> dict[str, str]:
+    """Text from the target, by heading."""
+    frames = "\n".join(f"#{depth:<3}{frame}" for depth, frame in enumerate(crash.frames))
+    details = {
+        "Assertion or fatal error": crash.assertion,
+        "C backtrace": frames,
+        "Sanitizer report": crash.sanitizer_report,
+        "Configure flags": crash.configure,
+        "Commit": crash.commit,
+    }
+    return {heading: text for heading, text in details.items() if text}
+
+
+def _site(site: Site) -> Sentence:
+    return Code(site.text), " (", Code(site.instruction), ")"
+
+
+def _change(name: str) -> Sentence:
+    if name == "__init__":
+        return "a second call of ", Code(name)
+    return (_CHANGES[name],) if name in _CHANGES else ("a new ", Code(name))
+
+
+def _names(names: Iterable[str]) -> Sentence:
+    return _listed((Code(name),) for name in names)
+
+
+def _listed(items: Iterable[Sentence]) -> Sentence:
+    *rest, last = items
+    parts = [part for item in rest for part in (*item, ", ")]
+    return (*parts[:-1], " and ", *last) if rest else last
