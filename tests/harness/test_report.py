@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import asdict
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -12,11 +13,18 @@ from click.testing import CliRunner
 from markdown_it import MarkdownIt
 
 from fuzzvm.campaign import Store, read_campaign
+from fuzzvm.causes import Cause
+from fuzzvm.causes.evidence import Crash, Evidence, Site, Traces
+from fuzzvm.causes.explanation import Explanation
 from fuzzvm.cli.commands import fuzzvm
+from fuzzvm.compare import Blame, Difference, Divergence, Kind
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.corpus import entries
 from fuzzvm.inputs.known import signatures_on
+from fuzzvm.reduce import Reproducer
+from fuzzvm.report import explanation, issue, traces
 from fuzzvm.report.digest import summary
+from fuzzvm.targets import resolve
 
 HOSTILE = [
     "</pre></code></style></details><script>alert(1)</script><img src=x>",
@@ -216,6 +224,74 @@ def test_program_text_and_output_stay_text(searched, tmp_path, text):
     assert shown in report.out
     for written in (*report.files.values(), report.out, report.err):
         assert written.replace("\n", "").isprintable()
+
+
+def evidence_with(text):
+    """Each field has the text, after a number of its own."""
+    marked = (f"{number}:{text}" for number in range(10, 99))
+
+    def some():
+        return (next(marked),)
+
+    return Evidence(
+        sites=(Site(*some(), *some()),),
+        needs_optimizer=True,
+        hidden=(Site(*some(), *some()),),
+        micro_ops=some(),
+        traces=Traces(("_SAME", *some()), ("_SAME", *some()), *some()),
+        fault=some(),
+        changes=some(),
+        circumstances=some(),
+        raises=some(),
+        also_shown_by=some(),
+        symptom=next(marked),
+        crash=Crash(*some(), some(), *some(), *some(), *some()),
+        releases={next(marked): True, next(marked): False},
+    ), int(next(marked)[:2])
+
+
+def presented(folder, evidence):
+    """The page, the bug report as GitHub would render it, and the text of `explain`."""
+    store(folder, "one", evidence=asdict(evidence))
+    divergence = Divergence(Blame.JIT, Difference(Kind.CRASH, "", "", "", ""), "cold", "jit")
+    cause = Cause("jit", evidence=evidence)
+    markdown = issue.as_markdown(resolve("3.15.1"), divergence, cause, Reproducer("f()", "", ""))
+    text = "\n".join(explanation.as_lines(Explanation(divergence, "f()", cause)))
+    return Report(folder).html, Page(MarkdownIt().render(markdown)), text
+
+
+@pytest.mark.parametrize("text", [" ".join(HOSTILE), UNPRINTABLE], ids=["markup", "controls"])
+def test_all_evidence_is_shown_and_stays_text(tmp_path, text):
+    evidence, end = evidence_with(text)
+    page, markdown, explained = presented(tmp_path / "hostile", evidence)
+    plain_page, plain_markdown, _ = presented(tmp_path / "plain", evidence_with("word")[0])
+    assert (page.shape, markdown.shape) == (plain_page.shape, plain_markdown.shape)
+    shown = ESCAPED if text == UNPRINTABLE else text
+    for each in (page.text, markdown.text, explained):
+        assert [number for number in range(10, end) if f"{number}:{shown}" not in each] == []
+        assert each.replace("\n", "").isprintable()
+
+
+def test_evidence_is_put_in_words(tmp_path):
+    releases = {"3.13.16": True, "3.14.8": False, "3.13.2": True}
+    evidence = Evidence(needs_optimizer=False, changes=("class", "__code__"), releases=releases)
+    page, markdown, explained = presented(tmp_path, evidence)
+    for text in (page.text, markdown.text, explained.replace("`", "")):
+        assert "It still fails with the trace optimizer off" in text
+        assert "it makes a change to a class and a new __code__." in text
+        assert "Affected: 3.13.2 and 3.13.16." in text
+        assert "The reproducer passes on 3.14.8." in text
+        assert "Traces" not in text
+
+
+def test_the_micro_ops_that_differ_are_marked_and_the_rest_are_folded(tmp_path):
+    start = tuple(f"_{number}" for number in range(30))
+    pair = Traces((*start, "_A", "_END", "_B"), (*start, "_GUARD", "_A", "_END", "_C"), "a cure")
+    lines = [line.split() for line in traces.side_by_side(pair)]
+    assert lines[5] == ["...", "22", "alike"] * 2
+    assert lines[10:] == [["+", "_GUARD"], ["_A", "_A"], ["_END", "_END"], ["!", "_B", "_C"]]
+    page = presented(tmp_path, Evidence(traces=pair))[0]
+    assert [each["class"] for tag, each in page.tags if tag == "mark"] == ["good", "new", "good"]
 
 
 def test_the_markdown_fits_a_job_summary_and_says_what_it_leaves_out(tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 import click
 
+from fuzzvm.causes.explanation import explain_divergence, glance
 from fuzzvm.cli import common
 from fuzzvm.cli.check import fail_on_option
 from fuzzvm.cli.common import Status
@@ -9,37 +10,57 @@ from fuzzvm.cli.scripts import Invocation, ScriptCommand, takes_scripts
 from fuzzvm.compare.checker import Checker
 from fuzzvm.compare.deopts import examine
 from fuzzvm.inputs.choices import dropped_env
-from fuzzvm.report import sites, verdicts
+from fuzzvm.report import explanation, sites, verdicts
 from fuzzvm.report.text import printable
 
 
 @click.command(cls=ScriptCommand)
 @takes_scripts
 @click.option("--all", "every_site", is_flag=True, help="Also give the history of quiet sites.")
+@click.option(
+    "--time",
+    "seconds",
+    metavar="DURATION",
+    default="5m",
+    show_default=True,
+    callback=common.parse_duration,
+    help="Stop reducing a script that diverges after this long.",
+)
 @fail_on_option
 @common.json_option
-def explain(invocation: Invocation, every_site: bool, fail_on: str | None, as_json: bool) -> Status:
+def explain(
+    invocation: Invocation, every_site: bool, seconds: float, fail_on: str | None, as_json: bool
+) -> Status:
     """Show a script's source with each site's history, in the VM and in CPython.
+
+    If it diverges, also reduce it and show what experiments say of the fault.
 
     The script runs several times, with your rights and no sandbox.
     """
     given, choices = invocation.read_one(), invocation.choices
     with Checker(choices) as checker:
         runner = checker.runner_for(given)
-        report = examine(runner, given.script, choices.limits_for(given.header))
+        limits = choices.limits_for(given.header)
+        report = examine(runner, given.script, limits)
+        divergence = glance(runner, given, limits, report)
 
     for line in verdicts.dropped_lines(dropped_env(runner.target)):
         common.note(line)
     release = runner.target.release
-    if as_json:
-        common.emit(
-            {"file": given.name, "target": release, **sites.as_json(report, histories=True)}
-        )
-    else:
+    if not as_json:
         click.echo(f"{printable(given.name)} on {release}")
         if report.sites:
             click.echo("\n".join(sites.annotated(given.text, report, every_site=every_site)))
         click.echo("\n".join(sites.summary_lines(report)) or "no adaptive site ran")
+    found = None
+    if divergence:
+        common.note(f"Minimizing {given.name}, which diverges. Ctrl-C stops that.")
+        found = explain_divergence(given, choices, divergence, seconds)
+    if as_json:
+        record = {"file": given.name, "target": release, **sites.as_json(report, histories=True)}
+        common.emit(record | explanation.as_json(found))
+    elif found:
+        click.echo("\n".join(explanation.as_lines(found)))
     if fail_on and report.signals:
         return Status.DIVERGED
     return Status.INCONCLUSIVE if report.skipped and not report.sites else Status.OK

@@ -18,6 +18,8 @@ from fuzzvm.compare.deopts.records import (
 from fuzzvm.worker.protocol import Outcome
 from fuzzvm.worker.protocol.profiles import CodeProfile, Ledger, Profile
 
+RESULTS_DIFFER = "the results differ"
+
 _COOLDOWN = 52
 
 
@@ -33,7 +35,7 @@ def compare(warm: Outcome, quick: Outcome, *, every_site: bool = False) -> Repor
     pairs = list(zip(native.codes, virtual.codes, strict=True))
     skipped = None
     if not same(warm, quick):
-        skipped = "the results differ"
+        skipped = RESULTS_DIFFER
     elif native.collections != virtual.collections:
         skipped = "the collector calls the program back more often in one run than in the other"
     elif any(theirs.checkpoints != ours.checkpoints for theirs, ours in pairs):
