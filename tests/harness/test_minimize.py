@@ -8,8 +8,22 @@ from dataclasses import replace
 import pytest
 
 import fuzzvm
-from fuzzvm.compare import Blame, Comparison, Difference, Divergence, Kind, Side, comparison_for
+from fuzzvm.causes.confirm import confirm
+from fuzzvm.causes.minimizer import Listener, minimize_script
+from fuzzvm.causes.records import Suspect
+from fuzzvm.compare import (
+    Blame,
+    Comparison,
+    Difference,
+    Divergence,
+    Kind,
+    Side,
+    comparison_for,
+    deopts,
+)
 from fuzzvm.inputs import header
+from fuzzvm.inputs.choices import Choices
+from fuzzvm.inputs.script import Input
 from fuzzvm.inputs.syntax import Parser
 from fuzzvm.reduce import Reduction, Step
 from fuzzvm.reduce.passes.reducer import code_lines
@@ -125,7 +139,7 @@ def test_a_crash_that_comes_and_goes():
     """By chance this fails less than twice in 100,000 runs.
 
     It is not seen on `warm`: 0.4**17. Its rate passes for 1: 0.6**24. One of the two searches for
-    each of two deletions misses it in the last sweep: 4 * 0.4**15. The rest is below 1e-9.
+    each of two deletions misses it in the last sweep: 4 * 0.4**15. The rest is below 1e-8.
     """
     crash = (
         f"import os, random\nif not {WARM.format('names')} and random.random() < 0.6: os.abort()"
@@ -134,6 +148,27 @@ def test_a_crash_that_comes_and_goes():
     assert (result.kind, result.standalone) == ("crash", True)
     assert "job" not in result.source
     assert "**Configure flags:**" in result.report
+
+
+def test_a_crash_that_the_reference_escaped_by_luck_is_not_kept(runner):
+    """By chance this fails less than once in ten million runs."""
+    crash = "import os, random\nif {} and random.random() < 0.6: os.abort()\n"
+    source = NAMELESS + crash.format("not " + WARM.format("names"))
+    holds = calibrated(runner, Blame.SPECIALIZER, Kind.CRASH, "ending", source)
+    assert any(holds.may_have_missed(source) for _ in range(2))
+    holds.relax(source)
+    assert not holds.is_genuine(crash.format(True))
+    holds.varies = True
+    assert not any(holds(crash.format(True)) for _ in range(5))
+
+
+def test_a_crash_that_needs_the_fork_server_is_not_kept(runner):
+    crash = NAMELESS + f"import os, sys\nif not {WARM.format('names')} and {{}}: os.abort()\n"
+    in_a_fork = crash.format("'fuzzvm.worker.server' in sys.modules")
+    holds = calibrated(runner, Blame.SPECIALIZER, Kind.CRASH, "ending", crash.format(True))
+    holds.relax(crash.format(True))
+    assert holds(in_a_fork) and not holds.is_genuine(in_a_fork)
+    assert holds(crash.format(1)) and not holds(in_a_fork)
 
 
 def test_what_was_refused_during_a_run_of_bad_luck_is_tried_again(runner, tmp_path):
@@ -167,7 +202,92 @@ def test_a_deopt_signal():
     storm = "def truth(n): return not n\nfor _ in range(500): truth(2**70)\n"
     result = fuzzvm.minimize(FILLER + storm, target="3.15.1")
     assert (result.kind, result.standalone) == ("deopt", True)
-    assert "storm" in result.signature and "job" not in result.source
+    assert "job" not in result.source and code_lines(result.source) <= 16
+
+
+def test_a_campaigns_deopt_is_reduced(runner):
+    source = FILLER.replace("print", "observe") + "for _ in range(WARMUP * 9): observe(not n)\n"
+    source = "n = 2**70\n" + source
+    [storm] = deopts.examine(runner, Program(source, 64), Limits()).signals
+    suspect = Suspect(0, 0, source, (), storm.blame, storm.signature)
+    text = confirm(runner, suspect, ["warm", "vm-quick"], Limits()).reproducer.text
+    assert "job" not in text and "observe" not in text and code_lines(text) <= 16
+
+
+def test_arguments_and_unittest_leave_no_trace(cli, write):
+    tests = (
+        "import sys, unittest\n"
+        "class Tests(unittest.TestCase):\n"
+        "    def setUp(self): self.rounds = int(sys.argv[1])\n"
+        "    def test_other(self):\n"
+        "        with self.assertRaises(KeyError): {}[0]\n"
+        "    def test_names(self): self.assertTrue([names() for _ in range(self.rounds)][-1])\n"
+        "unittest.main(argv=['tests'])\n"
+    )
+    ran = cli("minimize", write(NAMELESS + tests), "--engines", "cold,warm", "--", "50")
+    assert ran.status == 0 and code_lines(ran.out) <= 12
+    assert not re.search("unittest|argv|Tests|rounds", ran.out)
+
+
+def test_a_bug_that_needs_its_line_breaks(runner_for, write):
+    source = """
+        import sys
+        def grow(text):
+            text = (
+                text + "b"
+            )
+        events = []
+        def tracer(frame, event, argument):
+            events.append(event)
+            return tracer
+        for _ in range(100): grow("a")
+        sys.settrace(tracer)
+        grow("a")
+        print(len(events))
+    """
+    result = minimize(textwrap.dedent(source), "3.14.8")
+    assert " = (\n" in result.source and "range(10)" in result.source
+    assert_stands_alone(result, runner_for, write)
+
+
+WRONG_LINE = NAMELESS + (
+    "import sys\ndef f(right):\n    if right:\n        return sys._getframe()\n"
+    f"    return sys._getframe()\nhere = f({WARM.format('names')})\n"
+)
+
+
+def test_a_step_towards_an_absolute_line_is_refused(runner):
+    relative = WRONG_LINE + "print(here.f_lineno - f.__code__.co_firstlineno)"
+    holds = calibrated(runner, Blame.SPECIALIZER, Kind.RESULT, "stdout", relative)
+    holds.relax(relative)
+    assert holds(relative + "\npass") and not holds(WRONG_LINE + "print(here.f_lineno)")
+
+
+@pytest.mark.parametrize("shown", ["here.f_lineno", "here"])
+def test_no_address_or_absolute_line_is_asserted(shown, runner, write):
+    source = f"{WRONG_LINE}print({shown})"
+    holds = calibrated(runner, Blame.SPECIALIZER, Kind.RESULT, "stdout", source)
+    with Parser(runner.target) as parser:
+        text = Reduction(parser, holds, source).reproducer().text
+    cold = Side(runner, "cold").run(Script(str(write("#\n" * 5 + text))), Limits())
+    assert "assert " in text and cold.status == 0
+
+
+def test_a_slow_script_is_not_run_often_before_its_first_candidate(write, tmp_path):
+    runs = tmp_path / "runs"
+    slow = (
+        f"import time\nwith open({str(runs)!r}, 'a') as log: log.write('.')\n"
+        "while time.process_time() < 0.3: pass\n"
+    )
+    given = Input.of_file(write(slow + NAMELESS + f"while not {WARM.format('names')}: pass\n"))
+
+    class Impatient(Listener):
+        def progressed(self, reduction):
+            raise TimeoutError
+
+    with pytest.raises(TimeoutError):
+        minimize_script(given, Choices("3.15.1"), listener=Impatient(), confined=False)
+    assert 0 < len(runs.read_text()) <= 8
 
 
 RECURSION = """

@@ -6,7 +6,8 @@ import textwrap
 import pytest
 
 from fuzzvm.inputs.syntax import Parser
-from fuzzvm.reduce.passes import COARSE, FINE, Reducer, generic, inlining, values
+from fuzzvm.reduce.handlers import without_stored_error
+from fuzzvm.reduce.passes import COARSE, FINE, Reducer, generic, idioms, inlining, values
 from fuzzvm.targets import resolve
 
 
@@ -38,6 +39,35 @@ def started(parser, source, holds):
         (inlining.unroll_loops, "for a in [1, 2]: f(a)", "f(2)"),
         (inlining.merge_classes, "class A: x\nclass B(A): y\nB()", "class A: x; y\nA()"),
         (values.simplify_loops, "while i < n: f(i); i += 1", "for i in range(n): f(i)"),
+        (
+            inlining.inline_functions,
+            "def f(a, b=2, **c): return g(a, b, c)\nf(0, k=1)\nf(3, b=4)",
+            "g(0, 2, {'k': 1})\ng(3, 4, {})",
+        ),
+        (inlining.merge_variables, "a = 1\nb = a\nb = b + a", "a = 1\na = a + a"),
+        (inlining.lift_methods, "class A:\n def m(self, a): a\nA().m(1)", "def m(a): a\nm(1)"),
+        (idioms.pick_items, "f((0, a)[i & 1])", "f(a)"),
+        (idioms.forward_stores, "x[:] = (f, 2)\nx[0](x[1])", "f(2)"),
+        (idioms.forward_stores, "x.a[1] = f\nx.a[1]()", "f()"),
+        (idioms.spell_out_names, "vars(m).update({'v': x}, w=y)", "m.v = x"),
+        (idioms.spell_out_names, "globals()['a'] = 1", "a = 1"),
+        (idioms.spell_out_names, "setattr(a, 'b', 1)", "a.b = 1"),
+        (
+            generic.with_orphans(idioms.delete_by_name),
+            "k = 0\na = b = c = 1\nfor n in globals().keys() - k: del globals()[n]\nf(c)",
+            "a = b = c = 1\ndel a, b\nf(c)",
+        ),
+        (
+            idioms.define_in_place,
+            "def f(self): 0\nclass A: a = property(f)",
+            "class A:\n @property\n def a(self): 0",
+        ),
+        (idioms.merge_imports, "import b\nx\nimport a", "import a, b\nx"),
+        (
+            generic.with_orphans(values.simplify_loops),
+            "n = 9\ndef f(): yield n\nfor i in f(): g(i)",
+            "for i in range(100): g(i)",
+        ),
         (values.round_counts, "f(4321, 4321)", "f(10000, 10000)"),
     ],
     ids=lambda value: getattr(value, "__name__", ""),
@@ -84,7 +114,36 @@ def test_names_become_plain_and_the_program_does_the_same(parser):
     assert round(namespace["result"]) == 13
 
 
-def test_where_layout_matters_lines_are_dropped(parser):
+@pytest.mark.parametrize(
+    "piece",
+    [
+        "é = (\n        é + 1\n    )",
+        "a = 1; b = 2",
+        "for c in d: e",
+        "if (f and\n        g):\n        pass",
+    ],
+)
+def test_layout_that_matters_is_kept_and_the_rest_is_reduced(parser, piece):
+    source = f"def h(unused):\n    x = [1,\n 2]  # gone\n    {piece}\n    y = [3,\n 4]\nprint(0)\n"
+    reducer = started(parser, source, lambda text: piece in text and "def" in text and "4]" in text)
+    reducer.run([*COARSE, *FINE])
+    assert reducer.source == f"def h():\n    {piece}\n    [4]\n"
+
+
+STORED = "try:\n    {}\nexcept Exception as e:\n    r = e\nassert {}, r\n"
+
+
+def test_an_error_that_is_only_stored():
+    def shorter(body, claim, tail=""):
+        return [*without_stored_error(STORED.format(body, claim) + tail, claim)]
+
+    assert shorter("r = f()", "r == 1") == [("f()\n", "")]
+    checked = "try:\n    f()\nexcept Exception as e:\n    assert e.name == 'r', e\n"
+    assert shorter("f()", "r.name == 'r'") == [(checked, "e.name == 'r'")]
+    assert shorter("r = f()", "r == 1", "g(r)\n") == []
+
+
+def test_where_comments_matter_lines_are_dropped(parser):
     reducer = Reducer(parser, "a = 1\nb = 2  # this\nc = 3\n", lambda text: "# this" in text)
     assert not reducer.normalize()
     reducer.drop_lines()

@@ -47,7 +47,7 @@ def confirm(
     with Parser(runner.target) as parser:
         case = _Case(runner, parser, suspect, engines, replace(limits, confined=True))
         if deopts.is_deopt(suspect.signature):
-            return case.as_deopt()
+            return case.as_deopt(minimize)
         return (minimize and case.minimized(settled)) or case.as_it_is()
 
 
@@ -105,14 +105,24 @@ class _Case:
         name = signature(divergence.blame, divergence.difference, suspect.tags)
         return self._unreduced(divergence, source, name)
 
-    def as_deopt(self) -> Finding | Rejection:
-        """The signal names the cause already, and each candidate would take a run on the VM."""
+    def as_deopt(self, minimize: bool) -> Finding | Rejection:
+        """The signal names the cause already, so only the program is left to reduce."""
         suspect = self._suspect
-        program = replace(_PROGRAM, source=suspect.source)
-        for signal in deopts.examine(self._runner, program, self._limits).signals:
-            if signal.signature == suspect.signature:
-                return self._unreduced(signal.divergence, suspect.source, suspect.signature)
-        return Rejection(suspect, _NOT_ALONE)
+        source = re.sub(r"\bWARMUP\b", str(_PROGRAM.warmup), suspect.source)
+        signals = deopts.examine(
+            self._runner, replace(_PROGRAM, source=source), self._limits
+        ).signals
+        signal = next((each for each in signals if each.signature == suspect.signature), None)
+        if signal is None:
+            return Rejection(suspect, _NOT_ALONE)
+        divergence = signal.divergence
+        starts = [(source, self._stage(divergence))] * minimize
+        if reduction := Reduction.start(self._parser, divergence, starts):
+            reduction.run(time.monotonic() + _REDUCTION_SECONDS)
+            if reproducer := reduction.reproducer():
+                cause = Cause(suspect.signature)
+                return Finding(suspect, divergence, cause, reproducer, minimized=True)
+        return self._unreduced(divergence, source, suspect.signature)
 
     def _unreduced(self, divergence: Divergence, source: str, name: str) -> Finding | Rejection:
         reproducer = make_reproducer(self._stage(divergence), self._parser, divergence, source)

@@ -1,20 +1,33 @@
 """Works out how a user's script diverges, and in which folder it can run confined."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from fuzzvm.compare import Comparison, Divergence, Result, Side, Verdict, deopts, judge
+from fuzzvm.compare import (
+    Comparison,
+    Divergence,
+    Result,
+    Side,
+    Verdict,
+    deopts,
+    first_difference,
+    judge,
+    suspicion,
+)
 from fuzzvm.compare.checker import Checker
 from fuzzvm.compare.heat import weighed
 from fuzzvm.compare.judge import rare_crash
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.choices import dropped_env
 from fuzzvm.inputs.script import Input
+from fuzzvm.reduce.predicate import hang_seconds
 from fuzzvm.reduce.trespass import trespass
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import JIT, NATIVE, QUICK, WARM
-from fuzzvm.worker.protocol import Limits, Script
+from fuzzvm.worker.protocol import Ending, Limits, Script
 
 _FIRST_SECONDS = 1.0  # most scripts need no more, and a hang then costs no more
+_SLOW_SECONDS = 0.25  # beyond which a verdict's dozen runs would keep the reduction waiting
 
 
 class InconclusiveError(InputError):
@@ -29,10 +42,17 @@ class Diagnosis:
     """Those under which it was seen."""
     wants: str | None
     """What the script was refused, and diverges without."""
+    is_hasty: bool = False
+    """Whether it rests on one run of each engine."""
 
 
-def diagnose(given: Input, native: Checker, chosen: Checker, *, confined: bool) -> Diagnosis:
-    """The divergence that `check` would show first. The slow VM runs only if it is needed."""
+def diagnose(
+    given: Input, native: Checker, chosen: Checker, *, confined: bool, hasty: bool = False
+) -> Diagnosis:
+    """The divergence that `check` would show first. The slow VM runs only if it is needed.
+
+    With `hasty`, a difference that is slow to show is not repeated.
+    """
     runner = native.runner_for(given)
     limits = replace(chosen.choices.limits_for(given.header), confined=confined)
     brief = replace(limits, seconds=min(limits.seconds, _FIRST_SECONDS))
@@ -46,6 +66,8 @@ def diagnose(given: Input, native: Checker, chosen: Checker, *, confined: bool) 
         script = away_from_home(runner, given)  # where it may at least write beside itself
         wants = trespass(probe, script, may_use_scratch=True) or wants
 
+    if hasty and len(engines) > 1 and (seen := _at_a_glance(runner, script, engines, limits)):
+        return replace(seen, wants=wants)
     if len(engines) > 1 and (
         divergence := judge(runner, script, engines, brief, final=False).divergence
     ):
@@ -73,6 +95,25 @@ def diagnose(given: Input, native: Checker, chosen: Checker, *, confined: bool) 
         signal = min(report.signals, key=lambda each: list(deopts.SignalKind).index(each.kind))
         return Diagnosis(runner, signal.divergence, limits, None)
     raise InputError(_what_was_tried(given, runner, result, report.skipped, confined))
+
+
+def _at_a_glance(
+    runner: Runner, script: Script, engines: Sequence[str], limits: Limits
+) -> Diagnosis | None:
+    """The lowest difference in one run of each engine, for a script that is slow."""
+    reference = Side(runner, engines[0])
+    expected = reference.run(script, limits)
+    if expected.ending is not Ending.FINISHED or expected.cpu_seconds < _SLOW_SECONDS:
+        return None
+    outcomes = {reference.engine: expected}
+    patience = replace(limits, seconds=hang_seconds(expected))
+    for engine in engines[1:]:
+        outcomes[engine] = actual = reference.on(engine).run(script, patience)
+        if (difference := first_difference(expected, actual)) and (found := suspicion(outcomes)):
+            blame, lower, higher = found
+            divergence = Divergence(blame, difference, lower, higher)
+            return Diagnosis(runner, divergence, patience, None, is_hasty=True)
+    return None
 
 
 def away_from_home(runner: Runner, given: Input) -> Script:

@@ -17,10 +17,13 @@ from fuzzvm.inputs.script import Input
 from fuzzvm.inputs.syntax import Parser
 from fuzzvm.reduce import Reduction, Reproducer, Stage
 from fuzzvm.reduce.forms import prefixed
+from fuzzvm.reduce.plain_tests import without_unittest
 from fuzzvm.reduce.reproducer import harmless, with_header
 from fuzzvm.reduce.siblings import with_siblings
 from fuzzvm.targets import Target
 from fuzzvm.targets.engines import NATIVE
+
+_PROOF_SECONDS = 5.0  # once time is up, for other forms and sources if the first proof fails
 
 
 @dataclass(frozen=True)
@@ -57,15 +60,8 @@ def minimize_script(
     """One Ctrl-C skips to the proof of what there is, as `seconds` does. Another skips that too."""
     deadline, listener = time.monotonic() + (seconds or math.inf), listener or Listener()
     with ExitStack() as stack:
-        diagnosis = _diagnose(given, choices, confined, stack)
-        target, divergence = diagnosis.runner.target, diagnosis.divergence
-        listener.diagnosed(target.release, divergence)
-        parser = stack.enter_context(Parser(target))
-        reduction = Reduction.start(parser, divergence, starts(given, choices, diagnosis, parser))
-        if reduction is None:
-            raise InconclusiveError(
-                f"{given.name} diverges, but not dependably enough to be minimized"
-            )
+        diagnosis, reduction = _start(given, choices, confined, listener, stack)
+        target, divergence = diagnosis.runner.target, reduction.predicate.divergence
         reduction.on_progress = listener.progressed
 
         cause = reproducer = None
@@ -73,7 +69,7 @@ def minimize_script(
             with suppress(KeyboardInterrupt):
                 reduction.run(deadline)
                 cause = cause_of(reduction) if reduction.complete else None
-            reproducer = reduction.reproducer()
+            reproducer = reduction.reproducer(max(deadline, time.monotonic()) + _PROOF_SECONDS)
             if cause and reproducer:
                 reproducer = with_sites(reduction, cause, reproducer)
                 comparison = reduction.predicate.original_stage.comparison
@@ -83,7 +79,7 @@ def minimize_script(
         if reproducer:
             source = reproducer.text
         elif unproved := next(
-            filter(None, (harmless(stage, each) for each in reduction.retreats)), None
+            filter(None, (harmless(stage, divergence, each) for each in reduction.retreats)), None
         ):
             source = with_header(stage, divergence, unproved)
         else:
@@ -93,14 +89,33 @@ def minimize_script(
     )
 
 
-def _diagnose(given: Input, choices: Choices, confined: bool, stack: ExitStack) -> Diagnosis:
+def _start(
+    given: Input, choices: Choices, confined: bool, listener: Listener, stack: ExitStack
+) -> tuple[Diagnosis, Reduction]:
+    """A slow script is judged with care only if a hasty diagnosis leads nowhere."""
+    for hasty in (True, False):
+        diagnosis = _diagnose(given, choices, confined, hasty, stack)
+        target, divergence = diagnosis.runner.target, diagnosis.divergence
+        listener.diagnosed(target.release, divergence)
+        parser = stack.enter_context(Parser(target))
+        if found := Reduction.start(parser, divergence, starts(given, choices, diagnosis, parser)):
+            return diagnosis, found
+        if not diagnosis.is_hasty:
+            break
+    raise InconclusiveError(f"{given.name} diverges, but not dependably enough to be minimized")
+
+
+def _diagnose(
+    given: Input, choices: Choices, confined: bool, hasty: bool, stack: ExitStack
+) -> Diagnosis:
     """Under stress only if it takes that, so that the reproducer needs no more than it must."""
     if choices.stress:
         with suppress(InputError):
             calm = replace(choices, stress=False, engines=NATIVE)
-            return _diagnose(given, calm, confined, stack)
+            return _diagnose(given, calm, confined, hasty, stack)
     native = stack.enter_context(Checker(replace(choices, engines=NATIVE)))
-    return diagnose(given, native, stack.enter_context(Checker(choices)), confined=confined)
+    chosen = stack.enter_context(Checker(choices))
+    return diagnose(given, native, chosen, confined=confined, hasty=hasty)
 
 
 def starts(
@@ -117,6 +132,7 @@ def starts(
     away = runner.alone(path.name)
     at_home = replace(given.script, path=str(path.with_name(f"candidate-{path.name}")), args=())
     texts = [*with_siblings(parser, given), given.text]
+    texts = [each for text in texts for each in (*without_unittest(parser, text), text)]
     arguments = f"import sys\nsys.argv[1:] = {[*given.args]!a}\n" if given.args else ""
     for template in (away, at_home):
         for text in texts:

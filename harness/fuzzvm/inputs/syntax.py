@@ -10,6 +10,7 @@ from functools import cache, partial
 from multiprocessing.connection import wait
 from typing import Any, Self, TypeVar, cast
 
+from fuzzvm.inputs.layout import Verbatim, mark_layout
 from fuzzvm.targets import Target, processes
 from fuzzvm.worker.snippets import text_of
 
@@ -27,6 +28,8 @@ class Parser:
     """A process of the target, started when first needed."""
 
     def __init__(self, target: Target) -> None:
+        self.keeps_layout = False
+        """Whether code that no edit touches keeps its line breaks, from `parse` to `unparse`."""
         self._target = target
         self._process: subprocess.Popen[bytes] | None = None
 
@@ -45,7 +48,10 @@ class Parser:
     def parse(self, source: str) -> ast.Module | None:
         """None if the source is invalid, or is nested too deeply to work on."""
         with _deep_recursion():
-            return cast(ast.Module | None, _build(self._ask(source)))
+            tree = cast(ast.Module | None, _build(self._ask(source)))
+            if tree and self.keeps_layout:
+                mark_layout(tree, source)
+            return tree
         return None
 
     def unparse(self, tree: ast.AST, edit: Edit) -> str | None:
@@ -104,7 +110,20 @@ def walk(node: ast.AST) -> list[ast.AST]:
     found, pending = [], [node]
     while pending:
         found.append(node := pending.pop())
-        pending += reversed(list(ast.iter_child_nodes(node)))
+        pending += reversed(_children(node))
+    return found
+
+
+def _children(node: ast.AST) -> list[ast.AST]:
+    """As `ast.iter_child_nodes`, but faster: passes do little else."""
+    found: list[ast.AST] = []
+    fields = node.__dict__
+    for name in node._fields:
+        value = fields.get(name)
+        if type(value) is list:
+            found += [each for each in value if isinstance(each, ast.AST)]
+        elif isinstance(value, ast.AST):
+            found.append(value)
     return found
 
 
@@ -135,6 +154,16 @@ def bound_name(node: ast.AST) -> str | None:
 
 def unbound_names(tree: ast.AST, edit: Edit) -> set[str]:
     """Those that are read after `edit` and bound in no scope at all."""
+    read, bound = _names(tree, edit)
+    return read - bound
+
+
+def read_names(tree: ast.AST, edit: Edit) -> set[str]:
+    """Those that are read after `edit`."""
+    return _names(tree, edit)[0]
+
+
+def _names(tree: ast.AST, edit: Edit) -> tuple[set[str], set[str]]:
     read, bound, pending = set(), set(), [tree]
     while pending:
         node = pending.pop()
@@ -142,12 +171,12 @@ def unbound_names(tree: ast.AST, edit: Edit) -> set[str]:
             pending += _as_list(edit[node])
         elif name := bound_name(node):
             bound.add(name)
-            pending += ast.iter_child_nodes(node)
+            pending += _children(node)
         elif isinstance(node, ast.Name):
             read.add(node.id)
         else:
-            pending += ast.iter_child_nodes(node)
-    return read - bound
+            pending += _children(node)
+    return read, bound
 
 
 def is_nonsense(tree: ast.AST, edit: Edit) -> bool:
@@ -178,15 +207,38 @@ def _flatten(node: Any, edit: Edit) -> list[Any]:
         return [node]
     if node in edit:
         return [flat for each in _as_list(edit[node]) for flat in _flatten(each, edit)]
+    if isinstance(node, ast.expr) and (kept := _untouched([node], 0, edit)):
+        return [{"": "Name", "id": kept.text}]  # a name is unparsed as it is
     fields: dict[str, Any] = {"": type(node).__name__}
     for name, value in ast.iter_fields(node):
         if isinstance(value, list):
-            fields[name] = [flat for item in value for flat in _flatten(item, edit)]
+            fields[name] = _flatten_all(value, edit)
         else:
             fields[name] = next(iter(_flatten(value, edit)), None)
     if fields.get("body") == [] and not isinstance(node, ast.Module):
         fields["body"] = [{"": "Pass"}]
     return [fields]
+
+
+def _flatten_all(items: list[Any], edit: Edit) -> list[Any]:
+    flat: list[Any] = []
+    at = 0
+    while at < len(items):
+        if isinstance(items[at], ast.stmt) and (kept := _untouched(items, at, edit)):
+            flat.append({"": "Expr", "value": {"": "Name", "id": kept.text}})
+            at += len(kept.nodes)
+        else:
+            flat += _flatten(items[at], edit)
+            at += 1
+    return flat
+
+
+def _untouched(items: list[Any], at: int, edit: Edit) -> Verbatim | None:
+    """The text of the nodes that start at this position, if it is kept and still holds."""
+    kept: Verbatim | None = vars(items[at]).get("verbatim")
+    if kept is None or kept.nodes != items[at : at + len(kept.nodes)]:
+        return None
+    return None if any(part in edit for node in kept.nodes for part in walk(node)) else kept
 
 
 def _build(value: Any) -> Any:

@@ -1,6 +1,8 @@
 """A standalone script that shows a deopt signal in CPython's own counters."""
 
+import re
 from pathlib import Path
+from textwrap import indent
 
 from fuzzvm.compare import Kind
 from fuzzvm.compare.deopts.comparison import compare
@@ -13,40 +15,32 @@ from fuzzvm.targets.runner import STOCK
 from fuzzvm.worker.protocol import Limits, Program, Sampling, Script
 from fuzzvm.worker.protocol.profiles import Profile
 
-_TEMPLATE = """\
-# {summary}
+_HEAD = """\
+# In SOURCE, {signal}.
 import dis
 
 SOURCE = {source}
-program = compile(SOURCE, "<program>", "exec")
-states = []  # of that site, as (instruction, counter), each time that it is seen to have changed
+codes = [compile(SOURCE, "<program>", "exec")]
+for at, code in enumerate(codes, 1):
+    codes[at:at] = [const for const in code.co_consts if type(const) is type(code)]
+sites = [(code, each) for code in codes for each in dis.get_instructions(code)]
+code, site = [(c, i) for c, i in sites if (i.opname, i.positions.lineno) == {place}][{ordinal}]
 
-
-def sites(code):
-    for each in dis.get_instructions(code):
-        if each.opname == {instruction!r} and each.positions.lineno == {line}:
-            yield code, each.offset
-    for const in code.co_consts:
-        if type(const) is type(code):
-            yield from sites(const)
-
-
-def observe(value=None, site=[*sites(program)][{ordinal}]):
-    code, at = site
-    units = code._co_code_adaptive
-    state = dis._all_opname[units[at]], (units[at + 2] | units[at + 3] << 8) >> {bits}
-    if state not in states[-1:]:
-        states.append(state)
-
-
-observe()
-try:
-    exec(program, {namespace})
-except (Exception, SystemExit):
-    pass
-observe()
-assert states {relation} {states}, states
 """
+_READ = """\
+op, _, low, high = code._co_code_adaptive[site.offset :][:4]
+state = dis._all_opname[op], (low | high << 8) >> {bits}  # the instruction and its counter
+"""
+_OBSERVE = """\
+def observe(value=None, states=[]):
+{read}\
+    states += [state] * (state not in states[-1:])
+    return states
+
+observe()
+"""
+_EXEC = 'exec(codes[0], {{"__name__": "__main__"{names}}})\n'
+_IGNORE_ERRORS = "try:\n    {}except (Exception, SystemExit):\n    pass\n"
 
 
 def deopt_reproducer(
@@ -62,25 +56,33 @@ def deopt_reproducer(
     if site.agreed == predicted:
         return None
 
-    namespace = '{"__name__": "__main__"}'
+    names = ""
     if isinstance(subject, Program):
         source = subject.source
-        namespace = f'{{"__name__": "__main__", "observe": observe, "WARMUP": {subject.warmup}}}'
+        names = f', "WARMUP": {subject.warmup}' * ("WARMUP" in source)
     else:
         source = decode(subject.source or Path(subject.path).read_bytes())
+    observes = isinstance(subject, Program) and "observe" in source
+    run = _EXEC.format(names=names + ', "observe": observe' * observes)
+    if warm.exception or warm.status or "exit" in source.lower():
+        run = _IGNORE_ERRORS.format(run)
+    read = _READ.format(bits=Profile.read(warm.profile).backoff_bits)
+
     # The VM's states are the prediction, and where it agrees with CPython they are the symptom.
     states = [(state.instruction, state.value) for _, state in site.vm.timeline]
-    text = _TEMPLATE.format(
-        summary=f"In SOURCE, {signal}.",
+    relation, place = "==" if predicted else "!=", site.place
+    text = _HEAD.format(
+        signal=signal,
         source=_literal(source),
-        instruction=site.place.instruction,
-        line=site.place.line,
-        ordinal=site.place.ordinal,
-        bits=Profile.read(warm.profile).backoff_bits,
-        namespace=namespace,
-        relation="==" if predicted else "!=",
-        states=[state for at, state in enumerate(states) if state not in states[at - 1 : at]],
+        place=(place.instruction, place.line),
+        ordinal=place.ordinal,
     )
+    if observes:
+        changes = [state for at, state in enumerate(states) if state not in states[at - 1 : at]]
+        text += _OBSERVE.format(read=indent(read, "    "))
+        text += f"{run}assert observe() {relation} {changes}, observe()\n"
+    else:
+        text += f"{run}{read}assert state {relation} {states[-1]}, state\n"
     target = runner.target
     text = header.attach(
         header.Header(
@@ -102,4 +104,4 @@ def _literal(source: str) -> str:
 
 def _fails_its_assertion(runner: Runner, text: str, limits: Limits) -> bool:
     outcomes = (runner.run(STOCK, runner.alone("repro.py", encode(text)), limits) for _ in range(2))
-    return all(b"\nAssertionError: [(" in outcome.stderr for outcome in outcomes)
+    return all(re.search(rb"\nAssertionError: \[?\(", outcome.stderr) for outcome in outcomes)

@@ -1,19 +1,24 @@
 """The one driver of a reduction, for campaigns, `minimize` and the corpus alike."""
 
+import ast
 import math
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum, auto
+from functools import partial
 from typing import Self
 
 from fuzzvm.compare import Divergence
 from fuzzvm.inputs.syntax import Parser
 from fuzzvm.reduce.outputs import silence_the_rest
-from fuzzvm.reduce.passes import COARSE, FINE, STRUCTURAL, Reducer, values
-from fuzzvm.reduce.predicate import Predicate, predicate_for
+from fuzzvm.reduce.passes import COARSE, FINE, STRUCTURAL, Reducer, generic, idioms, values
+from fuzzvm.reduce.predicate import Predicate, TimeIsUp, predicate_for
+from fuzzvm.reduce.recording import values_of
 from fuzzvm.reduce.reproducer import Reproducer, make_reproducer
 from fuzzvm.reduce.stage import Stage
+
+_CALIBRATION_SECONDS = 1.5
 
 
 class Step(Enum):
@@ -22,10 +27,6 @@ class Step(Enum):
     SHRINK = auto()
     POLISH = auto()
     """Round the counts, and give plain names."""
-
-
-class _TimeIsUp(Exception):
-    pass
 
 
 class Reduction:
@@ -39,14 +40,20 @@ class Reduction:
         self.complete = False
         self.on_progress: Callable[[Reduction], None] = lambda _: None
         self._reducer = Reducer(parser, source, self._holds)
-        self._deadline = 0.0
 
     @classmethod
     def start(
         cls, parser: Parser, divergence: Divergence, starts: Iterable[tuple[str, Stage]]
     ) -> Self | None:
         """From the first source that shows the divergence on its stage, if any does."""
+        rushed = []
         for source, stage in starts:
+            predicate = predicate_for(stage, divergence)
+            if predicate.calibrate(source, _CALIBRATION_SECONDS):
+                return cls(parser, predicate, source)
+            if predicate.was_rushed:
+                rushed.append((source, stage))
+        for source, stage in rushed:  # a slow script with a rare crash
             if (predicate := predicate_for(stage, divergence)).calibrate(source):
                 return cls(parser, predicate, source)
         return None
@@ -65,25 +72,31 @@ class Reduction:
 
     def run(self, deadline: float = math.inf, steps: Sequence[Step] = tuple(Step)) -> None:
         """Go on until the steps are done, or until `time.monotonic()` is at `deadline`."""
-        self._deadline, self.complete = deadline, False
+        self.predicate.deadline, self.complete = deadline, False
+        try:
+            with suppress(TimeIsUp):
+                self._take(steps)
+                self.complete = True
+        finally:
+            self.predicate.deadline = math.inf
+
+    def _take(self, steps: Sequence[Step]) -> None:
         reducer = self._reducer
         actions: dict[Step, Callable[[], None]] = {
             Step.PRUNE: self._prune,
             Step.SHRINK: self._shrink,
             Step.POLISH: self._polish,
         }
-        with suppress(_TimeIsUp):
-            if reducer.normalize(self.predicate.survives_reformatting):
-                for step in steps:
+        if reducer.normalize(self.predicate.survives_reformatting):
+            for step in steps:
+                actions[step]()
+                if step is not Step.POLISH and self._has_slipped():
                     actions[step]()
-                    if step is not Step.POLISH and self._has_slipped():
-                        actions[step]()
-            elif Step.PRUNE in steps:
-                reducer.drop_lines()
-            self.complete = True
+        elif Step.PRUNE in steps:
+            reducer.drop_lines()
 
     def _has_slipped(self) -> bool:
-        """Go back if a real difference has been reduced to one that tiers are allowed.
+        """Go back if a real difference has been reduced to one that is allowed, or is luck.
 
         That is rare, so only then is each candidate tested for it.
         """
@@ -106,8 +119,11 @@ class Reduction:
     def _shrink(self) -> None:
         """A crash that comes and goes gets last sweeps, until one of them gains nothing."""
         reducer, predicate, swept = self._reducer, self.predicate, None
+        substitute = generic.with_orphans(partial(values.substitute_values, self._record))
         reducer.run(STRUCTURAL)
         reducer.run(FINE)
+        while reducer.run_once(substitute):  # it takes a run to propose anything, so it is last
+            reducer.run(FINE)
         while reducer.source != swept and predicate.may_have_missed(reducer.source):
             swept = reducer.source
             reducer.forget_refusals()
@@ -115,33 +131,41 @@ class Reduction:
                 reducer.run(COARSE)
             reducer.run(FINE)
 
+    def _record(self, nodes: Sequence[ast.expr]) -> Mapping[ast.expr, Sequence[str]]:
+        return values_of(self.predicate.stage, self.source, nodes) if nodes else {}
+
     def _polish(self) -> None:
         reducer, predicate = self._reducer, self.predicate
         predicate.relax(reducer.source)
         predicate.varies = True
         if reducer.run_once(values.round_counts, shrinking=False):
             reducer.run(COARSE)
+        reducer.run_once(idioms.merge_imports)
         assert reducer.tree is not None
         names = values.plain_names(reducer.tree)
         predicate.rename(names)
-        if not reducer.attempt(values.rename(reducer.tree, names), shrinking=False):
-            predicate.rename({new: old for old, new in names.items()})
+        with predicate.thoroughly():
+            if not reducer.attempt(values.rename(reducer.tree, names), shrinking=False):
+                predicate.rename({new: old for old, new in names.items()})
 
     def _holds(self, source: str) -> bool:
         self.on_progress(self)
-        if time.monotonic() > self._deadline:
-            raise _TimeIsUp
+        if time.monotonic() > self.predicate.deadline:
+            raise TimeIsUp
         self.calls += 1
         return self.predicate(source)
 
-    def reproducer(self) -> Reproducer | None:
+    def reproducer(self, deadline: float = math.inf) -> Reproducer | None:
         """That of the best source which also works in a stock interpreter.
 
         A fork differs from one in its version counters and its heap, and a late step may have
-        come to depend on that.
+        come to depend on that. Past `deadline`, only the original is left to try.
         """
         stage, divergence = self.predicate.original_stage, self.predicate.divergence
-        for source in self.retreats:
-            if made := make_reproducer(stage, self.parser, divergence, source):
+        *reduced, original = self.retreats
+        for source in reduced:
+            if made := make_reproducer(stage, self.parser, divergence, source, deadline):
                 return made
-        return None
+            if time.monotonic() > deadline:
+                break
+        return make_reproducer(stage, self.parser, divergence, original, deadline)

@@ -88,6 +88,9 @@ def _collect(tree: ast.Module, name: str, check: ast.stmt) -> Iterator[Edit]:
     calls = output_calls(tree)
     statements = [node for node in walk(tree) if isinstance(node, ast.Expr) and node.value in calls]
     if len(calls) == len(statements) == 1:
+        for node in walk(tree):  # if all that it shows is an error, that can speak for itself
+            if isinstance(node, ast.Try) and [each.body for each in node.handlers] == [statements]:
+                yield {node: [*node.body, *node.orelse, *node.finalbody]}
         value = shown_value(calls[0])
         if isinstance(value, ast.Name):
             yield {statements[0]: _code(f"__check__({value.id})")}

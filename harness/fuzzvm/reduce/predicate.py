@@ -2,6 +2,7 @@
 
 import math
 import re
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,24 +11,30 @@ from dataclasses import dataclass, replace
 from fuzzvm.compare import Care, Difference, Divergence, Kind, deopts, first_difference, same
 from fuzzvm.compare.comparison import HANG_FACTOR
 from fuzzvm.reduce.stage import Stage
-from fuzzvm.reduce.symptom import Symptom, common, symptom_of
-from fuzzvm.targets.engines import WARM
-from fuzzvm.worker.protocol import Ending, Outcome
+from fuzzvm.reduce.symptom import SHIFT, Symptom, common, may_see_lines, symptom_of
+from fuzzvm.targets.engines import QUICK, WARM
+from fuzzvm.worker.protocol import Ending, Outcome, Program
 
 # The reproducer is compared with full care in the end. Until then, one repeat will do.
 _BRIEF = Care(repeats=1, more_seconds=0, varies=False, repeats_tested=False)
 _VARIED = replace(_BRIEF, varies=True)
-_SAMPLES = {Kind.CRASH: 8, Kind.HANG: 3}
+_CRASH_SAMPLES, _HANG_SAMPLES = 8, 3
 # A crash that comes and goes gets as many runs as should bring this many crashes, at the rate seen
 # on the best source. The chance that it hides from them all is below e to the minus that many.
 _USUAL_CRASHES, _THOROUGH_CRASHES = 3, 14
 _MAX_RUNS_PER_CRASH = 6
 _RATE_SAMPLES = 24
+_RATE_SECONDS = 3.0
 _MIN_SECONDS = 0.03
 _MIN_HANG_SECONDS = 0.1
 _EXPERIMENT_SECONDS = 0.5  # for the imports of an experiment
 _SLOWDOWN = 4  # a candidate that takes this many times longer than the best has lost its way out
 _SHORT_TEXT = 150
+_HANG_MARGIN_SECONDS = 0.5
+
+
+class TimeIsUp(Exception):
+    pass
 
 
 class Predicate(ABC):
@@ -40,10 +47,17 @@ class Predicate(ABC):
         self.divergence = divergence
         self.varies = False
         """Whether each candidate must pass `is_genuine`, which takes three more runs."""
+        self.deadline = math.inf
+        """No new trial starts once `time.monotonic()` is past it: `TimeIsUp` is raised."""
+        self.was_rushed = False
+        """Whether `calibrate` gave up on a crash that more runs might have brought."""
 
     @abstractmethod
-    def calibrate(self, source: str) -> bool:
-        """Learn the symptom from the original. False if it does not show on this stage."""
+    def calibrate(self, source: str, seconds: float = math.inf) -> bool:
+        """Learn the symptom from the original. False if it does not show on this stage.
+
+        Repeats stop when they have used `seconds` of CPU time.
+        """
 
     @abstractmethod
     def __call__(self, source: str) -> bool: ...
@@ -53,7 +67,7 @@ class Predicate(ABC):
         return first_difference(self.stage.expected(source), self.stage.actual(source))
 
     def is_genuine(self, source: str) -> bool:
-        """Whether it differs in more than what tiers may differ in."""
+        """Whether it differs in more than what tiers may differ in, and not by luck."""
         return True
 
     def survives_reformatting(self, source: str) -> bool:
@@ -87,21 +101,41 @@ class SameSignal(Predicate):
 
     _first: Outcome | None = None
 
-    def calibrate(self, source: str) -> bool:
+    def calibrate(self, source: str, seconds: float = math.inf) -> bool:
         return self(source)
 
     def __call__(self, source: str) -> bool:
-        stage = self.stage
-        native = stage.run(stage.side(WARM), source)  # weeds out endless loops cheaply
-        if native.met_limit or not _ends_like(self._first or native, native):
+        subject = self.stage.subject(source)
+        found = self._sample(subject) if isinstance(subject, Program) else self._follow(source)
+        if found is None:
             return False
-        comparison = self.original_stage.comparison
-        report = deopts.examine(comparison.tested.runner, stage.subject(source), comparison.limits)
+        native, report, seconds = found
         if all(signal.signature != self.divergence.signal for signal in report.signals):
             return False
         self._first = self._first or native
-        self.stage = stage.within(_MIN_SECONDS + _SLOWDOWN * native.cpu_seconds)
+        self.stage = self.stage.within(_MIN_SECONDS + _SLOWDOWN * seconds)
         return True
+
+    def _sample(self, program: Program) -> tuple[Outcome, deopts.Report, float] | None:
+        """As the search does, for a fraction of the cost. The reproducer's proof looks closely."""
+        comparison = self.stage.comparison
+        [row] = comparison.tested.runner.run_batch(
+            [WARM, QUICK], [program], comparison.limits, reuse="import" not in program.source
+        )
+        if not self._ends_well(row[WARM]):
+            return None
+        return row[WARM], deopts.compare(row[WARM], row[QUICK]), row[QUICK].cpu_seconds
+
+    def _follow(self, source: str) -> tuple[Outcome, deopts.Report, float] | None:
+        stage, comparison = self.stage, self.original_stage.comparison
+        native = stage.run(stage.side(WARM), source)  # weeds out endless loops cheaply
+        if not self._ends_well(native):
+            return None
+        report = deopts.examine(comparison.tested.runner, stage.subject(source), comparison.limits)
+        return native, report, native.cpu_seconds
+
+    def _ends_well(self, native: Outcome) -> bool:
+        return not native.met_limit and _ends_like(self._first or native, native)
 
 
 @dataclass(frozen=True)
@@ -128,22 +162,23 @@ class SameDifference(Predicate):
         self._comes_and_goes = False
         self._crashes_wanted = _USUAL_CRASHES
         self._length = _SHORT_TEXT
+        self._is_movable = False  # whether it was seen not to show absolute line numbers
 
-    def calibrate(self, source: str) -> bool:
-        kind = self.divergence.kind
-        if not self._dies:
-            answer = self.stage.comparison.ask(self.stage.subject(source), _VARIED)
-            if answer.difference is None:
-                return False
-            self._noisy = bool(answer.noise.places) or answer.difference != self.difference(source)
-        samples = _SAMPLES.get(kind, 1)
-        runs = self._sample(source, samples)
-        if len(runs) < samples:
-            runs = self._measure_rate(source) if kind is Kind.CRASH else []
+    def calibrate(self, source: str, seconds: float = math.inf) -> bool:
+        if self.divergence.kind is Kind.CRASH:
+            runs = self._crashes(source, _CRASH_SAMPLES, seconds)
+            if len(runs) < _CRASH_SAMPLES and not self.was_rushed:
+                runs = self._measure_rate(source, seconds)
+        elif self.divergence.kind is Kind.HANG:
+            runs = self._hangs(source, seconds)
+        else:
+            runs = self._differences(source)
         if not runs:
             return False
         self._original, self._first = source, runs[0]
         self._symptom = common([run.symptom for run in runs])
+        if self._dies and len(runs) == 1:  # nothing says that it is the same place every time
+            self._symptom = replace(self._symptom, place=None)
         self._pace(runs[0])
         return True
 
@@ -153,7 +188,18 @@ class SameDifference(Predicate):
         return super().difference(source)
 
     def is_genuine(self, source: str) -> bool:
-        if self._dies or self._noisy or self.varies:
+        if self._comes_and_goes:  # by luck, one that crashes anywhere may have passed
+            endings = (self.stage.expected(source, salt).ending for salt in range(_RATE_SAMPLES))
+            if Ending.CRASH in endings:
+                return False
+        if self._dies:
+            fresh = self._in_new_interpreters()
+            with self.thoroughly():
+                if fresh is None or self.shows(fresh, source):
+                    return True
+            self.stage = fresh  # it has come to depend on the fork server's heap or counters
+            return False
+        if self._noisy or self.varies:
             return True
         answer = self.original_stage.comparison.ask(self.stage.subject(source), _VARIED)
         return answer.difference is not None and not answer.noise.places
@@ -174,7 +220,7 @@ class SameDifference(Predicate):
 
     def may_have_missed(self, source: str) -> bool:
         if self.divergence.kind is Kind.CRASH:
-            self._measure_rate(source)
+            self._measure_rate(source, _RATE_SECONDS)
         return self._comes_and_goes
 
     @contextmanager
@@ -196,6 +242,8 @@ class SameDifference(Predicate):
     def relax(self, source: str) -> None:
         # A reference count means something only as the very number that the script works out.
         self._symptom = self._symptom.relaxed(numbers="refcount" not in source)
+        if not self._dies and may_see_lines(source):
+            self._is_movable = self._moves_freely(source, self.stage.expected(source))
         if self._noisy:  # what made the noise may be gone by now
             self._noisy = self.difference(source) != super().difference(source)
             self.varies = True
@@ -206,6 +254,8 @@ class SameDifference(Predicate):
     def __call__(self, source: str) -> bool:
         run = self._search(self.stage, source)
         if run is None or _length(run) > self._length or not self._holds_up(source, run):
+            return False
+        if self._is_movable and not self._moves_freely(source, run.expected):
             return False
         self._pace(run)
         return True
@@ -221,14 +271,48 @@ class SameDifference(Predicate):
             return 1
         return math.ceil(self._crashes_wanted / max(self._rate, 1 / _MAX_RUNS_PER_CRASH))
 
-    def _sample(self, source: str, samples: int) -> list[_Run]:
-        runs = [run for salt in range(samples) if (run := self._run(self.stage, source, salt))]
-        crash = self.divergence.kind is Kind.CRASH
-        return [run for run in runs if not crash or run.actual.ending is Ending.CRASH]
+    def _differences(self, source: str) -> list[_Run]:
+        stage = self.stage
+        expected, actual = stage.expected(source), stage.actual(source)
+        if actual.met_limit or same(expected, actual):
+            return []
+        answer = stage.comparison.ask(stage.subject(source), _VARIED, expected, actual)
+        if (difference := answer.difference) is None:
+            return []
+        self._noisy = bool(answer.noise.places) or difference != first_difference(expected, actual)
+        if self._noisy:
+            expected, actual = answer.expected, answer.actual
+        if difference.aspect != self.divergence.difference.aspect:  # the source is a rewrite
+            self.divergence = replace(self.divergence, difference=difference)
+        symptom = symptom_of(source, expected, actual)
+        return [_Run(expected, actual, symptom)] if symptom and symptom.aspect != "ending" else []
 
-    def _measure_rate(self, source: str) -> list[_Run]:
-        runs = self._sample(source, _RATE_SAMPLES)
-        self._rate = len(runs) / _RATE_SAMPLES
+    def _hangs(self, source: str, seconds: float) -> list[_Run]:
+        runs: list[_Run] = []
+        while len(runs) < _HANG_SAMPLES and sum(run.actual.cpu_seconds for run in runs) < seconds:
+            run = self._run(self.stage, source, len(runs))
+            if run is None or not run.actual.met_limit:
+                return []
+            runs.append(run)
+        return runs
+
+    def _crashes(self, source: str, samples: int, seconds: float) -> list[_Run]:
+        """The runs that crash, out of so many or of as many as there is time for."""
+        stage = self.stage
+        runs: list[_Run] = []
+        expected = stage.expected(source)
+        taken, spent = 0, 0.0
+        while taken < samples and spent < seconds and expected.ending is Ending.FINISHED:
+            actual = stage.actual(source, taken)
+            taken, spent = taken + 1, spent + actual.cpu_seconds
+            if actual.ending is Ending.CRASH:
+                runs += filter(None, [self._judged(stage, source, expected, actual)])
+        self.was_rushed = spent >= seconds
+        self._rate = len(runs) / max(taken, 1)
+        return runs
+
+    def _measure_rate(self, source: str, seconds: float) -> list[_Run]:
+        runs = self._crashes(source, _RATE_SAMPLES, seconds)
         self._comes_and_goes |= self._rate < 1
         return runs
 
@@ -248,13 +332,14 @@ class SameDifference(Predicate):
 
     def _run(self, stage: Stage, source: str, salt: int) -> _Run | None:
         """Most candidates fail on the first engine, and never reach the second."""
+        if time.monotonic() > self.deadline:
+            raise TimeIsUp
         first = self._first
         if self.divergence.kind is Kind.HANG:
             expected = stage.expected(source, salt)
             if expected.met_limit or (first and not _ends_like(first.expected, expected)):
                 return None
-            patience = max(_MIN_HANG_SECONDS, HANG_FACTOR * expected.cpu_seconds)
-            actual = stage.within(patience).actual(source, salt)
+            actual = stage.within(hang_seconds(expected)).actual(source, salt)
         else:
             actual = stage.actual(source, salt)
             if actual.met_limit or (first and not self._is_promising(first.actual, actual)):
@@ -262,7 +347,11 @@ class SameDifference(Predicate):
             expected = stage.expected(source, salt)
             if expected.met_limit or (first and not _ends_like(first.expected, expected)):
                 return None
-        if expected.abstention or actual.abstention:
+        return self._judged(stage, source, expected, actual)
+
+    def _judged(self, stage: Stage, source: str, expected: Outcome, actual: Outcome) -> _Run | None:
+        """The pair of runs, if it shows the symptom."""
+        if expected.abstention or actual.abstention or expected.met_limit:
             return None
         if self._noisy and not same(expected, actual):
             answer = stage.comparison.ask(stage.subject(source), _VARIED, expected, actual)
@@ -292,12 +381,26 @@ class SameDifference(Predicate):
         care = _VARIED if self.varies else _BRIEF
         if self._dies:
             repeats = self._attempts if self._comes_and_goes else int(bool(comparison.witness))
+            if self._comes_and_goes and self.varies:
+                repeats = _RATE_SAMPLES
             care = replace(care, repeats=repeats, layouts=self._attempts)
         answer = comparison.ask(self.stage.subject(source), care, run.expected, run.actual)
         if answer.difference != first_difference(run.expected, run.actual):
             return False
         self._vouched = None if self._dies else run
         return True
+
+    def _in_new_interpreters(self) -> Stage | None:
+        """The stage with that change, if it is one."""
+        template = self.original_stage.template
+        if isinstance(template, Program) or template.fresh:
+            return None
+        stage = self.stage.within(self.original_stage.seconds)
+        return replace(stage, template=replace(template, fresh=True))
+
+    def _moves_freely(self, source: str, expected: Outcome) -> bool:
+        """Whether it shows the same further down in its file, as it will under a header."""
+        return same(expected, self.stage.expected("\n" * SHIFT + source))
 
     def _is_vouched_for(self, run: _Run) -> bool:
         """An edit that changes no outcome needs no witness, if a full trial is still to come."""
@@ -312,6 +415,12 @@ class SameDifference(Predicate):
         self._length = max(_SHORT_TEXT, 2 * _length(run))
         ceiling = self.original_stage.seconds
         self.stage = self.stage.within(min(ceiling, _MIN_SECONDS + _SLOWDOWN * spent))
+
+
+def hang_seconds(expected: Outcome) -> float:
+    """What the suspect gets before it seems to hang. The proof will wait far longer."""
+    needed = expected.cpu_seconds
+    return max(_MIN_HANG_SECONDS, min(HANG_FACTOR * needed, 3 * needed + _HANG_MARGIN_SECONDS))
 
 
 def predicate_for(stage: Stage, divergence: Divergence) -> Predicate:

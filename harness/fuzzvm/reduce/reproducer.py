@@ -1,7 +1,8 @@
 """Makes a program into a script for a bug report, and proves that the script works."""
 
-import ast
+import math
 import re
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -11,14 +12,15 @@ from fuzzvm.compare.outcomes import shown
 from fuzzvm.inputs import header
 from fuzzvm.inputs.source import encode
 from fuzzvm.inputs.syntax import Parser
+from fuzzvm.reduce.claims import claims
 from fuzzvm.reduce.deopt_reproducer import deopt_reproducer
 from fuzzvm.reduce.forms import CHECK, forms, prefixed, without_observe
+from fuzzvm.reduce.handlers import without_stored_error
 from fuzzvm.reduce.stage import Stage
 from fuzzvm.reduce.trespass import OWN_FOLDER, trespass
 from fuzzvm.targets import engines
 from fuzzvm.targets.runner import STOCK
-from fuzzvm.worker.protocol import Ending, Outcome, Program
-from fuzzvm.worker.snippets import text_of
+from fuzzvm.worker.protocol import Ending, Program
 
 _ASSERTIONS_TRIED = 3
 _PROOF = Care(repeats=1, more_seconds=0, layouts=32)
@@ -40,11 +42,14 @@ class Reproducer:
 
 
 def make_reproducer(
-    stage: Stage, parser: Parser, divergence: Divergence, source: str
+    stage: Stage, parser: Parser, divergence: Divergence, source: str, deadline: float = math.inf
 ) -> Reproducer | None:
-    """The most readable form that fails where the bug is and passes on the reference, if any."""
+    """The most readable form that fails where the bug is and passes on the reference, if any.
+
+    Past `deadline`, no other form is tried after the first.
+    """
     is_program = isinstance(stage.template, Program)
-    if not is_program and (source := harmless(stage, source) or "") == "":
+    if not is_program and (source := harmless(stage, divergence, source) or "") == "":
         return None
     if divergence.signal:
         return _of_signal(stage, divergence.signal, source)
@@ -54,18 +59,22 @@ def make_reproducer(
     proof = _Proof(stage.comparison, divergence)
     for form in forms(parser, source, aspect):
         text = with_header(stage, divergence, _spaced(form))
-        for candidate, claim in islice(proof.completions(text), _ASSERTIONS_TRIED):
+        for candidate, claim in proof.completions(text):
             if actual := proof.failure(candidate, asserts=bool(claim)):
                 return Reproducer(candidate, claim or "it exits with status 0", actual)
+        if time.monotonic() > deadline:
+            break
     return None
 
 
-def harmless(stage: Stage, source: str) -> str | None:
+def harmless(stage: Stage, divergence: Divergence, source: str) -> str | None:
     """The script in a form that changes nothing outside a temporary folder of its own.
 
     One that was reduced unconfined may do as its original did.
     """
     comparison = stage.comparison
+    if divergence.kind is Kind.HANG:  # the suspect does as the reference does, until it is stuck
+        comparison = replace(comparison, tested=comparison.reference)
     for text in (source, prefixed(OWN_FOLDER, source)):
         script = comparison.tested.runner.alone("repro.py", encode(text))
         if not trespass(comparison, script, may_use_scratch=False):
@@ -123,7 +132,7 @@ class _Proof:
         self._alone = tested.runner.alone
 
     def completions(self, form: str) -> Iterator[tuple[str, str]]:
-        """The form with an assertion in place, and what that claims."""
+        """The form with an assertion in place, and what that claims, if it has one."""
         check = CHECK.search(form)
         if check is None:
             yield form, ""
@@ -132,33 +141,13 @@ class _Proof:
         if self._kind in (Kind.CRASH, Kind.HANG):
             yield before + after.lstrip(), ""
             return
-        # It takes one line, as the assertion will: exceptions carry line numbers.
-        code = f"{text_of('aspects')}\nrecord(value, {name!r})"
-        recording = f"{before}exec({code!a}, {{'value': {name}}}){after}"
-        for claim, subject in self._claims(recording):
-            message = subject if len(subject) <= _SHORT else name
-            yield f"{before}assert {claim}, {message}{after}", claim
-
-    def _claims(self, recording: str) -> Iterator[tuple[str, str]]:
-        """What holds on the reference and not on the suspect, each with what it is about."""
-        # The file has another name here, so that an answer which holds the name cannot pass.
-        script, comparison = self._alone("recording.py", encode(recording)), self._on_engines
-        right, wrong = (
-            _aspects(comparison.run(side, script))
-            for side in (comparison.reference, comparison.tested)
-        )
-        for (subject, word), literals in right.items():
-            others = wrong.get((subject, word), set())
-            if word and not others:
-                yield f"{word!a} in {subject}", subject
-            elif not word and len(literals) == 1:
-                [literal] = literals
-                if any(ast.literal_eval(literal) != ast.literal_eval(each) for each in others):
-                    relation = "is" if literal in ("None", "True", "False") else "=="
-                    yield f"{subject} {relation} {literal}", subject
-        for subject, word in wrong:
-            if word and (subject, word) not in right:
-                yield f"{word!a} not in {subject}", subject
+        found = islice(claims(self._on_engines, before, name, after), _ASSERTIONS_TRIED)
+        for number, claim in enumerate(found):
+            message = claim.subject if len(claim.subject) <= _SHORT else name
+            text = f"{before}assert {claim.text}, {message}{after}"
+            if number == 0:
+                yield from without_stored_error(text, claim.text)
+            yield text, claim.text
 
     def failure(self, text: str, *, asserts: bool) -> str | None:
         """How the script fails on the stock interpreter, if it does and passes on the reference."""
@@ -187,15 +176,6 @@ class _Proof:
             return None
         errors = re.findall(r"^\w[\w.]*(?:[:(].*)?$", said, re.MULTILINE)
         return str(errors[-1]) if errors else f"it exits with status {failed.status}"
-
-
-def _aspects(outcome: Outcome) -> dict[tuple[str, str], set[str]]:
-    """By expression and word. There are several literals if the check is reached several times."""
-    found: dict[tuple[str, str], set[str]] = {}
-    for line in re.findall(rb"^aspect (\(.*\))$", outcome.stdout, re.MULTILINE):
-        subject, literal, word = ast.literal_eval(line.decode())
-        found.setdefault((subject, word), set()).add(literal)
-    return found
 
 
 def _engine_of(side: Side) -> engines.Engine:

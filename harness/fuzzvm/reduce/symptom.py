@@ -14,6 +14,10 @@ _FRAME = re.compile(r'^  File "(?:<program>|.*\.py)", line (\d+) in (\S+)', re.M
 _COMPLAINT = re.compile(r"Assertion .* failed|Fatal Python error: \w+:|ERROR: \w+Sanitizer: \S+")
 _WORD = re.compile(r"-?\d+\.\d+|-?\w+")
 _INTEGER = re.compile(r"-?\d+")
+_SEES_LINES = re.compile(r"line|frame|trace|stack|warn|tb_")
+
+SHIFT = 7
+"""Blank lines to put before a program, to see what moves with its line numbers."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,11 @@ def symptom_of(source: str, expected: Outcome, actual: Outcome) -> Symptom | Non
     if one == other:  # the line numbers are the very difference, and they will shift
         words = "", ""
     return Symptom(difference.aspect, one, other, place, *words)
+
+
+def may_see_lines(source: str) -> bool:
+    """A guess that spares most programs the run with shifted lines."""
+    return bool(_SEES_LINES.search(source))
 
 
 def common(symptoms: Sequence[Symptom]) -> Symptom:

@@ -3,7 +3,7 @@
 A pass is a function from a syntax tree to the edits that it proposes. It runs nothing.
 """
 
-from fuzzvm.reduce.passes import generic, inlining, values
+from fuzzvm.reduce.passes import generic, idioms, inlining, values
 from fuzzvm.reduce.passes.reducer import Pass, Reducer
 
 COARSE: tuple[Pass, ...] = (
@@ -25,16 +25,24 @@ STRUCTURAL: tuple[Pass, ...] = (
 
 FINE: tuple[Pass, ...] = (
     inlining.keep_last_results,
-    values.simplify_loops,
+    generic.with_orphans(values.simplify_loops),
     generic.unwrap_blocks,
     generic.drop_statements,
     inlining.unwrap_exec,
     inlining.drop_parameters,
+    generic.join_lines,
+    idioms.pick_items,
+    generic.with_orphans(idioms.forward_stores),
+    generic.with_orphans(idioms.delete_by_name),
     generic.drop_elements,
     generic.hoist_expressions,
     inlining.inline_functions,
     inlining.inline_variables,
+    inlining.merge_variables,
+    idioms.define_in_place,
+    idioms.spell_out_names,
     inlining.unroll_loops,
+    inlining.lift_methods,
     inlining.merge_classes,
     values.simplify_values,
     values.widen_handlers,

@@ -1,7 +1,7 @@
 """Passes that know only the shape of a syntax tree."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from fuzzvm.inputs.syntax import (
     DEFINITIONS,
@@ -9,10 +9,11 @@ from fuzzvm.inputs.syntax import (
     blocks,
     bound_name,
     changed,
+    read_names,
     uses,
     walk,
 )
-from fuzzvm.reduce.passes.reducer import halvings
+from fuzzvm.reduce.passes.reducer import Pass, halvings
 
 _SHORT_BLOCK = 12  # in which a chunk is too likely to hold something that is needed
 _LISTS = (
@@ -37,6 +38,26 @@ def drop_unused_definitions(tree: ast.Module) -> Iterator[Edit]:
         reached += needed
     if unused:
         yield dict.fromkeys(unused, ())
+
+
+def with_orphans(propose: Pass) -> Pass:
+    """Each edit also drops the definitions that it leaves unread, which may pay for it."""
+
+    def propose_more(tree: ast.Module) -> Iterator[Edit]:
+        definitions = {each: names for each in tree.body if (names := _defined_by(each))}
+        before = read_names(tree, {})
+        for edit in propose(tree):
+            more: dict[ast.AST, ast.AST | Sequence[ast.AST]] = {**edit}
+            while orphaned := before - read_names(tree, more):
+                orphans = [s for s, names in definitions.items() if names <= orphaned]
+                if all(each in more for each in orphans):
+                    break
+                more = {**dict.fromkeys(orphans, ()), **more}
+            if len(more) > len(edit):
+                yield more
+            yield edit
+
+    return propose_more
 
 
 def _defined_by(statement: ast.stmt) -> set[str | None]:
@@ -90,6 +111,13 @@ def drop_statements(tree: ast.Module) -> Iterator[Edit]:
             if size == 1 or len(block) > _SHORT_BLOCK:
                 for end in range(len(block), size - 1, -size):
                     yield dict.fromkeys(block[end - size : end], ())
+
+
+def join_lines(tree: ast.Module) -> Iterator[Edit]:
+    """Where layout is kept, a statement may do without its own."""
+    for node in walk(tree):
+        if "verbatim" in vars(node):
+            yield {node: changed(node)}
 
 
 def unwrap_blocks(tree: ast.Module) -> Iterator[Edit]:

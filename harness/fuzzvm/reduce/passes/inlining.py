@@ -1,11 +1,13 @@
 """Passes that take scaffolding away. They need not be sound: the predicate has the last word."""
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from fuzzvm.inputs.syntax import FUNCTIONS, Edit, blocks, bound_name, changed, uses, walk
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
+_FEW_CALLS = 3
 
 
 def unwrap_exec(tree: ast.Module) -> Iterator[Edit]:
@@ -37,26 +39,60 @@ def drop_parameters(tree: ast.Module) -> Iterator[Edit]:
 
 
 def inline_functions(tree: ast.Module) -> Iterator[Edit]:
-    """Put the body of a function that has one call in the place of that call."""
+    """Put the body of a function in the place of its calls, if they are few."""
+    statements = [node for node in walk(tree) if isinstance(node, ast.stmt)]
     for function in _functions(tree):
         calls = [call for call, _ in _calls(tree, function)]
-        if len(calls) != 1 or calls[0] in walk(function):
+        if not 0 < len(calls) <= _FEW_CALLS or not set(calls).isdisjoint(walk(function)):
             continue
-        call, (*steps, last) = calls[0], function.body
-        host = [each for each in walk(tree) if isinstance(each, ast.stmt) and call in walk(each)][
-            -1
-        ]
-        parameters = [each.arg for each in function.args.posonlyargs + function.args.args]
-        arguments = call.args
-        if isinstance(call.func, ast.Attribute):
-            arguments = [call.func.value, *arguments]
         edit: dict[ast.AST, ast.AST | Sequence[ast.AST]] = {function: ()}
-        for name, argument in zip(parameters, arguments, strict=False):
-            edit.update(dict.fromkeys(uses(function, name), argument))
-        if isinstance(last, ast.Return) and last.value:
-            yield {**edit, call: last.value, host: [*steps, changed(host)]}
-        elif isinstance(host, ast.Expr):
-            yield {**edit, host: function.body}
+        for call in calls:
+            host = next(each for each in reversed(statements) if call in walk(each))
+            arguments = _arguments(function, call)
+            *steps, last = body = [_substituted(each, arguments) for each in function.body]
+            earlier = edit.get(host, [changed(host)])
+            assert isinstance(earlier, list)
+            if isinstance(last, ast.Return) and last.value:
+                edit |= {call: last.value, host: [*steps, *earlier]}
+            elif isinstance(host, ast.Expr):
+                edit[host] = body
+            else:
+                break
+        else:
+            yield edit
+
+
+def _arguments(function: _Function, call: ast.Call) -> dict[str, ast.expr]:
+    """What each parameter stands for in this call."""
+    spec, given = function.args, call.args
+    if isinstance(call.func, ast.Attribute):
+        given = [call.func.value, *given]
+    elif vars(call.func)["id"] != function.name:  # a class, whose instance has no expression
+        given = [ast.Name("self", ast.Load()), *given]
+    names = [each.arg for each in spec.posonlyargs + spec.args]
+    found = dict(zip(reversed(names), reversed(spec.defaults), strict=False))
+    found |= {p.arg: d for p, d in zip(spec.kwonlyargs, spec.kw_defaults, strict=True) if d}
+    found |= zip(names, given, strict=False)
+    declared = {*names, *(each.arg for each in spec.kwonlyargs)}
+    found |= {each.arg: each.value for each in call.keywords if each.arg and each.arg in declared}
+    if spec.vararg:
+        found[spec.vararg.arg] = ast.Tuple(given[len(names) :], ast.Load())
+    if spec.kwarg:
+        rest = [each for each in call.keywords if each.arg not in declared]
+        keys = [ast.Constant(each.arg) if each.arg else None for each in rest]
+        found[spec.kwarg.arg] = ast.Dict([*keys], [each.value for each in rest])
+    return found
+
+
+def _substituted(node: Any, values: Mapping[str, ast.expr]) -> Any:
+    """A deep copy, in which these variables are not read but their values stand."""
+    if isinstance(node, list):
+        return [_substituted(each, values) for each in node]
+    if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) and node.id in values:
+        return values[node.id]
+    if not isinstance(node, ast.AST):
+        return node
+    return changed(node, **{name: _substituted(v, values) for name, v in ast.iter_fields(node)})
 
 
 def inline_variables(tree: ast.Module) -> Iterator[Edit]:
@@ -73,6 +109,16 @@ def inline_variables(tree: ast.Module) -> Iterator[Edit]:
                     everywhere = [] if uses(value, name) else uses(tree, name)
                     for chosen in filter(None, (reads, everywhere)):
                         yield {statement: (), **dict.fromkeys(chosen, value)}
+
+
+def merge_variables(tree: ast.Module) -> Iterator[Edit]:
+    """After `b = a`, one name will do for both."""
+    for statement in walk(tree):
+        match statement:
+            case ast.Assign([ast.Name(new)], ast.Name(old)) if new != old:
+                names = [n for n in walk(tree) if isinstance(n, ast.Name) and n.id == new]
+                if sum(isinstance(each.ctx, ast.Store) for each in names) > 1:
+                    yield {**{each: changed(each, id=old) for each in names}, statement: ()}
 
 
 def keep_last_results(tree: ast.Module) -> Iterator[Edit]:
@@ -103,6 +149,19 @@ def unroll_loops(tree: ast.Module) -> Iterator[Edit]:
             reads = [read for statement in node.body for read in uses(statement, name)]
             for item in items if reads else ():
                 yield {node: node.body, **dict.fromkeys(reads, item)}
+
+
+def lift_methods(tree: ast.Module) -> Iterator[Edit]:
+    """A method that makes no use of its instance becomes a function."""
+    for cls in (node for node in walk(tree) if isinstance(node, ast.ClassDef)):
+        for method in (each for each in cls.body if isinstance(each, FUNCTIONS)):
+            calls, parameters = _calls(tree, method), method.args.args
+            if not calls or not parameters or uses(method, parameters[0].arg):
+                continue
+            name = ast.Name(method.name, ast.Load())
+            edit: Edit = {parameters[0]: (), **{call.func: name for call, _ in calls}}
+            yield {**edit, cls: method}
+            yield {**edit, method: (), cls: [changed(method), changed(cls)]}
 
 
 def merge_classes(tree: ast.Module) -> Iterator[Edit]:

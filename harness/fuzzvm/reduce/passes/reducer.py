@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
@@ -11,6 +12,7 @@ from fuzzvm.inputs.syntax import Edit, Parser, is_nonsense, unbound_names
 Pass = Callable[[ast.Module], Iterable[Edit]]
 
 _READABLE_WIDTH = 88
+_TOKEN = re.compile(r"\w+|\S")
 
 
 class Reducer:
@@ -34,12 +36,16 @@ class Reducer:
         return self.history[-1]
 
     def normalize(self, holds: Callable[[str], bool] | None = None) -> bool:
-        """Drop comments and layout. Passes can run only if the predicate survives that."""
-        tree = self._parser.parse(self.source)
-        text = tree and self._parser.unparse(tree, {})
-        if not text or not (text == self.source or (holds or self._holds)(text)):
-            return False
-        return self._accept(text)
+        """Drop comments, and layout if that can go. Passes can run only if this succeeds."""
+        refused = None
+        for keeps_layout in (False, True):
+            self._parser.keeps_layout = keeps_layout
+            tree = self._parser.parse(self.source)
+            text = self._parser.unparse(tree, {}) if tree else None
+            if text and text != refused and (text == self.source or (holds or self._holds)(text)):
+                return self._accept(text)
+            refused = text
+        return False
 
     def run(self, passes: Sequence[Pass]) -> None:
         """Run the passes in turn until none of them gains anything."""
@@ -98,7 +104,7 @@ class Reducer:
         self._refused.clear()
 
     def drop_lines(self) -> None:
-        """For a script whose very layout matters, or whose tree is too deep to work on."""
+        """For a script whose very comments matter, or whose tree is too deep to work on."""
         for size in halvings(self.source.count("\n")):
             for start in reversed(range(0, self.source.count("\n") + 1, size)):
                 lines = self.source.split("\n")
@@ -129,9 +135,10 @@ def code_lines(source: str) -> int:
     return sum(1 for line in source.split("\n") if line.strip()[:1] not in ("", "#"))
 
 
-def _size(text: str) -> tuple[int, int]:
-    """`pass` is the least that a line can hold."""
-    return code_lines(text), len("".join(text.replace(" pass\n", "").split()))
+def _size(text: str) -> tuple[int, int, int]:
+    """Lines, then tokens, then characters. `pass` is the least that a line can hold."""
+    tokens = _TOKEN.findall(text.replace(" pass\n", " "))
+    return code_lines(text), len(tokens), sum(map(len, tokens))
 
 
 def _width(text: str) -> int:

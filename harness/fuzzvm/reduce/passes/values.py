@@ -2,11 +2,17 @@
 
 import ast
 import builtins
+import re
 import string
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from fuzzvm.inputs.syntax import FUNCTIONS, Edit, bound_name, changed, uses, walk
 
+Recorder = Callable[[Sequence[ast.expr]], Mapping[ast.expr, Sequence[str]]]
+"""Gives the values that these expressions had at run time, as source."""
+
+_COMPUTED = ast.Call, ast.Subscript, ast.Attribute, ast.BinOp, ast.Compare, ast.JoinedStr
+_COMPREHENSIONS = ast.ListComp, ast.DictComp
 # Each leaves a margin over a threshold: of the specializer, and of the JITs.
 _ROUND_COUNTS = 10, 100, 1_000, 10_000, 20_000, 100_000, 1_000_000
 _FAMILIES = "ArithmeticError", "LookupError", "NameError", "OSError", "ValueError"
@@ -32,8 +38,15 @@ def simplify_loops(tree: ast.Module) -> Iterator[Edit]:
                 if isinstance(node.test, ast.Compare):
                     yield {node: changed(loop, iter=changed(rounds, args=node.test.comparators))}
                 yield {node: loop}
-            elif isinstance(node, ast.For | ast.comprehension) and not uses(node.iter, "range"):
+            elif isinstance(node, ast.For | ast.comprehension) and not _is_range(node.iter):
                 yield {node.iter: rounds}
+
+
+def _is_range(node: ast.expr) -> bool:
+    match node:
+        case ast.Call(ast.Name("range"), [_]):
+            return True
+    return False
 
 
 def _counter(statement: ast.stmt, test: ast.expr) -> str:
@@ -59,6 +72,25 @@ def simplify_values(tree: ast.Module) -> Iterator[Edit]:
             yield {node: ast.Constant(0)}
         elif isinstance(node, ast.Raise | ast.Return):
             yield {node: ast.Return(ast.Constant(0))}
+
+
+def substitute_values(record: Recorder, tree: ast.Module) -> Iterator[Edit]:
+    """An expression becomes the literal, or the name, of a value that it had at run time."""
+    nodes = walk(tree)
+    kept: set[ast.AST] = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    kept |= {spec for node in nodes if (spec := vars(node).get("format_spec"))}
+    computed: list[ast.expr] = [
+        node
+        for node in nodes
+        if isinstance(node, _COMPUTED + _COMPREHENSIONS) and node not in kept
+        if isinstance(vars(node).get("ctx", ast.Load()), ast.Load)
+    ]
+    # A count may come from WARMUP, which will be another number at stock thresholds.
+    counts_vary = bool(uses(tree, "WARMUP"))
+    for node, texts in sorted(record(computed).items(), key=lambda it: computed.index(it[0])):
+        for text in texts:
+            if not (counts_vary and re.search(r"\b\d\d", text)):
+                yield {node: ast.parse(text, mode="eval").body}
 
 
 def widen_handlers(tree: ast.Module) -> Iterator[Edit]:
@@ -103,6 +135,8 @@ def plain_names(tree: ast.Module) -> dict[str, str]:
                 fixed.update(map(bound_name, [statement, *vars(statement).get("targets", ())]))
         elif isinstance(node, ast.keyword | ast.Attribute):
             fixed.add(node.arg if isinstance(node, ast.keyword) else node.attr)
+        if kept := vars(node).get("verbatim"):  # an edit would join its lines
+            fixed.update(vars(part).get("id") for each in kept.nodes for part in walk(each))
     taken = fixed | {bound_name(node) or vars(node).get("id") for node in nodes}
     names: dict[str, str] = {}
     for node in nodes:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
+from types import FrameType
 from typing import Any
 
 Aspect = tuple[str, str, str]
@@ -23,7 +24,8 @@ def aspects(value: Any, text: str, depth: int = 0) -> Iterator[Aspect]:
         if len(value) < 4 * _WIDTH and " at 0x" not in ascii(value):
             yield text, ascii(value), ""
         for word in re.findall(r"\w+", value) if type(value) is str else ():
-            yield text, "", word
+            if not ("0x" in value and re.fullmatch(r"[0-9a-fx]+", word)):  # an address may hold it
+                yield text, "", word
     if isinstance(value, type):
         yield f"{text}.__name__", ascii(value.__name__), ""
         yield f"repr({text})", ascii(type.__repr__(value)), ""
@@ -47,6 +49,9 @@ def aspects(value: Any, text: str, depth: int = 0) -> Iterator[Aspect]:
             yield f"{path}.tb_lineno", ascii(entry.tb_lineno), ""
             entry, path = entry.tb_next, f"{path}.tb_next"
         yield f"({path} is None)", ascii(entry is None), ""
+    elif isinstance(value, FrameType):
+        yield f"{text}.f_code.co_name", ascii(value.f_code.co_name), ""
+        yield f"{text}.f_lineno", ascii(value.f_lineno), ""
     else:
         for function in (repr, str):
             with suppress(Exception):
