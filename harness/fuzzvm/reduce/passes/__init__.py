@@ -32,6 +32,8 @@ FINE: tuple[Pass, ...] = (
     inlining.drop_parameters,
     generic.join_lines,
     idioms.pick_items,
+    idioms.spread_displays,
+    inlining.unroll_comprehensions,
     generic.with_orphans(idioms.forward_stores),
     generic.with_orphans(idioms.delete_by_name),
     generic.drop_elements,

@@ -15,6 +15,17 @@ def pick_items(tree: ast.Module) -> Iterator[Edit]:
                     yield {node: item}
 
 
+def spread_displays(tree: ast.Module) -> Iterator[Edit]:
+    """`f(*(a, b))` becomes `f(a, b)`, and `a, b = c, d` one of its two assignments."""
+    for node in walk(tree):
+        match node:
+            case ast.Starred(ast.Tuple(items) | ast.List(items), ast.Load()):
+                yield {node: items}
+            case ast.Assign([ast.Tuple(targets)], ast.Tuple(items)) if len(targets) == len(items):
+                for target, item in zip(targets, items, strict=True):
+                    yield {node: ast.Assign([target], item)}
+
+
 def forward_stores(tree: ast.Module) -> Iterator[Edit]:
     """Put what is stored in an item or an attribute where that is read."""
     reads: dict[str, list[ast.AST]] = {}

@@ -151,6 +151,17 @@ def unroll_loops(tree: ast.Module) -> Iterator[Edit]:
                 yield {node: node.body, **dict.fromkeys(reads, item)}
 
 
+def unroll_comprehensions(tree: ast.Module) -> Iterator[Edit]:
+    """One over a display becomes a display, of all its items or of one."""
+    for node in walk(tree):
+        match node:
+            case ast.ListComp(element, [loop]) | ast.GeneratorExp(element, [loop]):
+                name, items = bound_name(loop.target), vars(loop.iter).get("elts", ())
+                made = [_substituted(element, {name: item}) for item in items if name]
+                for chosen in [*([each] for each in reversed(made)), made] if made else ():
+                    yield {node: ast.List(chosen, ast.Load())}
+
+
 def lift_methods(tree: ast.Module) -> Iterator[Edit]:
     """A method that makes no use of its instance becomes a function."""
     for cls in (node for node in walk(tree) if isinstance(node, ast.ClassDef)):
@@ -183,9 +194,13 @@ def _functions(tree: ast.Module) -> list[_Function]:
 
 def _calls(tree: ast.Module, function: _Function) -> list[tuple[ast.Call, int]]:
     """What look like calls of the function, each with how many parameters it fills implicitly."""
-    owners = [n.name for n in walk(tree) if isinstance(n, ast.ClassDef) and function in n.body]
+    nodes = walk(tree)
+    owners: list[str] = []  # its class, and those that inherit from that
+    for cls in (node for node in nodes if isinstance(node, ast.ClassDef)):
+        if function in cls.body or any(vars(base).get("id") in owners for base in cls.bases):
+            owners.append(cls.name)
     found = []
-    for node in walk(tree):
+    for node in nodes:
         match node:
             case ast.Call(ast.Name(name)) if name == function.name:
                 found.append((node, 0))
