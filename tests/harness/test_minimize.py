@@ -229,6 +229,17 @@ def test_arguments_and_unittest_leave_no_trace(cli, write):
     assert not re.search("unittest|argv|Tests|rounds", ran.out)
 
 
+def test_what_is_worked_out_from_the_wrong_value_goes(runner):
+    source = NAMELESS.replace(' == "owner"', "") + (
+        f"found = {WARM.format('names')}\nprint(any(each is None for each in [found]))"
+    )
+    holds = calibrated(runner, Blame.SPECIALIZER, Kind.RESULT, "stdout", source)
+    with Parser(runner.target) as parser:
+        reduction = Reduction(parser, holds, source)
+        reduction.run()
+    assert "None" not in reduction.source and holds.words == ("owner", "None")
+
+
 def test_a_bug_that_needs_its_line_breaks(runner_for, write):
     source = """
         import sys
@@ -254,6 +265,12 @@ WRONG_LINE = NAMELESS + (
     "import sys\ndef f(right):\n    if right:\n        return sys._getframe()\n"
     f"    return sys._getframe()\nhere = f({WARM.format('names')})\n"
 )
+
+
+def test_a_line_number_in_the_output_may_move(runner):
+    source = WRONG_LINE + "print(here.f_lineno)"
+    holds = calibrated(runner, Blame.SPECIALIZER, Kind.RESULT, "stdout", "unused = 0\n" + source)
+    assert holds(source)
 
 
 def test_a_step_towards_an_absolute_line_is_refused(runner):

@@ -133,6 +133,13 @@ def test_layout_that_matters_is_kept_and_the_rest_is_reduced(parser, piece):
     assert reducer.source == f"def h():\n    {piece}\n    [4]\n"
 
 
+def test_a_refused_value_is_tried_again_once_its_reader_has_changed(parser):
+    reducer = started(parser, "a = (b,)\nf(a[0])", lambda text: "a = b\nf(a[0])" not in text)
+    assert not reducer.attempt({(value := reducer.tree.body[0].value): value.elts[0]})
+    assert reducer.attempt({(item := reducer.tree.body[1].value.args[0]): item.value})
+    assert reducer.attempt({(value := reducer.tree.body[0].value): value.elts[0]})
+
+
 STORED = "try:\n    {}\nexcept Exception as e:\n    r = e\nassert {}, r\n"
 
 

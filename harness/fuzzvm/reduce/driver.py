@@ -11,7 +11,7 @@ from typing import Self
 
 from fuzzvm.compare import Divergence
 from fuzzvm.inputs.syntax import Parser
-from fuzzvm.reduce.outputs import silence_the_rest
+from fuzzvm.reduce.outputs import show_less, silence_the_rest
 from fuzzvm.reduce.passes import COARSE, FINE, STRUCTURAL, Reducer, generic, idioms, values
 from fuzzvm.reduce.predicate import Predicate, TimeIsUp, predicate_for
 from fuzzvm.reduce.recording import values_of
@@ -122,7 +122,7 @@ class Reduction:
         substitute = generic.with_orphans(partial(values.substitute_values, self._record))
         reducer.run(STRUCTURAL)
         reducer.run(FINE)
-        while reducer.run_once(substitute):  # it takes a run to propose anything, so it is last
+        while self._show_less() | reducer.run_once(substitute):
             reducer.run(FINE)
         while reducer.source != swept and predicate.may_have_missed(reducer.source):
             swept = reducer.source
@@ -130,6 +130,12 @@ class Reduction:
             with predicate.thoroughly():
                 reducer.run(COARSE)
             reducer.run(FINE)
+
+    def _show_less(self) -> bool:
+        if self.predicate.divergence.difference.aspect not in ("stdout", "observations"):
+            return False
+        with self.predicate.in_any_words(), self._reducer.afresh():
+            return self._reducer.run_once(show_less)
 
     def _record(self, nodes: Sequence[ast.expr]) -> Mapping[ast.expr, Sequence[str]]:
         return values_of(self.predicate.stage, self.source, nodes) if nodes else {}

@@ -2,8 +2,9 @@
 
 import ast
 import re
+from collections.abc import Iterator
 
-from fuzzvm.inputs.syntax import Parser, changed, walk
+from fuzzvm.inputs.syntax import Edit, Parser, bound_name, changed, walk
 from fuzzvm.reduce.passes import Reducer
 from fuzzvm.reduce.predicate import Predicate
 
@@ -37,6 +38,17 @@ def silence_the_rest(reducer: Reducer, parser: Parser, predicate: Predicate) -> 
         statements = [n for n in walk(reducer.tree) if isinstance(n, ast.Expr) and n.value in rest]
         if not reducer.attempt(dict.fromkeys(statements, ())):
             reducer.attempt({call: shown_value(call) for call in rest})
+
+
+def show_less(tree: ast.Module) -> Iterator[Edit]:
+    """Show a variable or an operand in the place of what is worked out from it."""
+    assigned = {bound_name(n) for each in walk(tree) for n in vars(each).get("targets", ())}
+    for call in output_calls(tree):
+        value = shown_value(call)
+        parts = [n for n in walk(value)[1:] if isinstance(n, ast.Name) and n.id in assigned]
+        operands = [value.left] if isinstance(value, ast.Compare) else []
+        for part in [*operands, *parts]:
+            yield {call: changed(call, args=[part])}
 
 
 def _labelled(call: ast.Call, number: int) -> ast.Call:

@@ -83,6 +83,11 @@ class Predicate(ABC):
         """Leave next to nothing to chance, whatever that costs."""
         yield
 
+    @contextmanager
+    def in_any_words(self) -> Iterator[None]:
+        """For edits that change only how a result is shown. The new words are held afterwards."""
+        yield
+
     def essentials(self) -> list[str]:
         """Pieces of text that a candidate will hardly do without, if its original has them."""
         return []
@@ -157,11 +162,13 @@ class SameDifference(Predicate):
         self._original = ""
         self._symptom = Symptom(None, None, None, None, None, None)
         self._first: _Run | None = None
+        self._accepted: _Run | None = None  # the last
         self._vouched: _Run | None = None  # the last that a witness bore out
         self._rate = 1.0  # the share of runs in which the best source shows the symptom
         self._comes_and_goes = False
         self._crashes_wanted = _USUAL_CRASHES
         self._length = _SHORT_TEXT
+        self._any_number = False  # whether one integer in the symptom does for another
         self._is_movable = False  # whether it was seen not to show absolute line numbers
 
     def calibrate(self, source: str, seconds: float = math.inf) -> bool:
@@ -231,6 +238,16 @@ class SameDifference(Predicate):
         finally:
             self._crashes_wanted = _USUAL_CRASHES
 
+    @contextmanager
+    def in_any_words(self) -> Iterator[None]:
+        held, self._accepted = self._symptom, None
+        self._symptom = replace(held, expected_word=None, actual_word=None)
+        try:
+            yield
+        finally:
+            run = self._accepted
+            self._symptom = run.symptom.relaxed(numbers=self._any_number) if run else held
+
     def essentials(self) -> list[str]:
         symptom = self._symptom
         words = [word for word in (symptom.expected_word, symptom.actual_word) if word]
@@ -241,7 +258,8 @@ class SameDifference(Predicate):
 
     def relax(self, source: str) -> None:
         # A reference count means something only as the very number that the script works out.
-        self._symptom = self._symptom.relaxed(numbers="refcount" not in source)
+        self._any_number = "refcount" not in source
+        self._symptom = self._symptom.relaxed(numbers=self._any_number)
         if not self._dies and may_see_lines(source):
             self._is_movable = self._moves_freely(source, self.stage.expected(source))
         if self._noisy:  # what made the noise may be gone by now
@@ -257,6 +275,7 @@ class SameDifference(Predicate):
             return False
         if self._is_movable and not self._moves_freely(source, run.expected):
             return False
+        self._accepted = run
         self._pace(run)
         return True
 
@@ -285,7 +304,14 @@ class SameDifference(Predicate):
         if difference.aspect != self.divergence.difference.aspect:  # the source is a rewrite
             self.divergence = replace(self.divergence, difference=difference)
         symptom = symptom_of(source, expected, actual)
-        return [_Run(expected, actual, symptom)] if symptom and symptom.aspect != "ending" else []
+        if symptom is None or symptom.aspect == "ending":
+            return []
+        runs = [_Run(expected, actual, symptom)]
+        if may_see_lines(source) and not self._noisy:  # every deletion moves a line number
+            shifted = "\n" * SHIFT + source
+            if not same(expected, moved := stage.expected(shifted)):
+                runs += filter(None, [self._judged(stage, shifted, moved, stage.actual(shifted))])
+        return runs
 
     def _hangs(self, source: str, seconds: float) -> list[_Run]:
         runs: list[_Run] = []

@@ -5,6 +5,7 @@ import builtins
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 
 from fuzzvm.inputs.syntax import Edit, Parser, is_nonsense, unbound_names
@@ -28,7 +29,7 @@ class Reducer:
         self._parser = parser
         self._holds = holds
         self._tried: set[str] = set()
-        self._refused: set[object] = set()  # rewrites of single lines, whatever was around them
+        self._refused: set[object] = set()  # rewrites of single lines, while their readers stay
         self._unbound: set[str] = set()
 
     @property
@@ -83,7 +84,7 @@ class Reducer:
         if shrinking and _width(text) > max(_READABLE_WIDTH, _width(self.source)):
             return False
         old, new = (Counter(map(str.strip, each.split("\n"))) for each in (self.source, text))
-        rewrite = tuple(old - new), tuple(new - old)
+        rewrite = tuple(old - new), tuple(new - old), _readers(old - new, old)
         if rewrite[1] and rewrite in self._refused:
             return False
         self._tried.add(text)
@@ -102,6 +103,16 @@ class Reducer:
         """For a predicate that can say no by chance."""
         self._tried.clear()
         self._refused.clear()
+
+    @contextmanager
+    def afresh(self) -> Iterator[None]:
+        """Refusals do not count for a while, as the predicate asks for less."""
+        kept = self._tried, self._refused
+        self._tried, self._refused = set(), set()
+        try:
+            yield
+        finally:
+            self._tried, self._refused = kept
 
     def drop_lines(self) -> None:
         """For a script whose very comments matter, or whose tree is too deep to work on."""
@@ -133,6 +144,12 @@ def halvings(count: int) -> Iterator[int]:
 def code_lines(source: str) -> int:
     """The number of lines that are neither blank nor comments."""
     return sum(1 for line in source.split("\n") if line.strip()[:1] not in ("", "#"))
+
+
+def _readers(rewritten: Iterable[str], lines: Iterable[str]) -> tuple[str, ...]:
+    """The lines that name what these assign. When they change, another value may do."""
+    names = {line.partition(" = ")[0] for line in rewritten}
+    return tuple(line for line in lines if not names.isdisjoint(_TOKEN.findall(line)))
 
 
 def _size(text: str) -> tuple[int, int, int]:
