@@ -10,7 +10,7 @@
 #     "3.15.1",
 # ]
 # signatures = [
-#     "jit type-guard after:class",
+#     "jit CALL_ALLOC_AND_ENTER_INIT after:class",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

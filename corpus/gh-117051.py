@@ -11,7 +11,6 @@
 #     "3.14.0..3.14.8",
 # ]
 # signatures = [
-#     "jit BINARY_OP_SUBSCR_DICT CALL_BUILTIN_FAST_WITH_KEYWORDS",
 #     "jit promoted-global after:globals",
 # ]
 # env = { PYTHON_JIT = "1" }

@@ -10,7 +10,6 @@
 #     "3.13.0..3.13.16",
 # ]
 # signatures = [
-#     "jit crash promoted-global after:namespace in:finalizer",
 #     "jit promoted-global after:namespace in:finalizer",
 # ]
 # env = { PYTHON_JIT = "1" }

@@ -12,7 +12,7 @@
 # signatures = [
 #     "jit hang collector",
 # ]
-# timeout = 2
+# timeout = 2.0
 # env = { PYTHON_JIT = "1" }
 # ///
 import gc

@@ -11,8 +11,8 @@
 #     "3.14.0",
 # ]
 # signatures = [
-#     "jit NameError try",
 #     "jit missed-handler",
+#     "jit raising:NameError",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -10,9 +10,7 @@
 #     "3.14.0..3.14.8",
 # ]
 # signatures = [
-#     "jit crash promoted-global after:class",
-#     "jit promoted-global after:__class__",
-#     "jit promoted-global after:class",
+#     "jit promoted-global _GUARD_TYPE_VERSION after:class",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

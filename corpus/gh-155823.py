@@ -10,8 +10,7 @@
 #     "3.15.0",
 # ]
 # signatures = [
-#     "jit CALL_PY_GENERAL FOR_ITER_GEN SEND_VIRTUAL",
-#     "jit FOR_ITER_GEN SEND_VIRTUAL",
+#     "jit BINARY_SLICE SEND_VIRTUAL YIELD_VALUE",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -11,7 +11,6 @@
 # ]
 # signatures = [
 #     "jit private-builtins",
-#     "jit private-builtins after:namespace",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

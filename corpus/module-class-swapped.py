@@ -9,7 +9,7 @@
 #     "3.13.16",
 # ]
 # signatures = [
-#     "jit promoted-global after:__class__",
+#     "jit LOAD_ATTR_MODULE after:__class__",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

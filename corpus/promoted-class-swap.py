@@ -9,7 +9,7 @@
 #     "3.15.0..3.15.1",
 # ]
 # signatures = [
-#     "jit promoted-global after:__class__",
+#     "jit CALL_TYPE_1 after:__class__",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -10,7 +10,7 @@
 #     "3.15.0..3.15.1",
 # ]
 # signatures = [
-#     "jit promoted-global after:class",
+#     "jit promoted-global _GUARD_TYPE_VERSION after:class",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

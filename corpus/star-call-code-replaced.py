@@ -10,7 +10,6 @@
 # ]
 # signatures = [
 #     "jit CALL_EX_PY after:__code__",
-#     "jit LOAD_ATTR_MODULE after:__code__",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

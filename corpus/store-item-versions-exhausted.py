@@ -10,7 +10,7 @@
 #     "3.15.1",
 # ]
 # signatures = [
-#     "jit promoted-global STORE_SUBSCR_DICT after:class",
+#     "jit STORE_SUBSCR_DICT after:class",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -9,7 +9,7 @@
 #     "3.15.0..3.15.1",
 # ]
 # signatures = [
-#     "jit promoted-global LOAD_SUPER_ATTR_METHOD after:class custom-mro",
+#     "jit LOAD_SUPER_ATTR_METHOD after:class custom-mro",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

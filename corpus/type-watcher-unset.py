@@ -9,7 +9,7 @@
 #     "3.14.0..3.14.8",
 # ]
 # signatures = [
-#     "jit private-builtins",
+#     "jit LOAD_ATTR_NONDESCRIPTOR_WITH_VALUES private-builtins",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

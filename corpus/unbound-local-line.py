@@ -10,8 +10,7 @@
 #     "3.11.17",
 # ]
 # signatures = [
-#     "specializer __traceback__ try",
-#     "specializer try says:other-lines",
+#     "specializer LOAD_ATTR raising:UnboundLocalError",
 # ]
 # ///
 def read(x):

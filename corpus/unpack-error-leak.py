@@ -9,7 +9,7 @@
 #     "3.13.16",
 # ]
 # signatures = [
-#     "jit lifetime",
+#     "jit CONTAINS_OP DELETE_SUBSCR LIST_EXTEND raising:TypeError leak",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

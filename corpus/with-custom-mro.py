@@ -10,8 +10,7 @@
 #     "3.15.1",
 # ]
 # signatures = [
-#     "jit CALL_METHOD_DESCRIPTOR_NOARGS",
-#     "jit CALL_METHOD_DESCRIPTOR_NOARGS CALL_NON_PY_GENERAL",
+#     "jit LOAD_SPECIAL WITH_EXCEPT_START custom-mro",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -8,12 +8,16 @@ from pathlib import Path
 from typing import Self
 
 from fuzzvm.causes import Cause
+from fuzzvm.causes.evidence import Evidence
+from fuzzvm.causes.known import matching_entry
 from fuzzvm.causes.minimizer import Minimization, minimize_script
 from fuzzvm.compare import Blame, Kind, Result
 from fuzzvm.compare.cautions import cautions
 from fuzzvm.compare.checker import Checker
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.choices import Choices
+from fuzzvm.inputs.config import load_config
+from fuzzvm.inputs.known import known_bugs
 from fuzzvm.inputs.script import Input
 from fuzzvm.report import issue
 from fuzzvm.targets.engines import canonical_names
@@ -34,6 +38,11 @@ class Minimized:
     cautions: tuple[str, ...]
     calls: int
     report: str | None
+    known: str | None
+    """The file name of the corpus entry that has this cause."""
+    upstream: str | None
+    """CPython's issue for it, if that entry names one."""
+    evidence: Evidence | None
 
     @classmethod
     def of(cls, done: Minimization) -> Self:
@@ -41,6 +50,8 @@ class Minimized:
         report = None
         if reproducer:
             report = issue.as_markdown(done.target, divergence, cause or Cause(""), reproducer)
+        corpus = known_bugs(load_config().corpus)
+        entry = matching_entry(corpus, done.target, cause.signature) if cause else None
         return cls(
             source=done.source,
             kind=divergence.kind,
@@ -52,6 +63,9 @@ class Minimized:
             cautions=cautions(done.source),
             calls=done.calls,
             report=report,
+            known=entry.path.name if entry else None,
+            upstream=entry.header.upstream if entry else None,
+            evidence=cause.evidence if cause else None,
         )
 
 

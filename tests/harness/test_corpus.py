@@ -8,7 +8,7 @@ from fuzzvm import InputError
 from fuzzvm.inputs import header
 from fuzzvm.inputs.corpus import entries
 from fuzzvm.inputs.header import Header
-from fuzzvm.inputs.known import known_bugs, known_signatures, signatures_on
+from fuzzvm.inputs.known import known_bugs, signatures_on
 from fuzzvm.inputs.script import Input
 
 
@@ -58,7 +58,7 @@ def test_a_fixed_bug_that_comes_back_is_not_known(runner, version, known):
     spans = {"fixed": "3.14.0..3.14.2", "open": "3.14.0..3.14.8"}
     corpus = [Input(None, b"", Header(affected=(s,), signatures=(n,))) for n, s in spans.items()]
     target = replace(runner.target, version=version, release="{}.{}.{}+".format(*version))
-    assert known_signatures(corpus, target) == known
+    assert signatures_on(corpus, target.release) == known
 
 
 def test_a_branch_stays_listed_as_it_moves_on():

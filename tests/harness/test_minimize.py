@@ -120,7 +120,7 @@ def test_however_a_script_shows_its_result_the_right_one_is_asserted(ending, run
     ("name", "signature"),
     [
         ("gh-132011", "specializer crash CALL_LIST_APPEND raising:TypeError"),
-        ("gh-142276", "jit promoted-global after:class"),
+        ("gh-142276", "jit promoted-global _GUARD_TYPE_VERSION after:class"),
         ("gh-118492", "runtime in:finalizer"),
     ],
 )

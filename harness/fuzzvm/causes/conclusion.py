@@ -3,10 +3,12 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from fuzzvm.causes.cause import find_cause
 from fuzzvm.causes.crashes import examine_crash
+from fuzzvm.causes.experiments import gather
+from fuzzvm.causes.naming import signature_of
 from fuzzvm.causes.records import Cause
 from fuzzvm.causes.releases import affected_releases
+from fuzzvm.causes.specimen import Specimen
 from fuzzvm.compare import Blame, Comparison, Divergence, Kind, Side, deopts
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.source import encode
@@ -18,9 +20,16 @@ from fuzzvm.targets.runner import STOCK
 
 def cause_of(reduction: Reduction) -> Cause:
     predicate = reduction.predicate
-    if isinstance(predicate, SameDifference):
-        return find_cause(predicate, reduction.parser, reduction.source)
-    return Cause(predicate.divergence.signal or "")
+    if not isinstance(predicate, SameDifference):
+        return Cause(predicate.divergence.signal or "")
+    specimen = Specimen(predicate, reduction.parser, reduction.source)
+    evidence = gather(specimen)
+    histories = {
+        site.text: tuple(names)
+        for place, names in (specimen.warm.specializations.items() if evidence.sites else ())
+        if (site := specimen.site(place)) in evidence.sites and site.instruction in evidence.fault
+    }
+    return Cause(signature_of(predicate.divergence, evidence, predicate.words), histories, evidence)
 
 
 def with_sites(reduction: Reduction, cause: Cause, reproducer: Reproducer) -> Reproducer:

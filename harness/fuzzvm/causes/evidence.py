@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+PROMOTED = "promoted-global"
+"""As a fault: the optimizer takes the value of a global for a constant."""
+
 
 @dataclass(frozen=True)
 class Site:
@@ -49,6 +52,8 @@ class Evidence:
     traces: Traces | None = None
     fault: tuple[str, ...] = ()
     """The instructions or micro-ops that the other results point at."""
+    suspects: tuple[str, ...] = ()
+    """If they point at none, the hot instructions that not every loop has."""
     changes: tuple[str, ...] = ()
     """What the program alters once it is warm."""
     circumstances: tuple[str, ...] = ()

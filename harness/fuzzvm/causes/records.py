@@ -27,9 +27,7 @@ class Cause:
 
     signature: str
     histories: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """For each line that has a site at fault, the specializations that the site went through."""
-    changes: tuple[str, ...] = ()
-    """What the program alters once it is warm."""
+    """By the source of each site at fault, the specializations that it went through."""
     evidence: Evidence = field(default_factory=Evidence)
 
 

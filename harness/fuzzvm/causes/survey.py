@@ -1,62 +1,70 @@
-"""What a program does that bears on the cause of a divergence: see `in_target.survey`."""
+"""What a program does that bears on the cause of a divergence: see `worker.experiments.survey`."""
 
-import ast
-import re
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from fuzzvm.compare import Side
-from fuzzvm.reduce.stage import Stage
-from fuzzvm.targets.proofs import SEARCH_WARMUP
+from fuzzvm.reduce import Stage
 from fuzzvm.worker.protocol import Script
-from fuzzvm.worker.snippets import text_of
 
 Place = tuple[Any, ...]
-"""An instruction's base name and its four positions."""
+"""An instruction's base name, then its first and last line and its first and last column."""
 
 _SECONDS = 2.0
+_HOT = 3  # runs
+_COLDER = 100  # a line that runs this many times less than the hottest is not hot
 
 
 @dataclass(frozen=True)
 class Survey:
-    specializations: Mapping[Place, list[str]]
+    sites: dict[Place, str] = field(default_factory=dict)
+    """Every instruction in the order of the code, with its function."""
+    adaptive: list[Place] = field(default_factory=list)
+    specializations: dict[Place, list[str]] = field(default_factory=dict)
     """In the order in which they were seen."""
-    exceptions: Mapping[Place, str]
-    changes: frozenset[str]
-    identity: bool
-    in_finalizer: bool = False
-    """Whether one of the changes was made there."""
-    sites: tuple[Place, ...] = ()
-    deep: bool = False
-    """Whether it recurses far, which an `except` or `with` may keep from showing."""
+    runs: dict[tuple[str, int], int] = field(default_factory=dict)
+    """How often each function's lines ran, to within a half."""
+    exceptions: dict[Place, str] = field(default_factory=dict)
+    changes: set[str] = field(default_factory=set)
+    circumstances: set[str] = field(default_factory=set)
+
+    @cached_property
+    def hot(self) -> list[Place]:
+        """All sites if none is hot, as when the hot code was made by `exec`."""
+        most = max([_HOT, *self.runs.values()])
+        lines = {key for key, count in self.runs.items() if count >= max(_HOT, most / _COLDER)}
+        return [
+            place
+            for place, function in self.sites.items()
+            if not lines or (function, place[1]) in lines
+        ]
+
+    @property
+    def raised_when_hot(self) -> set[str]:
+        return {self.exceptions[each] for each in self.hot if each in self.exceptions} - {
+            "StopIteration"
+        }
 
 
 def survey(stage: Stage, engine: str, source: str, *, exceptions: bool = False) -> Survey:
-    """Following exceptions takes tracing, under which nothing specializes."""
-    program = text_of("survey") + f"survey({source!a}, {exceptions}, {SEARCH_WARMUP})\n"
     if isinstance(stage.template, Script):
         stage = replace(stage, template=replace(stage.template, fresh=False))
-    outcome = stage.within(_SECONDS).run(Side(stage.comparison.tested.runner, engine), program)
-    specializations: dict[Place, list[str]] = {}
-    sites, deep = [], False
-    raised, changes, identity, in_finalizer = {}, set(), False, False
-    for text in re.findall(rb"^fact (\('.*\))$", outcome.stdout, re.MULTILINE):
-        match ast.literal_eval(text.decode()):
-            case "deep", _:
-                deep = True
-            case "site", place:
-                sites.append(place)
+    side = Side(stage.comparison.tested.runner, engine, (("survey", exceptions),))
+    found = Survey()
+    for fact in stage.within(_SECONDS).run(side, source).notes:
+        match fact:
+            case "site", place, function, is_adaptive:
+                found.sites[place] = function
+                found.adaptive.extend([place] * is_adaptive)
             case "special", place, name:
-                specializations.setdefault(place, []).append(name)
+                found.specializations.setdefault(place, []).append(name)
+            case "runs", function, line, count:
+                found.runs[function, line] = max(count, found.runs.get((function, line), 0))
             case "raise", place, name:
-                raised[place] = name
-            case "change", what:
-                changes.add(what)
-            case ("identity",):
-                identity = True
-            case "within", "finalizer":
-                in_finalizer = True
-    return Survey(
-        specializations, raised, frozenset(changes), identity, in_finalizer, tuple(sites), deep
-    )
+                found.exceptions[place] = name
+            case "change", kind:
+                found.changes.add(kind)
+            case "seen", circumstance:
+                found.circumstances.add(circumstance)
+    return found

@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import click
@@ -73,7 +74,7 @@ def add(
         Choices(spec).target_for()
 
     with closing(Bench(Choices(env=env, timeout=timeout))) as bench:
-        admission = Admission(folder, targets, bench, lambda t: click.echo(t.message, err=True))
+        admission = Admission(folder, targets, bench, partial(click.echo, err=True))
         for path in paths:
             if campaigns.get(path) == []:
                 click.echo(printable(f"{path} has no findings"))

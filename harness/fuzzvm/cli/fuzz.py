@@ -29,7 +29,7 @@ from fuzzvm.compare import Kind
 from fuzzvm.errors import HarnessError, InputError
 from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.config import load_config
-from fuzzvm.inputs.known import known_bugs, known_signatures
+from fuzzvm.inputs.known import known_bugs, signatures_on
 from fuzzvm.report import campaigns, issue
 from fuzzvm.targets import Runner, cache, prove
 from fuzzvm.worker.protocol import Limits
@@ -136,7 +136,7 @@ def fuzz(
         seeds += [
             text for folder in seed_folders for text in read_seeds(folder, runner, common.note)
         ]
-    known = known_signatures(corpus, abilities.target)
+    known = signatures_on(corpus, abilities.target.release)
 
     def announce(finding: StoredFinding, reproducer: Path) -> None:
         if as_json:

@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+from dataclasses import asdict
 from pathlib import Path
 
 import click
@@ -65,13 +66,13 @@ def minimize(
     finally:
         progress.spinner.stop()
 
+    if output:  # first, as a damaged corpus must not cost the work
+        output.write_text(done.source, "utf-8")
     result = Minimized.of(done)
-    if output:
-        output.write_text(result.source, "utf-8")
     if report and result.report:
         report.write_text(result.report, "utf-8")
     if as_json:
-        fields = {name: value for name, value in vars(result).items() if name != "report"}
+        fields = {name: value for name, value in asdict(result).items() if name != "report"}
         common.emit({"file": given.name, **fields})
     elif not output and sys.stdout.isatty():  # a script's comments may hold escape sequences
         click.echo("\n".join(printable(line.expandtabs()) for line in result.source.split("\n")))
@@ -99,6 +100,9 @@ def _summarize(original: str, result: Minimized) -> None:
     ]
     if result.signature:
         lines.append(f"signature: {printable(result.signature)}")
+        upstream = f" ({result.upstream})" if result.upstream else ""
+        known = f"known: {result.known}{upstream}"
+        lines.append(printable(known) if result.known else "new: no corpus entry has this cause")
     if not result.standalone:
         lines.append(
             "it diverges under `fuzzvm check`, but was not confirmed as a script on its own: "

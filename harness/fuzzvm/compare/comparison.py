@@ -99,7 +99,8 @@ class Comparison:
             return self._ask_of_the_ending(subject, care, noise, actual)
         if care.varies and noise.differences(actual):
             needs = self._vary(subject, noise, actual)
-            if needs := [each for each in needs if each not in self.tested.experiments]:
+            made = {name for name, *_ in self.tested.experiments}
+            if needs := [each for each in needs if each[0] not in made]:
                 return self.under(*needs).ask(subject, care)
         return self._ask_of_the_output(subject, care, noise, actual)
 
@@ -201,9 +202,10 @@ class Comparison:
                 if (run := self._varied(subject, ("modules", loaded))).ending is Ending.FINISHED:
                     noise.learn(run)
         if self.tested.engine in (JIT, EAGER_JIT, "vm-jit"):
-            held = noise.differences(self._varied(subject, ("constants", True)))
-            if set(held) & set(noise.differences(actual)[:1]):
-                needs.append(("constants", False))
+            held = self._varied(subject, ("constants", True))
+            if set(noise.differences(held)) & set(noise.differences(actual)[:1]):
+                hot_lines = tuple(sorted(note[1] for note in held.notes if note[0] == "hot"))
+                needs.append(("constants", False, hot_lines))
         return [*dict.fromkeys(needs)] if noise.differences(actual) else []
 
     def _varied(self, subject: Subject, *experiments: Experiment) -> Outcome:

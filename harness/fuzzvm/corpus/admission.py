@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fuzzvm.causes.minimizer import minimize_script
+from fuzzvm.causes.known import signature_on
 from fuzzvm.compare import Blame
 from fuzzvm.corpus.candidates import Candidate
 from fuzzvm.corpus.trial import Bench, Presence, Trial
@@ -13,21 +13,18 @@ from fuzzvm.inputs import header
 from fuzzvm.inputs.corpus import entries
 from fuzzvm.inputs.script import Input
 from fuzzvm.inputs.source import decode, encode
-from fuzzvm.targets.engines import NATIVE
-
-_MINIMIZING_SECONDS = 120.0
 
 
 class Admission:
     """Tries candidates on each target, and lists as affected those on which they show the bug."""
 
     def __init__(
-        self, corpus: Path, targets: Sequence[str], bench: Bench, on_trial: Callable[[Trial], None]
+        self, corpus: Path, targets: Sequence[str], bench: Bench, note: Callable[[str], None]
     ) -> None:
         self._corpus = corpus
         self._targets = targets
         self._bench = bench
-        self._on_trial = on_trial
+        self._note = note
 
     def admit(self, candidate: Candidate, *, may_join: bool) -> str:
         """Say what was done. With `may_join`, a finding may join an entry of the same signature."""
@@ -88,7 +85,8 @@ class Admission:
         return {spec: each for spec, each in trials.items() if each.presence is Presence.PRESENT}
 
     def _try(self, spec: str | None, entry: Input) -> Trial:
-        self._on_trial(trial := self._bench.try_on(spec, entry))
+        trial = self._bench.try_on(spec, entry)
+        self._note(trial.message)
         return trial
 
     def _filled(self, entry: Input, present: dict[str | None, Trial]) -> header.Header:
@@ -109,13 +107,13 @@ class Admission:
         )
 
     def _signature(self, entry: Input, spec: str | None) -> str | None:
-        """The one under which a campaign would store this bug, if the script can be minimized."""
-        choices = replace(self._bench.choices, target=spec, engines=NATIVE)
+        """A script that cannot be minimized is a regression test all the same."""
+        target = replace(self._bench.choices, target=spec).target_for(entry.header)
         try:
-            cause = minimize_script(entry, choices, _MINIMIZING_SECONDS).cause
-        except InputError:
+            return signature_on(entry, target)
+        except InputError as error:
+            self._note(f"campaigns will not recognise this bug, as {error}")
             return None
-        return cause.signature if cause else None
 
 
 def _with_releases(found: header.Header, trials: Sequence[Trial]) -> header.Header:

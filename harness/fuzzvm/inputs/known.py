@@ -7,7 +7,6 @@ from fuzzvm.errors import HarnessError
 from fuzzvm.inputs.corpus import entries
 from fuzzvm.inputs.header import Header, version_of
 from fuzzvm.inputs.script import Input
-from fuzzvm.targets import Target
 
 _SURVEYED = (3, 11, 17), (3, 12, 15), (3, 13, 16), (3, 14, 8), (3, 15, 1)
 """The newest release of each series on which the whole shipped corpus has been run."""
@@ -28,23 +27,18 @@ def known_bugs(folder: Path) -> list[Input]:
     return [entry for each in folders for entry in entries(each)]
 
 
-def known_signatures(corpus: Sequence[Input], target: Target) -> set[str]:
-    return signatures_on(corpus, target.release)
-
-
 def signatures_on(corpus: Sequence[Input], release: str) -> set[str]:
-    """Those of the bugs that the release is known to have. A fixed one that is back is news."""
+    return {name for entry in entries_on(corpus, release) for name in entry.header.signatures}
+
+
+def entries_on(corpus: Sequence[Input], release: str) -> list[Input]:
+    """Those whose bug the release is known to have."""
     version = version_of(release)
     stand_ins = [release, *_stand_ins([entry.header for entry in corpus], version)]
     if version and "+" in release:  # a branch leads to the next release, and to the series' last
         ahead = (*version[:2], version[2] + 1), *(v for v in _SURVEYED if v[:2] == version[:2])
         stand_ins += [".".join(map(str, each)) for each in ahead]
-    return {
-        signature
-        for entry in corpus
-        if any(map(entry.header.affects, stand_ins))
-        for signature in entry.header.signatures
-    }
+    return [entry for entry in corpus if any(map(entry.header.affects, stand_ins))]
 
 
 def _stand_ins(headers: Sequence[Header], version: tuple[int, ...]) -> list[str]:

@@ -8,8 +8,8 @@ from fuzzvm.inputs.header import version_of
 
 _CHANGES = {
     "class": "a change to a class",
-    "instance": "a change to an instance's attribute",
-    "namespace": "a change to globals or to another dict",
+    "module": "a change to a module's attribute",
+    "namespace": "a change to a global or a builtin",
     "globals": "a call in another namespace",
 }
 
@@ -33,6 +33,8 @@ def results(evidence: Evidence) -> Iterator[Sentence]:
     """An experiment that showed nothing has no sentence."""
     if evidence.fault:
         yield "The experiments point at ", *_names(evidence.fault), "."
+    if evidence.suspects:
+        yield "No single cure was found. Its hot code has ", *_names(evidence.suspects), "."
     for site in evidence.sites:
         yield "It passes when ", *_site(site), " is kept generic."
     if evidence.needs_optimizer is not None:

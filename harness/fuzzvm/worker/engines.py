@@ -215,7 +215,9 @@ def describe_vm(vm_folder: str) -> None:
 def _forget_switches() -> None:
     """Show every engine's program the same environment. CPython has read these by now."""
     for name in os.environ.pop("FUZZVM_SWITCHES", "").split():
-        del os.environ[name]
+        value = os.environ.pop(name)
+        if name == "PYTHON_UOPS_OPTIMIZE":  # which it reads again for each trace, up to 3.14
+            os.putenv(name, value)
 
 
 def _load_vm(folder: str) -> "ModuleType":

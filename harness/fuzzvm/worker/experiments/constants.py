@@ -1,41 +1,54 @@
 """Between the statements of code that is not hot, holds on to constants or lets go of them.
 
-An executor may keep what a global held, and its class, for longer than the global does. Holding
-imitates that on any engine. Letting go throws all executors away.
+An executor may keep what a function found in a global, and its class, for longer than the global
+does. Holding imitates that on any engine, and notes the lines that are hot. Letting go throws all
+executors away.
 """
 
 import ast
 import sys
+from collections.abc import Collection
 from typing import Any
 
-from fuzzvm.worker.experiments import Trial, call
+from fuzzvm.worker.adaptive import nested
+from fuzzvm.worker.experiments import Trial, call, note
 
 _COLD_RUNS = 3
 
 
-def start(trial: Trial, hold: bool) -> None:
+def start(trial: Trial, hold: bool, hot_lines: Collection[int] = ()) -> None:
+    names = {name for code in [*nested(trial.code)][1:] for name in code.co_names}
     held: list[object] = []
     runs: dict[int, int] = {}
     clear = vars(sys).get("_clear_internal_caches", int)
 
-    def between(line: int, kind: Any = type, each: Any = map) -> None:
+    def keep(line: int, kind: Any = type) -> None:
         runs[line] = runs.get(line, 0) + 1
-        if runs[line] <= _COLD_RUNS and hold:
-            values = [*sys._getframe(1).f_globals.values()]
-            held.extend([*values, *each(kind, values)])
-        elif runs[line] <= _COLD_RUNS:
-            clear()
+        if runs[line] <= _COLD_RUNS:
+            space = sys._getframe(1).f_globals
+            held.extend([(space[name], kind(space[name])) for name in names if name in space])
+        elif runs[line] == _COLD_RUNS + 1:
+            note("hot", line)
 
-    trial.rewrite(_CallBetween(), __between__=between)
+    trial.rewrite(CallBetween(hot_lines), __between__=keep if hold else lambda _: clear())
 
 
-class _CallBetween(ast.NodeTransformer):
+class CallBetween(ast.NodeTransformer):
+    """Calls `__between__(line)` after each statement that is neither hot nor inside a loop.
+
+    A call in hot code would make the optimizer forget what it knows.
+    """
+
+    def __init__(self, hot_lines: Collection[int]) -> None:
+        self._hot_lines = hot_lines
+
     def visit(self, node: ast.AST) -> Any:
         if not isinstance(node, ast.For | ast.While | ast.expr):
             self.generic_visit(node)
         if not isinstance(node, ast.stmt) or isinstance(node, ast.ImportFrom):
             return node
-        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):  # a docstring
+        is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+        if is_docstring or node.lineno in self._hot_lines:
             return node
         step = ast.Expr(call("__between__", ast.Constant(node.lineno)))
         return [node, ast.copy_location(step, node)]

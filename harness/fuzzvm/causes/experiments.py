@@ -1,0 +1,135 @@
+"""The experiments that are made on a reduced program. None of them reads its text for clues."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from fuzzvm.causes.beliefs import WITHOUT_OPTIMIZER, hide_values, longest, traces_of
+from fuzzvm.causes.evidence import PROMOTED, Evidence, Traces
+from fuzzvm.causes.scaffolding import most_telling, telling
+from fuzzvm.causes.specimen import Specimen
+from fuzzvm.causes.survey import Place
+from fuzzvm.compare import Blame, Kind, same
+from fuzzvm.compare.outcomes import NOTHING
+
+
+def watch(specimen: Specimen, evidence: Evidence) -> Evidence:
+    """What it changes once it is warm, and under which circumstances it runs."""
+    cold = specimen.cold
+    circumstances = cold.circumstances - {"deep"}
+    return replace(
+        evidence, changes=tuple(sorted(cold.changes)), circumstances=tuple(sorted(circumstances))
+    )
+
+
+def switch_off_the_optimizer(specimen: Specimen, evidence: Evidence) -> Evidence:
+    if not specimen.is_cured_on(replace(specimen.tested, switches=WITHOUT_OPTIMIZER)):
+        return replace(evidence, needs_optimizer=False)
+    failing, cured = (
+        longest(traces_of(specimen, specimen.source, optimized=each)) for each in (True, False)
+    )
+    traces = Traces(failing, cured, "with PYTHON_UOPS_OPTIMIZE=0") if failing and cured else None
+    return replace(evidence, needs_optimizer=True, traces=traces)
+
+
+def blame_promotion(specimen: Specimen, evidence: Evidence) -> Evidence:
+    """A global that is taken for a constant stays stale however its value is hidden."""
+    is_stale = evidence.needs_optimizer and {"namespace", "globals"} & {*evidence.changes}
+    return replace(evidence, fault=(PROMOTED,)) if is_stale and not evidence.fault else evidence
+
+
+def keep_sites_generic(specimen: Specimen, evidence: Evidence) -> Evidence:
+    """Which sites cure it when they may not specialize, and what they raise then."""
+    if evidence.fault:
+        return evidence
+    places = _sites_at_fault(specimen, [*specimen.warm.specializations])
+    if not places and specimen.blame is Blame.SPECIALIZER:  # it may crash as soon as it specializes
+        places = _sites_at_fault(specimen, specimen.cold.adaptive)
+    names = sorted({specimen.name_of(place) for place in places})
+    fault = telling(names) or (names if specimen.blame is Blame.SPECIALIZER else [])
+    raises = {
+        specimen.cold.exceptions.get(place) for place in places if specimen.name_of(place) in fault
+    }
+    if "deep" in specimen.cold.circumstances:  # the survey's own tracer meets the limit first
+        raises = {"RecursionError"}
+    sites = tuple(map(specimen.site, places))
+    return replace(
+        evidence, sites=sites, fault=tuple(fault), raises=tuple(sorted(filter(None, raises)))
+    )
+
+
+def keep_everything_alive(specimen: Specimen, evidence: Evidence) -> Evidence:
+    """It is a leak if the reference gives the wrong answer too once nothing is ever freed."""
+    stage, source = specimen.predicate.original_stage, specimen.source
+    if specimen.predicate.divergence.kind in (Kind.CRASH, Kind.HANG):
+        return evidence
+    immortal = stage.run(stage.comparison.reference.under(("immortal",)), source)
+    is_leak = not {"tracing", "finalizer"} & {*evidence.circumstances} and same(
+        immortal, stage.actual(source)
+    )
+    return replace(evidence, symptom="leak") if is_leak else evidence
+
+
+def compare_errors(specimen: Specimen, evidence: Evidence) -> Evidence:
+    """Whether what hot code raises escapes its handler, becomes another error or is reworded."""
+    difference, raised = specimen.predicate.divergence.difference, specimen.cold.raised_when_hot
+    expected, actual = specimen.predicate.words
+    if evidence.symptom:
+        return evidence
+    if difference.aspect == "exception" and difference.expected == NOTHING and actual in raised:
+        return replace(evidence, symptom="missed-handler")
+    if expected in raised and actual.endswith("Error"):
+        return replace(evidence, symptom=f"gives:{actual}")
+    if evidence.needs_optimizer and not evidence.fault and raised and not evidence.changes:
+        return replace(evidence, symptom=f"says:{expected}/{actual}")
+    return evidence
+
+
+def list_what_is_hot(specimen: Specimen, evidence: Evidence) -> Evidence:
+    """With no cure to point at a site, a reduced program has few instructions left to suspect."""
+    if evidence.fault or specimen.blame is Blame.RUNTIME:
+        return evidence
+    cold = specimen.cold
+    raises = sorted(cold.raised_when_hot)
+    return replace(
+        evidence,
+        suspects=tuple(most_telling(sorted(set(map(specimen.name_of, cold.hot))))),
+        raises=evidence.raises or tuple(raises),
+    )
+
+
+_OPTIMIZED = Blame.SPECIALIZER, Blame.JIT
+EXPERIMENTS: dict[Callable[[Specimen, Evidence], Evidence], tuple[Blame, ...]] = {
+    watch: (*Blame,),
+    switch_off_the_optimizer: (Blame.JIT,),
+    hide_values: (Blame.JIT,),
+    blame_promotion: (Blame.JIT,),
+    keep_sites_generic: _OPTIMIZED,
+    keep_everything_alive: _OPTIMIZED,
+    compare_errors: _OPTIMIZED,
+    list_what_is_hot: (*Blame,),
+}
+"""In order, each with the blames that it applies to. Each adds to the evidence so far."""
+
+
+def gather(specimen: Specimen) -> Evidence:
+    evidence = Evidence()
+    for experiment, blames in EXPERIMENTS.items():
+        if specimen.blame in blames:
+            evidence = experiment(specimen, evidence)
+    return evidence
+
+
+def _sites_at_fault(specimen: Specimen, places: list[Place]) -> list[Place]:
+    def cures(frozen: Iterable[Place]) -> bool:
+        return specimen.is_cured_on(specimen.tested.under(("freeze", tuple(frozen))))
+
+    if cures(()):  # the experiment itself hides the bug
+        return []
+    culprits = []
+    for family in sorted({place[0] for place in places}):
+        members = [place for place in places if place[0] == family]
+        if cures(members):
+            culprits += [
+                place for place in members if len(members) == 1 or cures([place])
+            ] or members
+    return culprits

@@ -1,0 +1,68 @@
+"""Draws a signature from evidence. Findings whose evidence agrees in these parts are one cause.
+
+Where the experiments point at nothing, the name says more rather than less. Then a cause may get
+two names, which costs a look. Two causes with one name would hide a new bug behind a known one.
+"""
+
+from fuzzvm.causes.evidence import PROMOTED, Evidence
+from fuzzvm.compare import Blame, Divergence, Kind
+
+# From the most telling. A program that replaces `__code__` may store an attribute on its way.
+_CHANGES = (
+    "__code__",
+    "__class__",
+    "__init__",
+    "__defaults__",
+    "__bases__",
+    "class",
+    "globals",
+    "namespace",
+    "module",
+)
+_SUSPECTS = 3
+
+
+def signature_of(divergence: Divergence, evidence: Evidence, words: tuple[str, str]) -> str:
+    """`words` are the first in which the sides differ, for when there is nothing else to go by."""
+    start: list[str] = [divergence.blame]
+    if divergence.blame is Blame.VM:
+        start.append(divergence.suspect)
+    if divergence.kind in (Kind.CRASH, Kind.HANG):
+        start.append(divergence.kind)
+    if evidence.symptom == "missed-handler":  # whatever raises, and wherever
+        return " ".join([*start, evidence.symptom])
+
+    change = [f"after:{each}" for each in _CHANGES if _was_missed(each, divergence, evidence)][:1]
+    raising = [f"raising:{name}" for name in evidence.raises]
+    if "no-memory" in evidence.circumstances or (
+        change and "RecursionError" not in evidence.raises
+    ):
+        raising = []  # it is only what the new state of things leads to
+    circumstances = [each.replace("finalizer", "in:finalizer") for each in evidence.circumstances]
+    how = [*(raising or change), *filter(None, [evidence.symptom]), *circumstances]
+    return " ".join([*start, *([*_where(evidence), *how] or [f"says:{'/'.join(words)}"])])
+
+
+def _was_missed(change: str, divergence: Divergence, evidence: Evidence) -> bool:
+    if evidence.symptom == "leak":  # the change only lets go of the object
+        return False
+    if divergence.blame is Blame.RUNTIME and evidence.circumstances:  # which is how it came about
+        return False
+    # A new global or attribute is only a new operand, except to the instruction that reads it.
+    readers = {"namespace": (PROMOTED, "LOAD_GLOBAL"), "module": ("LOAD_ATTR_MODULE",)}
+    if change in readers and evidence.fault and "finalizer" not in evidence.circumstances:
+        return change in evidence.changes and evidence.fault[0].startswith(readers[change])
+    return change in evidence.changes
+
+
+def _where(evidence: Evidence) -> list[str]:
+    if not evidence.fault:
+        # Hardly any program has one of these without need, and it says more than an instruction.
+        rare = {"collector", "private-builtins", "replaced-code"} & {*evidence.circumstances}
+        return [] if rare else [*evidence.suspects[:_SUSPECTS]]
+    is_guard = evidence.fault[0].startswith("_")
+    of_a_global = any(site.instruction.startswith("LOAD_GLOBAL") for site in evidence.hidden)
+    return [
+        *[PROMOTED] * (is_guard and of_a_global),
+        *(name.replace("_NOT_NONE", "_NONE") for name in evidence.fault),
+    ]

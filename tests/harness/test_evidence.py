@@ -1,0 +1,72 @@
+"""Causes are told apart, and together, by experiment."""
+
+from dataclasses import replace
+
+import pytest
+
+from fuzzvm.causes.conclusion import cause_of
+from fuzzvm.causes.known import matching_entry
+from fuzzvm.compare import comparison_for, judge
+from fuzzvm.inputs.corpus import entries
+from fuzzvm.inputs.header import Header
+from fuzzvm.inputs.script import Input
+from fuzzvm.inputs.syntax import Parser
+from fuzzvm.reduce import Reduction, Stage
+from fuzzvm.worker.protocol import Limits
+
+LOOP = "def hot(x, n):\n    for i in range(n):\n        {}\n    return r\n"
+PROBE = "hot({0}, 6000)\n{1}\nprint(hot({0}, 9))\n"
+SLOTS = "class A:\n    __slots__ = ('a',)\nX = A()\nX.a = 1\n"
+
+
+@pytest.fixture
+def cause(runner):
+    """Of a program that is short already."""
+
+    def cause(source):
+        script, limits = replace(runner.alone("a.py", source.encode()), fresh=False), Limits(confined=True)
+        divergence = judge(runner, script, ["cold", "warm", "jit"], limits, type_cache=0, final=False).divergence
+        stage = Stage(comparison_for(runner, divergence, limits), script)
+        with Parser(runner.target) as parser:
+            return cause_of(Reduction.start(parser, divergence, [(source, stage)]))
+
+    return cause
+
+
+@pytest.mark.parametrize("change", ["A.a = 2", "type.__setattr__(A, 'a', 2)", "[*map(setattr, [A], 'a', [2])]"])
+def test_a_change_is_seen_however_it_is_made(cause, change):
+    found = cause(SLOTS + LOOP.format("r = X.a") + PROBE.format(0, change))
+    assert found.signature == "jit promoted-global _GUARD_TYPE_VERSION after:class"
+    assert found.evidence.needs_optimizer and [site.text for site in found.evidence.hidden] == ["X"]
+    assert "_GUARD_TYPE_VERSION" in set(found.evidence.traces.cured) - set(found.evidence.traces.failing)
+
+
+@pytest.mark.parametrize("teacher", ["x.__class__", "x.__doc__"])
+@pytest.mark.parametrize("question", ["1 if x is None else 2", "1 if x is not None else 2"])
+def test_an_operation_that_another_can_stand_in_for_is_not_at_fault(cause, teacher, question):
+    found = cause(LOOP.format(f"{teacher}\n        r = {question}") + "print(hot(None, 6000))")
+    assert found.signature == "jit POP_JUMP_IF_NONE"
+    assert found.evidence.also_shown_by
+
+
+def test_words_in_the_source_decide_nothing(cause):
+    source = SLOTS + LOOP.format("r = X.a") + PROBE.format(0, "A.a = 2")
+    words = "'def mro( __del__ weakref gc.callbacks settrace __builtins__ = set_nomemory'\n"
+    assert cause(words + source).signature == cause(source).signature
+
+
+@pytest.mark.parametrize("name", ["self-iterator-patched", "comprehension-cell-leak"])
+def test_a_bug_is_known_by_its_own_entry_alone(cli, runner, corpus_folder, name):
+    [record] = cli("minimize", corpus_folder / f"{name}.py", "--engines", "cold,warm,jit", "--json").records
+    assert record["known"] == f"{name}.py" and record["evidence"]["needs_optimizer"]
+    others = [entry for entry in entries(corpus_folder) if entry.path.stem != name]
+    assert matching_entry(others, runner.target, record["signature"]) is None
+
+
+def test_an_entry_with_an_outdated_signature_is_recognised_by_experiment(runner, write, monkeypatch, tmp_path):
+    monkeypatch.setenv("FUZZVM_CACHE", str(tmp_path / "cache"))
+    entry = Input.of_file(write(SLOTS + LOOP.format("r = X.a") + PROBE.format(0, "A.a = 2")))
+    entry = replace(entry, header=Header(affected=("3.15.1",), signatures=("jit promoted-global after:class",)))
+    today = "jit promoted-global _GUARD_TYPE_VERSION after:class"
+    assert matching_entry([entry], runner.target, today) is entry
+    assert matching_entry([entry], runner.target, "jit GET_ITER_SELF after:class") is None
