@@ -9,7 +9,7 @@
 #     "3.15.0..3.15.1",
 # ]
 # signatures = [
-#     "jit FOR_ITER_GEN GET_ITER_SELF MAKE_CELL leak",
+#     "jit promoted-global leak",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -9,7 +9,7 @@
 #     "3.15.0..3.15.1",
 # ]
 # signatures = [
-#     "jit BINARY_OP raising:ZeroDivisionError says:division/float",
+#     "jit raising:ZeroDivisionError says:division/float",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

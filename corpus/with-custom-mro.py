@@ -10,7 +10,7 @@
 #     "3.15.1",
 # ]
 # signatures = [
-#     "jit LOAD_SPECIAL WITH_EXCEPT_START custom-mro",
+#     "jit LOAD_SPECIAL custom-mro",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -138,7 +138,7 @@ def test_a_reworded_error_has_one_signature_whatever_leads_to_it(runner, divisio
     )
     suspect = Suspect(1, 0, source, (), Blame.JIT, "jit exception")
     finding = confirm(runner, suspect, ["cold", "warm", "jit"], Limits())
-    assert finding.cause.signature == "jit BINARY_OP raising:ZeroDivisionError says:division/float"
+    assert finding.cause.signature == "jit raising:ZeroDivisionError says:division/float"
 
 
 def test_an_experiment_does_not_outlast_its_candidate(runner):

@@ -24,8 +24,13 @@ def cause(runner):
     """Of a program that is short already."""
 
     def cause(source):
-        script, limits = replace(runner.alone("a.py", source.encode()), fresh=False), Limits(confined=True)
-        divergence = judge(runner, script, ["cold", "warm", "jit"], limits, type_cache=0, final=False).divergence
+        script, limits = (
+            replace(runner.alone("a.py", source.encode()), fresh=False),
+            Limits(confined=True),
+        )
+        divergence = judge(
+            runner, script, ["cold", "warm", "jit"], limits, type_cache=0, final=False
+        ).divergence
         stage = Stage(comparison_for(runner, divergence, limits), script)
         with Parser(runner.target) as parser:
             return cause_of(Reduction.start(parser, divergence, [(source, stage)]))
@@ -33,12 +38,16 @@ def cause(runner):
     return cause
 
 
-@pytest.mark.parametrize("change", ["A.a = 2", "type.__setattr__(A, 'a', 2)", "[*map(setattr, [A], 'a', [2])]"])
+@pytest.mark.parametrize(
+    "change", ["A.a = 2", "type.__setattr__(A, 'a', 2)", "[*map(setattr, [A], 'a', [2])]"]
+)
 def test_a_change_is_seen_however_it_is_made(cause, change):
     found = cause(SLOTS + LOOP.format("r = X.a") + PROBE.format(0, change))
     assert found.signature == "jit promoted-global _GUARD_TYPE_VERSION after:class"
     assert found.evidence.needs_optimizer and [site.text for site in found.evidence.hidden] == ["X"]
-    assert "_GUARD_TYPE_VERSION" in set(found.evidence.traces.cured) - set(found.evidence.traces.failing)
+    assert "_GUARD_TYPE_VERSION" in set(found.evidence.traces.cured) - set(
+        found.evidence.traces.failing
+    )
 
 
 @pytest.mark.parametrize("teacher", ["x.__class__", "x.__doc__"])
@@ -57,16 +66,22 @@ def test_words_in_the_source_decide_nothing(cause):
 
 @pytest.mark.parametrize("name", ["self-iterator-patched", "comprehension-cell-leak"])
 def test_a_bug_is_known_by_its_own_entry_alone(cli, runner, corpus_folder, name):
-    [record] = cli("minimize", corpus_folder / f"{name}.py", "--engines", "cold,warm,jit", "--json").records
+    [record] = cli(
+        "minimize", corpus_folder / f"{name}.py", "--engines", "cold,warm,jit", "--json"
+    ).records
     assert record["known"] == f"{name}.py" and record["evidence"]["needs_optimizer"]
     others = [entry for entry in entries(corpus_folder) if entry.path.stem != name]
     assert matching_entry(others, runner.target, record["signature"]) is None
 
 
-def test_an_entry_with_an_outdated_signature_is_recognised_by_experiment(runner, write, monkeypatch, tmp_path):
+def test_an_entry_with_an_outdated_signature_is_recognised_by_experiment(
+    runner, write, monkeypatch, tmp_path
+):
     monkeypatch.setenv("FUZZVM_CACHE", str(tmp_path / "cache"))
     entry = Input.of_file(write(SLOTS + LOOP.format("r = X.a") + PROBE.format(0, "A.a = 2")))
-    entry = replace(entry, header=Header(affected=("3.15.1",), signatures=("jit promoted-global after:class",)))
+    entry = replace(
+        entry, header=Header(affected=("3.15.1",), signatures=("jit promoted-global after:class",))
+    )
     today = "jit promoted-global _GUARD_TYPE_VERSION after:class"
     assert matching_entry([entry], runner.target, today) is entry
     assert matching_entry([entry], runner.target, "jit GET_ITER_SELF after:class") is None

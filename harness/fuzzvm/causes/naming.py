@@ -59,7 +59,8 @@ def _where(evidence: Evidence) -> list[str]:
     if not evidence.fault:
         # Hardly any program has one of these without need, and it says more than an instruction.
         rare = {"collector", "private-builtins", "replaced-code"} & {*evidence.circumstances}
-        return [] if rare else [*evidence.suspects[:_SUSPECTS]]
+        is_reworded = (evidence.symptom or "").startswith("says:")
+        return [] if rare or is_reworded else [*evidence.suspects[:_SUSPECTS]]
     is_guard = evidence.fault[0].startswith("_")
     of_a_global = any(site.instruction.startswith("LOAD_GLOBAL") for site in evidence.hidden)
     return [

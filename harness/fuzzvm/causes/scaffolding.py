@@ -11,7 +11,11 @@ _IN_EVERY_LOOP = re.compile(
     r"|PUSH_|POP_|JUMP|NOP|NOT_TAKEN|COPY|SWAP|END_|RE(?:SUME|TURN|RAISE)|CHECK_EXC|CLEANUP_THROW"
     r"|EXTENDED_ARG|PRECALL|MAKE_FUNCTION"
 )
-_COMMON = re.compile(r"(?:CALL|BINARY_OP)$|CALL_BUILTIN|TO_BOOL|(?:LOAD|STORE)_ATTR|RAISE_VARARGS")
+_COMMON = re.compile(
+    r"(?:CALL|BINARY_OP)$|CALL_BUILTIN|TO_BOOL|(?:LOAD|STORE)_(?:ATTR|DEREF)|RAISE_VARARGS"
+    r"|SET_FUNCTION|WITH_EXCEPT|BUILD_MAP|IMPORT_|LOAD_BUILD_CLASS"
+)
+_ITERATION = re.compile(r"GET_ITER|FOR_ITER|YIELD_VALUE")
 
 
 def telling(names: Iterable[str]) -> list[str]:
@@ -20,4 +24,5 @@ def telling(names: Iterable[str]) -> list[str]:
 
 def most_telling(names: Iterable[str]) -> list[str]:
     found = telling(names)
-    return [name for name in found if not _COMMON.match(name)] or found
+    uncommon = [name for name in found if not _COMMON.match(name)]
+    return [name for name in uncommon if not _ITERATION.match(name)] or uncommon or found
