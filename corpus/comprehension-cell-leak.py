@@ -9,7 +9,7 @@
 #     "3.15.0..3.15.1",
 # ]
 # signatures = [
-#     "jit promoted-global leak",
+#     "jit MAKE_CELL leak",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -34,7 +34,11 @@ def switch_off_the_optimizer(specimen: Specimen, evidence: Evidence) -> Evidence
 def blame_promotion(specimen: Specimen, evidence: Evidence) -> Evidence:
     """A global that is taken for a constant stays stale however its value is hidden."""
     is_stale = evidence.needs_optimizer and {"namespace", "globals"} & {*evidence.changes}
-    return replace(evidence, fault=(PROMOTED,)) if is_stale and not evidence.fault else evidence
+    return (
+        replace(evidence, fault=(PROMOTED,))
+        if is_stale and not (evidence.fault or evidence.symptom)
+        else evidence
+    )
 
 
 def keep_sites_generic(specimen: Specimen, evidence: Evidence) -> Evidence:
@@ -100,11 +104,11 @@ def list_what_is_hot(specimen: Specimen, evidence: Evidence) -> Evidence:
 _OPTIMIZED = Blame.SPECIALIZER, Blame.JIT
 EXPERIMENTS: dict[Callable[[Specimen, Evidence], Evidence], tuple[Blame, ...]] = {
     watch: (*Blame,),
+    keep_everything_alive: _OPTIMIZED,
     switch_off_the_optimizer: (Blame.JIT,),
     hide_values: (Blame.JIT,),
     blame_promotion: (Blame.JIT,),
     keep_sites_generic: _OPTIMIZED,
-    keep_everything_alive: _OPTIMIZED,
     compare_errors: _OPTIMIZED,
     list_what_is_hot: (*Blame,),
 }
