@@ -4,7 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -240,6 +240,7 @@ def evidence_with(text):
         micro_ops=some(),
         traces=Traces(("_SAME", *some()), ("_SAME", *some()), *some()),
         fault=some(),
+        suspects=some(),
         changes=some(),
         circumstances=some(),
         raises=some(),
@@ -275,21 +276,25 @@ def test_all_evidence_is_shown_and_stays_text(tmp_path, text):
 def test_evidence_is_put_in_words(tmp_path):
     releases = {"3.13.16": True, "3.14.8": False, "3.13.2": True}
     evidence = Evidence(needs_optimizer=False, changes=("class", "__code__"), releases=releases)
+    evidence = replace(evidence, circumstances=("finalizer",), symptom="gives:TypeError")
     page, markdown, explained = presented(tmp_path, evidence)
     for text in (page.text, markdown.text, explained.replace("`", "")):
         assert "It still fails with the trace optimizer off" in text
-        assert "it makes a change to a class and a new __code__." in text
+        assert "it makes a change to a class and a change to __code__." in text
         assert "Affected: 3.13.2 and 3.13.16." in text
         assert "The reproducer passes on 3.14.8." in text
+        assert "It involves a finalizer." in text
+        assert "What hot code raises becomes TypeError." in text
         assert "Traces" not in text
 
 
 def test_the_micro_ops_that_differ_are_marked_and_the_rest_are_folded(tmp_path):
     start = tuple(f"_{number}" for number in range(30))
     pair = Traces((*start, "_A", "_END", "_B"), (*start, "_GUARD", "_A", "_END", "_C"), "a cure")
-    lines = [line.split() for line in traces.side_by_side(pair)]
+    lines = [line.split() for line in traces.side_by_side(pair, ["_GUARD"])[3:]]
     assert lines[5] == ["...", "22", "alike"] * 2
-    assert lines[10:] == [["+", "_GUARD"], ["_A", "_A"], ["_END", "_END"], ["!", "_B", "_C"]]
+    assert lines[10] == ["+", "_GUARD", "<--", "lost"]
+    assert lines[11:] == [["_A", "_A"], ["_END", "_END"], ["!", "_B", "_C"]]
     page = presented(tmp_path, Evidence(traces=pair))[0]
     assert [each["class"] for tag, each in page.tags if tag == "mark"] == ["good", "new", "good"]
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from fuzzvm.causes.evidence import Crash, Evidence, Site
+from fuzzvm.causes.evidence import PROMOTED, Crash, Evidence, Site
 from fuzzvm.inputs.header import version_of
 
 _CHANGES = {
@@ -11,6 +11,19 @@ _CHANGES = {
     "module": "a change to a module's attribute",
     "namespace": "a change to a global or a builtin",
     "globals": "a call in another namespace",
+}
+_CIRCUMSTANCES = {
+    "collector": "the collector's callbacks or thresholds",
+    "custom-mro": "a class with an MRO of its own making",
+    "finalizer": "a finalizer",
+    "no-memory": "a failed allocation",
+    "private-builtins": "a private copy of the builtins",
+    "replaced-code": "a function whose code was replaced before it was warm",
+    "tracing": "tracing or monitoring",
+}
+_SYMPTOMS = {
+    "leak": "It is a leak: the reference gives the same answer if nothing is ever freed.",
+    "missed-handler": "An exception that hot code raises escapes its handler.",
 }
 
 
@@ -31,33 +44,35 @@ def spelled(sentence: Sentence, code: Callable[[str], str]) -> str:
 
 def results(evidence: Evidence) -> Iterator[Sentence]:
     """An experiment that showed nothing has no sentence."""
-    if evidence.fault:
+    if evidence.fault == (PROMOTED,):
+        yield ("The experiments point at a global that the optimizer takes for a constant.",)
+    elif evidence.fault:
         yield "The experiments point at ", *_names(evidence.fault), "."
     if evidence.suspects:
         yield "No single cure was found. Its hot code has ", *_names(evidence.suspects), "."
-    for site in evidence.sites:
+    for site in dict.fromkeys(evidence.sites):
         yield "It passes when ", *_site(site), " is kept generic."
     if evidence.needs_optimizer is not None:
         outcome = "passes" if evidence.needs_optimizer else "still fails"
         yield f"It {outcome} with the trace optimizer off (", Code("PYTHON_UOPS_OPTIMIZE=0"), ")."
-    for site in evidence.hidden:
+    for site in dict.fromkeys(evidence.hidden):
         yield "It passes when the value of ", *_site(site), " is hidden from the optimizer."
     if evidence.micro_ops:
         yield (
             "Every cured trace has ",
             *_names(evidence.micro_ops),
-            ", which the failing one lacks.",
+            ", which the failing one has lost.",
         )
     if evidence.changes:
         yield "Once the code is warm, it makes ", *_listed(map(_change, evidence.changes)), "."
     if evidence.circumstances:
-        yield "It involves ", *_names(evidence.circumstances), "."
+        yield "It involves ", *_listed(map(_circumstance, evidence.circumstances)), "."
     if evidence.raises:
-        yield "At the fault, the generic instruction raises ", *_names(evidence.raises), "."
+        yield "Unspecialized, that code raises ", *_names(evidence.raises), "."
     if evidence.also_shown_by:
         yield "Other operations show it too: ", *_names(evidence.also_shown_by), "."
     if evidence.symptom:
-        yield "The symptom is ", Code(evidence.symptom), "."
+        yield _symptom(evidence.symptom)
 
 
 def releases(affected: Mapping[str, bool]) -> Iterator[Sentence]:
@@ -89,7 +104,22 @@ def _site(site: Site) -> Sentence:
 def _change(name: str) -> Sentence:
     if name == "__init__":
         return "a second call of ", Code(name)
-    return (_CHANGES[name],) if name in _CHANGES else ("a new ", Code(name))
+    return (_CHANGES[name],) if name in _CHANGES else ("a change to ", Code(name))
+
+
+def _circumstance(name: str) -> Sentence:
+    return (_CIRCUMSTANCES.get(name) or Code(name),)
+
+
+def _symptom(symptom: str) -> Sentence:
+    match symptom.partition(":"):
+        case "gives", _, error:
+            return "What hot code raises becomes ", Code(error), "."
+        case "says", _, words:
+            return "The right and the wrong outcome part at the words ", Code(words), "."
+    return (
+        (_SYMPTOMS[symptom],) if symptom in _SYMPTOMS else ("The symptom is ", Code(symptom), ".")
+    )
 
 
 def _names(names: Iterable[str]) -> Sentence:

@@ -45,8 +45,7 @@ def as_lines(explanation: Explanation) -> Iterator[str]:
 def _evidence_lines(evidence: Evidence) -> Iterator[str]:
     yield from _section("Experiments", map(_sentence, experiments.results(evidence)))
     if pair := evidence.traces:
-        yield from _section("Traces", [f"The cure: {excerpt(pair.cure)}", traces.LEGEND])
-        yield from (f"  {line}" for line in traces.side_by_side(pair))
+        yield from _section("Traces", traces.side_by_side(pair, evidence.micro_ops))
     yield from _section("Releases", map(_sentence, experiments.releases(evidence.releases)))
     if evidence.crash:
         for heading, text in experiments.crash_details(evidence.crash).items():

@@ -46,7 +46,7 @@ def _paragraphs(
     target: Target, divergence: Divergence, cause: Cause, reproducer: Reproducer
 ) -> Iterator[str]:
     crash, blame = divergence.kind is Kind.CRASH, divergence.blame
-    names = ", ".join(dict.fromkeys(f"`{each[0]}`" for each in cause.histories.values()))
+    names = ", ".join(map(quoted, cause.evidence.fault))
     yield f"# {title(divergence.kind, blame)}" + f" ({names})" * bool(names)
     yield "## Crash report" if crash else "## Bug report"
     yield "### What happened?" if crash else "### Bug description:"
@@ -89,8 +89,8 @@ def _evidence(evidence: Evidence) -> Iterator[str]:
         yield "**Experiments** on the reduced script:"
         yield "\n".join(results)
     if pair := evidence.traces:
-        yield f"**Traces.** The cure: {quoted(pair.cure)}. {traces.LEGEND}"
-        yield fenced("\n".join(traces.side_by_side(pair)), "diff")
+        yield "**Traces:**"
+        yield fenced("\n".join(traces.side_by_side(pair, evidence.micro_ops)), "diff")
     if evidence.crash:
         for heading, text in experiments.crash_details(evidence.crash).items():
             yield f"**{heading}:**"
