@@ -57,6 +57,18 @@ def test_what_runs_in_the_target_needs_only_the_standard_library(folder, allowed
     ] == []
 
 
+def test_so_does_the_generator_but_for_its_client():
+    found = imports(HARNESS / "generate")
+    foreign = [
+        path for path, name in found if not (is_standard(name) or ".generate." in f"{name}.")
+    ]
+    assert {path.name for path in foreign} == {
+        "client.py",
+        "syntax.py",
+        "library.py",
+    }  # for `_testcapi`
+
+
 def test_only_the_worker_imports_the_vm():
     importers = {path for path, name in imports(HARNESS) if name.partition(".")[0] == "refvm"}
     assert {path for path in importers if HARNESS / "worker" not in path.parents} == set()

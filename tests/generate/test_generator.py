@@ -1,133 +1,132 @@
-"""What holds of every generated program, whatever it is run on."""
+"""Trees: printing, reducing and laying them out. Nothing here needs a target."""
 
 import ast
-import random
-import re
-import subprocess
-import sys
 
 import pytest
-from hypothesis import HealthCheck, given, settings
 
-from fuzzvm.generate import VOCABULARIES, Generator, generate
+from fuzzvm.generate import library
+from fuzzvm.generate.layout import PROBE, WARM, source
+from fuzzvm.generate.operations import CONDITIONS, OPERATIONS, QUESTIONS
+from fuzzvm.generate.printing import arity, lines, text
+from fuzzvm.generate.reduction import reduce, without
+from fuzzvm.generate.rewrites import GROUPS, HOMES, REGIONS
 from fuzzvm.generate.syntax import tame
-from fuzzvm.strategies import programs
+from fuzzvm.generate.tree import BRANCH, LOG, Node, Tree, assign, node, pruned, tags
 
-NEWEST = (3, 15)
-
-
-@pytest.fixture(scope="module")
-def scenarios():
-    return [generate(random.Random(seed), NEWEST) for seed in range(3000)]
-
-
-def test_a_seed_gives_the_same_program_under_any_hash_seed():
-    script = (
-        "import random; from fuzzvm.generate import generate\n"
-        "for seed in range(200): print(generate(random.Random(seed), (3, 15)))"
-    )
-    first, second = (
-        subprocess.check_output([sys.executable, "-c", script], env={"PYTHONHASHSEED": seed})
-        for seed in "12"
-    )
-    assert first == second
-
-
-def test_programs_are_small_and_distinct(scenarios):
-    lengths = sorted(scenario.source.count("\n") for scenario in scenarios)
-    assert lengths[len(lengths) // 2] <= 45
-    assert len({scenario.source for scenario in scenarios}) > 0.99 * len(scenarios)
-
-
-def test_programs_reach_nothing_outside_the_process(scenarios):
-    harmless = "builtins collections functools gc marshal math operator sys types warnings weakref"
-    for scenario in scenarios:
-        imported = re.findall(r"^ *(?:import|from) (\w+)", scenario.source, re.MULTILINE)
-        assert set(imported) <= {*harmless.split(), "_testcapi"}
-        assert not re.search(r"\b(open|print|exec|eval|__import__|id)\b", scenario.source)
-
-
-def test_every_entry_can_be_chosen_and_leaves_no_hole():
-    """Catches an entry whose needs nothing gives, and a misspelt variable."""
-    generator = Generator(
-        {f"{v.name}:{e.name}": 1 for v in VOCABULARIES.values() for e in v.entries}
-    )
-    unseen = {f"{v.name}:{e.name}" for v in VOCABULARIES.values() if v.tagged for e in v.entries}
-    # The entries for y are made by the same code as those for x, but y is never an object.
-    unseen = {tag for tag in unseen if not tag.startswith("y_")}
-    # These are drawn only for an aim, which the guide supplies.
-    unseen = {tag for tag in unseen if not tag.startswith("breach:")}
-    rng = random.Random(0)
-    for number in range(15_000):
-        # Ask for one unseen entry of each vocabulary: any that fits is taken.
-        wanted = sorted(unseen)
-        asked = (tag.split(":", 1) for tag in rng.sample(wanted, min(len(wanted), 8)))
-        keep = {f"{vocabulary}#1": name for vocabulary, name in asked}
-        scenario = generator.generate(rng, NEWEST if number % 4 else (3, 11), keep)
-        assert "$" not in scenario.source
-        unseen.difference_update(scenario.tags)
-        if not unseen:
-            break
-    assert sorted(unseen) == []
-
-
-def test_choices_alone_give_the_program_again(scenarios):
-    generator = Generator()
-    for scenario in scenarios[:300]:
-        again = generator.generate(random.Random(-1), NEWEST, dict(scenario.choices))
-        assert again == scenario
-
-
-def test_reroll_changes_one_choice_and_keeps_the_earlier_ones(scenarios):
-    generator = Generator()
-    for scenario in scenarios[:200]:
-        varied = generator.reroll(scenario.choices, ["control#1"], random.Random(1), NEWEST)
-        before, after = dict(scenario.choices), dict(varied.choices)
-        assert before["control#1"] != after["control#1"]
-        position = list(before).index("control#1")
-        assert varied.choices[:position] == scenario.choices[:position]
-
-
-def test_weights_steer():
-    generator = Generator({"operation:len": 1e9, "control:range": 0})
-    for seed in range(100):
-        tags = generator.generate(random.Random(seed), NEWEST).tags
-        assert "operation:len" in tags
-        assert "control:range" not in tags
-
-
-@pytest.mark.parametrize(
-    ("mistake", "message"),
-    [
-        (lambda: Generator({"operation:nonsense": 1}), "operation:nonsense"),
-        (lambda: Generator({"operation:len": -1}), "not negative"),
-        (lambda: generate(random.Random(0), (3, 10)), "3.11 or newer"),
-    ],
+v1, v2, v3, v4, v5 = (Node(f"v{n}") for n in range(1, 6))
+TREE = Tree(
+    setup=(assign("v1", Node("7")), assign("v2", Node("[1, 2]"), "value:builtin/list")),
+    round=(
+        assign("v3", node("x - y", v1, node("len(x)", v2), tag="operation:arithmetic/x-y")),
+        node(LOG, v3, node("x is None", v2, tag="question:none")),
+        node("r = y\nfor t in x:\n    r = r + t", v2, v3, name="v4", tag="operation:iterate"),
+        node(BRANCH, node("x < y", v3, v4)),
+        assign("v5", node("(x, y)", v4, v1, tag="operation:display")),
+        node(LOG, v5),
+    ),
+    schedule=(Node(WARM), node("x.append(3)", v2, tag="change:list.method"), Node(PROBE)),
 )
-def test_mistakes_are_named(mistake, message):
-    with pytest.raises(ValueError, match=message):
-        mistake()
 
 
-@settings(max_examples=60, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
-@given(programs((3, 11)))
-def test_the_strategy_gives_programs_that_observe(source):
-    calls = [node.func for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call)]
-    assert any(isinstance(callee, ast.Name) and callee.id == "observe" for callee in calls)
+def observed(tree):
+    seen = []
+    exec(source(tree), {"WARMUP": 2, "observe": seen.append})
+    return seen
+
+
+def test_a_tree_runs_its_round_once_for_each_row():
+    assert observed(TREE) == [[5, False, (8, 7)] * 2, [4, False, (10, 7)] * 4]
+
+
+def test_operands_get_parentheses_only_where_they_need_them():
+    total = node("x + y", v1, Node("-1"))
+    assert text(node("x * y", total, node("len(x)", total))) == "(v1 + (-1)) * len(v1 + (-1))"
+    assert text(node("x.real", Node("1"))) == "(1).real"
+    assert text(node('f"{x!r}"', v1)) == 'f"{v1!r}"'
+    assert lines(Node("class r(...):", name="C1")) == ["class C1:", "    pass"]
+
+
+def test_every_form_is_python():
+    for operation in (*OPERATIONS, *QUESTIONS, *CONDITIONS):
+        if not operation.form.startswith('t"'):
+            operands = (v1, v2, v3)[: arity(operation.form)]
+            ast.parse(text(node(operation.form, *operands, name="v4")))
+
+
+def test_a_program_holds_only_the_helpers_that_it_uses():
+    assert library.needed_by("x = Fuse().relay") == ["pending", "tick", "Fuse"]
+    assert "def " not in source(TREE).replace("def hot", "")
+
+
+@pytest.mark.parametrize("mark", REGIONS)
+@pytest.mark.parametrize(("start", "end"), [(0, 1), (0, 3), (2, 6), (4, 5)])
+def test_a_rewrite_of_some_statements_keeps_the_meaning(mark, start, end):
+    region = Node(mark, body=TREE.round[start:end])
+    tree = TREE._replace(round=(*TREE.round[:start], region, *TREE.round[end:]))
+    assert observed(tree) == observed(TREE)
+    assert source(tree) != source(TREE) or mark.startswith(("<comprehension", "<generator e"))
+
+
+# The builtins and the collector belong to the process that runs the tests.
+MARKS = [
+    *(
+        Node(f"<{g} {name}>")
+        for g, (_, names) in GROUPS.items()
+        for name in names
+        if g != "collector"
+    ),
+    *(Node(home, name="v1") for home in (*HOMES, "<cell>") if home != "<unbound>"),
+    Node("<global>", name="v3"),
+]
+
+
+@pytest.mark.parametrize("mark", MARKS, ids=lambda mark: mark.form)
+def test_a_rewrite_of_the_program_keeps_the_meaning(mark):
+    tree = TREE._replace(rewrites=(mark,))
+    assert observed(tree) == observed(TREE)
+    assert source(tree) != source(TREE)
+
+
+def test_reducing_leaves_only_what_is_needed():
+    noisy = TREE._replace(
+        round=(Node("<callee>", body=TREE.round, tag="region:callee"),),
+        rewrites=(Node("<loop while>", tag="loop:rewritten/while"),),
+    )
+    tries = []
+
+    def shows_the_longer_list(tree):
+        tries.append(tree)
+        try:
+            seen = observed(tree)
+        except AttributeError:
+            return False
+        return len(seen) == 2 and 4 in seen[1] and 5 in seen[0]
+
+    smallest = reduce(noisy, shows_the_longer_list)
+    assert {tag for tag in tags(smallest) if tag.startswith(("operation", "region", "loop"))} == {
+        *("operation:arithmetic", "operation:arithmetic/x-y")
+    }
+    assert "change:list.method" in tags(smallest)
+    assert len(smallest.round) == 2
+    assert len(tries) == len(set(tries)) < 100
+
+
+def test_taking_out_a_tag_takes_out_what_depends_on_it():
+    assert observed(without(TREE, "question:none"))[0] == [5, (8, 7)] * 2
+    assert observed(without(TREE, "operation:iterate"))[0] == [5, False] * 2
+    assert observed(without(TREE, "operation:arithmetic"))[0] == [False] * 2
+    assert without(TREE, "operation:other") == pruned(TREE)
 
 
 @pytest.mark.parametrize(
-    ("source", "tamed"),
+    ("statement", "tamed"),
     [
-        ("open('file', 'w').write", ["r = p(q, p).a"]),
-        ("9 ** 9 ** 9", ["r = p + (q + p)"]),
-        ("a is b", ["r = p == q"]),
-        ("while a: pass", []),
+        ("a.b[1] * c", ["r = x.a[x] + y"]),
+        ("assert a", ["r = 0\nassert x"]),
         ("import os", []),
+        ("while a: pass", []),
         ("a.b = c", []),
-        ("for a in b: return", []),
-        ("not python at all", []),
     ],
 )
-def test_taming_leaves_only_safe_syntax(source, tamed):
-    assert tame(source) == tamed
+def test_hypothesmith_s_statements_become_forms_or_are_dropped(statement, tamed):
+    assert tame(statement) == tamed

@@ -1,73 +1,151 @@
-"""Generated programs on real interpreters: that they behave, and that they find bugs."""
+"""Programs as real interpreters grow them: that they behave, and that they find bugs."""
 
-import random
+from collections import Counter
 
 import pytest
 
-from fuzzvm.compare import suspicion
-from fuzzvm.generate import Generator
+from fuzzvm.compare import same
+from fuzzvm.generate.client import grow
+from fuzzvm.generate.layout import source
+from fuzzvm.generate.requests import Aim, Request, numbered
+from fuzzvm.generate.tree import LOG, Node, Tree, assign, node
+from fuzzvm.targets import Abilities, Runner
 from fuzzvm.targets.engines import COLD, EAGER_JIT, WARM
-from fuzzvm.worker.protocol import Ending, Limits, Program
+from fuzzvm.worker.protocol import Calls, Ending, Limits, Program
 
-GENERATOR = Generator()
-# Before 3.13 a replaced class attribute can be read after it is freed, even unspecialized.
-WITHOUT_RELEASES = Generator({"timing:while_releasing": 0, "timing:while_releasing_member": 0})
+LIMITS = Limits(seconds=20)
 
 
-def run(runner, engines, count, warmup=64, generator=GENERATOR, **keep):
-    """Yield the source and the outcomes of each of `count` scenarios with these entries."""
-    slots = {f"{vocabulary}#1": name for vocabulary, name in keep.items()}
-    for start in range(0, count, 50):
-        sources = [
-            generator.generate(random.Random(seed), runner.target.series, slots).source
-            for seed in range(start, start + 50)
-        ]
-        programs = [Program(source, warmup) for source in sources]
-        yield from zip(sources, runner.run_batch(engines, programs, Limits(seconds=5)), strict=True)
+def first(runner, count, seed=1):
+    return grow(runner, [numbered(seed, index) for index in range(count)])
+
+
+def run(runner, engines, programs, warmup=24):
+    return runner.run_batch(engines, [Program(each.source, warmup) for each in programs], LIMITS)
 
 
 @pytest.mark.parametrize(
     ("release", "count", "warmup"),
     [
-        *((release, 600, 64) for release in ("3.11.17", "3.12.15", "3.13.16", "3.14.8", "3.15.1")),
-        ("3.15.1", 300, 0),
-        ("3.15.1", 100, 20_000),
+        *((release, 300, 24) for release in ("3.11.17", "3.13.16", "3.14.8", "3.15.1")),
+        ("3.15.1", 100, 0),
+        ("3.15.1", 8, 20_000),
     ],
 )
-def test_programs_end_quietly_after_their_last_probe(runner_for, release, count, warmup):
+def test_programs_end_quietly(runner_for, release, count, warmup):
+    """The sandbox takes no change back exactly, so a few end early with an error."""
     runner = runner_for(release)
-    generator = GENERATOR if runner.target.series >= (3, 13) else WITHOUT_RELEASES
-    for source, outcomes in run(runner, [COLD], count, warmup, generator):
-        outcome = outcomes[COLD]
-        assert (outcome.ending, outcome.exception) == (Ending.FINISHED, None), source
-        assert outcome.observations, source
-        assert outcome.stdout + outcome.stderr == b"", source
+    outcomes = [row[COLD] for row in run(runner, [COLD], first(runner, count), warmup)]
+    assert {each.stdout + each.stderr for each in outcomes} == {b""}
+    assert not [each.exception for each in outcomes if "SyntaxError" in (each.exception or "")]
+    whole = [each for each in outcomes if each.ending is Ending.FINISHED and not each.exception]
+    assert len(whole) >= 0.97 * count - 1
+    assert all(each.observations for each in whole)
 
 
-def test_programs_observe_the_same_in_another_process(runner_for):
-    """Addresses and collector timing differ between the runs, and must not show."""
-    runner = runner_for("3.15.1")
-    first = list(run(runner, [COLD], 600))
-    runner.close()
-    for (source, one), (_, other) in zip(first, run(runner, [COLD], 600), strict=True):
-        assert suspicion({COLD: one[COLD], WARM: other[COLD]}) is None, source
+def test_the_generator_trips_over_no_program(runner):
+    """This goes past the entry point, which would grow another program instead."""
+    first(runner, 1)
+    work = tuple((numbered(2, index), {}) for index in range(600))
+    calls = Calls(work, Limits(confined=True), "fuzzvm.generate.growth", "grow")
+    assert len({each.source for each in runner.call(calls)}) > 590
 
 
-# Each case fixes only the kind of scenario. The generator has to come up with the rest.
-@pytest.mark.parametrize(
-    ("release", "reference", "suspect", "keep"),
-    [
-        ("3.15.1", COLD, WARM, {"operation": "load_attr", "body": "raises"}),
-        ("3.14.8", COLD, WARM, {"operation": "call_keyword", "body": "recurses"}),
-        ("3.15.1", COLD, WARM, {"operation": "grow", "timing": "between"}),
-        ("3.15.1", WARM, EAGER_JIT, {"operation": "parade_arithmetic", "guard": "equal"}),
-        ("3.15.1", WARM, EAGER_JIT, {"object": "instance", "change": "class_swapped"}),
-        ("3.14.8", WARM, EAGER_JIT, {"operation": "load_attr", "x_source": "global"}),
-        ("3.13.16", WARM, EAGER_JIT, {"x_source": "global", "timing": "triggered"}),
-    ],
-)
-def test_a_kind_of_scenario_finds_its_bugs(runner_for, release, reference, suspect, keep):
-    assert any(
-        suspicion({COLD: outcomes[reference], WARM: outcomes[suspect]})
-        for _, outcomes in run(runner_for(release), [reference, suspect], 2000, **keep)
+def test_a_program_depends_on_its_number_alone_and_observes_the_same_anywhere(runner):
+    programs = first(runner, 300)
+    before = run(runner, [COLD], programs)
+    with Runner(runner.abilities) as other:
+        again = grow(other, [numbered(1, index) for index in reversed(range(300))])[::-1]
+        after = run(other, [COLD], programs[::-1])[::-1]
+    assert [each.source for each in again] == [each.source for each in programs]
+    for program, one, two in zip(programs, before, after, strict=True):
+        assert same(one[COLD], two[COLD]), program.source
+
+
+def test_a_tree_gives_its_source_and_programs_mix_all_kinds(runner):
+    programs = first(runner, 1000)
+    assert all(source(each.tree) == each.source for each in programs[:100])
+    counts = Counter(tag for each in programs for tag in each.tags)
+    kinds = (
+        *("operation:branch", "operation:builtin_method", "operation:syntax", "question:none"),
+        *("member:hook", "member:property", "base:builtin", "class:mro", "home:cell"),
+        *("change:class.__bases__", "change:list.item", "change:running", "time:during"),
+        *("trigger:finalizer", "trigger:elsewhere", "instrument:trace", "region:callee"),
+        *("lines:rewritten", "question:alive", "ending:release", "ending:deep"),
     )
+    assert [kind for kind in kinds if not counts[kind]] == []
+
+
+@pytest.mark.parametrize(("release", "has_it"), [("3.14.8", False), ("3.15.1", True)])
+def test_a_type_that_a_release_adds_is_found_by_reflection(runner_for, release, has_it):
+    runner = runner_for(release)
+    first(runner, 1)
+    ask = Calls(((),), Limits(confined=True), "fuzzvm.generate.reflection", "type_names")
+    [names] = runner.call(ask)
+    assert {"enumerate", "dict_keyiterator", "mappingproxy", "deque"} <= set(names)
+    assert ("frozendict" in names) is has_it
+
+
+def test_what_is_avoided_is_drawn_again(runner):
+    requests = [numbered(1, index) for index in range(200)]
+    tags = frozenset({"object:instance", "home:global"})
+
+    def count(chance):
+        return sum(tags <= each.tags for each in grow(runner, requests, {tags: chance}))
+
+    assert 5 * count(1) < count(0)
+
+
+def tree_of(*setup, operation):
+    round = assign("v9", operation._replace(tag="operation:test")), node(LOG, Node("v9"))
+    return Tree(setup, round, (), (Node("<global>", name="v2"),))
+
+
+SETTING = tree_of(
+    Node("class r(...):", (), (assign("a", Node("1")),), "C1"),
+    assign("v2", node("x()", Node("C1"))),
+    operation=node("x.a", Node("v2")),
+)
+
+
+def test_mutants_and_splices_keep_most_of_their_parents(runner):
+    donor = tree_of(assign("v2", Node("1.5")), operation=node("x.hex()", Node("v2")))
+    spliced = grow(runner, [Request(str(seed), 0, SETTING, donor) for seed in range(20)])
+    assert sum("v2.a" in each.source and ".hex()" in each.source for each in spliced) > 10
+    assert len({each.source for each in spliced}) == 20
+
+
+def test_an_aimed_change_shows_a_class_that_nothing_watches(runner_for):
+    runner = runner_for("3.14.8")
+    programs = grow(runner, [Request(str(n), 0, SETTING, aim=Aim("C1", "a")) for n in range(20)])
+    rows = run(runner, [COLD, EAGER_JIT], programs)
+    assert sum(not same(*row.values()) for row in rows) >= 5
+
+
+@pytest.mark.parametrize("engine", [WARM, EAGER_JIT])
+def test_fresh_programs_find_bugs(runner, engine):
+    reference = COLD if engine == WARM else WARM
+    batches = (first(runner, 200, seed) for seed in range(20))
+    assert any(
+        not same(*row.values())
+        for programs in batches
+        for row in run(runner, [reference, engine], programs)
+    )
+
+
+def test_a_program_that_ends_the_generator_s_process_is_replaced(runner):
+    fatal = tree_of(assign("v2", Node("0")), operation=node('__import__("os").abort()', Node("v2")))
+    requests = [numbered(1, 0), Request("1", 0, fatal, aim=Aim("v2")), numbered(1, 1)]
+    with Runner(Abilities(runner.target, {}, {})) as own:
+        one, replaced, two = grow(own, requests)
+    assert [one.source, two.source] == [each.source for each in first(runner, 2)]
+    assert "abort" not in replaced.source
+
+
+def test_growing_is_confined(runner, tmp_path):
+    path = tmp_path / "written"
+    writer = tree_of(
+        assign("v2", Node(repr(str(path)))), operation=node('open(x, "w")', Node("v2"))
+    )
+    [program] = grow(runner, [Request("1", 0, writer, aim=Aim("v2"))])
+    assert "open(" in program.source and not path.exists()

@@ -1,66 +1,86 @@
-"""Which suspects are minimized, and when."""
+"""Which suspects are confirmed, and which are counted under a stored cause."""
 
-from fuzzvm.campaign.backlog import Backlog
+from fuzzvm.campaign.backlog import MOST_WAITING, Backlog
+from fuzzvm.campaign.needs import Needs
 from fuzzvm.causes import Suspect
 from fuzzvm.compare import Blame
 
 
-def test_one_suspect_stands_for_its_sort_until_there_is_time_to_check():
-    backlog = Backlog(recheck=True)
-    first, second = (Suspect(0, index, "", (), "jit", "sort") for index in range(2))
-    backlog.add(first)
-    backlog.add(second)
-    assert backlog.take(0.9, searching=True) is None
-    assert backlog.take(0.3, searching=True) is first
-    backlog.settle(first, "cause")
-    assert (backlog.hits, list(backlog.unfinished())) == ({"cause": 2}, [])
+def suspect(*tags, index=0):
+    return Suspect(1, index, "", tags, Blame.JIT, Needs.of("jit difference", tags).signature)
 
-    assert backlog.take(0.3, searching=True) is None
-    assert backlog.take(0.1, searching=True) is second
-    backlog.settle(second, "another")
+
+def settled(backlog, each, cause):
+    backlog.add(each)
+    assert backlog.take(0, searching=True) is each
+    backlog.settle(each, cause)
+
+
+def test_needs_survive_their_signature():
+    needs = Needs.of("jit crash", ["operation:call/x(y)", "home:global", "similar:converted"])
+    assert needs.signature == "jit crash needs home:global operation:call/x(y)"
+    assert Needs.parse(needs.signature) == needs
+    assert Needs.parse("jit result operation:add change:none") is None
+
+
+def test_one_suspect_is_confirmed_for_all_that_need_the_same():
+    backlog = Backlog(generalize=True)
+    for index in range(100):
+        backlog.add(suspect("operation:a", index=index))
+    assert len(list(backlog.unfinished())) < 5
+    first = backlog.take(0, searching=True)
+    assert backlog.take(0, searching=True) is None
+    backlog.settle(first, "cause")
+    backlog.add(suspect("operation:a"))
+    assert (backlog.hits, len(backlog)) == ({"cause": 101}, 0)
+
+
+def test_a_suspect_that_does_without_something_that_a_cause_needs_is_new():
+    backlog = Backlog(generalize=True)
+    settled(backlog, suspect("operation:a/one", "home:global"), "cause")
+    settled(backlog, suspect("operation:a/two", "home:global"), "second")
+    settled(backlog, suspect("operation:a/one"), "third")
+    assert backlog.hits == {"cause": 1, "second": 1, "third": 1}
+
+
+def test_one_that_needs_more_is_counted_until_a_second_look():
+    backlog = Backlog(generalize=True)
+    settled(backlog, suspect("operation:a/one", "change:x", "value:int"), "cause")
+    other = suspect("operation:a/two", "change:x", "region:callee")
+    backlog.add(other)
+    assert (backlog.hits, len(backlog)) == ({"cause": 2}, 0)
+    assert backlog.take(0.32, searching=True) is None
+    assert backlog.take(0.1, searching=True) is other
+    backlog.settle(other, "another")
     assert backlog.hits == {"cause": 1, "another": 1}
 
 
-def test_the_strangest_suspect_is_minimized_first():
-    def suspect(words):
-        return Suspect(1, 0, "", (), Blame.JIT, f"jit result {words}")
+def test_a_cause_needs_only_what_its_suspects_share():
+    backlog = Backlog(generalize=True)
+    for operation in "ab":
+        settled(backlog, suspect(f"operation:{operation}", "home:global", "change:x"), "cause")
+    assert ["change:x", "home:global"] in [needs.details for needs in backlog.found()]
+    backlog.add(suspect("operation:c", "home:global", "change:x"))
+    assert (backlog.hits, len(backlog)) == ({"cause": 3}, 0)
 
-    backlog = Backlog(recheck=False)
-    for operation in ("add", "len", "call", "next"):
-        backlog.learn(f"jit result operation:{operation} change:shared", "jit common")
-    familiar, strange = suspect("operation:min change:shared"), suspect("operation:add guard:equal")
-    backlog.add(familiar)
-    backlog.add(strange)
-    assert backlog.take(0.4, searching=True) is strange
+
+def test_settling_goes_over_its_share_only_when_too_many_wait_or_the_search_is_over():
+    backlog = Backlog(generalize=True)
+    for number in range(MOST_WAITING):
+        backlog.add(suspect(f"operation:{number}"))
     assert backlog.take(0.4, searching=True) is None
-    assert backlog.take(0.1, searching=True) is familiar
+    assert backlog.take(0.4, searching=False)
+    backlog.add(suspect("operation:more"))
+    assert backlog.take(0.4, searching=True)
 
 
-def test_a_waiting_sort_keeps_few_suspects_and_counts_them_all():
-    backlog = Backlog(recheck=False)
-    for index in range(100):
-        backlog.add(Suspect(1, index, "", (), Blame.JIT, "jit result operation:add"))
-    assert len(list(backlog.unfinished())) < 10
-    backlog.settle(backlog.take(0, searching=True), "jit cause")
-    assert backlog.hits == {"jit cause": 100}
-
-
-def test_of_too_many_sorts_the_most_familiar_are_given_up_and_counted(monkeypatch):
-    monkeypatch.setattr("fuzzvm.campaign.backlog._SORTS_KEPT", 5)
-    backlog = Backlog(recheck=False)
-    backlog.learn("jit result operation:add", "jit cause")
-    strange = Suspect(1, 0, "", (), Blame.JIT, "jit crash operation:len guard:equal")
-    backlog.add(strange)
-    for index in range(99):
-        backlog.add(Suspect(1, index, "", (), Blame.JIT, f"jit result operation:{index // 9}"))
-    assert backlog.take(0, searching=True) is strange
-    assert backlog.unconfirmed == {"jit": 7 * 9}
-
-
-def test_a_deopt_signal_does_not_wait_for_being_like_another():
-    backlog = Backlog(recheck=False)
-    for guard in ("one", "two", "three", "four"):
-        storm = Suspect(1, 0, "", (), Blame.SPECIALIZER, f"specializer deopt storm CALL {guard}")
-        backlog.add(storm)
-        assert backlog.take(0.5, searching=True) is storm
-        backlog.settle(storm, storm.signature)
+def test_after_a_rejection_the_next_of_its_kind_is_tried_but_not_all():
+    backlog = Backlog(generalize=True)
+    for index in range(3):
+        backlog.add(suspect("operation:a", index=index))
+    for index in range(3):
+        taken = backlog.take(0, searching=True)
+        assert taken.index == index
+        backlog.settle(taken, None)
+    backlog.add(suspect("operation:a"))
+    assert (backlog.unconfirmed, len(backlog)) == ({"jit": 4}, 0)

@@ -1,19 +1,19 @@
 """Deopt counts and their three signals, on real interpreters."""
 
 import json
-import random
 import subprocess
 from dataclasses import replace
 
 import pytest
 
 from fuzzvm.campaign import Plan, Store
-from fuzzvm.campaign.guide import Origin
+from fuzzvm.campaign.guide import Order, Origin
 from fuzzvm.campaign.guide.programs import Candidate
 from fuzzvm.campaign.records import Waiting
 from fuzzvm.campaign.search import search
 from fuzzvm.compare import deopts
-from fuzzvm.generate import Scenario, generate
+from fuzzvm.generate.client import grow
+from fuzzvm.generate.requests import numbered
 from fuzzvm.reduce.deopt_reproducer import deopt_reproducer
 from fuzzvm.worker.protocol import Limits, Program, Sampling, Script
 
@@ -198,7 +198,7 @@ def test_a_reproducer_fails_only_where_the_storm_is(runner_for, write):
 @pytest.mark.parametrize("release", RELEASES)
 def test_generated_programs_are_predicted(runner_for, release):
     runner = runner_for(release)
-    sources = [generate(random.Random(n), runner.target.series).source for n in range(100)]
+    sources = [each.source for each in grow(runner, [numbered(1, n) for n in range(100)])]
     rows = runner.run_batch(["warm", "vm-quick"], [Program(s, 64) for s in sources], Limits())
     pairs = [(row["warm"], row["vm-quick"]) for row in rows]
     totals = sum((deopts.compare(*pair).totals for pair in pairs), deopts.Totals())
@@ -246,9 +246,10 @@ def test_compare_shows_results_and_sets_chance_aside(cli, write):
 
 def test_a_campaign_counts_sites_and_stores_deopt_findings(cli, runner, tmp_path, monkeypatch):
     """It is handed a storm, so that nothing hangs on what the generator happens to make."""
-    storm = Candidate(0, Origin.FRESH, Scenario(STORM, ("change:ours",), (), (3, 15)))
+    storm = Candidate(0, Origin.FRESH, STORM, ("change:ours",))
     monkeypatch.setattr("fuzzvm.campaign.search.candidates", lambda *_: [storm])
-    batch = search(runner, Plan(runner.abilities, ("warm", "vm-quick"), 1, Limits()), range(1))
+    plan = Plan(runner.abilities, ("warm", "vm-quick"), 1, Limits())
+    batch = search(runner, plan, Order(range(1)))
     assert batch.deopt_totals.agreed == batch.deopt_totals.sites > 0
     with Store(tmp_path / "out") as store:
         store.waiting = tuple(Waiting(each, "earlier") for each in batch.suspects)

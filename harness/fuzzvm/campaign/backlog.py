@@ -1,120 +1,141 @@
-"""Decides which suspects are worth minimizing, and when.
+"""Decides which suspects are confirmed, and when.
 
-Only minimizing tells a suspect's cause, and it costs as much as searching hundreds of programs. So
-suspects are first sorted by their provisional signature, and one of each sort stands for the rest.
+A suspect arrives reduced, so every tag in it is one whose removal cures it: see `needs`. It is
+counted as a hit of a stored cause only if it needs all that the cause has been seen to need. If it
+needs something else besides, it gets a second look when there is time.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from fuzzvm.campaign.likeness import Family
+from fuzzvm.campaign.needs import Needs
 from fuzzvm.causes import Suspect
 
-# Of the CPU time. A new sort is taken on up to a share between these, the more the stranger it is.
-_FAMILIAR_SHARE, _STRANGE_SHARE = 0.15, 0.6
-_FARTHEST = 3.0  # from a known cause; a distance of 1 earns the whole share
-_RECHECK_SHARE = 0.12  # for the other suspects of a sort, in case it holds two causes
-_RECHECKS_KEPT = 200
-_ATTEMPTS = 3  # suspects of one sort that are tried before only every `_RETRY`th is
+# Of the CPU time, for reducing and confirming together.
+SETTLING_SHARE = 1 / 3
+_SECOND_LOOK_SHARE = 0.29
+MOST_WAITING = 8
+"""With more, the search waits."""
+_SECOND_LOOKS_KEPT = 200
+_ATTEMPTS = 3  # rejections of one signature, after which only every `_RETRY`th suspect is tried
 _RETRY = 20
-_UNDERSTUDIES = 3  # suspects kept for each sort that waits, in case the first is rejected
-_SORTS_KEPT = 2000  # that wait, since they can come faster than they are minimized
+_SPARES = 2  # suspects kept behind each that waits, in case it is rejected
 
 
 class Backlog:
-    def __init__(self, *, recheck: bool) -> None:
+    def __init__(self, *, generalize: bool) -> None:
         self.hits: Counter[str] = Counter()
-        """By final signature, for the caller to take."""
+        """By the signature of the finding, for the caller to take."""
         self.unconfirmed: Counter[str] = Counter()
         """By blame."""
-        self._new: dict[str, float] = {}  # by sort, its distance from the nearest family
-        self._families: defaultdict[str | None, Family] = defaultdict(Family)  # None: the rejected
-        self._rechecks: list[tuple[int, Suspect]] = []
-        self._recheck = recheck
-        self._waiting: dict[str, list[Suspect]] = {}  # by sort; the first is being confirmed
-        self._uncounted: Counter[str] = Counter()  # by sort: those that there was no room to keep
-        self._causes: dict[str, str] = {}  # by sort
-        self._seen: Counter[str] = Counter()
+        self._generalize = generalize
+        self._waiting: dict[str, list[Suspect]] = {}  # by provisional signature, as all below
+        self._taken: set[str] = set()
+        self._uncounted: Counter[str] = Counter()  # those that there was no room to keep
+        self._causes: dict[str, str] = {}
         self._rejections: Counter[str] = Counter()
+        self._confirmed: defaultdict[str, list[Needs]] = defaultdict(list)  # by cause
+        self._common: dict[Needs, str] = {}  # what each cause needs, the most specific first
+        self._second_looks: dict[str, tuple[Suspect, str]] = {}  # with the cause that was assumed
+        self._looking: dict[str, str] = {}
 
-    @property
-    def is_behind(self) -> bool:
-        return any(distance >= 1 for distance in self._new.values())
+    def __len__(self) -> int:
+        return len(self._waiting)
 
     def unfinished(self) -> Iterator[Suspect]:
         """Those that have not been counted in any way."""
         return (suspect for suspects in self._waiting.values() for suspect in suspects)
 
-    def learn(self, sort: str, signature: str) -> None:
-        self._join(sort, self._causes.setdefault(sort, signature))
+    def found(self) -> list[Needs]:
+        """What programs had better not be made of: it would show nothing new."""
+        tried = [*self._causes, *self._rejections, *self._waiting]
+        exact = [needs for needs in map(Needs.parse, tried) if needs]
+        return [*self._common, *(needs for needs in exact if not self._assumed_cause(needs))]
+
+    def learn(self, provisional: str, cause: str) -> None:
+        if provisional in self._causes:
+            return
+        self._causes[provisional] = cause
+        if (needs := Needs.parse(provisional)) and self._generalize:
+            shared = sorted({needs & each for each in self._confirmed[cause]}, key=_specific_first)
+            self._confirmed[cause].append(needs)
+            for common in needs.essentials, *shared[:1]:
+                is_telling = len(common.details) >= 2 or common.has_event or common == needs
+                if common.tags and is_telling:
+                    self._common.setdefault(common, cause)
+            self._common = {n: self._common[n] for n in sorted(self._common, key=_specific_first)}
+
+    def _assumed_cause(self, needs: Needs | None) -> str | None:
+        return next((c for common, c in self._common.items() if needs and common <= needs), None)
 
     def add(self, suspect: Suspect) -> None:
-        sort = suspect.signature
-        rejections = self._rejections[sort]
-        if sort in self._causes:
-            self.hits[self._causes[sort]] += 1
-            self._seen[sort] += 1
-            if self._recheck and self._causes[sort] != sort:
-                self._rechecks.append((self._seen[sort], suspect))
-                self._rechecks.sort(key=lambda each: each[0])  # rare sorts first
-                del self._rechecks[_RECHECKS_KEPT:]
-        elif len(self._waiting.get(sort, ())) > _UNDERSTUDIES:
-            self._uncounted[sort] += 1
-        elif sort in self._waiting:
-            self._waiting[sort].append(suspect)
-        elif rejections >= _ATTEMPTS and rejections % _RETRY:
+        name = suspect.signature
+        if name in self._causes:
+            self.hits[self._causes[name]] += 1
+        elif name in self._waiting and len(self._waiting[name]) > _SPARES:
+            self._uncounted[name] += 1
+        elif name in self._waiting:
+            self._waiting[name].append(suspect)
+        elif cause := self._assumed_cause(Needs.parse(name)):
+            self.hits[cause] += 1
+            self._second_looks.setdefault(name, (suspect, cause))
+            if len(self._second_looks) > _SECOND_LOOKS_KEPT:
+                del self._second_looks[min(self._second_looks, key=self._unexplained)]
+        elif self._rejections[name] >= _ATTEMPTS and self._rejections[name] % _RETRY:
             self._reject(suspect)
         else:
-            self._waiting[sort] = [suspect]
-            distances = [family.distance(sort) for family in self._families.values()]
-            self._new[sort] = min([*distances, _FARTHEST])
-            if len(self._new) > _SORTS_KEPT:
-                self._give_up(min(self._new, key=self._new.__getitem__))
+            self._waiting[name] = [suspect]
+
+    def _unexplained(self, name: str) -> float:
+        """What it needs that no suspect of its assumed cause did. Less, the more those are."""
+        needs, (_, cause) = Needs.parse(name), self._second_looks[name]
+        confirmed = [each.tags for each in self._confirmed[cause]]
+        return len(needs.tags.difference(*confirmed)) / len(confirmed) if needs else 0
 
     def take(self, share: float, *, searching: bool) -> Suspect | None:
-        """The next to confirm. `share` is the part of the CPU time that confirming has had."""
-        if self._new:
-            # The one that is least like those before it is the likeliest to have a new cause.
-            sort = max(self._new, key=self._new.__getitem__)
-            earned = (_STRANGE_SHARE - _FAMILIAR_SHARE) * min(self._new[sort], 1) ** 2
-            if share <= _FAMILIAR_SHARE + earned or not searching:
-                del self._new[sort]
-                return self._waiting[sort][0]
-        if self._rechecks and searching and share <= _RECHECK_SHARE:
-            return self._rechecks.pop(0)[1]
+        """The next to confirm. `share` is the part of the CPU time that settling has had."""
+        if share <= SETTLING_SHARE or len(self) > MOST_WAITING or not searching:
+            for name in [name for name in self._waiting if name not in self._taken]:
+                if not self._assumed_cause(Needs.parse(name)):
+                    self._taken.add(name)
+                    return self._waiting[name][0]
+                self._add_again(name, 0)
+        if self._second_looks and searching and share <= _SECOND_LOOK_SHARE:
+            name = max(self._second_looks, key=self._unexplained)
+            if self._unexplained(name) and name not in self._looking:
+                suspect, self._looking[name] = self._second_looks.pop(name)
+                return suspect
         return None
 
-    def settle(self, suspect: Suspect, signature: str | None) -> None:
+    def settle(self, suspect: Suspect, cause: str | None) -> None:
         """Record what came of a suspect that was taken: its cause, or None for a rejection."""
-        sort = suspect.signature
-        if sort not in self._waiting:  # a recheck, which has been counted with its sort
-            if signature:
-                self.hits[self._causes[sort]] -= 1
-                self.hits[signature] += 1
+        name = suspect.signature
+        if cause:
+            self.learn(name, cause)
+            self.hits[cause] += 1
+        if name in self._looking:
+            assumed = self._looking.pop(name)
+            self.hits[assumed] -= bool(cause)
             return
-        self._join(sort, signature)
-        if signature:
-            self._causes[sort] = signature
-            self.hits[signature] += 1 + self._uncounted.pop(sort, 0)
-        else:
+        if not cause:
             self._reject(suspect)
-            if len(self._waiting[sort]) == 1:
-                self.unconfirmed[suspect.blame] += self._uncounted.pop(sort, 0)
-        for other in self._waiting.pop(sort)[1:]:
-            self.add(other)
+        self._taken.discard(name)
+        self._add_again(name, 1)
 
-    def _give_up(self, sort: str) -> None:
-        del self._new[sort]
-        suspects = self._waiting.pop(sort)
-        self.unconfirmed[suspects[0].blame] += len(suspects) + self._uncounted.pop(sort, 0)
-
-    def _join(self, sort: str, signature: str | None) -> None:
-        if sort == signature:  # it names its own cause, as a deopt signal does: those like it too
-            return
-        family = self._families[signature]
-        family.add(sort)
-        self._new = {each: min(far, family.distance(each)) for each, far in self._new.items()}
+    def _add_again(self, name: str, start: int) -> None:
+        suspects = self._waiting.pop(name)
+        for suspect in suspects[start:]:
+            self.add(suspect)
+        if name not in self._waiting and (count := self._uncounted.pop(name, 0)):
+            if cause := self._causes.get(name) or self._assumed_cause(Needs.parse(name)):
+                self.hits[cause] += count
+            else:
+                self.unconfirmed[suspects[0].blame] += count
 
     def _reject(self, suspect: Suspect) -> None:
         self._rejections[suspect.signature] += 1
         self.unconfirmed[suspect.blame] += 1
+
+
+def _specific_first(needs: Needs) -> tuple[int, str]:
+    return -len(needs.tags), needs.signature

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fuzzvm.campaign import programs
-from fuzzvm.campaign.backlog import Backlog
+from fuzzvm.campaign.backlog import MOST_WAITING, Backlog
 from fuzzvm.campaign.folder import read_guide
 from fuzzvm.campaign.guide import Guide
 from fuzzvm.campaign.numbers import first_gap
@@ -25,12 +25,12 @@ from fuzzvm.errors import HarnessError
 BATCH_SIZE = 200  # as many as share a fork in the worker
 
 _FIRST_BATCH_SIZE = 25  # so that a short run on a slow target finishes some
-_VARIANT_SHARE = 0.25
+_VARIANT_SHARE = 0.2
 _POLL_SECONDS = 0.25
 _SAVE_SECONDS = 2.0
 _GUIDE_SAVE_SECONDS = 30.0
 _SAVING_SHARE = 0.02  # of the time, at most: worker processes may be waiting
-_GRACE_SECONDS = 10.0  # for confirming the suspects that are left when time is up
+_GRACE_SECONDS = 10.0  # past the time, for a run that has yet to finish its first batch
 _ATTEMPTS = 3  # at one task
 _FAILURES_IN_A_ROW = 3  # tasks given up, before the run is
 
@@ -46,7 +46,7 @@ class Campaign:
         """`keep_in` is a folder for the source of every program."""
         self._recorder, self._keep_in = recorder, keep_in
         self._plan, self._store = plan, store = recorder.plan, recorder.store
-        self._backlog = Backlog(recheck=plan.minimize)
+        self._backlog = Backlog(generalize=plan.minimize)
         self._guide = Guide(plan, read_guide(store.folder))
         self._earlier = store.searched(plan.seed)
         self._next = store.shard.start
@@ -55,6 +55,7 @@ class Campaign:
         self._running: dict[Future[TaskResult], _Attempt] = {}
         self._retries: deque[_Attempt] = deque()
         self._failures_in_a_row = 0
+        self._confirming_seconds = 0.0  # for one suspect, of late
         self._own_cpu_seconds = 0.0
         self.interrupted = False
         """Set it to make `run` save and return in a moment. That is safe in a signal handler."""
@@ -93,7 +94,7 @@ class Campaign:
             _Periodic(self._save, _SAVE_SECONDS),
             _Periodic(self._save_guide, _GUIDE_SAVE_SECONDS),
         )
-        while not self.interrupted and time.monotonic() < deadline + _GRACE_SECONDS:
+        while not self.interrupted and time.monotonic() < deadline + self._grace_seconds():
             self._fill(pool, deadline)  # before all else, so that no process waits for the disk
             if not self._running:
                 return
@@ -106,10 +107,15 @@ class Campaign:
             for future in [each for each in self._running if each in finished]:
                 self._take(self._running.pop(future), future.result())
 
+    def _grace_seconds(self) -> float:
+        return 0 if self._recorder.run.programs else _GRACE_SECONDS
+
     def _fill(self, pool: Pool, deadline: float) -> None:
         size = pool.size()
         while len(self._running) < size + 1 + size // 2:  # spares, for tasks that end at once
-            searching = self._wanted > 0 and time.monotonic() < deadline
+            # What is running or waiting has to be settled before the time is up.
+            reserve = self._confirming_seconds * (len(self._backlog) + 1) / size
+            searching = self._wanted > 0 and time.monotonic() + reserve < deadline
             if self._retries:
                 attempt = self._retries.popleft()
             elif task := self._next_task(size, searching):
@@ -120,22 +126,22 @@ class Campaign:
             self._running[pool.submit(attempt.task, settled)] = attempt
 
     def _next_task(self, size: int, searching: bool) -> Task | None:
-        # CPU time is known only afterwards, so at most half of the processes may confirm.
+        # CPU time is known only afterwards, so half of the processes at most are trusted with it.
         confirming = sum(isinstance(each.task, Suspect) for each in self._running.values())
-        free = not searching or 2 * confirming < size
+        is_behind = len(self._backlog) > MOST_WAITING
+        free = not searching or is_behind or 2 * confirming < size
         if free and (suspect := self._backlog.take(self._share(), searching=searching)):
             return suspect
-        if not searching:
+        if not searching or is_behind:
             return None
         indices = first_gap(self._earlier, self._next, int(min(self._size, self._wanted)))
-        largest = BATCH_SIZE // 2 if self._plan.scouting_engines else BATCH_SIZE
-        self._next, self._size = indices.stop, min(2 * self._size, largest)
+        self._next, self._size = indices.stop, min(2 * self._size, BATCH_SIZE)
         self._wanted -= len(indices)
-        return self._guide.order(indices)
+        return self._guide.order(indices, [needs.tags for needs in self._backlog.found()])
 
     def _settled(self) -> frozenset[str]:
         """The signatures that need no more reproducers. Variants are made only in spare time."""
-        spare = not self._backlog.is_behind and self._share() <= _VARIANT_SHARE
+        spare = len(self._backlog) <= 1 and self._share() <= _VARIANT_SHARE
         stored = self._recorder.confirmed()
         return frozenset(
             each.signature for each in stored if not spare or each.variants >= VARIANTS
@@ -160,6 +166,7 @@ class Campaign:
         if isinstance(result, Batch):
             self._take_batch(result)
         else:
+            self._confirming_seconds += (done.cpu_seconds - self._confirming_seconds) / 4
             self._take_verdict(result)
         self._count_hits()
 

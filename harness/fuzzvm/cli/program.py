@@ -4,15 +4,16 @@ from pathlib import Path
 
 import click
 
-from fuzzvm.campaign import Plan, read_finding
+from fuzzvm.campaign import read_finding
 from fuzzvm.campaign.programs import as_script
 from fuzzvm.causes.confirm import warmup_to_confirm
 from fuzzvm.cli import common
 from fuzzvm.errors import InputError
+from fuzzvm.generate.client import grow
+from fuzzvm.generate.requests import numbered
 from fuzzvm.inputs.choices import Choices
-from fuzzvm.targets import Abilities
+from fuzzvm.targets import Abilities, Runner
 from fuzzvm.targets.proofs import STOCK_WARMUP
-from fuzzvm.worker.protocol import Limits
 
 
 @click.command()
@@ -41,8 +42,8 @@ def program(
             source /= "program.py"
         text = _stored(source)
     elif source is None and seed is not None and index is not None:
-        abilities = Abilities(Choices(target).target_for(), {}, {})
-        text = Plan(abilities, (), seed, Limits(), guided=False).scenario(index).source
+        with Runner(Abilities(Choices(target).target_for(), {}, {})) as runner:
+            text = grow(runner, [numbered(seed, index)])[0].source
     else:
         raise click.UsageError("give either SOURCE, or both --seed and --index")
     click.echo(as_script(text, rounds if warmup is None else warmup).encode(), nl=False)

@@ -1,353 +1,326 @@
-"""Changes: one thing that an answer depends on becomes different.
+"""Changes: a walk from what the round uses ends at something writable, which is then written."""
 
-A change is a statement over the scenario's global names, so it can run anywhere, unless it gives
-`local` (only in the hot function or its caller), `outside` (only between calls) or `inside` (only
-during one). It may fail. An assignment also knows the old value, so it can be undone or staged.
-"""
+import types
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
-from fuzzvm.generate.vocabulary import Entry, Vocabulary, entry, words
+from fuzzvm.generate import reflection, values
+from fuzzvm.generate.choices import Table
+from fuzzvm.generate.draft import Draft
+from fuzzvm.generate.functions import answer
+from fuzzvm.generate.inspection import (
+    CONTAINERS,
+    PLAIN,
+    attributes,
+    bases,
+    builtin_type,
+    is_builtin,
+    is_class,
+    is_own_class,
+    is_shared,
+    members,
+    mro,
+)
+from fuzzvm.generate.requests import Aim
+from fuzzvm.generate.sandbox import Failed, Unfit, call
+from fuzzvm.generate.similar import (
+    Original,
+    builtins_in_use,
+    member_name,
+    member_value,
+    similar,
+    similar_class,
+)
+from fuzzvm.generate.tree import FRESH, Node, assign, literal, node, reads
 
-_LAZY = '__lazy_import__("math")'
+_DESCENTS = {"instance": 0.6, "class": 0.35, "function": 0.2, "tuple": 1, "method": 1}
+"""The chance that a walk goes on, by the kind of value that it has come to."""
+_VERSIONS_OF_A_CLASS = 1000
+_LEADS_NOWHERE = "__code__", "__dict__", "__class__", "__objclass__", "__annotations__", "__doc__"
+_OTHER_CODE = (
+    *("altered(x)", "altered(x)", "altered(x)", "x.replace()", "(lambda: 41).__code__"),
+    *("(lambda *p, **k: [41]).__code__", "(lambda p, q=0: [41]).__code__"),
+    "(lambda *p, **k: (yield 41)).__code__",
+)
 
 
-def _assign(
-    name: str, place: str, old: str, new: str, needs: str = "", gives: str = "", **sets: str
-) -> Entry:
-    return entry(
-        name,
-        "$place = $new",
-        needs,
-        f"assignment releases {gives}",
-        place=place,
-        old=old,
-        new=new,
-        **sets,
+def _is_name(key: object) -> bool:
+    return type(key) is str and key.isidentifier()
+
+
+def _kind(value: object) -> str:
+    if is_class(value):
+        return "class"
+    return builtin_type(value).__name__ if is_builtin(type(value)) else "instance"
+
+
+def _parts(whole: Original) -> list[Original]:
+    """What is one step from a value, and belongs to the program."""
+    at, value = whole
+    cls: Any = builtin_type(value)
+    names = reflection.data_descriptors(cls) if is_builtin(type(value)) else []
+    parts = []
+    if not is_builtin(type(value)):
+        parts += [Original(node("type(x)", at), type(value))] * 4
+    if is_class(value):
+        for index, base in enumerate(mro(value)[1:], 1):
+            parts += [Original(node(f"x.__mro__[{index}]", at), base)] * 2
+        for name, member in members(value).items():
+            if _is_name(name) and type(member) is not types.GetSetDescriptorType:
+                parts.append(Original(node("vars(x)[y]", at, literal(name)), member))
+    elif cls in (list, tuple):
+        held = enumerate(cls.__iter__(value))
+        parts += [Original(node(f"x[{index}]", at), item) for index, item in held]
+    elif cls is dict:
+        pairs = [pair for pair in dict.items(value) if builtin_type(pair[0]) is type(pair[0])]
+        parts += [Original(node("x[y]", at, literal(k)), v) for k, v in pairs if type(k) in PLAIN]
+    else:
+        held_by_name = {name: each for name, each in attributes(value).items() if _is_name(name)}
+        for name in names:
+            # In the sandbox a lambda has cells for the operands that it is written with.
+            is_lambda = cls is types.FunctionType and value.__name__ == "<lambda>"
+            if name not in _LEADS_NOWHERE and not is_lambda:
+                held_by_name[name] = _read(value, name)
+        parts += [Original(node(f"x.{name}", at), each) for name, each in held_by_name.items()]
+    return [part for part in parts if _can_change(part.value)]
+
+
+def _read(value: object, name: str) -> object:
+    try:
+        return getattr(value, name)
+    except Exception:
+        return None
+
+
+def _can_change(value: Any) -> bool:
+    """Itself or through what it holds."""
+    if is_class(value):
+        return is_own_class(value)
+    cls = builtin_type(value)
+    if cls is type(value) and (cls in PLAIN or (cls is tuple and not value)):
+        return False
+    return not is_shared(value) and cls not in (types.FrameType, types.CodeType)
+
+
+def reachable(draft: Draft) -> Original:
+    """The end of a random walk from one of the program's globals."""
+    rng, names = draft.rng, draft.sandbox.names
+    roots = [name for name in _globals_in_use(draft) if _can_change(names.get(name))]
+    if not roots:
+        raise Failed(None)
+    # What has a class or a function of the program's behind it gives a tier more to rely on.
+    weights = [1 if builtin_type(names[name]) in CONTAINERS else 3 for name in roots]
+    [draft.focus] = rng.choices(roots, weights)
+    here = Original(Node(draft.focus), names[draft.focus])
+    while draft.chance(_DESCENTS.get(_kind(here.value), 0.4)) and (parts := _parts(here)):
+        here = rng.choice(parts)
+    return here
+
+
+def _globals_in_use(draft: Draft) -> list[str]:
+    """Those that the round names are there twice, and again unless they come with its rows."""
+    if draft.globals_in_use is None:
+        tree = draft.tree()
+        homes = {each.name: each.form for each in tree.rewrites}
+        named = [each.name for each in tree.setup if each.name and each.form != FRESH]
+        named = [name for name in named if homes.get(name) != "<constant>"]
+        direct = [name for name in reads(tree.round) if name in named]
+        draft.globals_in_use = named + direct + [name for name in direct if name in homes]
+    return draft.globals_in_use
+
+
+def attribute_name(draft: Draft, value: Any) -> str:
+    """One that `value` has, one that the round looks for, or one that its type makes writable."""
+    kind = draft.rng.random()
+    if is_class(value):
+        own = [name for name in members(value) if _is_name(name) and name not in vars(type)]
+        own = [name for name in own if name in reflection.special_names() or name[0] != "_"]
+        if kind < 0.62:
+            return draft.rng.choice(own) if own and kind < 0.2 else member_name(draft)
+        if kind < 0.82:
+            return draft.rng.choice(("__bases__", "__bases__", "__class__"))
+    elif type(value) is types.FunctionType:
+        if kind < 0.7:
+            return draft.rng.choice(("__code__", "__code__", "__defaults__", "__kwdefaults__"))
+    elif kind < 0.9 and (not is_builtin(type(value)) or type(value) is types.ModuleType):
+        own = [name for name in attributes(value) if _is_name(name) and name[0] != "_"]
+        return draft.rng.choice([*own, "a", "a", "b", "__class__", "__class__", "__dict__"])
+    return draft.rng.choice(reflection.data_descriptors(builtin_type(value)))
+
+
+def replacement(draft: Draft, owner: Original, name: str) -> Node:
+    """A new value for an attribute."""
+    at, value = owner
+    place = node(f"x.{name}", at)
+    if name == "__class__" and not (is_class(value) and draft.chance(0.3)):
+        return similar_class(draft, Original(node("type(x)", at), type(value)))
+    if name == "__class__":
+        return member_value(draft, name)
+    if name == "__bases__":
+        base = Original(node("x.__bases__[0]", at), bases(value)[0])
+        forms = "(x, *y.__bases__[1:])", "(x, *y.__bases__[1:])", "(x,)", "y.__bases__[0].__bases__"
+        return node(draft.rng.choice(forms), similar_class(draft, base), at)
+    if is_class(value) and name not in reflection.data_descriptors(type) and draft.chance(0.8):
+        return member_value(draft, name)
+    try:
+        old = draft.value(place)
+    except Failed:
+        return member_value(draft, "a") if draft.chance(0.5) else answer(draft, [tuple, str])
+    if name == "__dict__":
+        forms = '{"c": 0, "a": y}', "dict(x)", "{}", 'type("Sub", (dict,), {})(x, a=y)'
+        return node(draft.rng.choice(forms), place, answer(draft))
+    if old is None and name.endswith("defaults__"):
+        return node('{"s": x}' if "kw" in name else "(x,)", answer(draft))
+    if type(old) is types.CodeType:
+        return node(draft.rng.choice(_OTHER_CODE), place)
+    return similar(draft, Original(place, old))
+
+
+CHANGES = Table[Callable[[Draft], Node]]()
+
+
+def _tag(value: object, verb: str, name: str) -> str:
+    """A class's own attributes and its members differ in kind, but one member is like another."""
+    if name in reflection.data_descriptors(builtin_type(value)):
+        return f"change:{_kind(value)}.{name}"
+    return f"change:{_kind(value)}.member/{verb}_{name}"
+
+
+@CHANGES.entry(16)
+def set_attribute(draft: Draft, owner: Original | None = None, name: str = "") -> Node:
+    owner = owner or reachable(draft)
+    if id(type(owner.value)) in (id(list), id(dict)):
+        return set_item(draft, owner)
+    name = name or attribute_name(draft, owner.value)
+    new = replacement(draft, owner, name)
+    return node(f"x.{name} = y", owner.expression, new, tag=_tag(owner.value, "set", name))
+
+
+@CHANGES.entry(1.5)
+def delete_attribute(draft: Draft, owner: Original | None = None, name: str = "") -> Node:
+    owner = owner or reachable(draft)
+    name = name or attribute_name(draft, owner.value)
+    return node(f"del x.{name}", owner.expression, tag=_tag(owner.value, "delete", name))
+
+
+def set_item(draft: Draft, owner: Original) -> Node:
+    at, value = owner
+    keys = [key for key in value if builtin_type(key) in PLAIN] if type(value) is dict else [0, -1]
+    key = literal(draft.rng.choice(keys)) if keys else answer(draft)
+    place = node("x[y]", at, key)
+    new = similar(draft, Original(place, draft.value(place))) if value else answer(draft)
+    return node("x[y] = z", at, key, new, tag=f"change:{_kind(value)}.item")
+
+
+@CHANGES.entry(1.8)
+def through_dict(draft: Draft, owner: Original | None = None, name: str = "a") -> Node:
+    """Some of these change no attribute, but how the object stores them."""
+    owner = owner or reachable(draft)
+    if _kind(owner.value) not in ("instance", "module"):
+        raise Failed(None)
+    forms = (
+        *("vars(x)[y] = z", "vars(x)[y] = z", "vars(x).update({y: z})", "vars(x)[Text(y)] = z"),
+        *("vars(x).pop(y)", "vars(x).clear()", "vars(x)", "vars(x)[0] = z"),
+        *("vars(x)[y] = vars(x).pop(y)", "vars(x).update(dict.fromkeys(map(str, range(40))))"),
+        "vars(x).clear()\nx.c = 0\nvars(x)[y] = z",
     )
+    tag = f"change:{_kind(owner.value)}.dict"
+    return node(draft.rng.choice(forms), owner.expression, literal(name), answer(draft), tag=tag)
 
 
-def _delete(name: str, place: str, needs: str, gives: str = "") -> Entry:
-    return entry(name, "del $place", needs, f"releases {gives}", place=place)
-
-
-def _elsewhere(name: str, namespace: str, needs: str) -> Entry:
-    """Run the same hot code, as a function of the same version, with other globals."""
-    code = f"run = types.FunctionType(build.__code__, {namespace})($cells)"
-    return entry(name, code, f"factory {needs}", "outside")
-
-
-def _operand_changes(o: str) -> tuple[Entry, ...]:
-    big, place = o.upper(), f"${o}_place"
-    old, new, name = f"{big}${o}_wrap", f"{big}2${o}_wrap", f"G{big}"
-    shared = f"{o}.shared !{o}.global !{o}.in_frame"
-    return (
-        _assign(f"{o}_local", place, old, new, f"{o}.local", "local"),
-        _assign(f"{o}_shared", place, old, new, shared, f"{o}.replaced"),
-        _assign(f"{o}_in_frame", place, old, new, f"{o}.in_frame", "inside"),
-        _assign(
-            f"{o}_global", place, old, new, f"{o}.global", f"{o}.replaced", scope=f"global {name}"
-        ),
-        _assign(f"{o}_in_globals", f'globals()["{name}"]', old, new, f"{o}.global"),
-        _assign(f"{o}_lookalike_name", f'globals()[Str("{name}")]', old, new, f"{o}.global"),
-        _assign(f"{o}_lazy", place, old, _LAZY, f"{o}.global 3.15", scope=f"global {name}"),
-        _assign(f"{o}_lazy_builtin", place, old, _LAZY, f"{o}.builtin 3.15"),
-        entry(f"{o}_globals_update", f"globals().update({name}={big}2)", f"{o}.global"),
-        _assign(f"{o}_unbound", place, old, "...", f"{o}.unbindable", "outside"),
-        _delete(f"{o}_deleted", place, f"{o}.deletable !{o}.global"),
-        entry(f"{o}_global_deleted", f'del globals()["{name}"]', f"{o}.global"),
-        entry(
-            f"{o}_computed_by_module",
-            f"MOD{big}.__getattr__ = lambda name: {big}2\ndel {place}",
-            f"{o}.in_module",
-        ),
-        entry(f"{o}_shadowed", f'globals()["B{big}"] = {big}2', f"{o}.builtin"),
-        entry(
-            f"{o}_other_closure",
-            f"run = build({'X2, $y_cell' if o == 'x' else 'X, Y2'})",
-            f"{o}.closure",
-            "outside",
-        ),
-        _elsewhere(f"{o}_other_globals", f'{{**globals(), "{name}": {big}2}}', f"{o}.global"),
-        _elsewhere(
-            f"{o}_other_builtins",
-            f'{{**globals(), "__builtins__": {{**hot.__builtins__, "B{big}": {big}2}}}}',
-            f"{o}.builtin",
-        ),
-        _elsewhere(f"{o}_mapping_globals", f'Lying(globals(), "{name}", {big}2)', f"{o}.global"),
-        entry(
-            f"{o}_cloned_function",
-            f'run = types.FunctionType(hot.__code__, {{**globals(), "{name}": {big}2}})',
-            f"{o}.global !factory",
-            "outside",
-        ),
+@CHANGES.entry(3)
+def call_method(draft: Draft, owner: Original | None = None, name: str = "") -> Node:
+    """Any method of a builtin type may change its object, `__init__` included."""
+    at, value = owner or reachable(draft)
+    cls = builtin_type(value)
+    if cls in (object, type, types.FunctionType):  # theirs change nothing
+        raise Failed(None)
+    name = (
+        "__init__" if draft.chance(0.3) else draft.rng.choice(reflection.own_attribute_names(cls))
     )
+    arguments = [answer(draft) for _ in range(draft.rng.choice((0, 1, 1, 2)))]
+    if arguments and draft.chance(0.5) and (parts := _parts(Original(at, value))):
+        arguments[0] = similar(draft, draft.rng.choice(parts))
+    return node(f"x.{name}(...)", at, *arguments, tag=f"change:{cls.__name__}.method/{name}")
 
 
-_ANSWER = "lambda *args, **options: W"
-_FAKE = "lambda *args: 42"
-
-_BUILTINS = (
-    entry("builtin_shadowed", f'globals()["$builtin"] = {_FAKE}', "uses_builtin"),
-    _assign(
-        "builtin_replaced",
-        '__builtins__["$builtin"]',
-        "builtins.$builtin",
-        _FAKE,
-        "uses_builtin private",
-    ),
-    entry("builtin_deleted", 'del __builtins__["$builtin"]', "uses_builtin private"),
-    _elsewhere(
-        "mapping_builtins",
-        f'{{**globals(), "__builtins__": Lying(hot.__builtins__, "$builtin", {_FAKE})}}',
-        "uses_builtin",
-    ),
-    _elsewhere("builtin_elsewhere", f'{{**globals(), "$builtin": {_FAKE}}}', "uses_builtin"),
-    _elsewhere(
-        "other_builtins",
-        f'{{**globals(), "__builtins__": {{**hot.__builtins__, "$builtin": {_FAKE}}}}}',
-        "uses_builtin",
-    ),
-)
-
-_CONTENTS = (
-    entry("cleared", "X.clear()", "x.value x.mutable"),
-    entry("grown", "X.extend([4] * 20)", "x.value x.list"),
-    entry("shrunk", "X.pop()", "x.value x.list"),
-    entry("item_replaced", "X[0] = $stranger", "x.value x.list !closed"),
-    entry("value_replaced", "X[$key] = $stranger", "x.value x.dict"),
-    entry("rehashed", "X.update(dict.fromkeys(range(3, 20)))", "x.value x.dict"),
-    entry("element_added", "X.add($index)", "x.value x.set"),
-    entry("key_hash", "Token.__hash__ = None", "y.key"),
-    entry("reflection_added", "Token.__radd__ = note", "reflects y.token"),
-    entry("token_class", "X.__class__ = Active", "x.value x.token"),
-    entry("token_method", "Token.$hook = lambda *args: 0", "x.value x.token"),
-)
-
-_RECEIVER = (
-    _assign("class_swapped", "X.__class__", "A", "B", "x.instance"),
-    # Without a dict to check, a method load rests on the class alone.
-    _assign("bare_class_swapped", "X.__class__", "A", "B", "x.instance !dict"),
-    _assign("class_derived", "X.__class__", "A", "Derived", "x.instance"),
-    _assign("attribute_set", "X.$name", "V", "W", "x.instance"),
-    _assign("attribute_in_dict", 'vars(X)["$name"]', "V", "W", "x.instance dict"),
-    _delete("attribute_deleted", "X.$name", "x.instance"),
-    entry("shared_key_added", "A($args).fresh = 0", "instances dict"),
-    entry("dict_replaced", 'X.__dict__ = {"b": 0, "$name": W}', "x.instance dict"),
-    entry("dict_subclass", 'X.__dict__ = Lying({"$name": V}, "$name", W)', "x.instance dict"),
-    entry("dict_cleared", "vars(X).clear()", "dict !x.class"),
-    entry("dict_deleted", "del X.__dict__", "x.instance dict"),
-    entry("dict_updated", "vars(X).update($name=W)", "dict !x.class"),
-    entry("lookalike_key", 'vars(X)[Str("$name")] = W', "dict !x.class"),
-    _assign("module_member", "X.$member_key", "M", "M2", "x.module"),
-    _delete("module_member_deleted", "X.$member_key", "x.module"),
-    entry("module_getattr", f"X.__getattr__ = {_ANSWER}\ndel X.$name", "x.module"),
-    _assign(
-        "module_class",
-        "X.__class__",
-        "types.ModuleType",
-        'type("Sub", (types.ModuleType,), {"$name": $override})',
-        "x.module",
-    ),
-)
-
-_TYPE = (
-    _assign("member_replaced", "$holder.$member_key", "M", "M2", "class", "on_type"),
-    _assign("member_retyped", "$holder.$name", "M", "$override", "class", "on_type"),
-    _delete("member_deleted", "$holder.$member_key", "class", "on_type"),
-    entry("member_shadowed", "A.$name = $override", "class"),
-    _assign("mark_changed", "A.c", "1", "$stranger", "class"),
-    entry("hook_added", f"$holder.$hook = {_ANSWER}", "class"),
-    entry("class_faked", "A.__class__ = property(lambda self: B)", "class"),
-    _assign("bases_swapped", "A.__bases__", "A.__bases__", "B.__bases__", "base"),
-    entry(
-        "mro_recomputed", "Meta.mro = lambda cls: [cls, object]\nA.__bases__ = A.__bases__", "meta"
-    ),
-    entry(
-        "base_inserted", 'A.__bases__ = (type("New", A.__bases__, {"$member_key": M2}),)', "base"
-    ),
-    _assign("made_abstract", "A.__abstractmethods__", "frozenset()", 'frozenset("a")', "class"),
-    _assign("renamed", "A.__name__", '"A"', '"Renamed"', "class"),
-    entry("allocator_added", f"A.__new__ = {_ANSWER}", "constructor"),
-    entry("metaclass_member", "Meta.$name = $override", "meta"),
-    entry("metaclass_member_deleted", "del Meta.$name", "meta on_class"),
-    entry("metaclass_descriptor_gains_set", "Knob.__set__ = note", "knob"),
-    entry(
-        "metaclass_rebased",
-        'Meta.__bases__ = (type("New", (type,), {"$name": $override}),)',
-        "meta",
-    ),
-    entry("metaclass_hook", f"Meta.$meta_hook = {_ANSWER}", "meta"),
-    _assign(
-        "metaclass_swapped",
-        "A.__class__",
-        "Meta",
-        'type("Other", (type,), {"$name": $override})',
-        "meta",
-    ),
-)
-
-# The class still holds the same object, but that object now behaves otherwise.
-_CACHED_VALUE = (
-    _assign("value_class", "V.__class__", "Token", "Active", "token"),
-    _assign(
-        "own_instance_class",
-        "V.__class__",
-        "A",
-        f'type("Sub", (A,), {{"__slots__": (), "__get__": {_ANSWER}}})',
-        "own_instance",
-    ),
-    entry("own_instance_gains_get", f"A.__get__ = {_ANSWER}", "own_instance"),
-    entry("value_gains_get", f"Token.__get__ = {_ANSWER}", "token"),
-    entry("value_gains_set", f"Token.__get__ = Token.__set__ = {_ANSWER}", "token"),
-    entry("descriptor_gains_set", "Getter.__set__ = note", "descriptor"),
-    entry("descriptor_loses_get", "del Getter.__get__", "descriptor"),
-    entry("descriptor_loses_set", "del Accessor.__set__", "descriptor"),
-    entry("descriptor_class", "M.__class__ = Token", "descriptor"),
-    entry("wrapper_reinitialized", "M.__init__(other_impl)", "wrapper"),
-)
-
-_FUNCTION = (
-    _assign("code_replaced", "impl.__code__", "impl.__code__", "other_impl.__code__", "function"),
-    entry(
-        "initializer_reshaped",
-        "impl.__code__ = (lambda $reshaped).__code__",
-        "constructor function",
-    ),
-    entry("code_reshaped", "impl.__code__ = (lambda $reshaped).__code__", "function"),
-    _assign("defaults_replaced", "impl.__defaults__", "(5,)", "(W,)", "function"),
-    _assign("defaults_too_many", "impl.__defaults__", "(5,)", "(W,) * 5", "function"),
-    _assign("defaults_removed", "impl.__defaults__", "(5,)", "None", "function default"),
-    _assign(
-        "keyword_defaults", "impl.__kwdefaults__", '{"extra": 5}', "$new_keywords", "keyword_only"
-    ),
-    _assign("keyword_default", 'impl.__kwdefaults__["extra"]', "5", "W", "keyword_only"),
-    _assign("cell_replaced", "impl.__closure__[0].cell_contents", "V", "W", "function cell"),
-    entry("cell_emptied", "del impl.__closure__[0].cell_contents", "function cell"),
-    _assign("answer_rebound", "V", "V", "W", "function reads_v", scope="global V"),
-    entry("answer_deleted", 'del globals()["V"]', "function reads_v"),
-    _assign("foreign_global", 'SPACE["V"]', "V", "W", "function foreign reads_v"),
-    _assign(
-        "foreign_builtin",
-        'impl.__builtins__["abs"]',
-        "abs",
-        "str",
-        "function foreign reads_builtin",
-    ),
-    entry("callee_builtin_shadowed", 'impl.__globals__["abs"] = str', "function reads_builtin"),
-    entry("getter_replaced", "impl.__code__ = other_impl.__code__", "function instances"),
-    entry("function_renamed", 'impl.__qualname__ = "renamed"', "function"),
-    # Some inlined calls check the limit only when the data stack's chunk is full. That is late,
-    # not wrong, so go past the largest chunk that the worker makes.
-    entry(
-        "recursion_deepened",
-        "DEPTH[1] = 20000\nsys.setrecursionlimit(150)",
-        "recursive",
-        "outside deep",
-        def_LIMIT="LIMIT = sys.getrecursionlimit()",
-        cleanup="sys.setrecursionlimit(LIMIT)",
-    ),
-    entry(
-        "recursion_overflows",
-        "DEPTH[1] = 20000",
-        "recursive",
-        "outside deep",
-        def_LIMIT="LIMIT = sys.getrecursionlimit()",
-        setup="sys.setrecursionlimit(150)",
-        cleanup="sys.setrecursionlimit(LIMIT)",
-    ),
-)
+@CHANGES.entry(2)
+def rebind_global(draft: Draft, name: str = "") -> Node:
+    moved = {each.name for each in draft.rewrites if each.form == "<global>"}
+    names = [name for name in _globals_in_use(draft) if name[0] != "v" or name in moved]
+    if not (name or names):
+        raise Failed(None)
+    name = draft.focus = name or draft.rng.choice(names)
+    new = similar(draft, Original(Node(name), draft.value(Node(name))))
+    if draft.chance(0.6):
+        return assign(name, new, "change:global")
+    forms = "globals()[x] = y", "globals().update({x: y})", "globals()[Text(x)] = y"
+    return node(draft.rng.choice(forms), literal(name), new, tag="change:global")
 
 
-def _instrument(name: str, setter: str) -> Entry:
-    return entry(
-        name,
-        f"sys.{setter}(tracer)",
-        "!recursive",
-        "counts stores traced",
-        cleanup=f"sys.{setter}(None)",
+@CHANGES.entry(0.6)
+def replace_builtin(draft: Draft, name: str = "") -> Node:
+    if not (names := [name] if name else builtins_in_use(draft)):
+        raise Failed(None)
+    name = draft.rng.choice(names)
+    new = node("lambda *p: x", values.scalar(draft.rng))
+    if draft.chance(0.4):
+        return node("globals()[x] = y", literal(name), new, tag="change:builtin/shadowed")
+    return node("hot.__builtins__[x] = y", literal(name), new, tag="change:builtin/replaced")
+
+
+@CHANGES.entry(0.5)
+def use_up_versions(draft: Draft) -> Node:
+    at, value = reachable(draft)
+    if not is_class(value):
+        at, value = node("type(x)", at), type(value)
+    if not is_own_class(value):
+        raise Failed(None)
+    times = literal(_VERSIONS_OF_A_CLASS + draft.rng.choice((-2, 10, 10)))
+    return node("wear(x, y)", at, times, tag="change:versions_used_up")
+
+
+@CHANGES.entry(0.25)
+def disturb_interpreter(draft: Draft) -> Node:
+    form = draft.rng.choice(
+        (
+            *('vars(sys).get("_clear_internal_caches", int)()', 'globals()["c"] = 0'),
+            *('globals()[Text("c")] = 0', "globals().update(dict.fromkeys(map(str, range(40))))"),
+        )
     )
+    return Node(form, tag="change:interpreter")
 
 
-CHANGE = Vocabulary(
-    "change",
-    entry("none", attempt="pass"),
-    entry("disturbance", "$disturbance"),
-    _instrument("traced", "settrace"),
-    _instrument("profiled", "setprofile"),
-    *_operand_changes("x"),
-    *_operand_changes("y"),
-    *_BUILTINS,
-    *_CONTENTS,
-    *_RECEIVER,
-    *_TYPE,
-    *_CACHED_VALUE,
-    *_FUNCTION,
-)
+def undoing(draft: Draft, statement: Node) -> Callable[[], object] | None:
+    """What will take back an assignment in the sandbox. None for any other change."""
+    names = draft.sandbox.names
+    if statement.name:
+        return partial(names.__setitem__, statement.name, names[statement.name])
+    if statement.tag.startswith(("change:builtin", "change:global")):
+        space = names["__builtins__"] if statement.tag.endswith("replaced") else names
+        key = draft.value(statement.operands[0])
+        return partial(space.update, {key: space[key]}) if key in space else partial(space.pop, key)
+    if not statement.form.endswith(" = y") or not statement.form.startswith("x."):
+        return None
+    owner, name = draft.value(statement.operands[0]), statement.form[2 : -len(" = y")]
+    if name in reflection.data_descriptors(builtin_type(owner)):
+        held = {name: _read(owner, name)}
+    else:
+        held = dict(members(owner) if is_class(owner) else attributes(owner))
+    if name in held:
+        return partial(call, setattr, owner, name, held[name])
+    return partial(call, delattr, owner, name) if is_class(owner) or held else None
 
-# These leave every answer alone, but move the object or the runtime onto another path.
-DISTURBANCE = Vocabulary(
-    "disturbance",
-    entry("dict_materialized", "vars(X)", "dict"),
-    entry("dict_copied", "X.__dict__ = dict(vars(X))", "x.instance dict"),
-    entry("dict_shared", "Token().__dict__ = vars(X)", "x.instance dict"),
-    entry("dict_reordered", 'vars(X)["$name"] = vars(X).pop("$name")', "dict !x.class"),
-    entry("dict_general_keys", "vars(X)[0] = 0", "dict !x.class"),
-    entry("attribute_added", "X.z = 0", "!x.value"),
-    entry("attribute_removed", "X.z = 0\ndel X.z", "!x.value"),
-    entry("many_attributes", 'for k in range(32): setattr(X, f"z{k}", k)', "dict"),
-    entry("sibling_attribute", "A($args).$name = W", "x.instance"),
-    entry("class_reassigned", "X.__class__ = B\nX.__class__ = A", "x.instance"),
-    entry("class_touched", "A.z = 0", "class"),
-    entry("versions_exhausted", "wear($worn, 1010)", "class"),
-    entry("versions_running_out", "wear($worn, 998)", "class"),
-    entry("twins_exhausted", "wear(A, 1010)\nwear(B, 1010)", "class"),
-    entry(
-        "twins_unversioned",
-        "impl.__code__ = impl.__code__\nother_impl.__code__ = other_impl.__code__",
-        "function",
-    ),
-    entry("bases_reassigned", "A.__bases__ = A.__bases__", "class"),
-    entry("code_reassigned", "impl.__code__ = impl.__code__", "function"),
-    entry("hot_code_copied", "hot.__code__ = hot.__code__.replace()"),
-    entry("global_added", 'globals()["Z"] = 0'),
-    entry("globals_general_keys", 'globals()[Str("Z")] = 0'),
-    entry("globals_churned", 'for k in range(12): globals()["Z"] = k'),
-    entry("globals_resized", 'globals().update({f"Z{k}": k for k in range(40)})'),
-    entry("type_cache_cleared", "sys._clear_type_cache()", "!3.13"),
-    entry("caches_cleared", "sys._clear_internal_caches()", "3.13"),
-    entry("collected", "gc.collect(0)"),
-)
 
-_CROWD = "HOARD.append(crowd(127000))"
-
-# What happened to the subject before the warm-up.
-HISTORY = Vocabulary(
-    "history",
-    entry("none"),
-    # With its other names gone, a replaced object dies, and a borrowed reference to it dangles.
-    entry("orphaned_member", "globals().update(M=None, impl=None, V=0)", "class !lifetime"),
-    entry(
-        "orphaned_operand", "globals().update(X=None)", "x.replaced !lifetime !starved", "orphaned"
-    ),
-    entry("born_abstract", 'A.__abstractmethods__ = frozenset("a")', "constructor"),
-    entry("worn_out", "wear($worn, 1010)", "class"),
-    entry("disturbed", "try:\n    $disturbance\nexcept Exception:\n    pass"),
-    # Types are numbered from 2**17, and code from 1. This makes live functions of those numbers.
-    entry("versions_overlap", _CROWD, "class function !constructor !starved"),
-    entry("callee_versions_overlap", _CROWD, "constructor function !starved"),
-)
-
-VOCABULARIES = (
-    *(CHANGE, DISTURBANCE, HISTORY),
-    words("worn", "A", "$holder"),
-    words("override", "W", "property(lambda self: W)", _ANSWER, "None", "Active()"),
-    words(
-        "hook",
-        *("__getattribute__", "__getattr__", "__setattr__", "__bool__", "__len__", "__eq__"),
-        *("__init__", "__call__", "__get__"),
-    ),
-    words(
-        "meta_hook", "__call__", "__getattribute__", "__getattr__", "__instancecheck__", "__bool__"
-    ),
-    words("reshaped", ": 0", "a: 1", "a, b: 2", "a, b, c: 3", "*a, **k: 4", "*a, **k: (yield 5)"),
-    words("new_keywords", '{"extra": W}', "None", "{}"),
-)
+def aimed(draft: Draft, aim: Aim) -> Node:
+    if aim.path == "globals()":
+        is_own = draft.definition(aim.key) is not None
+        if not is_own and aim.key not in builtins_in_use(draft):
+            raise Unfit
+        return rebind_global(draft, aim.key) if is_own else replace_builtin(draft, aim.key)
+    owner = Original(Node(aim.path), draft.value(Node(aim.path)))
+    if not _can_change(owner.value):
+        raise Unfit
+    change = draft.rng.choice((*[set_attribute] * 5, delete_attribute, call_method))
+    return change(draft, owner, aim.key if draft.chance(0.6) and _is_name(aim.key) else "")

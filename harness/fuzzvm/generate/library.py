@@ -1,123 +1,41 @@
-"""Definitions that any template may name. A program holds only those that it uses."""
+"""Definitions that any form may name. A program holds only those that it uses."""
 
 import re
 
-_MODULES = "builtins collections functools gc marshal math operator sys types warnings weakref"
+_MODULES = "builtins collections functools gc itertools math operator signal sys threading types"
 
 _SOURCE = """\
 class Token:
     pass
 
-class Active:
-    def __get__(self, instance, owner=None):
-        return "got"
-    def __bool__(self):
-        return False
-
-class Int(int):
-    pass
-
-class Float(float):
-    pass
-
-class Str(str):
-    pass
-
-class Index:
-    def __init__(self, value):
-        self.value = value
-    def __index__(self):
-        return self.value
-
-class Slotted:
-    __slots__ = ("first",)
-
-class Defaulting(dict):
-    def __missing__(self, key):
-        return 0
-
-class Lying(dict):
-    def __init__(self, items, key, value):
-        super().__init__(items)
-        self.lie = key, value
-    def __getitem__(self, key):
-        return self.lie[1] if key == self.lie[0] else super().__getitem__(key)
-
-class Impostor:
-    def __init__(self, cls):
-        self.cls = cls
-    __class__ = property(lambda self: self.cls)
-
 class Spy:
     def refuse(self, *args):
-        CALLS[0] += 1
-        raise ValueError(CALLS[0])
+        raise ValueError(len(args))
     __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __neg__ = refuse
-    __eq__ = __lt__ = __le__ = __gt__ = __ge__ = __bool__ = refuse
+    __eq__ = __lt__ = __le__ = __gt__ = __ge__ = __bool__ = __index__ = refuse
     __len__ = __iter__ = __getitem__ = __setitem__ = __call__ = append = refuse
-    def __index__(self):
-        self.refuse()
 
-class Fresh:
-    def __iter__(self):
-        yield 1
-        yield 2
-
-class Box:
-    def __init__(self, value):
-        self.value = value
-    def get(self, value):
-        return value
-    def get_or(self, value, other=0):
-        return value
-
-class Row(list):
+class Text(str):
     pass
 
-class Heir(Box):
-    pass
-
-class Meta(type):
-    $meta_members
-
-class Knob:
-    def __get__(self, instance, owner=None):
-        return "knob"
-
-class Derived(A):
-    __slots__ = ()
-    $name = M2
-
-class Property(property):
-    def __get__(self, instance, owner=None):
-        return "overridden"
+class Slotted:
+    __slots__ = ("a",)
 
 class Getter:
-    def __init__(self, function):
-        self.function = function
+    def __init__(self, value):
+        self.value = value
     def __get__(self, instance, owner=None):
-        return self.function(instance)
+        return self.value
 
 class Accessor(Getter):
     def __set__(self, instance, value):
-        CALLS[0] += 1
-
-class Fuse:
-    c = 0
-    def __del__(self):
-        tick()
-
-class Noisy:
-    def __init__(self, value):
         self.value = value
-    def __del__(self):
-        DEATHS.append(self.value)
 
-class Catcher:
+class Context:
     def __enter__(self):
-        pass
+        return self
     def __exit__(self, *error):
-        return True
+        pass
 
 class Pause:
     def __init__(self, items):
@@ -126,122 +44,60 @@ class Pause:
         yield from self.items
         return self.items
 
-class Stream:
-    def __aiter__(self):
-        return self
-    async def __anext__(self):
-        raise StopAsyncIteration
-
 def module(**members):
     made = types.ModuleType("m")
     vars(made).update(members)
     return made
 
-def holding(wrapper, callee):
-    return type("Holder", (), {"a": wrapper(callee)})()
+def rehomed(function, entries, space=dict):
+    space = space({**function.__globals__, **entries})
+    defaults, closure = function.__defaults__, function.__closure__
+    return types.FunctionType(function.__code__, space, None, defaults, closure)
 
-def owning(instance):
-    try:
-        object.__setattr__(instance, "$name", W)
-    except Exception:
-        pass
-    return instance
-
-def dressed(instance, namespace):
-    try:
-        object.__getattribute__(instance, "__dict__")
-        if namespace:
-            object.__setattr__(instance, "__dict__", namespace)
-        elif namespace is None:
-            object.__delattr__(instance, "__dict__")
-    except (AttributeError, TypeError):
-        pass
-    return instance
-
-def attributes(instance):
-    try:
-        return [*object.__getattribute__(instance, "__dict__").items()]
-    except AttributeError:
-        return None
-
-def note(*args):
-    CALLS[0] += 1
-
-def tracer(frame, event, argument):
-    if frame.f_code.co_name in ("hot", "site", "impl"):
-        CALLS[0] += 1
-        return tracer
+def altered(code):
+    steps = {int: 1, float: 1.0, str: "!"}
+    constants = [each + steps[type(each)] if type(each) in steps else each
+                 for each in code.co_consts]
+    return code.replace(co_consts=tuple(constants))
 
 def same(value):
     return value
 
-def reader(value, spare=0):
-    return value, spare, READ
-
-def ignore(value):
-    pass
+def former(value, other=0):
+    return value
 
 def swap(a, b):
     return b, a
 
-def triple(a):
-    return 1, a, 3
+def ignore(*values):
+    pass
 
-def quadruple(a):
-    return 1, a, 3, 4
+def closing(value):
+    return lambda: value
 
-def closing(a):
-    return lambda b: a + b
-
-def spread(a, b, c, d, e):
-    return e, a, b
-
-def unbinding(a):
-    read = lambda: a
-    b = read()
-    del a
-    a = b
-    return read()
-
-def publish(a):
-    global PUBLISHED
-    PUBLISHED = a
-    b = PUBLISHED
-    del PUBLISHED
-    return b
-
-def descend(depth):
-    return depth and descend(depth - 1)
+def stored(key):
+    table = {}
+    table[key] = 1
+    return key in table
 
 def relay(items):
-    yield from items
+    return (yield from items)
 
-def flatten(rows, width=3):
+def passing(items):
+    for item in items:
+        yield item
+
+def flatten(rows):
     for row in rows:
-        yield from $row_view
+        yield from row
 
-def pieces(n):
-    cuts = [*sorted([*range(0, n, 3), *range($extra_cuts)]), n]
-    return [$piece for part in map(range, cuts, cuts[1:])]
-
-def outcome(items):
-    yield (yield from items)
-
-def wear(cls, times):
-    classes, names = [cls] * times, ["z"] * times
-    all(zip(map(setattr, classes, names, names), map(getattr, classes, names)))
-
-def decoys():
-    return [
-        lambda a=0, b=0: 0, lambda a=0, b=0: 1, lambda a=0, b=0: 2, lambda a=0, b=0: 3,
-        lambda a=0, b=0: 4, lambda a=0, b=0: 5, lambda a=0, b=0: 6, lambda a=0, b=0: 7,
-    ]
-
-def crowd(start):
-    collections.deque(map(types.CodeType.replace, [same.__code__] * start), 0)
-    copies = map(marshal.loads, [marshal.dumps(decoys.__code__)] * 455)
-    made = sum(map(operator.call, map(types.FunctionType, copies, [{}] * 455)), [])
-    return made, [*map(operator.call, made)]
+def pieces(items, sizes):
+    start = 0
+    for size in itertools.cycle(sizes):
+        if not items[start:start + 1]:
+            return
+        yield items[start:start + size]
+        start += size
 
 def echo(value):
     try:
@@ -249,27 +105,19 @@ def echo(value):
     except LookupError:
         yield "caught"
 
-def collect(now):
-    if now:
-        gc.callbacks.append(tick)
-        gc.collect(0)
-        gc.callbacks.remove(tick)
-
-def guarded():
-    try:
-        yield
-    finally:
-        tick()
-
 def finish(coroutine):
     try:
-        while True:
+        for _ in range(99):
             coroutine.send(None)
     except StopIteration as stop:
         return stop.value
 
-async def wait(function, value):
-    return await function(value)
+async def wait(awaitable):
+    return await awaitable
+
+async def enter(manager):
+    async with manager as value:
+        return value
 
 async def stream(items):
     for item in items:
@@ -278,46 +126,175 @@ async def stream(items):
 async def gather(items):
     return [item async for item in items]
 
-CATCHER = Catcher()
+def wear(cls, times):
+    classes, names = [cls] * times, ["worn"] * times
+    all(zip(map(setattr, classes, names, names), map(getattr, classes, names)))
 
-NATIVE = functools.partial(tick)
+rarely = itertools.cycle((False, False, False, False, True))
 
-NAMES = globals()
+pending = []
 
-READ = 0
+def tick(*args):
+    if pending:
+        try:
+            pending.pop()()
+        except Exception:
+            pass
+    return 0
 
-DEATHS = []
+class Fuse:
+    a = 0
+    def __del__(self):
+        tick()
 
-RARELY = (k % 5 == 4 for k in range(10**9))
+def guarded():
+    try:
+        yield
+    finally:
+        tick()
 
-CALLS = [0]
+def in_collection():
+    if pending:
+        gc.callbacks.append(tick)
+        gc.collect(0)
+        gc.callbacks.remove(tick)
 
-DEPTH = [0, 2]
+def in_thread():
+    if pending:
+        thread = threading.Thread(target=tick)
+        thread.start()
+        thread.join()
 
-DUE = [False]
+def in_signal_handler():
+    if pending:
+        before = signal.signal(signal.SIGUSR1, tick)
+        signal.raise_signal(signal.SIGUSR1)
+        signal.signal(signal.SIGUSR1, before)
 
-CELLS = {}
+def running(name):
+    frame = sys._getframe()
+    while frame.f_code.co_name != name:
+        frame = frame.f_back
+    return frame
 
-FRAME = []
+seen = []
 
-HOARD = []
+def tracer(frame, event, argument):
+    if frame.f_code.co_filename == tracer.__code__.co_filename:
+        if event != "exception" or argument[0] is not StopIteration:
+            seen.extend((frame.f_lineno, event))
+            tick()
+        return tracer
 
-PROBE = []
+def trace(callback):
+    frame = sys._getframe()
+    while frame and frame.f_code.co_name != "<module>":
+        frame.f_trace, frame = callback, frame.f_back
+    sys.settrace(callback)
 
-SEEN = []
+def monitor(name):
+    def callback(code, *details):
+        if code.co_filename == monitor.__code__.co_filename:
+            seen.extend((code.co_name, *[n for n in details[:1] if type(n) is int]))
+    event = getattr(sys.monitoring.events, name)
+    sys.monitoring.get_tool(2) or sys.monitoring.use_tool_id(2, "program")
+    sys.monitoring.register_callback(2, event, callback)
+    sys.monitoring.set_events(2, event)
 
-X = $x_built
+def untrace():
+    sys.settrace(None)
+    sys.setprofile(None)
+    if hasattr(sys, "monitoring") and sys.monitoring.get_tool(2):
+        sys.monitoring.set_events(2, 0)
+        sys.monitoring.free_tool_id(2)
 
-Y = $y_literal
+hoard = []
 
-X2 = $x_twin
+def pressure(phase, info):
+    hoard[:] = map(set, [()] * 12 * (phase == "stop"))
 
-Y2 = $y_twin"""
+depth = [2, itertools.cycle((True, False))]
 
+def nested(wrap, value):
+    for _ in range(depth[0]):
+        value = wrap(value)
+    return value
+
+def overflows(run, levels):
+    limit = sys.getrecursionlimit()
+    depth[:] = levels, itertools.repeat(True, levels)
+    sys.setrecursionlimit(150)
+    try:
+        return any(RecursionError is item or RecursionError is type(item) for item in run())
+    except RecursionError:
+        return True
+    finally:
+        sys.setrecursionlimit(limit)
+
+memory = [max, int]
+
+def survives(run, witness):
+    try:
+        import _testcapi
+    except ImportError:
+        return True
+    alive, hook, sys.unraisablehook = weakref.ref(witness), sys.unraisablehook, type
+    memory[:] = _testcapi.set_nomemory, _testcapi.remove_mem_hooks
+    try:
+        run()
+    except MemoryError:
+        pass
+    finally:
+        _testcapi.remove_mem_hooks()
+        sys.unraisablehook = hook
+    return alive() is witness
+
+def outlives(run, store):
+    found, runs = [], [run]
+    class Mortal:
+        def __del__(self):
+            found.extend([item is self for run in runs for item in run()])
+    store(Mortal())
+    run()
+    store(None)
+    runs.clear()
+    return True in found
+
+def races(run, store, load, new):
+    old, strays = load(), []
+    def write():
+        for value in (new, old) * 300:
+            store(value)
+    def read():
+        strays.extend([1 for _ in range(600) if (value := load()) is not old and value is not new])
+    for reader in read, run:
+        threads = [threading.Thread(target=work) for work in (reader, write, reader)]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+    return len(strays)
+
+def survivors(watched):
+    vars(sys).get("_clear_internal_caches", int)()
+    gc.collect()
+    gc.collect()
+    return [ref() is not None for ref in watched]"""
+
+_WORD = re.compile(r"(?<![.\w\"<])[A-Za-z_]{2,}\b")
 _DEFINED = re.compile(r"(?:class |def |async def )?(\w+)")
 
 DEFINITIONS = {
-    **{name: f"import {name}" for name in _MODULES.split()},
+    **{name: f"import {name}" for name in (*_MODULES.split(), "weakref")},
     **{match[1]: text for text in _SOURCE.split("\n\n") if (match := _DEFINED.match(text))},
-    "testcapi": "try:\n    import _testcapi as testcapi\nexcept ImportError:\n    testcapi = None",
 }
+_RANKS = {name: rank for rank, name in enumerate(DEFINITIONS)}
+_NEEDS: dict[str, set[str]] = {}
+for _name, _text in DEFINITIONS.items():  # each uses only those above it
+    _NEEDS[_name] = {_name}.union(*[_NEEDS.get(word, ()) for word in _WORD.findall(_text)])
+
+
+def needed_by(source: str) -> list[str]:
+    """The names of the definitions that `source` uses, directly or not, in order."""
+    direct = _NEEDS.keys() & _WORD.findall(source)
+    return sorted(set[str]().union(*map(_NEEDS.__getitem__, direct)), key=_RANKS.__getitem__)

@@ -1,438 +1,336 @@
-"""The subject `X`, and how it is built when it is not a builtin value.
+"""Objects that are made for an operation: each has a member that the operation will use."""
 
-The names are the same in every scenario. Class `A` answers the operation through its member `M`,
-which runs `impl`, which returns `V`. `B`, `M2`, `other_impl` and `W` are their doubles: built the
-same way, so that they pass the same checks, but with another answer.
-"""
+from collections.abc import Callable, Sequence
 
-from fuzzvm.generate.vocabulary import Entry, Vocabulary, entry, words
+from fuzzvm.generate import reflection, values
+from fuzzvm.generate.choices import Table
+from fuzzvm.generate.draft import Draft
+from fuzzvm.generate.functions import Contract, answer, function, function_value, parameters
+from fuzzvm.generate.reflection import Hook
+from fuzzvm.generate.tree import Block, Node, assign, node
 
-# `parts` lists the vocabularies that complete the subject, in order.
-_FUNCTION = "payload shape body maker"
-_CLASS = f"layout metaclass home member {_FUNCTION}"
-
-OBJECT = Vocabulary(
-    "object",
-    entry("value", "$x_literal", "!objects", "x.value"),
-    entry("instance", "A($args)", "member", "x.instance class", parts=f"{_CLASS} own"),
-    entry(
-        "class",
-        "A",
-        "member !special !instances",
-        "x.class class on_class unbound",
-        parts=_CLASS,
-        self="",
-    ),
-    entry(
-        "metaclass_instance",
-        "A",
-        "member !inherited !instances",
-        "x.class class in_meta",
-        parts=_CLASS,
-    ),
-    entry(
-        "constructor",
-        "A",
-        "call !yields",
-        "x.class class constructor returns returns.none",
-        parts=_CLASS,
-        name="__init__",
-        member_key="__init__",
-    ),
-    entry(
-        "allocator",
-        "A",
-        "call !yields",
-        "x.class class constructor",
-        parts=_CLASS,
-        name="__new__",
-        member_key="__new__",
-    ),
-    entry(
-        "module",
-        "module($member_key=M)",
-        "member !special !inherited !classes !instances",
-        "x.module dict unbound",
-        parts=f"member {_FUNCTION}",
-        self="",
-    ),
-    entry("function", "impl", "call", "x.function function unbound", parts=_FUNCTION, self=""),
-    entry(
-        "method", "types.MethodType(impl, Token())", "call", "x.method function", parts=_FUNCTION
-    ),
+_NO_SLOTS = Node("__slots__ = ()", tag="layout:slots")
+_LAYOUTS = Table[Block](
+    {
+        (): 7,
+        (_NO_SLOTS,): 1.2,
+        (Node('__slots__ = ("b", "__weakref__")', tag="layout:slots"),): 1,
+        (Node('__slots__ = ("b", "__dict__")', tag="layout:slots_and_dict"),): 0.4,
+    }
 )
-
-_NO_SLOTS = "__slots__ = ()"
-
-LAYOUT = Vocabulary(
-    "layout",
-    entry("plain", gives="dict watchable"),
-    entry("slots", gives="slots", storage='__slots__ = ("b",$slot)', no_storage=_NO_SLOTS),
-    entry("empty", needs="!stores", storage=_NO_SLOTS, no_storage=_NO_SLOTS),
-    entry(
-        "slots_and_dict",
-        gives="slots dict watchable",
-        storage='__slots__ = ("__dict__", "__weakref__",$slot)',
-    ),
-    entry("builtin", "", "x.base", "dict builtin", bases="$x_base, ", args="$x_literal"),
-    entry(
-        "bare_builtin",
-        needs="x.base",
-        gives="builtin",
-        bases="$x_base, ",
-        args="$x_literal",
-        storage=_NO_SLOTS,
-        no_storage=_NO_SLOTS,
-    ),
-    entry("exception", gives="dict", bases="Exception, "),
-    entry("module", gives="dict fixed_dict", bases="types.ModuleType, ", args='"m"'),
-    entry("namespace", gives="dict fixed_dict", bases="types.SimpleNamespace, "),
+# Each moves an instance's attributes out of the values that it has inline.
+_STORAGES = (
+    *("x.__dict__ = {'c': 0}", "x.__dict__ = {'c': 0}", "vars(x)", "vars(x)[0] = 0"),
+    *(f"vars(x).update(dict.fromkeys(map(str, range({count}))))" for count in (40, 100)),
 )
-
-METACLASS = Vocabulary(
-    "metaclass",
-    entry("none", needs="!in_meta"),
-    entry("custom", gives="meta", meta="metaclass=Meta"),
-    # The metaclass has its own say about the name, or about every lookup or call.
-    *(
-        entry(
-            name, "", f"!in_meta {needs}", f"meta {gives}", meta="metaclass=Meta", meta_members=code
-        )
-        for name, needs, gives, code in (
-            ("value", "on_class", "", '$name = "meta"'),
-            ("method", "on_class", "", '$name = lambda *args, **options: "meta"'),
-            ("descriptor", "on_class", "knob", "$name = Knob()"),
-            ("data_descriptor", "on_class", "", '$name = property(lambda cls: "meta", note)'),
-            ("getattr", "on_class", "", '__getattr__ = lambda cls, name: "meta"'),
-            ("call", "constructor", "", "__call__ = lambda *a, **k: type.__call__(*a, **k)"),
-        )
-    ),
-)
+# What has to stand beside a special method for it to be reached, or for a loop to end.
+_COMPANIONS = {
+    "__enter__": "__exit__ = lambda *p: None",
+    "__exit__": "__enter__ = lambda p: 0",
+    "__getitem__": "__iter__ = None",
+}
+_SELF_ITERATOR = Node("__iter__ = lambda p: p")
 
 
-def _class(header: str, mark: int, *lines: str) -> str:
-    return "\n    ".join((f"class {header}:", *lines, f"c = {mark}"))
+class Blueprint:
+    """A class to be, and what its instance is given once it is made."""
+
+    def __init__(self, draft: Draft, hook: Hook, answers: Sequence[type]) -> None:
+        self.draft, self.hook, self.answers = draft, hook, answers
+        self.name = draft.name("C")
+        self.members: list[Node] = []
+        self.layout = _LAYOUTS.draw(draft.rng)
+        self.own_value: Node | None = None
+        """For the instance's attribute of the hook's name."""
+        self.is_inherited = False
+        self.afterwards: list[Node] = []
+
+    def method(self, name: str = "", count: int | None = None, *, bound: bool = True) -> Node:
+        count = (self.hook.arguments or 0) if count is None else count
+        signature = parameters(count, bound=bound)
+        return function(self.draft, Contract(name or self.hook.name, signature, self.answers))
+
+    def payload(self) -> Node:
+        """What the operation is to get from a lookup that binds nothing."""
+        draft, count = self.draft, self.hook.arguments
+        if count is not None:
+            return callable_value(draft, count, self.answers)
+        if draft.chance(0.25):
+            return node("x()", draft.define(Node("class r(...):", name=draft.name("C"))))
+        return answer(draft)
+
+    def hold(self, value: Node, tag: str) -> None:
+        self.members.append(assign(self.hook.name, value, f"member:{tag}"))
+
+    def wrap(self, form: str, tag: str) -> None:
+        self.hold(node(form, Node(self.hook.name)), tag)
 
 
-def _home(name: str, needs: str, gives: str, holder: str, **classes: tuple[str, ...]) -> Entry:
-    """Each of `classes` is its bases, then its lines; its double is derived from it."""
-    sets = {}
-    for cls, (bases, *lines) in classes.items():
-        sets[f"def_{cls}"] = _class(f"{cls}({bases})", 1, *lines)
-        double = "B" if cls == "A" else f"{cls}2"
-        bases = bases.replace("Base", "Base2").replace("Middle", "Middle2")
-        lines = [line.replace("$holds", "$double_holds") for line in lines]
-        sets[f"def_{double}"] = _class(f"{double}({bases})", 2, *lines)
-    return entry(name, "", needs, gives, holder=holder, **sets)
+MEMBERS = Table[Callable[[Blueprint], None]]()
+"""The ways in which an object can come to have an attribute."""
 
 
-_BASE = ("$bases", "$storage", "$holds")
-_GRAFT = "def mro(cls):\n        return [cls, Base, *type.mro(cls)[1:]]"
-
-# Where along the lookup the member lives.
-HOME = Vocabulary(
-    "home",
-    _home(
-        "own", "!in_meta !inherited", "", "A", A=("$bases$meta", "$storage", "$holds", "$members")
-    ),
-    _home(
-        "base", "!in_meta", "base", "Base", Base=_BASE, A=("Base, $meta", "$no_storage", "$members")
-    ),
-    _home(
-        "distant_base",
-        "!in_meta",
-        "base",
-        "Base",
-        Base=_BASE,
-        Middle=("Base", "$no_storage"),
-        A=("Middle, $meta", "$no_storage", "$members"),
-    ),
-    _home(
-        "mixin",
-        "!in_meta",
-        "base detached",
-        "Base",
-        Base=("", _NO_SLOTS, "$holds"),
-        A=("Base, $bases$meta", "$storage", "$members"),
-    ),
-    _home(
-        "custom_mro",
-        "meta !in_meta",
-        "detached",
-        "Base",
-        Base=("", _NO_SLOTS, "$holds"),
-        Meta=("type", _GRAFT),
-        A=("$bases$meta", "$storage", "$members"),
-    ),
-    _home(
-        "metaclass",
-        "in_meta",
-        "detached",
-        "Meta",
-        Meta=("type", "$holds", "$members"),
-        A=("$bases$meta", "$storage"),
-    ),
-)
+@MEMBERS.entry(6)
+def plain(plan: Blueprint) -> None:
+    if plan.hook.arguments is None and plan.draft.chance(0.85):
+        plan.hold(plan.payload(), "value")
+    else:
+        plan.members.append(plan.method()._replace(tag="member:method"))
 
 
-# The members that a fast path for instances serves, and one that always fits.
-_FAST = ("value", "function", "own_value", "slot", "property", "getattribute", "missing")
+@MEMBERS.entry(6)
+def in_instance(plan: Blueprint) -> None:
+    plan.own_value = plan.payload()
+    plan.layout = ()
+    if plan.draft.chance(0.25):
+        MEMBERS.draw(plan.draft.rng)(plan)
 
 
-def _member(name: str, code: str, needs: str = "", gives: str = "", **sets: str) -> Entry:
-    """`code` wraps the function `$f` or the value `$v`; the double wraps their doubles."""
-    if name not in _FAST:
-        needs += " !instances"
-    if "own" not in gives.split() and name != "missing":
-        needs += " !assigns"
-    return entry(
-        name,
-        "",
-        needs,
-        gives + (" function" if "$f" in code else ""),
-        def_M="M = " + code.replace("$f", "impl").replace("$v", "V"),
-        def_M2="M2 = " + code.replace("$f", "other_impl").replace("$v", "W"),
-        **sets,
+@MEMBERS.entry(2.5)
+def in_slot(plan: Blueprint) -> None:
+    plan.own_value = plan.payload()
+    plan.layout = (Node('__slots__ = ("b", "a", "__weakref__")', tag="member:slot"),)
+
+
+@MEMBERS.entry(3.5)
+def computed(plan: Blueprint) -> None:
+    getter = plan.method(count=0)
+    if plan.hook.arguments is not None:
+        getter = getter._replace(body=(node("return x", plan.payload()),))
+    plan.members.append(getter)
+    plan.wrap(plan.draft.rng.choice(("property(x)", "property(x, ignore, ignore)")), "property")
+
+
+@MEMBERS.entry(1.5)
+def bound_otherwise(plan: Blueprint) -> None:
+    wrapper = plan.draft.rng.choice(("classmethod", "staticmethod"))
+    plan.members.append(plan.method(bound=wrapper == "classmethod"))
+    plan.wrap(f"{wrapper}(x)", wrapper)
+
+
+@MEMBERS.entry(1)
+def descriptor(plan: Blueprint) -> None:
+    form = plan.draft.rng.choice(("Getter(x)", "Accessor(x)"))
+    plan.hold(node(form, plan.payload()), "descriptor")
+
+
+@MEMBERS.entry(1.5)
+def lookup_hook(plan: Blueprint) -> None:
+    rng = plan.draft.rng
+    names = "__getattr__", "__getattribute__", "__getattribute__", "__setattr__"
+    for name in dict.fromkeys(rng.choices(names, k=rng.randint(1, 2))):
+        hook = plan.method(name, 1 + (name == "__setattr__"))
+        if plan.hook.arguments is not None:
+            hook = hook._replace(body=(node("return x", plan.payload()),))
+        plan.members.append(hook._replace(tag=f"member:hook/{name}"))
+
+
+@MEMBERS.entry(1.2)
+def borrowed(plan: Blueprint) -> None:
+    """A descriptor that belongs to another class."""
+    rng = plan.draft.rng
+    cls = rng.choice([*values.LITERALS])
+    name = rng.choice(reflection.own_attribute_names(cls))
+    other = Node("Slotted.a") if rng.random() < 0.3 else node(f"x.{name}", reflection.spelling(cls))
+    plan.hold(other, "borrowed")
+
+
+@MEMBERS.entry(0.7)
+def own_instance(plan: Blueprint) -> None:
+    statement = f"x.{plan.hook.name} = x()"
+    plan.afterwards.append(node(statement, Node(plan.name), tag="member:own_instance"))
+
+
+@MEMBERS.entry(0.5)
+def missing(plan: Blueprint) -> None:
+    """So the operation fails, or gets what a base has."""
+
+
+def special_member(draft: Draft, name: str, answers: Sequence[type] = ()) -> Node:
+    """A special method that takes any arguments, or now and then something else in its place."""
+    tag = f"member:hook/{name}"
+    if name == "__class__" or draft.chance(0.08):
+        return assign(name, answer(draft, [type] * (name == "__class__")), tag)
+    return function(draft, Contract(name, ("self",), answers))._replace(
+        form="def r(self, *q, s=5):", tag=tag
     )
 
 
-_READ = "!called class"
-_LOOKUP = "!called !special !on_class"
-_BOUND = "self, "
-_NOT_HELD = {"holds": "", "double_holds": ""}
-_SLOT = {"slot": ' "$name"', **_NOT_HELD}
-_GETATTRIBUTE = {"member_key": "__getattribute__", "takes": "name, "}
-_FALLBACK = 'def __getattr__(self, name):\n    return "fallback"'
-
-MEMBER = Vocabulary(
-    "member",
-    _member("value", "$v", "!called", "cached"),
-    _member("function", "$f"),
-    _member("own_value", "$v", "x.instance dict !called !special", "cached own", **_NOT_HELD),
-    _member("own_function", "$f", "x.instance dict !special", "own unbound", self="", **_NOT_HELD),
-    _member("slot", "$v", "x.instance slots !called !special !detached", "cached own", **_SLOT),
-    _member(
-        "function_slot",
-        "$f",
-        "x.instance slots !special !detached",
-        "own unbound",
-        self="",
-        **_SLOT,
-    ),
-    _member("inherited", "$f", "builtin called", **_NOT_HELD),
-    _member("undefined", "$f", "optional", **_NOT_HELD),
-    _member("missing", "$f", **_NOT_HELD),
-    _member("property", "property($f)", f"{_READ} !stores", "data wrapper"),
-    _member("settable_property", "property($f, note)", _READ, "wrapper"),
-    _member("property_subclass", "Property($f, note)", _READ, "wrapper"),
-    _member("descriptor", "Getter($f)", _READ, "descriptor", self=_BOUND),
-    _member("data_descriptor", "Accessor($f)", _READ, "descriptor", self=_BOUND),
-    _member("getattr", "$f", _LOOKUP, member_key="__getattr__", takes="name, "),
-    _member("getattribute", "$f", f"{_LOOKUP} class", "opaque", **_GETATTRIBUTE),
-    _member("both_hooks", "$f", f"{_LOOKUP} class", "opaque", members=_FALLBACK, **_GETATTRIBUTE),
-    _member(
-        "setattr", "$f", f"{_READ} stores", "data", member_key="__setattr__", takes="name, v, "
-    ),
-    _member("borrowed_attribute", "$alien_attribute", _READ, "data"),
-    _member("borrowed_method", "$alien_method", "class called", "data"),
-    _member("classmethod", "classmethod($f)", "class", "wrapper", self=_BOUND),
-    _member("staticmethod", "staticmethod($f)", "class", "wrapper unbound", self=""),
-    _member("bound", "types.MethodType($f, 0)", "called", self=_BOUND),
-    _member("computed", "property(lambda self: $f)", "called class", "data unbound", self=""),
-    _member("builtin", "$on_numbers", "called takes_v"),
-)
-
-# Whether the instance has an attribute of the member's name too.
-OWN = Vocabulary(
-    "own",
-    entry("none", needs="!own"),
-    entry("member", needs="own", setup="X.$name = M"),
-    entry("unset", needs="own !instances"),
-    entry(
-        "member_in_own_dict",
-        needs="own dict !fixed_dict",
-        setup='X.__dict__ = {"b": 0, "$name": M}',
-    ),
-    entry(
-        "member_among_many",
-        needs="own dict",
-        setup="vars(X).update(dict.fromkeys(map(str, range($many))))\nX.$name = M",
-    ),
-    entry(
-        "assigned_in_own_dict",
-        needs="dict !own !opaque !fixed_dict",
-        setup='X.__dict__ = {"$name": $own_value}',
-    ),
-    entry("assigned", needs="dict !own !data !special", setup="X.$name = $own_value"),
-    entry("in_dict", needs="dict !own !opaque", setup='vars(X)["$name"] = $own_value'),
-)
+def _fill(plan: Blueprint) -> None:
+    draft, name = plan.draft, plan.hook.name
+    if name == "a":
+        MEMBERS.draw(draft.rng)(plan)
+    elif draft.chance(0.85):
+        plan.members.append(plan.method()._replace(tag=f"member:hook/{name}"))
+    elif draft.chance(0.7):
+        draft.rng.choice((bound_otherwise, borrowed, descriptor))(plan)
+    if name in _COMPANIONS:
+        plan.members.append(Node(_COMPANIONS[name]))
+    while draft.chance(0.15):
+        extra = draft.rng.choice([*reflection.special_names(), *["__class__"] * 8])
+        plan.members.append(special_member(draft, extra))
+    if not plan.layout and draft.chance(0.4):
+        plan.members.append(assign("b", values.scalar(draft.rng)))
 
 
-def _payload(name: str, code: str, needs: str = "", gives: str = "", double: str = "") -> Entry:
-    return entry(
-        name,
-        needs=needs,
-        gives=gives,
-        v_literal=code,
-        def_V="V = $v_literal",
-        def_W=f"W = {double or code}",
-    )
+def _class(draft: Draft, name: str, bases: Sequence[Node], body: Sequence[Node]) -> Node:
+    return draft.define(Node("class r(...):", tuple(bases), tuple(body), name))
 
 
-def _sorted_payloads(*sorts: str) -> list[Entry]:
-    """Each sort twice: where any answer will do, and where the operation asks for this one."""
-    return [
-        _payload(name, f"${sort}", needs, double=f"${sort}_or_not")
-        for sort in sorts
-        for name, needs in ((sort, "!returns"), (f"proper_{sort}", f"returns.{sort}"))
-    ]
+def _metaclass(draft: Draft, body: Sequence[Node]) -> Node:
+    made = _class(draft, draft.name("C"), [Node("type")], body)
+    return node("metaclass=x", made, tag="class:metaclass")
 
 
-_PAYLOAD_SORTS = ("int", "small", "index", "float", "bool", "none", "str", "type")
+def define_class(plan: Blueprint, builtin: Sequence[Node] = ()) -> Node:
+    """The members go into the class itself, or somewhere along its lookup."""
+    draft, body = plan.draft, [*plan.layout, *plan.members]
+    bases, rest = [*builtin], [_NO_SLOTS] * bool(plan.layout)
+    if not bases and draft.chance(0.3):  # only a class with such a base can be given another
+        bases = [_class(draft, draft.name("C"), [], rest)]
+    place = draft.rng.random() * (0.35 if plan.is_inherited else 1)
+    if place < 0.27:
+        for level in range(1 + (place < 0.05)):
+            bases = [_class(draft, draft.name("C"), bases, rest if level else body)]
+        body = rest
+        if plan.hook.arguments is not None and draft.chance(0.3):
+            passed = ", ".join(parameters(plan.hook.arguments, bound=False))
+            call = Node(f"return super().{plan.hook.name}({passed})", tag="body:super")
+            body = [*rest, Node(f"def r(self, {passed}):", (), (call,), plan.hook.name)]
+    elif place < 0.35:
+        holder = _class(draft, draft.name("C"), [], [_NO_SLOTS, *plan.members])
+        body = [*plan.layout]
+        if place < 0.32:
+            bases.insert(0, holder)
+        else:
+            order = node("return [self, x, *type.mro(self)[1:]]", holder)
+            bases.append(
+                _metaclass(draft, [Node("def r(self):", (), (order,), "mro", "class:mro")])
+            )
+    if place >= 0.35 and draft.chance(0.1):
+        rival = Blueprint(draft, plan.hook, plan.answers)
+        if draft.chance(0.6):
+            draft.rng.choice((plain, computed, descriptor))(rival)
+        bases.append(_metaclass(draft, rival.members))
+    made = _class(draft, plan.name, bases, body)
+    for statement in plan.afterwards:
+        draft.define(statement)
+    return made
 
-# The answer that the member holds or returns.
-PAYLOAD = Vocabulary(
-    "payload",
-    *_sorted_payloads(*_PAYLOAD_SORTS),
-    _payload("list", "$list", "!returns"),
-    _payload("tuple", "$tuple", "!returns"),
-    _payload("token", "Token()", "!returns", "token", "$stranger"),
-    entry(
-        "own_instance",
-        needs="class cached !own !in_meta !special",
-        gives="own_instance",
-        v_literal="V",
-        def_V="V = A($args)",
-        def_W="W = B($args)",
-        setup="$holder.$name = V",
-        **_NOT_HELD,
-    ),
-    _payload("function", "same", "!returns", double="len"),
-    _payload("lookalike", "$lookalike"),
-    _payload("int_subclass", "$almost_int", "returns.int"),
-    _payload("float_subclass", "Float($float)", "returns.float"),
-    _payload("str_subclass", "Str($str)", "returns.str"),
-    _payload("iterator", "iter((1, 2))", "returns.iterator", "one_shot", "iter([3, 4])"),
-)
 
-# The parameters of `impl`.
-SHAPE = Vocabulary(
-    "shape",
-    entry("exact", parameters="$self$takes"),
-    entry("default", gives="extra default", parameters="$self$takes$spare", spare="extra=5"),
-    entry("keyword_only", gives="extra keyword_only", parameters="$self$takes*, extra=5"),
-    entry("variadic", parameters="$self$takes*rest, **options"),
-    entry("positional_only", needs="!unbound", parameters="$self/, $takes"),
-    entry("one_too_many", parameters="missing, $self$takes"),
-)
-
-_RECURSE = """\
-if DEPTH[0] < DEPTH[1]:
-    DEPTH[0] += 1
-    try:
-        $operate_on_globals
-    finally:
-        DEPTH[0] -= 1
-$answer V"""
-
-_DEFER = '$answer NotImplemented if type(v) is not int and hasattr(v, "__radd__") else 1'
-
-BODY = Vocabulary(
-    "body",
-    entry("constant", gives="answers", does="$answer $v_literal"),
-    entry("global", "", "!one_shot", "answers reads_v", does="$answer V"),
-    entry("argument", needs="takes_v called !returns", does="$answer v"),
-    entry("self", needs="!unbound !endless !returns", does="$answer self"),
-    entry("builtin", "", "!returns", "reads_builtin", does="$answer abs(-7)"),
-    entry("class_attribute", needs="class !unbound !opaque !returns", does="$answer self.c"),
-    entry("default", needs="extra !returns", does="$answer extra"),
-    entry("cell", "", "!one_shot", "answers cell", does="$answer cell"),
-    entry("counts", "", "", "answers counts stores", does="CALLS[0] += 1\n$answer $v_literal"),
-    entry("initializes", needs="constructor !unbound", does="self.b = $stranger"),
-    entry("raises", does="raise $raised"),
-    entry("getter_raises", needs="!called", does='raise AttributeError("no")'),
-    entry("raises_rarely", gives="stores", does="if next(RARELY):\n    raise $raised\n$answer V"),
-    entry("inspects_caller", needs="!returns !yields", does="return sys._getframe(1).f_lineno"),
-    entry("reads_exception", needs="!returns", does="$answer sys.exception()"),
-    entry("declines", needs="special", does="$answer NotImplemented"),
-    entry("defers", needs="reflects", does=_DEFER),
-    entry("generates", needs="returns.iterator", does="yield 1\nyield 2"),
-    entry("recurses", needs="function !stores !yields !parade", gives="recursive", does=_RECURSE),
-)
-
-_IMPL = "$define impl($parameters):\n    $inside\n    $does"
-_FACTORY = "def make(cell):\n    " + _IMPL.replace("\n", "\n    ") + "\n    return impl"
-
-# How `impl` and its double come to be: which of code, version, globals and closure they share.
-MAKER = Vocabulary(
-    "maker",
-    entry(
-        "separate",
-        needs="!cell",
-        def_impl=_IMPL,
-        def_other_impl="$define other_impl($parameters):\n    $answer W",
-    ),
-    entry(
-        "one_factory",
-        def_make=_FACTORY,
-        def_impl="impl = make(V)",
-        def_other_impl="other_impl = make(W)",
-    ),
-    # As if imported: the function has other globals than its caller, and other builtins too.
-    *(
-        entry(
-            f"foreign_{name}",
-            needs=f"reads_{name}",
-            gives="foreign",
-            def_make=_FACTORY,
-            def_SPACE='SPACE = {"V": V, "tick": lambda: tick(), "__builtins__": $private}',
-            def_impl="impl = types.FunctionType(make.__code__, SPACE)(V)",
-            def_other_impl="other_impl = make(W)",
+def builtin_base(draft: Draft, form: str) -> tuple[Node, Sequence[Node]]:
+    """A builtin type to extend, and arguments for it. Most often one that `form` takes as it is."""
+    rng = draft.rng
+    for _ in range(12):
+        cls = rng.choice(
+            [*values.LITERALS] if draft.chance(0.4) else rng.choice(reflection.other_types())
         )
-        for name in ("v", "builtin")
-    ),
-    entry(
-        "two_builtins",
-        needs="reads_builtin",
-        def_make=_FACTORY,
-        def_SPACE='SPACE = {"tick": int, "__builtins__": {**vars(builtins), "abs": str}}',
-        def_impl="impl = make(V)",
-        def_other_impl="other_impl = types.FunctionType(make.__code__, SPACE)(W)",
-    ),
-    entry(
-        "two_namespaces",
-        needs="reads_v",
-        def_make=_FACTORY,
-        def_impl="impl = make(V)",
-        def_other_impl='other_impl = types.FunctionType(make.__code__, {"V": W, "tick": int})(W)',
-    ),
-)
+        if reflection.can_subclass(cls) and (reflection.partners(form, cls) or draft.chance(0.1)):
+            return extending(draft, cls)
+    return Node("types.ModuleType", tag="base:module"), [Node('"m"')]
 
-VOCABULARIES = (
-    *(OBJECT, LAYOUT, METACLASS, HOME, MEMBER, OWN, PAYLOAD, SHAPE, BODY, MAKER),
-    *(words(f"{sort}_or_not", f"${sort}", "$stranger", "$lookalike") for sort in _PAYLOAD_SORTS),
-    words(
-        "lookalike", "True", "Int(1)", "Float(0.0)", 'Str("a")', "Index(1)", "2**30", "2**63", "-1"
-    ),
-    # More names than fit among shared keys, in one byte, or in the 16 bits of a cache.
-    words("many", "40", "300", "66000"),
-    words("private", "dict(vars(builtins))", "{**vars(builtins)}"),
-    words("almost_int", "Int($int)", "$bool", "Index($index)"),
-    Vocabulary(
-        "own_value",
-        entry("value", "W", "!called"),
-        entry("function", "lambda *args, **options: W", "called"),
-        tagged=False,
-    ),
-    words(
-        "raised",
-        *("ValueError", 'AttributeError("no")', "KeyError(1)", "IndexError", "TypeError"),
-        "StopIteration(1)",
-    ),
-    words("alien_attribute", "Slotted.first", "int.real", "complex.imag", "slice.start"),
-    words(
-        "alien_method",
-        *("list.append", "str.upper", "dict.get", "list.copy", "int.__add__", "object.__init__"),
-        *("dict.__getitem__", 'vars(dict)["fromkeys"]'),
-    ),
-)
+
+def extending(draft: Draft, cls: type) -> tuple[Node, Sequence[Node]]:
+    sample = draft.rng.choice(reflection.samples()[cls][:6])
+    arguments = sample.operands if sample.form.endswith("(...)") else [sample] * (cls is not object)
+    return reflection.spelling(cls)._replace(tag=f"base:builtin/{cls.__name__}"), arguments
+
+
+HOLDERS = Table[Callable[[Blueprint, str], Node]]()
+"""The kinds of object that can have a member. Each returns the name of a new input."""
+
+
+@HOLDERS.entry(10)
+def instance(plan: Blueprint, form: str) -> Node:
+    _fill(plan)
+    if plan.hook.name == "__next__":
+        plan.members.append(_SELF_ITERATOR)
+    return _instantiate(plan, define_class(plan), ())
+
+
+@HOLDERS.entry(4)
+def extended_builtin(plan: Blueprint, form: str) -> Node:
+    base, arguments = builtin_base(plan.draft, form)
+    plan.layout = plan.layout if plan.layout == (_NO_SLOTS,) else ()
+    _fill(plan)
+    return _instantiate(plan, define_class(plan, [base]), arguments)
+
+
+@HOLDERS.entry(1)
+def instance_of_metaclass(plan: Blueprint, form: str) -> Node:
+    draft = plan.draft
+    _fill(plan)
+    made = _class(draft, plan.name, [_metaclass(draft, plan.members)], [])
+    return draft.bind("v", made, "object:class")
+
+
+@HOLDERS.entry(2)
+def class_itself(plan: Blueprint, form: str) -> Node:
+    if plan.hook.name != "a":
+        return instance(plan, form)
+    _fill(plan)
+    if plan.hook.arguments is not None and plan.draft.chance(0.5):
+        plan.members = [plan.method(bound=False)._replace(tag="member:function")]
+    return plan.draft.bind("v", define_class(plan), "object:class")
+
+
+@HOLDERS.entry(1.5)
+def module(plan: Blueprint, form: str) -> Node:
+    if plan.hook.name != "a":
+        return instance(plan, form)
+    if plan.draft.chance(0.7):
+        return plan.draft.bind("v", node("module(a=x)", plan.payload()), "object:module")
+    _fill(plan)
+    plan.layout = ()
+    made = define_class(plan, [Node("types.ModuleType", tag="base:module")])
+    return _instantiate(plan, made, [Node('"m"')])
+
+
+def _instantiate(plan: Blueprint, cls: Node, arguments: Sequence[Node]) -> Node:
+    draft = plan.draft
+    made = draft.bind("v", node("x(...)", cls, *arguments), "object:instance")
+    if plan.hook.name == "a" and not plan.layout and draft.chance(0.25):
+        draft.define(node(draft.rng.choice(_STORAGES), made, tag="layout:dict"))
+    if plan.own_value:
+        draft.define(node("x.a = y", made, plan.own_value, tag="member:own"))
+    elif plan.hook.name == "a" and not plan.layout and draft.chance(0.15):
+        draft.define(node('vars(x)["a"] = y', made, plan.payload(), tag="member:in_dict"))
+    return made
+
+
+def callable_value(draft: Draft, count: int, answers: Sequence[type] = ()) -> Node:
+    """An expression for something to call with `count` arguments."""
+    rng = draft.rng
+    kind = rng.random()
+    if kind < 0.15 and not answers:
+        return builtin_callable(draft, count)
+    if kind < 0.4 and not answers:
+        plan = Blueprint(draft, Hook("__init__" if kind < 0.36 else "__new__", count), ())
+        plan.layout = ()
+        _fill(plan)
+        return define_class(plan)._replace(tag="object:constructor")
+    bound = kind > 0.85
+    made = function_value(draft, Contract("", parameters(count, bound=bound), answers))
+    return node("types.MethodType(x, 0)", made, tag="function:bound") if bound else made
+
+
+def builtin_callable(draft: Draft, count: int) -> Node:
+    """A function, a type, or a method that is bound or not."""
+    rng = draft.rng
+    if draft.chance(0.5):
+        return Node(rng.choice(reflection.function_names()), tag="function:builtin")
+    cls = rng.choice((int, str, str, list, dict, tuple, float, set))
+    owner = reflection.spelling(cls) if count and draft.chance(0.5) else values.draw(rng, cls)
+    name = rng.choice(reflection.own_attribute_names(cls))
+    return node(f"x.{name}", owner, tag="function:builtin_method")
+
+
+def make_object(draft: Draft, form: str) -> Node:
+    """A new input on which `form` runs code of the program's."""
+    hooks = reflection.hooks(form) or [Hook("a", None)]
+    hook = hooks[int(len(hooks) * draft.rng.random() ** 1.5)]
+    if hook.name == "__call__" and draft.chance(0.85):
+        return draft.bind("v", callable_value(draft, hook.arguments or 0))
+    plan = Blueprint(draft, hook, reflection.answers(form, hook))
+    plan.is_inherited = form.startswith("super(")
+    return HOLDERS.draw(draft.rng)(plan, form)

@@ -11,8 +11,6 @@ import warnings
 from itertools import cycle
 from pathlib import Path
 
-from fuzzvm.generate.vocabulary import words
-
 _HARVEST = Path(__file__).with_name("syntax.json")
 _LONGEST = 160
 
@@ -20,7 +18,7 @@ _LONGEST = 160
 # declarations), may not end (while, *, **, <<, growth in place), or shows an identity or an
 # address (is, sets, % and f-strings).
 _SAFE = (
-    *(ast.Module, ast.Expr, ast.Assign, ast.AnnAssign, ast.Delete, ast.Pass, ast.Assert),
+    *(ast.Module, ast.Expr, ast.Assign, ast.Pass, ast.Assert),
     *(ast.If, ast.For, ast.With, ast.withitem, ast.Try, ast.ExceptHandler, ast.Raise),
     *(ast.BoolOp, ast.BinOp, ast.UnaryOp, ast.Compare, ast.IfExp, ast.NamedExpr),
     *(ast.Call, ast.keyword, ast.Attribute, ast.Subscript, ast.Slice, ast.Starred),
@@ -38,10 +36,10 @@ _STAND_INS: dict[type, ast.AST] = {
 
 
 class _Tamer(ast.NodeTransformer):
-    """Turns every name and literal into `p`, `q` or `r`, and every attribute into `a`."""
+    """Turns every name and literal into `x`, `y` or `r`, and every attribute into `a`."""
 
     def __init__(self) -> None:
-        self.names = cycle("pqpqr")
+        self.names = cycle("xyx")
 
     def generic_visit(self, node: ast.AST) -> ast.AST:
         if isinstance(node, ast.Name):
@@ -49,14 +47,16 @@ class _Tamer(ast.NodeTransformer):
         elif isinstance(node, ast.Attribute):
             node.attr = "a"
         elif isinstance(node, ast.keyword) and node.arg:
-            node.arg = "v"
+            node.arg = "q"
         elif isinstance(node, ast.ExceptHandler) and node.name:
-            node.name = "q"
+            node.name = "t"
         elif isinstance(node, ast.Constant):
-            node = ast.Name(next(self.names), ast.Load())
+            node = ast.Name("x", ast.Load())
+        elif isinstance(node, ast.Assign):
+            del node.targets[2:]
         elif isinstance(node, ast.AugAssign):
             node = ast.Assign(
-                [node.target], ast.BinOp(ast.Name("p", ast.Load()), node.op, node.value)
+                [node.target], ast.BinOp(ast.Name("x", ast.Load()), node.op, node.value)
             )
         elif isinstance(node, ast.Set):
             node = ast.List(node.elts, ast.Load())
@@ -66,7 +66,7 @@ class _Tamer(ast.NodeTransformer):
 
 
 def tame(source: str) -> list[str]:
-    """The statements of `source` that can be made safe, rewritten over `p`, `q` and `r`."""
+    """The statements of `source` that can be made safe, as forms over `x` and `y` that bind `r`."""
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         try:
@@ -90,6 +90,7 @@ def _tame_statement(statement: ast.stmt) -> str | None:
     if writes or not reads or not all(isinstance(node, _SAFE) for node in nodes):
         return None
     text = ast.unparse(tree)
+    text = text if text.startswith("r = ") else f"r = 0\n{text}"
     try:
         compile(text, "<syntax>", "exec")
     except SyntaxError:
@@ -129,5 +130,3 @@ def harvest(examples: int) -> list[str]:
 
 if __name__ == "__main__":
     _HARVEST.write_text(json.dumps(harvest(900), indent=0) + "\n")
-
-VOCABULARIES = (words("syntax", *json.loads(_HARVEST.read_text())),)

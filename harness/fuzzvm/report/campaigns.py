@@ -50,8 +50,8 @@ def summary_text(recorder: Recorder, interrupted: bool) -> str:
         + ", interrupted" * interrupted,
         f"  programs per engine: {counts}",
     ]
-    if coverage.scouts:
-        lines.append(f"  scouts besides, which no VM engine ran: {coverage.scouts:,}")
+    if coverage.without_vm:
+        lines.append(f"  programs that no VM engine ran: {coverage.without_vm:,}")
     if run.deopts.sites:
         lines.append(f"  deopts: {totals_text(run.deopts)}")
     lines += _coverage_lines(coverage)
@@ -72,7 +72,7 @@ def summary_json(recorder: Recorder, interrupted: bool) -> dict[str, Any]:
         "guided": run.guided,
         "programs": run.programs,
         "engines": run.engines,
-        "scouts": coverage.scouts,
+        "scouts": coverage.without_vm,
         "left_out": run.left_out,
         "cpu_seconds": round(run.cpu_seconds, 2),
         "confirming_cpu_seconds": round(run.confirming_cpu_seconds, 2),

@@ -11,7 +11,7 @@ from fuzzvm.errors import HarnessError, InputError
 from fuzzvm.targets import processes, sandbox
 from fuzzvm.targets.engines import Engine
 from fuzzvm.targets.interpreter import Target
-from fuzzvm.worker.protocol import Job, Limits, Outcome, Reply, receive, send
+from fuzzvm.worker.protocol import Calls, Job, Limits, Outcome, Reply, receive, send
 
 _BUSY_MACHINE = 20  # the server's clock stops while a program waits for a core, and ours does not
 _LONGEST_WAIT = 1e6  # that `poll` takes
@@ -37,7 +37,9 @@ class WorkerDied(HarnessError):
 class Connection:
     """Starts a server. It ends, with its children, when this end closes or this process dies."""
 
-    def __init__(self, target: Target, engine: Engine, scratch: Path | None = None) -> None:
+    def __init__(
+        self, target: Target, engine: Engine, scratch: Path | None = None, role: str = "serve"
+    ) -> None:
         """With a scratch folder, the server runs in a sandbox."""
         self.cpu_seconds = 0.0
         self._name = engine.name
@@ -46,7 +48,7 @@ class Connection:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         start = partial(sandbox.start, scratch=scratch) if scratch else processes.start
         self._process = start(
-            [target.path, *target.flags, *engine.arguments("serve")],
+            [target.path, *target.flags, *engine.arguments(role)],
             engine.environment(target),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -54,8 +56,11 @@ class Connection:
         )
 
     def run(self, job: Job) -> tuple[Outcome, ...]:
+        return self.exchange(job).outcomes
+
+    def exchange(self, job: Job | Calls) -> Reply:
         if not self._is_up:  # an empty job tells a target that hangs from a program that does
-            self._send(Job((), Limits()))
+            self._send(type(job)((), Limits()))
             self._receive(processes.await_answer(self._path, self._answers_within))
             self._is_up = True
         self._send(job)
@@ -63,7 +68,7 @@ class Connection:
         seconds = processes.PATIENCE_SECONDS + _BUSY_MACHINE * programs * job.limits.wall_seconds
         return self._receive(self._answers_within(min(seconds, _LONGEST_WAIT)))
 
-    def _send(self, job: Job) -> None:
+    def _send(self, job: Job | Calls) -> None:
         assert self._process.stdin is not None
         with suppress(BrokenPipeError):
             send(self._process.stdin, job)
@@ -72,7 +77,7 @@ class Connection:
         assert self._process.stdout is not None
         return bool(wait([self._process.stdout.fileno()], seconds))
 
-    def _receive(self, has_answered: bool) -> tuple[Outcome, ...]:
+    def _receive(self, has_answered: bool) -> Reply:
         assert self._process.stdout is not None
         if not has_answered:
             processes.kill(self._process)
@@ -86,7 +91,7 @@ class Connection:
         if reply.refused:
             raise InputError(_NO_CONFINEMENT)
         self.cpu_seconds = reply.cpu_seconds
-        return reply.outcomes
+        return reply
 
     def close(self) -> None:
         for stream in (self._process.stdin, self._process.stdout, self._log):

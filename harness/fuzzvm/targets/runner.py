@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from fuzzvm.targets import engines
 from fuzzvm.targets.connection import Connection, WorkerDied
@@ -14,6 +14,7 @@ from fuzzvm.targets.proofs import Abilities
 from fuzzvm.targets.sandbox import Scratch
 from fuzzvm.worker.protocol import (
     NOTE,
+    Calls,
     Ending,
     Experiment,
     Job,
@@ -21,6 +22,7 @@ from fuzzvm.worker.protocol import (
     Limits,
     Outcome,
     Program,
+    Reply,
     Sampling,
     Script,
 )
@@ -34,6 +36,7 @@ _NOTE = re.compile(re.escape(NOTE) + rb"(.*)\n")
 _PATIENCE = 25
 _SHORTEST_LIMIT = 0.04
 _HURRIED = (engines.WARM, engines.JIT, engines.EAGER_JIT)
+_CALLER = Engine("the generator")
 
 
 def _after(earlier: Mapping[str, Outcome], engine: str, program: Program) -> Program:
@@ -44,6 +47,8 @@ def _after(earlier: Mapping[str, Outcome], engine: str, program: Program) -> Pro
     seconds = program.seconds
     if engine in _HURRIED and first.ending is Ending.FINISHED and not first.abstention:
         seconds = seconds or max(_SHORTEST_LIMIT, _PATIENCE * first.cpu_seconds)
+    elif engine in _HURRIED and first.met_limit:
+        seconds = seconds or _SHORTEST_LIMIT
     # Compiling costs as much as running, so it is done once.
     code = program.code or next((each.code for each in earlier.values() if each.code), None)
     return replace(program, code=code, seconds=seconds)
@@ -153,6 +158,10 @@ class Runner:
                 result[name] = outcome
         return results
 
+    def call(self, calls: Calls) -> tuple[Any, ...]:
+        """Their results. If one ends the process this raises `WorkerDied`."""
+        return self._exchange(_CALLER, calls, "call").results
+
     def _stock_environment(self, switches: tuple[tuple[str, str], ...]) -> dict[str, str]:
         environment = self.target.environment()
         if "PYTHONHASHSEED" not in dict(self.target.env):
@@ -169,17 +178,17 @@ class Runner:
 
     def _submit(self, engine: Engine, job: Job) -> tuple[Outcome, ...]:
         try:
-            return self._exchange(engine, job)
+            return self._exchange(engine, job).outcomes
         except WorkerDied:  # perhaps killed from outside; a second death is no accident
-            return self._exchange(engine, job)
+            return self._exchange(engine, job).outcomes
 
-    def _exchange(self, engine: Engine, job: Job) -> tuple[Outcome, ...]:
+    def _exchange(self, engine: Engine, job: Job | Calls, role: str = "serve") -> Reply:
         key = engine, job.limits.confined
         if key not in self._connections:
             scratch = self.scratch if job.limits.confined else None
-            self._connections[key] = Connection(self.target, engine, scratch)
+            self._connections[key] = Connection(self.target, engine, scratch, role)
         try:
-            return self._connections[key].run(job)
+            return self._connections[key].exchange(job)
         except BaseException:  # a late reply would be taken for the next job's
             self._disconnect(key)
             raise

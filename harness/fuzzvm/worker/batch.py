@@ -28,7 +28,8 @@ MAX_PROGRAMS = 200
 _LENGTH_BYTES = 4
 
 # What generated programs import. Once in the server is cheaper than once in every fork.
-for _name in ("collections", "enum", "functools", "math", "operator", "weakref", "_testcapi"):
+_IMPORTED = "collections enum functools itertools math operator threading weakref _testcapi"
+for _name in _IMPORTED.split():
     with suppress(ImportError):
         __import__(_name)
 
@@ -142,8 +143,14 @@ def _checkpoint_process() -> Callable[[], None]:
     saved = dict(shared)
     contents = [*saved, *saved.values()]
     limit, thresholds, hook = sys.getrecursionlimit(), gc.get_threshold(), sys.unraisablehook
+    monitoring = vars(sys).get("monitoring")
 
     def restore() -> None:
+        sys.settrace(None)
+        sys.setprofile(None)
+        if monitoring and monitoring.get_tool(monitoring.PROFILER_ID):
+            monitoring.set_events(monitoring.PROFILER_ID, 0)
+            monitoring.free_tool_id(monitoring.PROFILER_ID)
         sys.setrecursionlimit(limit)
         sys.unraisablehook = hook
         gc.set_threshold(*thresholds)

@@ -21,6 +21,10 @@ def main() -> None:
     role, vm_folder, setup, *arguments = sys.argv[1:]
     if role == "describe-vm":
         engines.describe_vm(vm_folder)
+    elif role == "call":
+        from fuzzvm.worker import calls
+
+        calls.serve()
     elif role == "serve":
         from fuzzvm.worker import server
 

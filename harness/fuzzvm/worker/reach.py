@@ -9,7 +9,7 @@ import gc
 import os
 import sys
 from collections.abc import Callable, Iterable
-from itertools import compress, pairwise
+from itertools import compress
 from operator import attrgetter, itemgetter
 from types import CodeType
 from typing import Any
@@ -23,6 +23,12 @@ _OPCODE = vars(__import__("_opcode"))  # which has no stubs
 _NAME = itemgetter(0)
 _ADAPTIVE, _ORIGINAL = attrgetter("_co_code_adaptive"), attrgetter("co_code")
 _IS_INSTRUCTION = b"\0" + b"\1" * 255  # for `translate`
+# These are in every trace, and tell nothing of what the optimizer has made of an instruction.
+_BOOKKEEPING = (
+    *("_SET_IP", "_CHECK_VALIDITY", "_SPILL", "_NOP", "_LOAD_FAST", "_STORE_FAST", "_SWAP_FAST"),
+    *("_CHECK_PERIODIC", "_DEOPT", "_ERROR_POP", "_EXIT_TRACE", "_START_EXECUTOR", "_MAKE_WARM"),
+    *("_HANDLE_PENDING", "_SAVE_RETURN", "_DYNAMIC_EXIT", "_LOAD_SMALL_INT"),
+)
 _CACHED_REGISTERS = "_r00"  # from 3.15 on, each micro-op has a variant for each use of registers
 
 
@@ -89,7 +95,8 @@ class MicroOps(Reach):
         self._enter = _NUMBERS["ENTER_EXECUTOR"]
         self._traces: dict[tuple[int, int], list[str]] = {}
         self._features: dict[str, str] = {}
-        self._pairs: set[tuple[str, str]] = set()
+        self._stems: dict[str, str] = {}
+        self._sequences: set[tuple[str, ...]] = set()
 
     def catalogue(self) -> list[str]:
         """CPython names its micro-ops only in an internal header, which a build may lack."""
@@ -125,16 +132,20 @@ class MicroOps(Reach):
     def finish(self, module: CodeType) -> list[str]:
         self.warmed(module)
         traces, self._traces = self._traces.values(), {}
-        names, pairs = set[str](), set[tuple[str, str]]()
-        for trace in traces:
-            names.update(trace)
-            pairs.update(pairwise(trace))
-        pairs = pairs - self._pairs  # there are many, and only the first sight of each matters
-        self._pairs |= pairs
+        names = set[str]().union(*traces)
         for name in names.difference(self._features):
-            self._features[name] = self._feature(name)
+            feature = self._features[name] = self._feature(name)
+            self._stems[name] = "" if name.startswith(_BOOKKEEPING) else feature[len("uop:") :]
+        # Three in a row show a rewrite with what was known: a guard that has gone, say, between
+        # the operation that proved its type and the one that relies on it.
+        sequences = set[tuple[str, ...]]()
+        for trace in traces:
+            stems = [*filter(None, map(self._stems.__getitem__, trace))]
+            sequences.update(zip(stems, stems[1:], stems[2:], strict=False))
+        sequences -= self._sequences  # there are many, and only the first sight of each matters
+        self._sequences |= sequences
         features = {*map(self._features.__getitem__, names)}
-        features.update([f"pair:{self._features[a][4:]}>{self._features[b][4:]}" for a, b in pairs])
+        features.update(map("sequence:".__add__, map(">".join, sequences)))
         return [*features, "program:compiled"] if traces else []
 
     @staticmethod

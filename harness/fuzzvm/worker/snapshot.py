@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 def make_snapshot(filename: str) -> "Callable[[object], str]":
     """Return a function that describes values. Exceptions show their lines in `filename`."""
-    from builtins import BaseException, enumerate, issubclass, len, sorted, type
+    from builtins import BaseException, enumerate, id, issubclass, len, map, sorted, sum, type, zip  # noqa: UP029
 
     name_of = type.__dict__["__qualname__"].__get__
     mro_of = type.__dict__["__mro__"].__get__
@@ -21,7 +21,7 @@ def make_snapshot(filename: str) -> "Callable[[object], str]":
     function = type(lambda: 0)
     member = type(function.__dict__["__globals__"])
     atoms: "Any" = bool, float, complex, str, bytes, bytearray, range, type(None), type(...)  # noqa: UP037
-    plain = {*atoms}
+    leaves = {*map(id, atoms)}
     builtin_members: "dict[Any, list[Any]]" = {}  # noqa: UP037
     named = function, type(len), type(str.join), type(object.__str__)
     with_members = BaseException, slice, type((lambda: 0).__get__(0))
@@ -72,6 +72,23 @@ def make_snapshot(filename: str) -> "Callable[[object], str]":
             entry = entry.tb_next
         return [*parts, f"lines={lines}"] if lines else parts
 
+    def show_all(items: "list[Any]", path: "list[Any]") -> "Any":
+        """A long log holds the same few objects again and again, so each is described once.
+
+        They count against the allowance each time, since tiers differ in which are the same.
+        """
+        if len(items) > 8 and len(path) < 3:
+            keys, spare, texts, costs = [*map(id, items)], allowance[0], {}, {}
+            for key, item in mapping(zip(keys, items, strict=True)).items():
+                before = allowance[0]
+                texts[key] = show(item, path)
+                costs[key] = before - allowance[0]
+            allowance[0] = spare - sum(map(costs.__getitem__, keys))
+            if allowance[0] >= 0:
+                return map(texts.__getitem__, keys)
+            allowance[0] = spare
+        return [show(item, path) for item in items]
+
     def contents(value: "Any", path: "list[Any]") -> "tuple[Any, str] | None":
         """The builtin type that `value` is or extends, and what it holds as such."""
         cls = type(value)
@@ -83,8 +100,7 @@ def make_snapshot(filename: str) -> "Callable[[object], str]":
             return integer, integer.__repr__(value) if small else integer.__format__(value, "#x")
         for base, (left, right) in ((sequences[0], "[]"), (sequences[1], "()")):
             if issubclass(cls, base):
-                items = [show(item, path) for item in base.__iter__(value)]
-                return base, left + ", ".join(items) + right
+                return base, left + ", ".join(show_all([*base.__iter__(value)], path)) + right
         if issubclass(cls, mapping):
             pairs = [f"{show(k, path)}: {show(v, path)}" for k, v in mapping.items(value)]
             return mapping, "{" + ", ".join(pairs) + "}"
@@ -95,14 +111,16 @@ def make_snapshot(filename: str) -> "Callable[[object], str]":
 
     def show(value: "Any", path: "list[Any]") -> str:
         cls = type(value)
+        is_leaf = id(cls) in leaves or (cls is integer and -(2**64) < value < 2**64)
+        if is_leaf and len(path) <= 12 and allowance[0] > 0:  # most are, so this comes first
+            allowance[0] -= 1
+            return f"{value!r}"
         for depth, outer in enumerate(path):
             if outer is value:
                 return f"<cycle {len(path) - depth} up>"
         allowance[0] -= 1
         if len(path) > 12 or allowance[0] < 0:
             return "..."
-        if type(cls) is type and cls in plain:
-            return f"{value!r}"
         path = [*path, value]
         if cls is sequences[0] or cls is sequences[1] or cls is integer:
             return contents(value, path)[1]  # type: ignore[index]

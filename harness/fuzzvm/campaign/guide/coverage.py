@@ -11,7 +11,7 @@ KINDS = {
     "guard": "VM guards",
 }
 """A feature is `KIND:NAME`."""
-SCOUTS = "program:scout"
+WITHOUT_VM = "program:scout"
 
 
 @dataclass(frozen=True)
@@ -20,9 +20,9 @@ class Coverage:
     """For each feature that the chosen engines can show, how many programs reached it."""
 
     @property
-    def scouts(self) -> int:
-        """How many of the programs ran on CPython's own engines alone, besides those counted."""
-        return self.programs.get(SCOUTS, 0)
+    def without_vm(self) -> int:
+        """How many of the programs ran on CPython's own engines alone, though a VM was chosen."""
+        return self.programs.get(WITHOUT_VM, 0)
 
     def of(self, kind: str) -> dict[str, int]:
         """The counts of one kind, by name. Empty if no engine that ran can show that kind."""

@@ -1,57 +1,60 @@
-"""What the guide asks of a lane, and what the lane has to tell it afterwards."""
+"""What the guide asks of a worker process, and what it gets back."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from fuzzvm.campaign.guide.cores import Core, Records
-from fuzzvm.generate import Aim, Picks
+from fuzzvm.generate.requests import Aim, Avoided, Grown
+from fuzzvm.generate.tree import Tree
 
 
 class Origin(StrEnum):
     FRESH = "fresh"
     NOVEL = "novel"
-    """A variant of a program that was the first to reach something."""
+    """A mutant of a program that was the first to reach something."""
     RARE = "rare"
-    """A variant of a program that reaches what few others do."""
-    SIBLING = "sibling"
-    """A variant of a suspect's core, since bugs come in families."""
-    INQUIRY = "inquiry"
-    """A program without a change, about whose assumptions the VM is asked."""
+    """A mutant of a program that reaches what few others do."""
+    SPLICED = "spliced"
+    """Two such programs in one."""
     AIMED = "aimed"
-    """Such a program, with one of those assumptions broken."""
+    """A program that the VM has run, with a change to something that its executors rested on."""
     SEED = "seed"
     """A mutant of a script from the corpus or from the user."""
 
 
 @dataclass(frozen=True)
-class Recipe:
-    origin: Origin
-    picks: Picks = ()
-    reroll: tuple[str, ...] = ()
-    """The slots of `picks` that get another entry. Slots that `picks` lacks are drawn."""
+class Ancestry:
+    """Where the round of a few programs in a row comes from."""
+
+    origin: Origin = Origin.FRESH
+    parent: Tree | None = None
+    donor: Tree | None = None
+    aims: tuple[Aim, ...] = ()
+    """For those programs to take in turn."""
 
 
 @dataclass(frozen=True)
 class Order:
-    """All that a lane needs, besides the plan, to make the programs of one batch."""
+    """All that a worker process needs, besides the plan, to make the programs of one batch."""
 
     indices: range
-    recipes: tuple[Recipe, ...] = ()
+    ancestries: tuple[Ancestry, ...] = ()
     """For the first programs. The others are fresh."""
-    records: Records = field(default_factory=dict)
-    scouts: tuple[Recipe, ...] = ()
-    """Further programs, for CPython's own engines alone. They have no numbers of their own."""
+    avoided: Avoided = field(default_factory=dict)
+    compared: Mapping[str, int] = field(default_factory=dict)
+    """For each tag and specialization, how many programs with it have run on the VM."""
+    is_first: bool = False
+    """Of its run."""
 
 
 @dataclass
-class Lessons:
-    firsts: dict[str, Picks] = field(default_factory=dict)
-    """For each feature, a program of the batch that reached it and is fit to be varied."""
-    assumptions: list[tuple[Picks, tuple[Aim, ...]]] = field(default_factory=list)
-    spoilers: list[Aim] = field(default_factory=list)
-    """Aims that kept their program from its end: they hit its scaffolding."""
-    cores: list[tuple[Core, Picks, Origin]] = field(default_factory=list)
-    """Each with the plainest scenario that has it, and the origin of the suspect."""
-    runs: Counter[Core] = field(default_factory=Counter)
-    hits: Counter[Core] = field(default_factory=Counter)
+class Feedback:
+    firsts: dict[str, Grown] = field(default_factory=dict)
+    """For each feature, a program of the batch that reached it and is fit to be mutated."""
+    assumptions: list[tuple[Grown, tuple[Aim, ...]]] = field(default_factory=list)
+    compared: Counter[str] = field(default_factory=Counter)
+    runs: Counter[frozenset[str]] = field(default_factory=Counter)
+    """For each set of tags that is avoided, how many programs had it all the same."""
+    hits: Counter[frozenset[str]] = field(default_factory=Counter)
+    """And how many of those needed it in order to differ."""

@@ -1,67 +1,52 @@
 """Turns an order into programs."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, cycle, repeat
 
-from fuzzvm.campaign.guide.cores import Records, contained
-from fuzzvm.campaign.guide.orders import Order, Origin, Recipe
+from fuzzvm.campaign.guide.orders import Ancestry, Order, Origin
 from fuzzvm.campaign.guide.seeds import mutants
-from fuzzvm.generate import Generator, Scenario
-from fuzzvm.generate.weights import WEIGHTS
+from fuzzvm.generate.client import grow
+from fuzzvm.generate.requests import SIBLINGS, Grown, Request, numbered
 from fuzzvm.targets import Runner
 
-_ATTEMPTS = 3
-_STOCK = Generator()
-# The stock weights are a guess at where bugs are. Variants rely on it less.
-_FLATTER = Generator({tag: weight**0.5 for tag, weight in WEIGHTS.items()})
+# The VM is slow at these, or cannot match them, and `uncached` would show in them.
+_BEYOND_SLOW_ENGINES = (
+    *("ending:deep", "ending:allocation_failure", "ending:race", "collector:", "instrument:"),
+    *("trigger:elsewhere", "change:versions_used_up"),
+)
 
 
 @dataclass(frozen=True)
 class Candidate:
     index: int
     origin: Origin
-    scenario: Scenario
+    source: str
+    tags: tuple[str, ...] = ()
+    grown: Grown | None = None
+    """None for the mutant of a script."""
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether an engine that takes a hundred times as long can still be compared on it."""
+        return not any(tag.startswith(_BEYOND_SLOW_ENGINES) for tag in self.tags)
 
 
-def rng_for(seed: int, index: int) -> random.Random:
-    return random.Random(f"{seed}:{index}")
+def _request(seed: int, index: int, ancestry: Ancestry) -> Request:
+    aim = ancestry.aims[index % len(ancestry.aims)] if ancestry.aims else None
+    return numbered(seed, index)._replace(parent=ancestry.parent, donor=ancestry.donor, aim=aim)
 
 
 def candidates(runner: Runner, order: Order, seed: int, seeds: Sequence[str]) -> list[Candidate]:
-    """One for each number. Where a mutant is unfit to run, a fresh scenario takes its place."""
-    wanted = sum(recipe.origin is Origin.SEED for recipe in order.recipes)
-    rng = rng_for(seed, order.indices.start)
-    mutated: Iterator[Scenario] = iter(mutants(runner, seeds, rng, wanted) if wanted else ())
-    fresh, version = Recipe(Origin.FRESH), runner.target.series
-    made = []
-    for index, recipe in zip(order.indices, chain(order.recipes, repeat(fresh)), strict=False):
-        scenario = next(mutated, None) if recipe.origin is Origin.SEED else None
-        if scenario is None:
-            recipe = fresh if recipe.origin is Origin.SEED else recipe
-            scenario = _follow(recipe, rng_for(seed, index), version, order.records)
-        made.append(Candidate(index, recipe.origin, scenario))
+    """One for each number. Where a script's mutant is unfit to run, a fresh program stands in."""
+    indices, made = order.indices, []
+    if order.ancestries[:1] == (Ancestry(Origin.SEED),):
+        scripts = mutants(runner, seeds, random.Random(f"{seed}:{indices.start}"), len(indices))
+        made = [Candidate(i, Origin.SEED, *each) for i, each in zip(indices, scripts, strict=False)]
+        order = Order(indices, avoided=order.avoided)
+    groups = dict(enumerate(order.ancestries, indices.start // SIBLINGS))
+    wanted = [(i, groups.get(i // SIBLINGS, Ancestry())) for i in indices[len(made) :]]
+    programs = grow(runner, [_request(seed, *each) for each in wanted], order.avoided)
+    for (index, ancestry), grown in zip(wanted, programs, strict=True):
+        made.append(Candidate(index, ancestry.origin, grown.source, (*sorted(grown.tags),), grown))
     return made
-
-
-def scouts(order: Order, seed: int, version: tuple[int, int]) -> list[Candidate]:
-    """Each borrows the number of a program of its batch."""
-    rng = random.Random(f"{seed}:{order.indices.start}:scouts")
-    return [
-        Candidate(index, recipe.origin, _follow(recipe, rng, version, order.records))
-        for recipe, index in zip(order.scouts, cycle(order.indices), strict=False)
-    ]
-
-
-def _follow(
-    recipe: Recipe, rng: random.Random, version: tuple[int, int], records: Records
-) -> Scenario:
-    """Draw again if the scenario is likely to show only what has been found."""
-    generator = _FLATTER if recipe.reroll else _STOCK
-    for _ in range(_ATTEMPTS):
-        scenario = generator.reroll(recipe.picks, recipe.reroll, rng, version)
-        familiar = contained(records, scenario.choices)
-        if not familiar or rng.random() > max(record.futility for record in familiar):
-            break
-    return scenario

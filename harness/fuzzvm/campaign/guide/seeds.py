@@ -4,11 +4,11 @@ import ast
 import hashlib
 import random
 from collections.abc import Sequence
+from typing import NamedTuple
 
+from fuzzvm.campaign.guide.script_edits import CAUGHT, MUTATORS, Material
 from fuzzvm.compare import same
 from fuzzvm.compare.cautions import cautions
-from fuzzvm.generate import Scenario
-from fuzzvm.generate.mutation import CAUGHT, MUTATORS, Material
 from fuzzvm.inputs.syntax import DEFINITIONS, Edit, Parser, changed, walk
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import COLD, WARM
@@ -21,6 +21,11 @@ _LIMITS = Limits(seconds=0.05, output=1 << 16)  # a VM engine takes a hundred ti
 _SHALLOW = "import sys; sys.setrecursionlimit(150)"
 _GUARDED = f"try:\n    pass\nexcept Exception as {CAUGHT}:\n    observe({CAUGHT})"
 _REPEATED = "for _ in range(WARMUP):\n    pass"
+
+
+class Mutant(NamedTuple):
+    source: str
+    tags: tuple[str, ...]
 
 
 def objection(source: str) -> str | None:
@@ -39,7 +44,7 @@ def flaw(runner: Runner, parser: Parser, source: str) -> str | None:
     return _misbehaviour(one, other)
 
 
-def mutants(runner: Runner, seeds: Sequence[str], rng: random.Random, count: int) -> list[Scenario]:
+def mutants(runner: Runner, seeds: Sequence[str], rng: random.Random, count: int) -> list[Mutant]:
     """Up to `count`. Each ends soon, and does the same under another recursion limit."""
     usable = [source for source in seeds if not objection(source)]
     made = []
@@ -52,10 +57,10 @@ def mutants(runner: Runner, seeds: Sequence[str], rng: random.Random, count: int
             if text := parser.unparse(tree, mutate(Material(rng, parser, tree, donor))):
                 digest = hashlib.sha256(source.encode(errors="replace")).hexdigest()[:8]
                 tags = f"seed:{digest}", f"change:{mutate.__name__}"
-                made.append(Scenario(text, tags, (), runner.target.series))
+                made.append(Mutant(text, tags))
     distinct = {each.source: each for each in made}
     runs = zip(distinct.values(), _run_twice(runner, [*distinct]), strict=True)
-    return [scenario for scenario, outcomes in runs if not _misbehaviour(*outcomes)]
+    return [mutant for mutant, outcomes in runs if not _misbehaviour(*outcomes)]
 
 
 def _adapted(parser: Parser, source: str) -> ast.Module | None:

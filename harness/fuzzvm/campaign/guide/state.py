@@ -3,80 +3,51 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from fuzzvm.campaign.guide.cores import CHANGE, OPERATION, Core
-from fuzzvm.generate import Picks
+import msgspec
 
-_LARGEST_COUNT = 2**63
+from fuzzvm.generate.tree import Tree
+
+PARENTS_KEPT = 300
+Count = Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
 
 
 @dataclass(frozen=True)
 class State:
-    pairs: frozenset[str] = frozenset()
-    """The pairs of micro-ops that have been reached."""
-    reached: Mapping[str, int] = field(default_factory=dict)
+    sequences: frozenset[int] = frozenset()
+    """The checksums of the sequences of micro-ops that have been reached."""
+    reached: Mapping[str, Count] = field(default_factory=dict)
     """For each other feature, how many programs reached it."""
-    holders: Mapping[str, Picks] = field(default_factory=dict)
-    """For each of those, a program that did."""
-    cores: tuple[Core, ...] = ()
-    """Without how they have fared: the next target may have fixed their bugs."""
+    parents: Mapping[str, Tree] = field(default_factory=dict)
+    """For the rarest of those, the setup and round of a program that did."""
+    unused: Mapping[str, Any] = field(default_factory=dict)
+    """What another version of the generator has stored. Merging keeps it, and a run does not."""
 
     def as_json(self) -> dict[str, Any]:
-        return {
-            "pairs": sorted(self.pairs),
-            "reached": dict(self.reached),
-            "holders": dict(self.holders),
-            "cores": [(sorted(core.picks), core.symptom, core.signature) for core in self.cores],
-        }
+        parents = msgspec.to_builtins(self.parents)
+        own = {"sequences": sorted(self.sequences), "reached": self.reached, "parents": parents}
+        return {**self.unused, **own}
 
     @classmethod
     def from_json(cls, record: Mapping[str, Any]) -> Self:
-        """A slot or an entry that the generator no longer has is simply never asked for."""
-        holders = {name: _picks(each) for name, each in record.get("holders", {}).items()}
-        cores = [
-            Core(frozenset(_picks(picks)), *_texts([symptom, signature]))
-            for picks, symptom, signature in record.get("cores", ())
-        ]
-        return cls(
-            frozenset(_texts(record.get("pairs", ()))),
-            {name: _count(each) for name, each in record.get("reached", {}).items()},
-            {name: picks for name, picks in holders.items() if _can_be_varied(picks)},
-            tuple(core for core in cores if core.picks),
-        )
+        own = {key: record[key] for key in ("sequences", "reached", "parents") if key in record}
+        unused = {key: value for key, value in record.items() if key not in own}
+        try:
+            return msgspec.convert({**own, "unused": unused}, cls)
+        except msgspec.ValidationError as error:
+            raise ValueError(error) from None
 
 
 def merge_states(states: Iterable[State]) -> State:
     """States that share a past are not added up: each count is the largest."""
-    pairs: set[str] = set()
+    sequences: set[int] = set()
     reached: Counter[str] = Counter()
-    holders: dict[str, Picks] = {}
-    cores: dict[Core, None] = {}
+    parents: dict[str, Tree] = {}
+    unused: dict[str, Any] = {}
     for state in states:
-        pairs |= state.pairs
+        sequences |= state.sequences
         reached |= Counter(state.reached)
-        holders.update(state.holders)
-        cores.update(dict.fromkeys(state.cores))
-    return State(frozenset(pairs), dict(reached), holders, tuple(cores))
-
-
-def _can_be_varied(picks: Picks) -> bool:
-    """A variant takes other entries for the change, and for up to two slots."""
-    slots = dict(picks).keys() - {OPERATION}
-    return CHANGE in slots and len(slots) >= 2
-
-
-def _picks(pairs: Iterable[Any]) -> Picks:
-    return tuple((slot, name) for slot, name in map(_texts, pairs))
-
-
-def _texts(items: Any) -> list[str]:
-    if not isinstance(items, list | tuple) or not all(isinstance(each, str) for each in items):
-        raise TypeError("it lacks a list of strings")
-    return list(items)
-
-
-def _count(value: Any) -> int:
-    if not isinstance(value, int) or not 0 <= value < _LARGEST_COUNT:
-        raise ValueError("it has something else in place of a count")
-    return value
+        parents.update(state.parents)
+        unused.update(state.unused)
+    return State(frozenset(sequences), dict(reached), parents, unused)

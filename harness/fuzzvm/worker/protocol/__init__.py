@@ -3,6 +3,7 @@
 from fuzzvm.worker.protocol.profiles import Sampling
 from fuzzvm.worker.protocol.records import (
     NOTE,
+    Calls,
     Ending,
     Experiment,
     Inquiry,
@@ -18,6 +19,7 @@ from fuzzvm.worker.protocol.wire import receive, send
 
 __all__ = [
     "NOTE",
+    "Calls",
     "Ending",
     "Experiment",
     "Inquiry",

@@ -119,6 +119,17 @@ class Job:
         }
 
 
+@dataclass(frozen=True)
+class Calls:
+    """Of one function, which the target imports from the harness: see `worker.calls`."""
+
+    work: tuple[tuple[Any, ...], ...]
+    """The arguments of each."""
+    limits: Limits
+    module: str = ""
+    function: str = ""
+
+
 class Ending(StrEnum):
     FINISHED = "finished"
     CRASH = "crash"
@@ -169,3 +180,5 @@ class Reply:
     """Used so far by the server and all its children."""
     refused: bool = False
     """The job had to be confined and could not be, so nothing was run."""
+    results: tuple[Any, ...] = ()
+    """Of `Calls`."""

@@ -5,7 +5,6 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from fuzzvm.generate import Aim, Generator
 from fuzzvm.inputs.syntax import (
     DEFINITIONS,
     FUNCTIONS,
@@ -20,11 +19,30 @@ from fuzzvm.inputs.syntax import (
 CAUGHT = "caught"
 """The variable of the handler around each top-level statement, which makes one call."""
 
-_GENERATOR = Generator()
 _ATTEMPT = "try:\n    {}\nexcept Exception:\n    pass\n"
 _LOOK_ALIKES = 0, 1, -1, True, False, 0.0, -0.0, 1.0, 255, 2**30, 2**63, 1e308, "", "a", b"a", None
 _OPERATORS = ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod, ast.BitAnd, ast.BitOr
 _COMPARISONS = ast.Eq, ast.NotEq, ast.Lt, ast.GtE, ast.In, ast.NotIn
+
+_ANSWER = "lambda *args, **options: 41"
+_VALUES = _ANSWER, "41", "None", '"other"', f"property({_ANSWER})", "int", "len"
+_HOOKS = (
+    *("__get__", "__set__", "__getattribute__", "__getattr__", "__setattr__", "__call__"),
+    *("__bool__", "__len__", "__eq__", "__hash__", "__iter__", "__new__", "__add__", "__radd__"),
+)
+# A script does not run while it is edited, so these go by what its syntax says that a name is.
+_GLOBAL_CHANGES = 'globals()["{0}"] = {value}', 'globals().pop("{0}")'
+_FUNCTION_CHANGES = (
+    *("{0}.__code__ = (lambda *a, **k: 41).__code__", "{0}.__code__ = (lambda a: 41).__code__"),
+    *("{0}.__defaults__ = (41,)", "{0}.__defaults__ = {0}.__kwdefaults__ = None"),
+    "{0}.__closure__[0].cell_contents = {value}",
+)
+_CLASS_CHANGES = (
+    *("{0}.{1} = {value}", "del {0}.{1}", "{0}.{hook} = {value}"),
+    '{0}.__bases__ = (type("New", {0}.__bases__, {{"{1}": {value}}}),)',
+    '{0}.__class__ = type("Meta", (type({0}),), {{"{1}": {value}}})',
+    *('{0}.__abstractmethods__ = frozenset("a")', "{0}.__bases__ = {0}.__bases__[0].__bases__"),
+)
 
 
 @dataclass(frozen=True)
@@ -81,23 +99,27 @@ def swap_callee(material: Material) -> Edit:
 
 def break_assumption(material: Material) -> Edit:
     """Change one of the script's own classes, functions or globals while it runs."""
-    aims = []
+    aims: list[tuple[tuple[str, ...], str, str]] = []
     for node in material.tree.body:
         if isinstance(node, DEFINITIONS):
-            aims.append(Aim("entry", "globals()", node.name))
+            aims.append((_GLOBAL_CHANGES, node.name, ""))
         if isinstance(node, FUNCTIONS):
-            aims.append(Aim("function", node.name))
+            aims.append((_FUNCTION_CHANGES, node.name, ""))
         elif isinstance(node, ast.ClassDef):
             for member in (each.name for each in node.body if isinstance(each, FUNCTIONS)):
-                aims += [Aim("class", node.name, member), Aim("function", f"{node.name}.{member}")]
+                aims.append((_CLASS_CHANGES, node.name, member))
+                aims.append((_FUNCTION_CHANGES, f"{node.name}.{member}", ""))
         else:
             names = filter(None, map(bound_name, walk(node)))
-            aims += [Aim("entry", "globals()", name) for name in names if name not in (CAUGHT, "_")]
+            aims += [(_GLOBAL_CHANGES, name, "") for name in names if name not in (CAUGHT, "_")]
     if not aims:
         return {}
     rng = material.rng
-    breaches = [_GENERATOR.breach(aim, rng) for aim in rng.choices(aims, k=rng.randint(1, 2))]
-    parsed = material.parser.parse("".join(map(_ATTEMPT.format, breaches)))
+    changes = [
+        rng.choice(forms).format(*names, value=rng.choice(_VALUES), hook=rng.choice(_HOOKS))
+        for forms, *names in rng.choices(aims, k=rng.randint(1, 2))
+    ]
+    parsed = material.parser.parse("".join(map(_ATTEMPT.format, changes)))
     return material.insert(parsed.body) if parsed else {}
 
 

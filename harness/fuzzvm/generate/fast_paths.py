@@ -1,0 +1,82 @@
+"""Which operations the target specializes, and on which builtin types, found by warming each up.
+
+Most pairs of an operation and a type take the generic path, on which no tier can go wrong. Drawing
+a specialization first, and then a way to reach it, tries each about as often as the others.
+"""
+
+import random
+import sys
+import types
+from collections import defaultdict
+from contextlib import suppress
+from functools import cache
+from typing import Any, NamedTuple
+
+from fuzzvm.generate.operations import OPERATIONS, Operation
+from fuzzvm.generate.printing import arity
+from fuzzvm.generate.reflection import own_attribute_names, samples
+from fuzzvm.generate.sandbox import Failed, Sandbox, Unfit
+
+_SUBJECTS: tuple[type, ...] = (
+    *(int, float, str, list, tuple, dict, set, frozenset, bytes, range, bool, type(None), type),
+    types.GeneratorType,
+)
+_WITH_METHODS: tuple[type, ...] = str, list, dict, int
+_RUNS = 10 if sys.version_info < (3, 12) else 2
+
+
+class FastPath(NamedTuple):
+    operation: Operation
+    types: tuple[type, ...]
+    """Of the subject, and then of its partners."""
+
+
+def draw(rng: random.Random, subject: type | None = None) -> FastPath | None:
+    groups = _groups(subject)
+    return rng.choice(rng.choice(groups)) if groups else None
+
+
+@cache
+def _groups(subject: type | None) -> list[list[FastPath]]:
+    """By specialization. For a subject, without those that care nothing for its type."""
+    if subject is None:
+        return [*_by_specialization().values()]
+    groups = [
+        [path for path in paths if path.types[0] is subject]
+        for paths in _by_specialization().values()
+        if len({path.types[0] for path in paths}) < len(_SUBJECTS) // 2
+    ]
+    return [*filter(None, groups)]
+
+
+@cache
+def _by_specialization() -> dict[int, list[FastPath]]:
+    sandbox = Sandbox()
+    found = defaultdict[int, list[FastPath]](list)
+    for path in _candidates():
+        with suppress(Failed, Unfit):
+            operands = [samples()[cls][0] for cls in path.types]
+            for opcode in _specialized(sandbox.try_out(path.operation.form, operands, _RUNS)):
+                found[opcode].append(path)
+    return dict(sorted(found.items()))
+
+
+def _candidates() -> list[FastPath]:
+    pairs = [(op, cls) for op in OPERATIONS if op.family != "syntax" for cls in _SUBJECTS]
+    for cls in _WITH_METHODS:
+        names = dict.fromkeys(name for name in own_attribute_names(cls) if name[0] != "_")
+        forms = [f"x.{name}({arguments})" for name in names for arguments in ("", "y")]
+        pairs += [(Operation("builtin_method", form), cls) for form in forms]
+    paths = []
+    for operation, cls in pairs:
+        count = arity(operation.form) - 1
+        others = [cls, int, *[float] * (cls is int), *[slice] * (operation.family == "subscript")]
+        for other in dict.fromkeys(others) if count > 0 else [cls]:
+            paths.append(FastPath(operation, (cls, *[other] * count)))
+    return paths
+
+
+def _specialized(code: Any) -> set[int]:
+    """In `co_code` every instruction has its generic form, and every cache is zero."""
+    pairs = zip(code.co_code[::2], code._co_code_adaptive[::2], strict=True)
+    return {now for generic, now in pairs if generic and now != generic}
