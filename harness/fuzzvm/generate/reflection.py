@@ -56,7 +56,7 @@ def _public(module: types.ModuleType) -> Iterator[tuple[str, Any]]:
 @cache
 def samples() -> dict[type, list[Node]]:
     """Expressions for values of every builtin type that can be made from the literals."""
-    found = {cls: [*map(Node, texts)] for cls, texts in LITERALS.items()}
+    found: dict[Any, list[Node]] = {cls: [*map(Node, texts)] for cls, texts in LITERALS.items()}
     sandbox = Sandbox()
 
     def consider(expression: Node) -> None:
@@ -78,7 +78,7 @@ def samples() -> dict[type, list[Node]]:
                         if len(found.get(cls, ())) < _SAMPLES_OF_A_TYPE:
                             consider(node(f"{name}(...)", *arguments))
     for cls, expressions in [*found.items()]:
-        if not issubclass(cls, BaseException):
+        if BaseException not in cls.__mro__:
             for name in attribute_names(cls):
                 if name[0] != "_" or cls is int:
                     consider(node(f"x.{name}", expressions[0]))
@@ -130,7 +130,7 @@ def spelling(cls: type) -> Node:
 
 
 @cache
-def attribute_names(cls: Any) -> list[str]:
+def attribute_names(cls: type) -> list[str]:
     names = [name for name in dir(cls) if name[0] != "_" or name.endswith("__")]
     return [name for name in names if name not in _OFF_LIMITS and "offset__" not in name]
 
