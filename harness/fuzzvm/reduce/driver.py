@@ -88,9 +88,10 @@ class Reduction:
             Step.POLISH: self._polish,
         }
         if reducer.normalize(self.predicate.survives_reformatting):
+            checked = Step.SHRINK if Step.SHRINK in steps else Step.PRUNE
             for step in steps:
                 actions[step]()
-                if step is not Step.POLISH and self._has_slipped():
+                if step is checked and self._has_slipped():
                     actions[step]()
         elif Step.PRUNE in steps:
             reducer.drop_lines()
