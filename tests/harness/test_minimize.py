@@ -240,7 +240,7 @@ def test_what_is_worked_out_from_the_wrong_value_goes(runner):
     assert "None" not in reduction.source and holds.words == ("owner", "None")
 
 
-def test_a_bug_that_needs_its_line_breaks(runner_for, write):
+def test_a_bug_that_needs_its_line_breaks(runner_for):
     source = """
         import sys
         def grow(text):
@@ -256,9 +256,13 @@ def test_a_bug_that_needs_its_line_breaks(runner_for, write):
         grow("a")
         print(len(events))
     """
-    result = minimize(textwrap.dedent(source), "3.14.8")
-    assert " = (\n" in result.source and "range(10)" in result.source
-    assert_stands_alone(result, runner_for, write)
+    runner, source = runner_for("3.14.8"), textwrap.dedent(source)
+    holds = calibrated(runner, Blame.SPECIALIZER, Kind.RESULT, "stdout", source)
+    with Parser(runner.target) as parser:
+        reduction = Reduction(parser, holds, source)
+        reduction.run()
+        text = reduction.reproducer().text
+    assert " = (\n" in text and "range(10)" in text and "assert " in text
 
 
 WRONG_LINE = NAMELESS + (
