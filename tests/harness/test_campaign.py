@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import psutil
 import pytest
@@ -25,6 +26,8 @@ from fuzzvm.campaign.records import Point, Waiting
 from fuzzvm.causes import Suspect
 from fuzzvm.cli.program import program
 from fuzzvm.compare import Blame
+from fuzzvm.inputs.header import Header
+from fuzzvm.inputs.script import Input
 from fuzzvm.worker.protocol import Limits
 
 FUZZ = "fuzz", "--json", "--target", "3.14.8", "--jobs", "1"
@@ -125,7 +128,11 @@ def fuzz(runner_for):
         plan = replace(plan, **changes)
         with Store(folder) as store:
             store.shard = shard or store.shard
-            recorder = Recorder(plan, store, known, {}, lambda _: "", lambda *_: None)
+            corpus = [
+                Input(Path("a.py"), b"", Header(affected=(release,), signatures=(name,)))
+                for name in known
+            ]
+            recorder = Recorder(plan, store, corpus, {}, lambda _: "", lambda *_: None)
             Campaign(recorder).run(LocalPool(plan, 1), None, count, lambda: None)
             return recorder
 

@@ -78,6 +78,21 @@ def test_the_folder_is_resumed(cli, tmp_path):
         assert name.endswith(".json") or now[name] == content
 
 
+def test_an_old_finding_gets_its_evidence_and_keeps_its_names(cli, tmp_path):
+    for path in (
+        tmp_path / "campaign" / "waiting.json",
+        *tmp_path.glob(f"*/findings/{CRASH}/*.py"),
+    ):
+        path.unlink()  # which would only take time
+    before = {each.id: each for each in read_campaign(tmp_path / "campaign").findings}
+    old = before[EXCEPTION]
+    options = f"--target {old.target} --engines cold,warm --count 1 --jobs 1 --no-corpus"
+    cli("fuzz", *options.split(), "--out", "campaign")
+    [new] = [each for each in read_campaign(tmp_path / "campaign").findings if each.id == EXCEPTION]
+    assert (old.evidence, new.signature, new.hits) == (None, old.signature, old.hits)
+    assert new.evidence.fault[0] in new.current_signature
+
+
 def test_the_corpus_is_listed(cli):
     exception, deopt = cli("corpus", "list", "--json").records
     assert (exception["affected"], exception["kind"]) == (["3.14.8", "3.15.1"], "exception")

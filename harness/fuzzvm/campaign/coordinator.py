@@ -39,6 +39,8 @@ _FAILURES_IN_A_ROW = 3  # tasks given up, before the run is
 class _Attempt:
     task: Task
     number: int = 1
+    is_stored: bool = False
+    """The suspect is a finding already, and is run again for its evidence."""
 
 
 class Campaign:
@@ -54,6 +56,7 @@ class Campaign:
         self._wanted = math.inf  # programs yet to be handed out
         self._running: dict[Future[TaskResult], _Attempt] = {}
         self._retries: deque[_Attempt] = deque()
+        self._stored = recorder.without_evidence() if plan.minimize else []
         self._failures_in_a_row = 0
         self._confirming_seconds = 0.0  # for one suspect, of late
         self._own_cpu_seconds = 0.0
@@ -118,18 +121,23 @@ class Campaign:
             searching = self._wanted > 0 and time.monotonic() + reserve < deadline
             if self._retries:
                 attempt = self._retries.popleft()
+            elif self._stored and (not searching or 2 * self._confirming() < size):
+                attempt = _Attempt(self._stored.pop(), is_stored=True)
             elif task := self._next_task(size, searching):
                 attempt = _Attempt(task)
             else:
                 return
-            settled = self._settled() if isinstance(attempt.task, Suspect) else frozenset()
+            is_new = isinstance(attempt.task, Suspect) and not attempt.is_stored
+            settled = self._settled() if is_new else frozenset()
             self._running[pool.submit(attempt.task, settled)] = attempt
+
+    def _confirming(self) -> int:
+        return sum(isinstance(each.task, Suspect) for each in self._running.values())
 
     def _next_task(self, size: int, searching: bool) -> Task | None:
         # CPU time is known only afterwards, so half of the processes at most are trusted with it.
-        confirming = sum(isinstance(each.task, Suspect) for each in self._running.values())
         is_behind = len(self._backlog) > MOST_WAITING
-        free = not searching or is_behind or 2 * confirming < size
+        free = not searching or is_behind or 2 * self._confirming() < size
         if free and (suspect := self._backlog.take(self._share(), searching=searching)):
             return suspect
         if not searching or is_behind:
@@ -144,7 +152,10 @@ class Campaign:
         spare = len(self._backlog) <= 1 and self._share() <= _VARIANT_SHARE
         stored = self._recorder.confirmed()
         return frozenset(
-            each.signature for each in stored if not spare or each.variants >= VARIANTS
+            name
+            for each in stored
+            if not spare or each.variants >= VARIANTS
+            for name in each.signatures
         )
 
     def _share(self) -> float:
@@ -165,6 +176,9 @@ class Campaign:
         self._failures_in_a_row = 0
         if isinstance(result, Batch):
             self._take_batch(result)
+        elif attempt.is_stored:
+            if isinstance(result, Finding) and result.minimized:
+                self._recorder.add_evidence(result)
         else:
             self._confirming_seconds += (done.cpu_seconds - self._confirming_seconds) / 4
             self._take_verdict(result)
@@ -183,7 +197,8 @@ class Campaign:
         if isinstance(result, Rejection):
             self._backlog.settle(result.suspect, None)
             return
-        signature = result.cause.signature if isinstance(result, Finding) else result.signature
+        name = result.cause.signature if isinstance(result, Finding) else result.signature
+        signature = self._store.key_for(name)
         if signature not in self._store.findings:
             self._backlog.hits[signature] -= 1  # it is stored with the hit that `settle` counts
         if isinstance(result, Finding):
@@ -200,7 +215,8 @@ class Campaign:
             path = self._store.folder / "failed" / f"{task.seed}-{task.index}.py"
             self._store.put_file(path, task.source.encode())  # where no later run takes it up
             work = f"confirming {path}"
-            self._backlog.settle(task, None)
+            if not attempt.is_stored:
+                self._backlog.settle(task, None)
         else:
             work = f"searching programs {task.indices[0]} to {task.indices[-1]}"
         problem = f"{work} failed {_ATTEMPTS} times: {failure.reason}"

@@ -65,7 +65,9 @@ def _merge_guides(store: Store, sources: Sequence[Snapshot]) -> None:
 
 def _merge_finding(store: Store, theirs: StoredFinding, folder: Path) -> None:
     """The first to arrive keeps its id and files. The reproducers of others become variants."""
-    ours = store.findings.get(theirs.signature)
+    alike = [each for each in store.findings.values() if each.id == theirs.id]
+    alike += [each for each in store.findings.values() if each.signatures & theirs.signatures]
+    ours = store.findings.get(theirs.signature) or next(iter(alike), None)
     if ours is None:
         paths = [path for path in folder.glob("**/*") if path.is_file()]
         store.add(theirs, {str(path.relative_to(folder)): path.read_bytes() for path in paths})
@@ -75,6 +77,8 @@ def _merge_finding(store: Store, theirs: StoredFinding, folder: Path) -> None:
     store.update(
         ours.signature,
         aliases=tuple(dict.fromkeys(ours.aliases + theirs.aliases))[:MAX_ALIASES],
+        evidence=ours.evidence or theirs.evidence,
+        current_signature=ours.current_signature or theirs.current_signature,
         sightings=_earliest(ours.sightings + theirs.sightings),
         hits_by_run=dict(Counter(ours.hits_by_run) | Counter(theirs.hits_by_run)),
     )

@@ -4,7 +4,7 @@ import hashlib
 import secrets
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -17,7 +17,11 @@ from fuzzvm.campaign.records import Ending, Point, Run, Sighting, StoredFinding,
 from fuzzvm.campaign.search import Batch, Plan
 from fuzzvm.campaign.store import Store
 from fuzzvm.causes import Finding, Suspect
+from fuzzvm.causes.known import matching_entry
+from fuzzvm.compare import Blame, Kind
 from fuzzvm.inputs.header import lineage
+from fuzzvm.inputs.known import entries_on
+from fuzzvm.inputs.script import Input
 
 VARIANTS = 3
 """How many other reproducers a finding gets from one target."""
@@ -29,8 +33,8 @@ class Recorder:
 
     plan: Plan
     store: Store
-    known: Collection[str]
-    """The signatures that the corpus has for this target."""
+    corpus: Sequence[Input]
+    """The known bugs."""
     left_out: Mapping[str, str]
     bug_report: Callable[[Finding], str]
     """Gives the text of a finding's report.md."""
@@ -77,10 +81,37 @@ class Recorder:
                 self._inherited[id(each.suspect)] = each
         store.seed = self.plan.seed
         for finding in self.confirmed():
-            if finding.signature in self.known:  # it may have entered the corpus since
-                here = finding.sighting_on(target.release)
-                seen = (replace(s, known=True) if s is here else s for s in finding.sightings)
-                store.update(finding.signature, sightings=tuple(seen))
+            self._look_up(finding)  # it may have entered the corpus since
+
+    def _look_up(self, finding: StoredFinding) -> None:
+        here = finding.sighting_on(self.run.target)
+        for entry in entries_on(self.corpus, self.run.target):
+            if here and not here.known and finding.signatures & {*entry.header.signatures}:
+                seen = (_known_by(entry, s) if s is here else s for s in finding.sightings)
+                return self.store.update(finding.signature, sightings=tuple(seen))
+
+    def without_evidence(self) -> list[Suspect]:
+        """The programs of the findings that an earlier release has stored, to be run again."""
+        suspects = []
+        for each in self.confirmed():
+            path = self.store.before.folder_of(each) / "program.py"
+            if (
+                each.evidence is None
+                and each.minimized
+                and each.kind != Kind.DEOPT
+                and path.exists()
+            ):
+                source, blame = path.read_text("utf-8"), Blame(each.blame)
+                suspects.append(
+                    Suspect(each.seed, each.index, source, each.tags, blame, each.signature)
+                )
+        return suspects
+
+    def add_evidence(self, finding: Finding) -> None:
+        """For one of `without_evidence`."""
+        key, cause = finding.suspect.signature, finding.cause
+        self.store.update(key, evidence=cause.evidence, current_signature=cause.signature)
+        self._look_up(self.store.findings[key])
 
     def inherited(self) -> list[Suspect]:
         """The suspects that earlier runs have left waiting for this target and this shard."""
@@ -92,10 +123,13 @@ class Recorder:
 
     def add_finding(self, finding: Finding) -> None:
         """Store it as a finding, or as a variant of the stored one with its signature."""
-        store, run, signature = self.store, self.run, finding.cause.signature
-        known, text = signature in self.known, finding.reproducer.text.encode()
-        sighting = Sighting(run.target, known, run.id, now(), run.programs, run.cpu_seconds)
+        store, run, name = self.store, self.run, finding.cause.signature
+        signature, text = store.key_for(name), finding.reproducer.text.encode()
         before = store.findings.get(signature)
+        sighting = Sighting(run.target, False, run.id, now(), run.programs, run.cpu_seconds)
+        is_first = not (before and before.sighting_on(run.target))
+        if is_first and (entry := matching_entry(self.corpus, self.plan.abilities.target, name)):
+            sighting = _known_by(entry, sighting)
         if before is None:
             files = {
                 "repro.py": text,
@@ -103,15 +137,15 @@ class Recorder:
                 "program.py": finding.suspect.source.encode(),
             }
             reproducer = store.add(_stored(finding, run, sighting), files) / "repro.py"
-        elif not before.sighting_on(run.target):
+        elif is_first:
             reproducer = store.add_variant(signature, text)
             store.update(signature, sightings=(*before.sightings, sighting))
         else:
             if before.variants < VARIANTS:
                 store.add_variant(signature, text)
             return
-        stored = replace(store.findings[signature], known=known)
-        if not known:
+        stored = replace(store.findings[signature], known=sighting.known)
+        if not sighting.known:
             self.new.append(stored)
         self.on_finding(stored, reproducer)
 
@@ -179,6 +213,10 @@ class Recorder:
         self.store.save()
 
 
+def _known_by(entry: Input, sighting: Sighting) -> Sighting:
+    return replace(sighting, known=True, entry=entry.path.name, upstream=entry.header.upstream)
+
+
 def _sum(one: Mapping[str, int], other: Mapping[str, int]) -> dict[str, int]:
     """Unlike `+` on counters, this keeps counts of 0."""
     total = Counter(one)
@@ -188,7 +226,14 @@ def _sum(one: Mapping[str, int], other: Mapping[str, int]) -> dict[str, int]:
 
 def _stored(finding: Finding, run: Run, sighting: Sighting) -> StoredFinding:
     divergence, signature = finding.divergence, finding.cause.signature
-    digest = hashlib.sha256(signature.encode()).hexdigest()[:10]
+    origin = (
+        run.target,
+        finding.suspect.index,
+        finding.suspect.source,
+        finding.minimized,
+        divergence.signal,
+    )
+    digest = hashlib.sha256(repr(origin).encode()).hexdigest()[:10]
     return StoredFinding(
         id=f"{divergence.blame}-{divergence.kind}-{digest}",
         kind=divergence.kind,

@@ -32,6 +32,9 @@ class Sighting:
     programs: int = 0
     """How many programs that run had searched by then."""
     cpu_seconds: float = 0.0
+    entry: str | None = None
+    """The file name of the corpus entry by which it is known there."""
+    upstream: str | None = None
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,12 @@ class StoredFinding:
     hits_by_run: Mapping[str, int] = field(default_factory=dict)
     evidence: Evidence | None = None
     """None until a finding that was stored without it is next run."""
+    current_signature: str | None = None
+    """What such a finding's evidence is called. It keeps the signature that it was stored under."""
+
+    @property
+    def signatures(self) -> set[str]:
+        return {self.signature, self.current_signature or self.signature}
 
     @property
     def found(self) -> Sighting:

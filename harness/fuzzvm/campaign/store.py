@@ -64,6 +64,11 @@ class Store:
         runs = (run for run in self.runs.values() if run.seed == seed)
         return joined(each for run in runs for each in run.searched)
 
+    def key_for(self, signature: str) -> str:
+        """The signature under which this cause is stored, or would be."""
+        older = (key for key, each in self.findings.items() if each.current_signature == signature)
+        return signature if signature in self.findings else next(older, signature)
+
     def add(self, finding: StoredFinding, files: Mapping[str, bytes]) -> Path:
         """Make the folder of a finding, whole or not at all, and return it."""
         shutil.rmtree(self._staging, ignore_errors=True)

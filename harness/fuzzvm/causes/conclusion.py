@@ -17,6 +17,8 @@ from fuzzvm.reduce.predicate import SameDifference
 from fuzzvm.targets.engines import JIT
 from fuzzvm.targets.runner import STOCK
 
+_SITES_SECONDS = 1.0  # a reproducer that leaves tracing on is very slow to follow
+
 
 def cause_of(reduction: Reduction) -> Cause:
     predicate = reduction.predicate
@@ -40,7 +42,7 @@ def with_sites(reduction: Reduction, cause: Cause, reproducer: Reproducer) -> Re
     comparison = reduction.predicate.original_stage.comparison
     runner = comparison.tested.runner
     script = replace(runner.alone("repro.py", encode(reproducer.text)), fresh=False)
-    sites = deopts.examine(runner, script, comparison.limits).sites
+    sites = deopts.examine(runner, script, comparison.within(_SITES_SECONDS).limits).sites
     chosen = [s for s in sites if any(at.instruction in wanted for _, at in s.cpython.timeline)]
     return replace(reproducer, sites=tuple(chosen))
 

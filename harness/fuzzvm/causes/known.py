@@ -6,6 +6,7 @@ from contextlib import suppress
 from importlib.metadata import version
 
 from fuzzvm.causes.minimizer import minimize_script
+from fuzzvm.compare.deopts import is_deopt
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.known import entries_on, shipped_folder
@@ -25,6 +26,8 @@ def matching_entry(corpus: Sequence[Input], target: Target, signature: str) -> I
     listed, blame = entries_on(corpus, target.release), signature.partition(" ")[0]
     if named := [entry for entry in listed if signature in entry.header.signatures]:
         return named[0]
+    if is_deopt(signature):
+        return None
     own = (entry for entry in listed if not entry.path.is_relative_to(shipped_folder()))
     alike = (
         each for each in own if each.header.blame in (blame, None) and each.header.kind != "deopt"

@@ -29,7 +29,7 @@ from fuzzvm.compare import Kind
 from fuzzvm.errors import HarnessError, InputError
 from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.config import load_config
-from fuzzvm.inputs.known import known_bugs, signatures_on
+from fuzzvm.inputs.known import known_bugs
 from fuzzvm.report import campaigns, issue
 from fuzzvm.targets import Runner, cache, prove
 from fuzzvm.worker.protocol import Limits
@@ -136,13 +136,12 @@ def fuzz(
         seeds += [
             text for folder in seed_folders for text in read_seeds(folder, runner, common.note)
         ]
-    known = signatures_on(corpus, abilities.target.release)
 
     def announce(finding: StoredFinding, reproducer: Path) -> None:
         if as_json:
             common.emit({**finding_json(finding), "repro": str(reproducer)})
         else:
-            print(campaigns.finding_text(finding, reproducer), flush=True)
+            print(campaigns.finding_text(finding, abilities.target.release, reproducer), flush=True)
 
     def bug_report(found: Finding) -> str:
         return issue.as_markdown(abilities.target, found.divergence, found.cause, found.reproducer)
@@ -162,7 +161,7 @@ def fuzz(
         common.note(campaigns.opening_text(plan, store.shard))
         for name, reason in left_out.items():
             common.note(f"{name} left out: {reason}")
-        recorder = Recorder(plan, store, known, left_out, bug_report, announce)
+        recorder = Recorder(plan, store, corpus, left_out, bug_report, announce)
         campaign = Campaign(recorder, keep_programs)
         with _progress(recorder, seconds, count, as_json) as on_progress:
             if cluster is None:

@@ -23,10 +23,12 @@ def opening_text(plan: Plan, shard: Shard) -> str:
     return f"Fuzzing {release} on {engines} with seed {plan.seed}{part}"
 
 
-def finding_text(finding: StoredFinding, reproducer: Path) -> str:
+def finding_text(finding: StoredFinding, release: str, reproducer: Path) -> str:
+    here = finding.sighting_on(release) or finding.found
+    entry = f"  [{', '.join(filter(None, (here.entry, here.upstream)))}]" * bool(here.entry)
     return "\n".join(
         [
-            f"{'known' if finding.known else 'new'}: {printable(finding.signature)}",
+            f"{'known' if finding.known else 'new'}: {printable(finding.signature + entry)}",
             f"  expected  {excerpt(finding.expected)}",
             f"  actual    {excerpt(finding.actual)}",
             f"  {printable(str(reproducer))}",
@@ -58,8 +60,6 @@ def summary_text(recorder: Recorder, interrupted: bool) -> str:
     if run.unconfirmed:
         counts = ", ".join(f"{blame} {count}" for blame, count in run.unconfirmed.items())
         lines.append(f"  differences that were not confirmed, and so not reported: {counts}")
-    if recorder.waiting:
-        lines.append(f"  suspects still to be minimized: {recorder.waiting}; run again to resume")
     return "\n".join(lines)
 
 

@@ -10,7 +10,7 @@ from fuzzvm.campaign import Ending, Run, Snapshot, StoredFinding, read_campaign
 from fuzzvm.compare import Blame, Kind
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.header import lineage
-from fuzzvm.inputs.known import signatures_on
+from fuzzvm.inputs.known import entries_on
 from fuzzvm.inputs.script import Input
 from fuzzvm.report import issue
 from fuzzvm.report.digest.words import counted
@@ -104,6 +104,9 @@ class Digest:
     @property
     def notices(self) -> list[Notice]:
         notices = [Notice("A file is damaged", each, is_error=True) for each in self.damage]
+        if self.campaign.waiting:
+            waiting = counted(len(self.campaign.waiting), "suspect")
+            notices.append(Notice("Not all is settled", f"{waiting} may be new findings"))
         notices += (notice for run in _latest(self.campaign.runs) for notice in _about(run))
         return list(dict.fromkeys(notices))
 
@@ -116,12 +119,15 @@ def read_digest(folder: Path, corpus: Sequence[Input], *, judge: bool) -> Digest
     """With `judge`, the corpus tells known from new. Otherwise the stored labels do."""
     campaign = read_campaign(folder)
     damage = list(map(str, campaign.damage))
-    known_on = cache(lambda release: signatures_on(corpus, release))
+    known_on = cache(lambda release: entries_on(corpus, release))
     cases = []
     for finding in reversed(campaign.findings):
         home, known = campaign.folder_of(finding), finding.known
         if judge:
-            known = all(finding.signature in known_on(each.target) for each in finding.sightings)
+            known = all(
+                any(_has(entry, finding) for entry in known_on(each.target))
+                for each in finding.sightings
+            )
         reproducer = command = bug_report = ""
         try:
             reproducer = _read(home / "repro.py")
@@ -130,9 +136,15 @@ def read_digest(folder: Path, corpus: Sequence[Input], *, judge: bool) -> Digest
                 bug_report = _read(home / "report.md")
         except InputError as error:
             damage.append(f"{finding.id}: {error}")
-        entries = tuple(each for each in corpus if finding.signature in each.header.signatures)
+        entries = tuple(each for each in corpus if _has(each, finding))
         cases.append(Case(finding, known, reproducer, command, bug_report, entries))
     return Digest(campaign, tuple(sorted(cases, key=_urgency)), tuple(damage))
+
+
+def _has(entry: Input, finding: StoredFinding) -> bool:
+    """By its header, or as a campaign has found by experiment."""
+    matched = entry.path.name in [each.entry for each in finding.sightings]
+    return matched or not finding.signatures.isdisjoint(entry.header.signatures)
 
 
 def _urgency(case: Case) -> tuple[bool, ...]:
