@@ -52,6 +52,8 @@ def summary_text(recorder: Recorder, interrupted: bool) -> str:
         + ", interrupted" * interrupted,
         f"  programs per engine: {counts}",
     ]
+    if recorder.waiting:
+        lines.insert(1, f"  suspects that are not settled: {recorder.waiting}; run again to resume")
     if coverage.without_vm:
         lines.append(f"  programs that no VM engine ran: {coverage.without_vm:,}")
     if run.deopts.sites:

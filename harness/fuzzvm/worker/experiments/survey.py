@@ -14,6 +14,7 @@ import ast
 import builtins
 import dis
 import gc
+import os
 import sys
 from contextlib import suppress
 from types import FrameType
@@ -25,6 +26,7 @@ from fuzzvm.worker.heap import Heap
 
 globals()["__builtins__"] = dict(vars(builtins))  # programs may replace any of them
 
+_WORKER = os.path.dirname(os.path.dirname(__file__))
 _WARM = 3  # runs of one statement
 _DEEP = 500  # frames
 _NAMES = {number: name for name, number in opcode_numbers().items()}
@@ -112,7 +114,7 @@ class _Survey:
 
     def audit(self, event: str, arguments: Any) -> None:
         """For what no step would see: short-lived instances, and code made by `compile`."""
-        if event in _TRACING and arguments[-1:] != (None,):
+        if event in _TRACING and not sys._getframe(1).f_code.co_filename.startswith(_WORKER):
             self.note("seen", "tracing")
         elif event == "object.__setattr__" and arguments[1] == "__class__" and self._is_warm:
             self.note("change", "__class__")
