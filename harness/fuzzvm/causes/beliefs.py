@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from operator import or_
 
-from fuzzvm.causes.evidence import Evidence, Traces
+from fuzzvm.causes.evidence import TYPE_GUARD, Evidence, Traces
 from fuzzvm.causes.scaffolding import telling
 from fuzzvm.causes.specimen import Operand, Specimen, hidden
 from fuzzvm.causes.survey import Place
@@ -24,7 +24,6 @@ _BOOKKEEPING = (
     *("_SET_IP", "_CHECK_VALIDITY", "_CHECK_PERIODIC", "_SPILL", "_DEOPT", "_ERROR", "_EXIT"),
     *("_JUMP", "_GUARD_BIT", "_POP_TOP", "_LOAD_CONST", "_LOAD_SMALL_INT", "_BUILD_LIST"),
 )
-_TYPE_GUARD = "_GUARD_TYPE_VERSION"
 _OPERATORS = ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod
 _QUESTIONS = "{}.__class__", "{}.__doc__", "type({})", "not {}", "{0} == {0}", "{0} + {0}"
 # Hiding a value adds what this loop has over one without the subscript.
@@ -91,7 +90,7 @@ def _compare_traces(specimen: Specimen, evidence: Evidence, cures: dict[Operand,
         longest(failing), longest(cured[nearest]), f"with {what} hidden from the optimizer"
     )
     # Every instruction that rests on a type has this guard, and which of them ran is incidental.
-    guard = [_TYPE_GUARD] if evidence.changes and _TYPE_GUARD in lost else []
+    guard = [TYPE_GUARD] if evidence.changes and TYPE_GUARD in lost else []
     return replace(
         evidence, micro_ops=tuple(lost), traces=traces, fault=tuple(guard) or evidence.fault
     )

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+TYPE_GUARD = "_GUARD_TYPE_VERSION"
 PROMOTED = "promoted-global"
 """As a fault: the optimizer takes the value of a global for a constant."""
 

@@ -4,7 +4,7 @@ Where the experiments point at nothing, the name says more rather than less. The
 two names, which costs a look. Two causes with one name would hide a new bug behind a known one.
 """
 
-from fuzzvm.causes.evidence import PROMOTED, Evidence
+from fuzzvm.causes.evidence import PROMOTED, TYPE_GUARD, Evidence
 from fuzzvm.compare import Blame, Divergence, Kind
 
 # From the most telling. A program that replaces `__code__` may store an attribute on its way.
@@ -38,13 +38,20 @@ def signature_of(divergence: Divergence, evidence: Evidence, words: tuple[str, s
         change and "RecursionError" not in evidence.raises
     ):
         raising = []  # it is only what the new state of things leads to
+    if change == ["after:__bases__"] and evidence.fault == (TYPE_GUARD,):
+        change = ["after:class"]  # to that guard, one change to a class is like another
     circumstances = [each.replace("finalizer", "in:finalizer") for each in evidence.circumstances]
+    if evidence.hidden and change and change != ["after:namespace"]:
+        # The belief is known, and so is what broke it. Who made the change is incidental.
+        circumstances = [each for each in circumstances if each != "in:finalizer"]
     how = [*(raising or change), *filter(None, [evidence.symptom]), *circumstances]
     return " ".join([*start, *([*_where(evidence), *how] or [f"says:{'/'.join(words)}"])])
 
 
 def _was_missed(change: str, divergence: Divergence, evidence: Evidence) -> bool:
     if evidence.symptom == "leak":  # the change only lets go of the object
+        return False
+    if change == "__code__" and "replaced-code" in evidence.circumstances:  # before it was warm too
         return False
     if divergence.blame is Blame.RUNTIME and evidence.circumstances:  # which is how it came about
         return False

@@ -6,6 +6,7 @@ from typing import Any
 
 from fuzzvm.compare import Side
 from fuzzvm.reduce import Stage
+from fuzzvm.targets.engines import JIT
 from fuzzvm.worker.protocol import Script
 
 Place = tuple[Any, ...]
@@ -50,7 +51,8 @@ class Survey:
 def survey(stage: Stage, engine: str, source: str, *, exceptions: bool = False) -> Survey:
     if isinstance(stage.template, Script):
         stage = replace(stage, template=replace(stage.template, fresh=False))
-    side = Side(stage.comparison.tested.runner, engine, (("survey", exceptions),))
+    tested = stage.comparison.tested
+    side = Side(tested.runner, engine, (("survey", exceptions, tested.engine == JIT),))
     found = Survey()
     for fact in stage.within(_SECONDS).run(side, source).notes:
         match fact:

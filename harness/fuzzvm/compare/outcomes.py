@@ -26,7 +26,7 @@ _PLACE_NAMES = {
 
 # After "at", as default reprs have it, or of the length and range of a 64-bit heap address.
 # Any other hexadecimal number is a result.
-_ADDRESS = re.compile(r"(?<=\bat )0x[0-9a-fA-F]{6,16}\b|\b0x[567af][0-9a-f]{11}\b")
+_ADDRESS = re.compile(r"0x(?:(?<=\bat 0x)[0-9a-fA-F]{6,16}|(?<!\w0x)[567af][0-9a-f]{11})\b")
 _EXCEPTION = re.compile(
     r"\w(?:Error|Warning)\b|Exception(?:Group)?\b|\bStop\w*Iteration\b|\blines="
 )
@@ -52,12 +52,13 @@ def differing_places(expected: Outcome, actual: Outcome) -> Iterator[Place]:
         if not (expected.ending is actual.ending or (expected.met_limit and actual.met_limit)):
             yield "ending", 0
         return
+    raises_otherwise = items(expected, "exception") != items(actual, "exception")
     for aspect in ASPECTS:
         if getattr(expected, aspect) != getattr(actual, aspect):
             for index, pair in enumerate(
                 zip_longest(items(expected, aspect), items(actual, aspect))
             ):
-                if None in pair and items(expected, "exception") != items(actual, "exception"):
+                if None in pair and raises_otherwise:
                     yield "exception", 0  # one side was cut short, and this is the reason
                 elif pair[0] != pair[1]:
                     yield aspect, index

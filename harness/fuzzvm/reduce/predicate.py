@@ -29,7 +29,7 @@ _MIN_SECONDS = 0.03
 _MIN_HANG_SECONDS = 0.1
 _EXPERIMENT_SECONDS = 0.5  # for the imports of an experiment
 _SLOWDOWN = 4  # a candidate that takes this many times longer than the best has lost its way out
-_SHORT_TEXT = 150
+_SHORT_TEXT, _FEW_LINES = 150, 8
 _HANG_MARGIN_SECONDS = 0.5
 
 
@@ -167,7 +167,7 @@ class SameDifference(Predicate):
         self._rate = 1.0  # the share of runs in which the best source shows the symptom
         self._comes_and_goes = False
         self._crashes_wanted = _USUAL_CRASHES
-        self._length = _SHORT_TEXT
+        self._length, self._lines = _SHORT_TEXT, _FEW_LINES
         self._any_number = False  # whether one integer in the symptom does for another
         self._is_movable = False  # whether it was seen not to show absolute line numbers
 
@@ -271,7 +271,9 @@ class SameDifference(Predicate):
 
     def __call__(self, source: str) -> bool:
         run = self._search(self.stage, source)
-        if run is None or _length(run) > self._length or not self._holds_up(source, run):
+        if run is None or _length(run) > self._length or _lines(run) > self._lines:
+            return False
+        if not self._holds_up(source, run):
             return False
         if self._is_movable and not self._moves_freely(source, run.expected):
             return False
@@ -439,6 +441,7 @@ class SameDifference(Predicate):
         """A shorter program is no gain if it takes far longer, or says far more."""
         spent = max(each.cpu_seconds for each in (run.expected, run.actual) if not each.met_limit)
         self._length = max(_SHORT_TEXT, 2 * _length(run))
+        self._lines = max(_FEW_LINES, _lines(run) * (1 + self._noisy))
         ceiling = self.original_stage.seconds
         self.stage = self.stage.within(min(ceiling, _MIN_SECONDS + _SLOWDOWN * spent))
 
@@ -455,6 +458,12 @@ def predicate_for(stage: Stage, divergence: Divergence) -> Predicate:
 
 def _length(run: _Run) -> int:
     return len(run.symptom.expected or "")
+
+
+def _lines(run: _Run) -> int:
+    """Output that has moved into a loop is cheap while loops are short, and then floods a proof."""
+    said = run.expected
+    return len(said.observations) + said.stdout.count(b"\n") + said.stderr.count(b"\n")
 
 
 def _ends_like(original: Outcome, outcome: Outcome) -> bool:

@@ -28,16 +28,18 @@ globals()["__builtins__"] = dict(vars(builtins))  # programs may replace any of 
 
 _WORKER = os.path.dirname(os.path.dirname(__file__))
 _WARM = 3  # runs of one statement
+# Counts that are only there for a stock JIT. Neither surveyed engine has one.
+_STOCK_ROUNDS, _ROUNDS = (10_000, 20_000), 200
 _DEEP = 500  # frames
 _NAMES = {number: name for name, number in opcode_numbers().items()}
 _ADAPTIVE = {name.removesuffix("_ADAPTIVE") for name in counted_families()}
 _TRACING = "sys.settrace", "sys.setprofile", "sys.monitoring.register_callback"
 
 
-def start(trial: Trial, exceptions: bool) -> None:
+def start(trial: Trial, exceptions: bool, shorten: bool) -> None:
     """Following exceptions takes tracing, under which nothing specializes."""
     survey = _Survey()
-    trial.rewrite(_AddSteps(), __step__=survey.step)
+    trial.rewrite(_AddSteps(shorten), __step__=survey.step)
     for code in nested(trial.code):
         for each in dis.get_instructions(code):
             if each.positions and each.positions.lineno:
@@ -132,8 +134,8 @@ def _builtin_name(cls: type) -> str:
 
 
 class _AddSteps(ast.NodeTransformer):
-    def __init__(self) -> None:
-        self._steps = 0
+    def __init__(self, shorten: bool) -> None:
+        self._steps, self._shorten = 0, shorten
 
     def visit(self, node: ast.AST) -> Any:
         self.generic_visit(node)
@@ -142,6 +144,8 @@ class _AddSteps(ast.NodeTransformer):
                 pass
             case ast.stmt():
                 return [_unplaced(ast.Expr(self._step(node.lineno))), node]
+            case ast.Constant(int(count)) if self._shorten and count in _STOCK_ROUNDS:
+                node.value = _ROUNDS
             case ast.comprehension():
                 node.ifs.insert(0, self._step(node.iter.lineno))
             case ast.Lambda():
