@@ -67,13 +67,13 @@ def test_a_rewrite_of_some_statements_keeps_the_meaning(mark, start, end):
     assert source(tree) != source(TREE) or mark.startswith(("<comprehension", "<generator e"))
 
 
-# The builtins and the collector belong to the process that runs the tests.
+# The collector belongs to the process that runs the tests, and a head start adds empty rounds.
 MARKS = [
     *(
         Node(f"<{g} {name}>")
         for g, (_, names) in GROUPS.items()
         for name in names
-        if g != "collector"
+        if g not in ("collector", "start")
     ),
     *(Node(home, name="v1") for home in (*HOMES, "<cell>") if home != "<unbound>"),
     Node("<global>", name="v3"),

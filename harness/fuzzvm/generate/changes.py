@@ -25,6 +25,7 @@ from fuzzvm.generate.inspection import (
 from fuzzvm.generate.requests import Aim
 from fuzzvm.generate.sandbox import Failed, Unfit, call
 from fuzzvm.generate.similar import (
+    MEMBER,
     Original,
     builtins_in_use,
     member_name,
@@ -115,6 +116,8 @@ def reachable(draft: Draft) -> Original:
     here = Original(Node(draft.focus), names[draft.focus])
     while draft.chance(_DESCENTS.get(_kind(here.value), 0.4)) and (parts := _parts(here)):
         here = rng.choice(parts)
+        if here.expression.form == "vars(x)[y]":
+            draft.focus = MEMBER
     return here
 
 
@@ -297,7 +300,7 @@ def undoing(draft: Draft, statement: Node) -> Callable[[], object] | None:
     names = draft.sandbox.names
     if statement.name:
         return partial(names.__setitem__, statement.name, names[statement.name])
-    if statement.tag.startswith(("change:builtin", "change:global")):
+    if statement.tag.startswith(("change:builtin/", "change:global")):
         space = names["__builtins__"] if statement.tag.endswith("replaced") else names
         key = draft.value(statement.operands[0])
         return partial(space.update, {key: space[key]}) if key in space else partial(space.pop, key)

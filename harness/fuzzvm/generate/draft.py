@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from fuzzvm.generate.sandbox import Failed, Sandbox, Spoilt, Unfit
-from fuzzvm.generate.tree import ASSIGN, FRESH, Node, Tree, pruned
+from fuzzvm.generate.tree import ASSIGN, FRESH, Node, Tree, pruned, walk
 
 
 class Draft:
@@ -56,6 +56,24 @@ class Draft:
     def own(self, letter: str) -> list[Node]:
         """The names in the setup that begin with this letter."""
         return [Node(each.name) for each in self.setup if each.name[:1] == letter]
+
+    @property
+    def can_tick(self) -> bool:
+        """Whether a change that is due can run in the midst of a round."""
+        return any(each.tag.startswith("trigger:") for each in walk(self.setup + self.round))
+
+    def answers(self) -> object:
+        """Run the round. If a change has made it unfit, that change has to be undone."""
+        try:
+            return self.sandbox.play(tuple(self.round))
+        except (Failed, Unfit):
+            raise Spoilt from None
+
+    def carry_out(self, change: Node) -> Node:
+        self.sandbox.run(change, checked=False)
+        self.changes.append(change)
+        self.answers()
+        return change
 
     @contextmanager
     def attempt(self) -> Iterator[None]:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from fuzzvm.generate.operations import OPERATIONS, Operation
 from fuzzvm.generate.printing import arity
-from fuzzvm.generate.reflection import own_attribute_names, samples
+from fuzzvm.generate.reflection import function_names, own_attribute_names, samples
 from fuzzvm.generate.sandbox import Failed, Sandbox, Unfit
 
 _SUBJECTS: tuple[type, ...] = (
@@ -67,6 +67,9 @@ def _candidates() -> list[FastPath]:
         names = dict.fromkeys(name for name in own_attribute_names(cls) if name[0] != "_")
         forms = [f"x.{name}({arguments})" for name in names for arguments in ("", "y")]
         pairs += [(Operation("builtin_method", form), cls) for form in forms]
+    for name in dict.fromkeys(name for name in function_names() if "." not in name):
+        calls = [Operation("builtin", f"{name}({arguments})") for arguments in ("x", "x, y")]
+        pairs += [(operation, cls) for operation in calls for cls in (int, str, list)]
     paths = []
     for operation, cls in pairs:
         count = arity(operation.form) - 1

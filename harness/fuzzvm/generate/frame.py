@@ -30,6 +30,7 @@ class Frame:
         """What is logged of an error."""
         self.returned = "log"
         self.has_handler_in_loop = True
+        self.has_head_start = False
         self.loop: Callable[[str, Lines], Lines] = _for_each_row
         self.driver = ""
         """If the loop is in a generator `rounds`, the lines that use that up."""
@@ -54,6 +55,8 @@ class Frame:
             return ["try:", *indented(body), "except Exception as e:", f"    log += {self.caught},"]
 
         body = [*self.top, *(handled if self.has_handler_in_loop else list)(self.edit(round))]
+        if self.has_head_start:  # the last line gives both branches one back edge
+            body = ["if lead:", "    lead.pop()", "else:", *indented(body), "log += ()"]
         loop = self.loop(", ".join(self.row) or "_", body + ["yield"] * bool(self.driver))
         loop = [*self.entry, *(loop if self.has_handler_in_loop else handled(loop))]
         parameters = ", ".join(["rows", *self.arguments])

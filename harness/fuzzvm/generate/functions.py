@@ -81,6 +81,9 @@ def error(draft: Draft, contract: Contract) -> Block:
 
 @BODIES.entry(1)
 def generator(draft: Draft, contract: Contract) -> Block:
+    # Calling one checks for no signal, so nothing could end a loop in C that called these.
+    if contract.name in ("__next__", "__getitem__"):
+        return constant(draft, contract)
     return tuple(node("yield x", answer(draft), tag="body:yield") for _ in range(2))
 
 

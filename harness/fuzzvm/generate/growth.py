@@ -9,6 +9,7 @@ from itertools import count
 from fuzzvm.generate.draft import Draft
 from fuzzvm.generate.inspection import builtin_type
 from fuzzvm.generate.layout import source
+from fuzzvm.generate.reduction import repaired
 from fuzzvm.generate.requests import Avoided, Grown, Request
 from fuzzvm.generate.rewrites import GROUPS, INPUT_HOMES, REGION_MARKS
 from fuzzvm.generate.sandbox import Failed, Unfit
@@ -20,6 +21,7 @@ from fuzzvm.generate.tree import (
     CATCH,
     FRESH,
     GROUP,
+    LOG,
     Block,
     Node,
     Tree,
@@ -83,7 +85,7 @@ def _round(request: Request) -> Tree:
                 add_step(draft)
     except (Failed, Unfit):
         return Tree()
-    return draft.tree()
+    return repaired(draft.tree())
 
 
 def _last(tree: Tree) -> int:
@@ -99,7 +101,8 @@ def _inherit(draft: Draft, parent: Tree, *, mutate: bool) -> None:
         with draft.attempt():
             draft.define(statement)
             if mutate and statement.name[:1] == "v" and draft.chance(0.15):
-                _swap_input(draft)
+                with draft.attempt():
+                    _swap_input(draft)
     for statement in _without_regions(parent.round):
         if not (mutate and draft.chance(0.1)):
             with draft.attempt():
@@ -117,10 +120,11 @@ def _is_usable(draft: Draft, name: str) -> bool:
 
 def _swap_input(draft: Draft) -> None:
     """The latest definition gives way to one of something similar."""
-    old = draft.setup.pop()
+    old = draft.setup[-1]
     held = draft.bind("g", old.operands[0])
     value = similar(draft, Original(held, draft.value(held)))
     draft.define(old._replace(operands=(value,), tag=""))
+    draft.setup.remove(old)
 
 
 def _without_regions(block: Block) -> list[Node]:
@@ -182,7 +186,7 @@ def _add_rewrites(draft: Draft, inherited: Block) -> None:
 def _add_region(draft: Draft) -> None:
     """A branch holds the rest of the round, so a region with one does too."""
     round, mark = draft.round, REGION_MARKS.draw(draft.rng)
-    start = draft.rng.randrange(len(round))
+    start = draft.rng.choice([at for at, each in enumerate(round) if each.form != LOG] or [0])
     end = draft.rng.randint(start + 1, len(round))
     if any(each.form == BRANCH for each in walk(round[start:end])):
         end = len(round)

@@ -87,16 +87,19 @@ def passing(items):
     for item in items:
         yield item
 
+def once(item):
+    yield item
+
 def flatten(rows):
     for row in rows:
         yield from row
 
-def pieces(items, sizes):
+def in_pieces(items, sizes):
     start = 0
     for size in itertools.cycle(sizes):
         if not items[start:start + 1]:
             return
-        yield items[start:start + size]
+        yield from items[start:start + size]
         start += size
 
 def echo(value):

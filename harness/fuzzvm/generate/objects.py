@@ -218,16 +218,18 @@ def define_class(plan: Blueprint, builtin: Sequence[Node] = ()) -> Node:
     return made
 
 
-def builtin_base(draft: Draft, form: str) -> tuple[Node, Sequence[Node]]:
+def builtin_base(draft: Draft, form: str, hook: str) -> tuple[Node, Sequence[Node]]:
     """A builtin type to extend, and arguments for it. Most often one that `form` takes as it is."""
     rng = draft.rng
+    if draft.chance(0.5) and (overridden := reflection.bases_with(hook)):
+        return extending(draft, rng.choice(overridden))
     for _ in range(12):
         cls = rng.choice(
             [*values.LITERALS] if draft.chance(0.4) else rng.choice(reflection.other_types())
         )
         if reflection.can_subclass(cls) and (reflection.partners(form, cls) or draft.chance(0.1)):
             return extending(draft, cls)
-    return Node("types.ModuleType", tag="base:module"), [Node('"m"')]
+    return extending(draft, rng.choice([*filter(reflection.can_subclass, values.LITERALS)]))
 
 
 def extending(draft: Draft, cls: type) -> tuple[Node, Sequence[Node]]:
@@ -250,7 +252,7 @@ def instance(plan: Blueprint, form: str) -> Node:
 
 @HOLDERS.entry(4)
 def extended_builtin(plan: Blueprint, form: str) -> Node:
-    base, arguments = builtin_base(plan.draft, form)
+    base, arguments = builtin_base(plan.draft, form, plan.hook.name)
     plan.layout = plan.layout if plan.layout == (_NO_SLOTS,) else ()
     _fill(plan)
     return _instantiate(plan, define_class(plan, [base]), arguments)
@@ -288,7 +290,10 @@ def module(plan: Blueprint, form: str) -> Node:
 
 def _instantiate(plan: Blueprint, cls: Node, arguments: Sequence[Node]) -> Node:
     draft = plan.draft
-    made = draft.bind("v", node("x(...)", cls, *arguments), "object:instance")
+    is_fresh = not plan.own_value and draft.chance(0.12)
+    made = draft.bind("v", node("x(...)", cls, *arguments), "object:instance", fresh=is_fresh)
+    if is_fresh:
+        return made
     if plan.hook.name == "a" and not plan.layout and draft.chance(0.25):
         draft.define(node(draft.rng.choice(_STORAGES), made, tag="layout:dict"))
     if plan.own_value:

@@ -19,7 +19,10 @@ class Operation(NamedTuple):
 
     @property
     def tag(self) -> str:
-        return f"operation:{self.family}/{compact(self.form)}"
+        return self.tag_as("operation")
+
+    def tag_as(self, role: str) -> str:
+        return f"{role}:{self.family}/{compact(self.form)}"
 
 
 def compact(form: str) -> str:
@@ -154,7 +157,7 @@ QUESTIONS = Table(
         **_family("equal", 3, "x == x", "x is x", "x != x", "x == 0", "x == 1.0", 'x == ""'),
         **_family("key", 2, "x in {x: 0}", "stored(x)", "x in {x}"),
         **_family("number", 4, "x + 1", "x + x", "x * 1.0", "-x", "x < 1", "x - 0.5", "x & 1"),
-        **_family("content", 4, "len(x)", "x[0]", "x[-1]", '"%s" % (x,)', 'x + "a"', "[*x]"),
+        **_family("content", 4, "len(x)", "x[0]", "x[-1]", '"%r" % x', 'x + "a"', "[*x]"),
     }
 )
 
@@ -204,6 +207,13 @@ MOVES = (
     *("x", "x", "(x, 0)", "[x]", "{0: x}", "same(x)", "former(x)", "swap(x, 0)", "closing(x)"),
     *("(x, 0)[0]", "[x].pop()", "x if log else None", "[t for t in (x,)]", "swap(0, x)[0]"),
     *("former(0, x)", "(x, x)[1] is None", "[t for t in passing((x,))]", "Getter(x).value"),
+)
+
+# These allocate room for a reference.
+STORES = (
+    *("r = []\nr.append(x)", "r = [0]\nr.append(x)", "r = {}\nr[0] = x", "r = set()\nr.add(x)"),
+    *("r = [x, x]", "r = (x,) + (x,)", "r = {0: x}", "r = [t for t in (x,)]", "r = [x][:]"),
+    *("r = Token()\nr.a = x", "r = Getter(x)", "r = former(other=x, value=0)", "r = closing(x)"),
 )
 
 # An inlined call may check the recursion limit only when a chunk of the data stack is full. That is

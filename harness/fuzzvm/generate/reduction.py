@@ -38,7 +38,8 @@ def unwrap(statement: Node) -> Iterator[Block]:
 
 
 def simplify(statement: Node) -> Iterator[Block]:
-    if statement.name and statement.operands and statement.form != ASSIGN and not statement.body:
+    is_step = statement.name[:1] == "v" and statement.form != ASSIGN and not statement.body
+    if is_step and statement.operands:
         yield (Node(ASSIGN, statement.operands[:1], (), statement.name),)
     for simpler in _with_simpler_operands(statement):
         yield (simpler._replace(tag="") if _is_plain_input(simpler) else simpler,)

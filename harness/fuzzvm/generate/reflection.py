@@ -122,6 +122,12 @@ def can_subclass(cls: type) -> bool:
 
 
 @cache
+def bases_with(name: str) -> list[type]:
+    """The types in which a subclass can replace this special method."""
+    return [cls for cls in samples() if can_subclass(cls) and name in vars(cls)]
+
+
+@cache
 def spelling(cls: type) -> Node:
     """An expression for the builtin type `cls`."""
     named = (name for module in _TYPE_MODULES for name, value in _public(module) if value is cls)

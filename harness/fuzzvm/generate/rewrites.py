@@ -11,7 +11,7 @@ from functools import partial
 from fuzzvm.generate.choices import Table
 from fuzzvm.generate.frame import Frame, Lines
 from fuzzvm.generate.printing import indented, text
-from fuzzvm.generate.tree import ASSIGN, Node, reads, walk
+from fuzzvm.generate.tree import ASSIGN, Node, reads, transform, walk
 
 Rewrite = Callable[[Frame, Node], None]
 Region = Callable[[Frame, Node, Lines, set[str]], Lines]
@@ -119,6 +119,15 @@ def split_lines(lines: Lines, *, at_spaces: bool = False) -> Lines:
     return made
 
 
+def head_start(frame: Frame, mark: Node) -> None:
+    """The first rounds are empty, so the loop is traced before the loops inside it, and with them.
+
+    That changes the number of answers, but on every engine alike.
+    """
+    frame.definitions.append("lead = [0] * 3")
+    frame.has_head_start = True
+
+
 def private_builtins(frame: Frame, mark: Node) -> None:
     frame.prelude.append("__builtins__ = dict(vars(builtins))")
 
@@ -142,8 +151,10 @@ GROUPS: dict[str, tuple[float, dict[str, Rewrite]]] = {
             "tuple": _loop("for {} in (*rows,):"),
             "popping": _loop("rows.reverse()", "while rows:", "    {} = rows.pop()"),
             "generator": _loop("for {} in passing(rows):"),
-            "delegating": _loop("for {} in flatten(pieces(rows, (3, 3, 3, 3, 3, 0, 1))):"),
-            "nested": _loop("for part in pieces(rows, (4,)):", "    for {} in part:"),
+            "delegating": _loop("for {} in in_pieces(rows, (3, 3, 3, 3, 3, 3, 1, 0, 2, 0)):"),
+            "nested": _loop(
+                "for i in range(0, rows.__len__(), 4):", "    for {} in rows[i:i + 4]:"
+            ),
             "handling": _loop(
                 "try:", "    raise OSError", "except OSError:", "    for {} in rows:"
             ),
@@ -185,6 +196,7 @@ GROUPS: dict[str, tuple[float, dict[str, Rewrite]]] = {
     ),
     "errors": (0.4, {"in_full": lambda frame, _: setattr(frame, "caught", "e")}),
     "handler": (0.05, {"outside": lambda frame, _: setattr(frame, "has_handler_in_loop", False)}),
+    "start": (0.25, {"early": head_start}),
     "builtins": (0.03, {"private": private_builtins}),
     "function": (0.1, {"nested": made_by_function}),
 }
@@ -237,15 +249,15 @@ def closure(frame: Frame, mark: Node, body: Lines, later: set[str]) -> Lines:
 
 
 def _comprehension(form: str) -> Region:
-    """For one assignment. Its first variable becomes that of the comprehension."""
+    """For one assignment. One of its variables is handed to it as the comprehension's own, `w`."""
 
     def region(frame: Frame, mark: Node, body: Lines, later: set[str]) -> Lines:
         first = mark.body[0]
         names = [name for name in reads([first]) if name[0] == "v"]
         if first.form != ASSIGN or not names or ":=" in body[0]:
             return body
-        value = text(first.operands[0])
-        return [f"[{first.name}] = {form.format(value=value, name=names[0])}", *body[1:]]
+        [value] = transform(first.operands, lambda e: Node("w") if e.form == names[0] else e)
+        return [f"[{first.name}] = {form.format(value=text(value), name=names[0])}", *body[1:]]
 
     return region
 
@@ -274,13 +286,17 @@ REGIONS: dict[str, Region] = {
     ),
     "<coroutine>": _callee("async " + _PLAIN, "{targets} = finish({name}({taken}))"),
     "<closure>": closure,
-    "<comprehension>": _comprehension("[{value} for {name} in ({name},)]"),
-    "<comprehension cell>": _comprehension("[(lambda: {value})() for {name} in passing([{name}])]"),
-    "<generator expression>": _comprehension("({value} for {name} in [{name}])"),
+    "<comprehension>": _comprehension("[{value} for w in ({name},)]"),
+    "<comprehension resumed>": _comprehension("[{value} for w in once({name})]"),
+    "<comprehension cell>": _comprehension("[(lambda: {value})() for w in once({name})]"),
+    "<generator expression>": _comprehension("({value} for w in [{name}])"),
     "<with>": _inside("with Context():"),
     "<finally>": _inside("try:", footer=("finally:", "    log += ()")),
     "<handler>": _inside("try:", "    raise KeyError", "except KeyError:"),
     "<loop>": _inside("for _ in (0,):"),
+    "<loop resumed>": _inside("for _ in once(0):"),
     "<lines>": lambda frame, mark, body, later: split_lines(body),
 }
-REGION_MARKS = Table({**dict.fromkeys(REGIONS, 1.0), "<callee>": 6, "<closure>": 2})
+REGION_MARKS = Table(
+    {**dict.fromkeys(REGIONS, 1.0), "<callee>": 6, "<closure>": 2, "<comprehension cell>": 2}
+)

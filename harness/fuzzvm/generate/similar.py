@@ -3,6 +3,7 @@
 import builtins
 import types
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from fuzzvm.generate import reflection, values
@@ -12,6 +13,7 @@ from fuzzvm.generate.functions import answer
 from fuzzvm.generate.inputs import any_type, value_of
 from fuzzvm.generate.inspection import builtin_type, class_name, is_builtin, is_class, is_own_class
 from fuzzvm.generate.objects import builtin_callable
+from fuzzvm.generate.sandbox import Failed
 from fuzzvm.generate.tree import Node, literal, node, reads, statements, transform, walk
 
 _CONVERSIONS: dict[type, tuple[str, ...]] = {
@@ -28,6 +30,8 @@ _CONVERSIONS: dict[type, tuple[str, ...]] = {
     types.FunctionType: ("types.MethodType(x, 0)", "staticmethod(x)", "functools.partial(x)"),
 }
 _LOOKUP_HOOKS = "__get__", "__set__", "__getattribute__", "__getattr__", "__setattr__", "__class__"
+MEMBER = "<member>"
+"""In focus in place of a variable: something that is found on a class."""
 
 
 class Original(NamedTuple):
@@ -55,6 +59,8 @@ def names_in_use(draft: Draft) -> list[str]:
 def member_name(draft: Draft) -> str:
     """For a class to gain."""
     kind = draft.rng.random()
+    if draft.focus == MEMBER and kind < 0.6:
+        return draft.rng.choice(("__get__", "__get__", "__set__"))
     if kind < 0.72:
         return draft.rng.choice(names_in_use(draft))
     return draft.rng.choice(_LOOKUP_HOOKS if kind < 0.93 else reflection.special_names())
@@ -117,10 +123,21 @@ def same_type(draft: Draft, old: Original) -> Node | None:
     return value_of(draft, cls) if cls is type(old.value) and cls in reflection.samples() else None
 
 
-@KINDS.entry(5)
+@KINDS.entry(7)
 def converted(draft: Draft, old: Original) -> Node | None:
     forms = _CONVERSIONS.get(builtin_type(old.value))
     return node(draft.rng.choice(forms), old.expression) if forms else None
+
+
+@KINDS.entry(2)
+def equal(draft: Draft, old: Original) -> Node | None:
+    """It takes the same branches, after which the optimizer may take it for the other."""
+    forms = _CONVERSIONS.get(type(old.value), ()) if is_builtin(type(old.value)) else ()
+    for form in draft.rng.sample(forms, len(forms)):
+        with suppress(Failed):
+            if draft.value(node("x == y", made := node(form, old.expression), old.expression)):
+                return made
+    return None
 
 
 @KINDS.entry(2.5)
@@ -178,7 +195,7 @@ def made_alike(draft: Draft, old: Original) -> Node | None:
     return made
 
 
-@KINDS.entry(2)
+@KINDS.entry(6)
 def other_callable(draft: Draft, old: Original) -> Node | None:
     if not callable(old.value):
         return None

@@ -5,16 +5,16 @@ from contextlib import suppress
 from types import FunctionType
 
 from fuzzvm.generate import fast_paths, reflection
+from fuzzvm.generate.applying import operation_on, with_partners
 from fuzzvm.generate.choices import Table
 from fuzzvm.generate.draft import Draft
-from fuzzvm.generate.inputs import any_type, new_input, related, value_of
-from fuzzvm.generate.inspection import PLAIN, builtin_type, is_builtin, members, mro
+from fuzzvm.generate.inputs import any_type, new_input, value_of
+from fuzzvm.generate.inspection import is_builtin
 from fuzzvm.generate.objects import make_object
 from fuzzvm.generate.operations import (
     CONDITIONS,
     MOVES,
     OPERATIONS,
-    QUESTIONS,
     RELEASES,
     TRIGGERS,
     WRAPPERS,
@@ -22,6 +22,7 @@ from fuzzvm.generate.operations import (
     compact,
 )
 from fuzzvm.generate.printing import arity, is_expression, uses_once
+from fuzzvm.generate.questions import ask
 from fuzzvm.generate.sandbox import Failed, Unfit, call
 from fuzzvm.generate.tree import (
     ASSIGN,
@@ -38,8 +39,6 @@ from fuzzvm.generate.tree import (
 )
 
 _ATTEMPTS = 6
-_NESTING = {False: 0.15, True: 0.45}
-"""The chance that an operation goes inside another, by whether it is arithmetic."""
 _CHOSEN_ERRORS = 0.1
 """Of the statements that fail, the share that stays, inside a handler."""
 
@@ -67,14 +66,14 @@ def on_earlier_value(draft: Draft) -> None:
     if not draft.variables:
         return draft.rng.choice((on_builtin_value, on_own_object))(draft)
     subject = _recent(draft)
-    _add(draft, _operation_on(draft, subject))
+    _add(draft, operation_on(draft, subject))
 
 
 @STEPS.entry(5)
 def on_fast_path(draft: Draft) -> None:
     if not (path := fast_paths.draw(draft.rng)):
         raise Unfit
-    _add(draft, _applied(draft, path.operation, _subject(draft, *path), types=path.types[1:]))
+    _add(draft, with_partners(draft, path.operation, _subject(draft, *path), types=path.types[1:]))
 
 
 def _subject(draft: Draft, operation: Operation, types: Sequence[type]) -> Node:
@@ -92,7 +91,7 @@ def on_builtin_value(draft: Draft) -> None:
             break
     else:
         raise Unfit
-    _add(draft, _applied(draft, operation, _subject(draft, operation, [cls])))
+    _add(draft, with_partners(draft, operation, _subject(draft, operation, [cls])))
 
 
 @STEPS.entry(1.5)
@@ -100,7 +99,7 @@ def on_any_type(draft: Draft) -> None:
     """The value comes first, so that a type that few operations take is not rare."""
     cls = draft.rng.choice(draft.rng.choice(reflection.other_types()))
     subject = new_input(draft, cls if draft.chance(0.5) else any_type(draft))
-    _add(draft, _operation_on(draft, subject))
+    _add(draft, operation_on(draft, subject))
 
 
 @STEPS.entry(13)
@@ -111,22 +110,23 @@ def on_own_object(draft: Draft) -> None:
     while not any(h.name in names for h in reflection.hooks(operation.form)) and draft.chance(0.9):
         operation = OPERATIONS.draw(draft.rng)
     start = len(draft.setup)
-    applied = _applied(draft, operation, make_object(draft, operation.form))
+    applied = with_partners(draft, operation, make_object(draft, operation.form))
     if draft.chance(0.04):
         _make_recursive(draft, start, applied)
     _add(draft, applied)
 
 
-@STEPS.entry(3)
+@STEPS.entry(4)
 def branch(draft: Draft) -> None:
     subject = _recent(draft) if draft.variables else new_input(draft, any_type(draft))
-    test = _applied(draft, CONDITIONS.draw(draft.rng), subject, closely=0.85)
+    test = with_partners(draft, CONDITIONS.draw(draft.rng), subject, closely=0.85)
     if not call(bool, draft.sandbox.value(test)):
         raise Unfit
     draft.round.append(node(BRANCH, test))
     _use(draft, test)
     draft.variables.append(subject.form)
-    _ask(draft, [subject])
+    ask(draft, [subject])
+    on_earlier_value(draft)  # which relies on what the branch has shown
 
 
 @STEPS.entry(3.5)
@@ -158,7 +158,7 @@ def interrupted(draft: Draft) -> None:
 
 def trigger(draft: Draft) -> Node:
     chosen = TRIGGERS.draw(draft.rng)
-    return Node(chosen.form, tag=chosen.tag.replace("operation:", "trigger:"))
+    return Node(chosen.form, tag=chosen.tag_as("trigger"))
 
 
 def _write(draft: Draft, applied: Node) -> Node:
@@ -200,7 +200,8 @@ def lifetime(draft: Draft) -> None:
 @STEPS.entry(0.12)
 def nesting(draft: Draft) -> None:
     """A value inside wrappers, of which the schedule can ask for any number."""
-    wrapper = draft.rng.choice([*WRAPPERS][: draft.rng.choice((4, 4, 8))])
+    # The deepest are costly, so they are drawn less often.
+    wrapper = min(draft.rng.choices([*WRAPPERS], k=2), key=WRAPPERS.__getitem__)
     inner = value_of(draft, draft.rng.choice((list, tuple, FunctionType)))
     if any(each.tag.startswith("depth:") for each in walk(draft.round)):
         raise Unfit
@@ -227,76 +228,6 @@ def _recent(draft: Draft) -> Node:
     return Node(draft.variables[-1 - back])
 
 
-def _operation_on(draft: Draft, subject: Node) -> Node:
-    rng, value = draft.rng, draft.value(subject)
-    cls = builtin_type(value)
-    if cls is type(value) and draft.chance(0.45) and (path := fast_paths.draw(rng, cls)):
-        return _applied(draft, path.operation, subject, types=path.types[1:])
-    for _ in range(25):
-        operation = _reflected(draft, cls) if draft.chance(0.25) else OPERATIONS.draw(rng)
-        if reflection.partners(operation.form, cls) or _has_hook(value, operation.form):
-            break
-    return _applied(draft, operation, subject)
-
-
-def _has_hook(value: object, form: str) -> bool:
-    if is_builtin(type(value)) and not callable(value):
-        return False
-    names = [hook.name for hook in reflection.hooks(form)]
-    return "a" in names or any(name in members(c) for c in mro(type(value))[:-1] for name in names)
-
-
-def _reflected(draft: Draft, cls: type) -> Operation:
-    """A call of a builtin function, or the use of something in `dir(cls)`."""
-    rng = draft.rng
-    if draft.chance(0.4):
-        function = rng.choice(reflection.function_names())
-        return Operation("builtin", function + rng.choice(("(x)", "(x)", "(x, y)", "(y, x)")))
-    name = rng.choice(reflection.own_attribute_names(cls))
-    if not callable(getattr(cls, name, None)):
-        return Operation("builtin_attribute", f"x.{name}")
-    arguments = rng.choice(("", "", "y", "y", "y, z"))
-    if draft.chance(0.15):
-        return Operation("builtin_method", f"type(x).{name}(x, {arguments})")
-    return Operation("builtin_method", f"x.{name}({arguments})")
-
-
-def _applied(
-    draft: Draft,
-    operation: Operation,
-    subject: Node,
-    closely: float = 0.3,
-    types: Sequence[type] = (),
-) -> Node:
-    """With partners that fit. `closely` is how often one is derived from the subject."""
-    rng, form = draft.rng, operation.form
-    cls, count = builtin_type(draft.value(subject)), arity(form) - 1
-    if form.startswith(("super(", "type(x) is", "x.__class__ is")):
-        types, closely = [type, any_type(draft)][:count], 1
-    elif count > 0 and not types:
-        fitting = reflection.partners(form, cls)
-        if fitting and not draft.chance(0.04):
-            # The first are those of the subject's own type, for which there are fast paths.
-            types = fitting[int(len(fitting) * rng.random() ** 2.5)]
-        else:
-            types = [any_type(draft) for _ in range(count)]
-    partners = [_partner(draft, form, subject, each, closely) for each in types]
-    return node(form, subject, *partners, tag=operation.tag)
-
-
-def _partner(draft: Draft, form: str, subject: Node, cls: type, closely: float) -> Node:
-    value = (
-        related(draft, subject, cls) if draft.chance(max(closely, 0.7 * (cls is type))) else None
-    )
-    if value is None and draft.chance(0.4):
-        names = draft.sandbox.names
-        if earlier := [name for name in draft.variables if builtin_type(names[name]) is cls]:
-            return Node(draft.rng.choice(earlier))
-    value = value or value_of(draft, cls)
-    in_place = (cls in PLAIN or cls is type) and '"{' not in form and " is " not in form
-    return value if in_place and draft.chance(0.45) else new_input(draft, cls, value)
-
-
 def _statement(name: str, applied: Node) -> Node:
     return assign(name, applied) if is_expression(applied.form) else applied._replace(name=name)
 
@@ -308,19 +239,7 @@ def _applied_in(statement: Node) -> Node:
 def _add(draft: Draft, applied: Node) -> None:
     """Add the statement for an operation, and questions about what it has touched."""
     sandbox = draft.sandbox
-    while is_expression(applied.form):
-        is_arithmetic = "arithmetic" in applied.tag
-        if not draft.chance(_NESTING[is_arithmetic]):
-            break
-        with suppress(Failed):
-            sandbox.value(applied)
-            outer = _operation_on(draft, applied)
-            for _ in range(6 * is_arithmetic):
-                if "arithmetic" not in outer.tag:
-                    outer = _operation_on(draft, applied)
-            if is_expression(outer.form) and uses_once(outer.form):
-                sandbox.value(outer)
-                applied = outer
+    applied = _nested(draft, applied)
     statement = _statement(draft.name("v"), applied)
     sandbox.resized = []
     try:
@@ -338,31 +257,27 @@ def _add(draft: Draft, applied: Node) -> None:
         draft.round.append(node(LOG, Node(statement.name)))
     else:
         draft.variables.append(statement.name)
-        _ask(draft, [Node(statement.name)] * 2 + operands, Node(statement.name))
+        ask(draft, [Node(statement.name)] * 2 + operands, Node(statement.name))
+
+
+def _nested(draft: Draft, applied: Node) -> Node:
+    """Now and then inside further operations: a result that no name holds can be reused."""
+    is_arithmetic = "arithmetic" in applied.tag
+    if not is_expression(applied.form) or not draft.chance(0.45 if is_arithmetic else 0.15):
+        return applied
+    with suppress(Failed):
+        draft.sandbox.value(applied)
+        for _ in range(7):
+            outer = operation_on(draft, applied)
+            if "arithmetic" in outer.tag or not is_arithmetic:
+                break
+        if is_expression(outer.form) and uses_once(outer.form):
+            draft.sandbox.value(outer)
+            applied = outer
+    return _nested(draft, applied)
 
 
 def _use(draft: Draft, applied: Node) -> list[Node]:
     names = [name for name in reads([applied]) if name[0] == "v"]
     draft.variables += [name for name in reversed(names) if name not in draft.variables]
     return [*map(Node, names)]
-
-
-def _ask(draft: Draft, subjects: list[Node], *answers: Node) -> None:
-    """Log these answers, and those to questions about the subjects."""
-    asked = [*answers]
-    for _ in range(draft.rng.randint(0, 4)):
-        subject, question = draft.rng.choice(subjects), QUESTIONS.draw(draft.rng)
-        if reflection.partners(question.form, builtin_type(draft.value(subject))):
-            made = node(question.form, subject, tag=question.tag.replace("operation", "question"))
-            with suppress(Failed, Unfit):
-                draft.sandbox.value(made)
-                asked.append(made)
-    subject = draft.rng.choice(subjects)
-    if not is_builtin(type(draft.value(subject))) and draft.chance(0.4):
-        form = draft.rng.choice(("isinstance(x, y)", "isinstance(x, y)", "type(x) is y"))
-        cls = related(draft, subject, type) or Node("int")
-        asked.append(node(form, subject, cls, tag=f"question:class/{compact(form)}"))
-    if len(draft.round) > 1 and draft.round[-2].form == LOG and draft.chance(0.3):
-        asked[:0] = draft.round.pop(-2).operands  # so that no call comes between two steps
-    if asked:
-        draft.round.append(node(LOG, *dict.fromkeys(asked)))

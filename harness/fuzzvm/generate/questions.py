@@ -1,0 +1,59 @@
+"""Asks what an optimizer may have come to believe about the values that a step has touched.
+
+A wrong belief does no harm until something is folded on the strength of it.
+"""
+
+from contextlib import suppress
+
+from fuzzvm.generate import reflection
+from fuzzvm.generate.draft import Draft
+from fuzzvm.generate.inputs import related, spelt
+from fuzzvm.generate.inspection import builtin_type, is_builtin
+from fuzzvm.generate.operations import (
+    QUESTIONS,
+    compact,
+)
+from fuzzvm.generate.sandbox import Failed, Unfit
+from fuzzvm.generate.tree import (
+    LOG,
+    Node,
+    node,
+)
+
+
+def ask(draft: Draft, subjects: list[Node], *results: Node) -> None:
+    """Log these results, and the answers to some questions about the subjects."""
+    rng, asked = draft.rng, [*results]
+    if draft.chance(0.4):  # so that one answer can bear on the next
+        subjects = [rng.choice(subjects)]
+    for _ in range(rng.randint(0, 4)):
+        with suppress(Failed, Unfit):
+            asked.append(_question(draft, rng.choice(subjects)))
+    if draft.chance(0.35):
+        asked.append(_is_as_now(draft, rng.choice(subjects)))
+    subject = rng.choice(subjects)
+    if not is_builtin(type(draft.value(subject))) and draft.chance(0.4):
+        form = rng.choice(("isinstance(x, y)", "isinstance(x, y)", "type(x) is y"))
+        cls = related(draft, subject, type) or Node("int")
+        asked.append(node(form, subject, cls, tag=f"question:class/{compact(form)}"))
+    if len(draft.round) > 1 and draft.round[-2].form == LOG and draft.chance(0.3):
+        asked[:0] = draft.round.pop(-2).operands  # so that nothing comes between two steps
+    if asked:
+        draft.round.append(node(LOG, *dict.fromkeys(asked)))
+
+
+def _question(draft: Draft, subject: Node) -> Node:
+    question = QUESTIONS.draw(draft.rng)
+    if not reflection.partners(question.form, builtin_type(draft.value(subject))):
+        raise Unfit
+    made = node(question.form, subject, tag=question.tag_as("question"))
+    draft.sandbox.value(made)
+    return _is_as_now(draft, made) if draft.chance(0.25) else made
+
+
+def _is_as_now(draft: Draft, subject: Node) -> Node:
+    """Compare it with a literal for the value that it has now, if there is one."""
+    value = draft.sandbox.value(subject)
+    if not any(type(value) is cls for cls in (int, float, str)):
+        return subject
+    return node("x == y", subject, spelt(value), tag="question:value")
