@@ -231,6 +231,14 @@ def test_compare_shows_the_storm(cli, write):
     ]
 
 
+def test_slots_after_the_items_of_a_tuple_are_predicted(runner):
+    source = "class A(tuple): __slots__ = 'a'\nx = A()\nfor _ in range(9):\n    x.a = 1\n    x.a"
+    [row] = runner.run_batch(["warm", "vm-quick"], [Program(source, 0)], Limits())
+    assert row["warm"].exception is None
+    totals = deopts.compare(row["warm"], row["vm-quick"]).totals
+    assert totals.agreed == totals.sites > 0
+
+
 def test_compare_shows_results_and_sets_chance_aside(cli, write):
     files = (
         write("import sys; print(sys.version_info.minor)", "version.py"),

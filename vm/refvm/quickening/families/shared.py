@@ -70,6 +70,10 @@ class Kind(Enum):
     OTHER = auto()
 
 
+# From 3.15 on, a subclass of tuple can have slots. They follow its items, at no fixed offset.
+_AFTER_ITEMS = 1 << 4
+
+
 def kind_of(found: Any) -> Kind:
     cls = type(found)
     if found is NULL:
@@ -77,7 +81,9 @@ def kind_of(found: Any) -> Kind:
     if not flags_of(cls) & IMMUTABLE_TYPE:
         return Kind.MUTABLE
     if cls is MemberDescriptorType:
-        return Kind.SLOT if member_definition(found)[0] in (T_OBJECT_EX, T_OBJECT) else Kind.OTHER
+        held, _, flags = member_definition(found)
+        is_plain = held in (T_OBJECT_EX, T_OBJECT) and not flags & _AFTER_ITEMS
+        return Kind.SLOT if is_plain else Kind.OTHER
     if descr_set_of(cls):
         return Kind.PROPERTY if cls is property else Kind.OTHER
     if descr_get_of(cls):
