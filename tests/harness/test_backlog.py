@@ -1,5 +1,7 @@
 """Which suspects are confirmed, and which are counted under a stored cause."""
 
+from dataclasses import replace
+
 from fuzzvm.campaign.backlog import MOST_WAITING, Backlog
 from fuzzvm.campaign.needs import Needs
 from fuzzvm.causes import Suspect
@@ -72,6 +74,14 @@ def test_settling_goes_over_its_share_only_when_too_many_wait_or_the_search_is_o
     assert backlog.take(0.4, searching=False)
     backlog.add(suspect("operation:more"))
     assert backlog.take(0.4, searching=True)
+
+
+def test_the_shortest_suspect_is_confirmed_first():
+    backlog = Backlog(generalize=True)
+    long, short = replace(suspect("operation:a"), source="pass"), suspect("operation:b")
+    backlog.add(long)
+    backlog.add(short)
+    assert [backlog.take(0, searching=True) for _ in range(2)] == [short, long]
 
 
 def test_after_a_rejection_the_next_of_its_kind_is_tried_but_not_all():

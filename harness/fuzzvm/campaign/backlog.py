@@ -95,7 +95,7 @@ class Backlog:
     def take(self, share: float, *, searching: bool) -> Suspect | None:
         """The next to confirm. `share` is the part of the CPU time that settling has had."""
         if share <= SETTLING_SHARE or len(self) > MOST_WAITING or not searching:
-            for name in [name for name in self._waiting if name not in self._taken]:
+            for name in sorted(self._waiting.keys() - self._taken, key=self._cost):
                 if not self._assumed_cause(Needs.parse(name)):
                     self._taken.add(name)
                     return self._waiting[name][0]
@@ -106,6 +106,10 @@ class Backlog:
                 suspect, self._looking[name] = self._second_looks.pop(name)
                 return suspect
         return None
+
+    def _cost(self, name: str) -> tuple[bool, int, str]:
+        """A short suspect is confirmed soonest, and explains the most. Each crash costs a fork."""
+        return " crash" in name, len(self._waiting[name][0].source), name
 
     def settle(self, suspect: Suspect, cause: str | None) -> None:
         """Record what came of a suspect that was taken: its cause, or None for a rejection."""
