@@ -1,5 +1,6 @@
 """Programs as real interpreters grow them: that they behave, and that they find bugs."""
 
+import random
 from collections import Counter
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from fuzzvm.compare import same
 from fuzzvm.generate.client import grow
 from fuzzvm.generate.layout import source
+from fuzzvm.generate.reduction import reduce, without
 from fuzzvm.generate.requests import Aim, Request, numbered
 from fuzzvm.generate.tree import LOG, Node, Tree, assign, node
 from fuzzvm.targets import Abilities, Runner
@@ -74,6 +76,20 @@ def test_a_tree_gives_its_source_and_programs_mix_all_kinds(runner):
         *("lines:rewritten", "question:alive", "ending:release", "ending:deep"),
     )
     assert [kind for kind in kinds if not counts[kind]] == []
+
+
+def test_whatever_is_taken_out_of_a_tree_it_can_still_be_printed(runner):
+    rng = random.Random(1)
+
+    def is_interesting(tree):
+        assert "def hot(" in source(tree)
+        return rng.random() < 0.3
+
+    for program in first(runner, 400)[::4]:
+        tree = program.tree
+        reduce(tree, is_interesting)
+        for tag in sorted(program.tags):
+            is_interesting(without(tree, tag))
 
 
 @pytest.mark.parametrize(("release", "has_it"), [("3.14.8", False), ("3.15.1", True)])

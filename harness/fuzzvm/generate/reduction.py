@@ -146,7 +146,7 @@ def without(tree: Tree, tag: str) -> Tree:
 
 def _filtered(statement: Node, keep: Callable[[Node], bool]) -> Node:
     """A class or a log statement, with only these of its operands."""
-    if statement.form == LOG or statement.form.startswith("class "):
+    if statement.form in (LOG, "class r(...):"):
         return statement._replace(operands=tuple(filter(keep, statement.operands)))
     return statement
 

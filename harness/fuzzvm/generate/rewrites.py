@@ -36,8 +36,7 @@ def as_argument(frame: Frame, mark: Node) -> None:
 
 
 def as_constant(frame: Frame, mark: Node) -> None:
-    [definition] = [each for each in frame.tree.setup if each.name == mark.name]
-    frame.top.append(text(definition))
+    frame.top += [text(each) for each in frame.tree.setup if each.name == mark.name]
 
 
 def as_free_variable(frame: Frame, mark: Node) -> None:
