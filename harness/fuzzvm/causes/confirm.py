@@ -74,14 +74,15 @@ class _Case:
         deadline = time.monotonic() + _REDUCTION_SECONDS
         drafts = [self._suspect.source]
         if draft := self._start_with_short_loops():
-            for step in (Step.PRUNE, Step.SHRINK):
-                draft.run(deadline, [step])
-                if settled and (name := cause_of(draft).signature) in settled:
-                    return Repeat(self._suspect, name)
+            draft.run(deadline, [Step.PRUNE, Step.SHRINK])
+            if settled and (name := cause_of(draft).signature) in settled:
+                return Repeat(self._suspect, name)
             drafts = draft.retreats
 
         for text in drafts:
             source = re.sub(r"\bWARMUP\b", str(self._warmup), text)
+            if text is not drafts[-1] and self._is_slow(source):
+                continue
             if (divergence := self._judge(source).divergence) is None:
                 continue
             if reduction := Reduction.start(
@@ -155,6 +156,11 @@ class _Case:
             replace(comparison, reference=sides[reference], tested=sides[tested]), _PROGRAM
         )
         return Reduction.start(self._parser, divergence, [(suspect.source, stage)])
+
+    def _is_slow(self, source: str) -> bool:
+        """An edit that cost nothing while loops were short may have made a draft quadratic."""
+        limits = replace(self._limits, seconds=self._limits.seconds / 2)
+        return self._runner.run(COLD, replace(_PROGRAM, source=source), limits).met_limit
 
     def _judge(self, source: str) -> Result:
         abilities, is_jit = self._runner.abilities, self._suspect.blame is Blame.JIT
