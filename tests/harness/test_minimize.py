@@ -206,6 +206,7 @@ def test_a_deopt_signal():
 
 
 def test_a_campaigns_deopt_is_reduced(runner):
+    runner.run_batch(["warm"], [Program("", 1)], Limits(), reuse=True)  # its fork is not sampled
     source = FILLER.replace("print", "observe") + "for _ in range(WARMUP * 9): observe(not n)\n"
     source = "n = 2**70\n" + source
     [storm] = deopts.examine(runner, Program(source, 64), Limits()).signals

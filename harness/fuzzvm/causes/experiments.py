@@ -77,7 +77,7 @@ def compare_errors(specimen: Specimen, evidence: Evidence) -> Evidence:
     """Whether what hot code raises escapes its handler, becomes another error or is reworded."""
     difference, raised = specimen.predicate.divergence.difference, specimen.cold.raised_when_hot
     expected, actual = specimen.predicate.words
-    if evidence.symptom:
+    if evidence.symptom or specimen.predicate.divergence.kind in (Kind.CRASH, Kind.HANG):
         return evidence
     if difference.aspect == "exception" and difference.expected == NOTHING and actual in raised:
         return replace(evidence, symptom="missed-handler")

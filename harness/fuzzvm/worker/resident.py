@@ -79,6 +79,7 @@ def _serve(engine: Engine, jobs: IO[bytes], replies: IO[bytes]) -> NoReturn:
         out = err = 0
         while isinstance(job := receive(jobs), Job) and isinstance(job.work, tuple):
             report, outcomes = io.BytesIO(), []
+            engine.sampling = job.sampling.value
             signal.alarm(1 + int(job.limits.wall_seconds))  # should the server be gone by then
             batch.run(engine, Reach(), job.work, job.limits, job.salt, report)
             signal.alarm(0)
