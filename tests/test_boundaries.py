@@ -85,7 +85,8 @@ def test_the_harness_takes_nothing_from_the_worker_but_what_both_ends_need():
 
 
 def test_every_part_has_a_layer():
-    parts = {path.stem for path in HARNESS.iterdir() if path.is_dir() or path.suffix == ".py"}
+    sources = HARNESS.rglob("*.py")  # not folders, since a moved package leaves its cache behind
+    parts = {path.relative_to(HARNESS).parts[0].removesuffix(".py") for path in sources}
     assert {part for part in parts if not part.startswith("__")} == set(LAYERS)
 
 
