@@ -17,7 +17,7 @@ from fuzzvm.campaign.records import Ending, Point, Run, Sighting, StoredFinding,
 from fuzzvm.campaign.search import Batch, Plan
 from fuzzvm.campaign.store import Store
 from fuzzvm.causes import Finding, Suspect
-from fuzzvm.causes.known import matching_entry
+from fuzzvm.causes.known import entry_naming, matching_entry
 from fuzzvm.compare import Blame, Kind
 from fuzzvm.inputs.header import lineage
 from fuzzvm.inputs.known import entries_on
@@ -85,10 +85,11 @@ class Recorder:
 
     def _look_up(self, finding: StoredFinding) -> None:
         here = finding.sighting_on(self.run.target)
-        for entry in entries_on(self.corpus, self.run.target):
-            if here and not here.known and finding.signatures & {*entry.header.signatures}:
-                seen = (_known_by(entry, s) if s is here else s for s in finding.sightings)
-                return self.store.update(finding.signature, sightings=tuple(seen))
+        if here is None or here.known:
+            return
+        if entry := entry_naming(entries_on(self.corpus, self.run.target), finding.signatures):
+            seen = (_known_by(entry, s) if s is here else s for s in finding.sightings)
+            self.store.update(finding.signature, sightings=tuple(seen))
 
     def without_evidence(self) -> list[Suspect]:
         """The programs of the findings that an earlier release has stored, to be run again."""

@@ -9,7 +9,7 @@ from fuzzvm.causes.naming import signature_of
 from fuzzvm.causes.records import Cause
 from fuzzvm.causes.releases import affected_releases
 from fuzzvm.causes.specimen import Specimen
-from fuzzvm.compare import Blame, Comparison, Divergence, Kind, Side, deopts
+from fuzzvm.compare import Blame, Divergence, Kind, Side, deopts
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.source import encode
 from fuzzvm.reduce import Reduction, Reproducer
@@ -48,11 +48,12 @@ def with_sites(reduction: Reduction, cause: Cause, reproducer: Reproducer) -> Re
 
 
 def with_crash_and_releases(
-    cause: Cause, comparison: Comparison, divergence: Divergence, reproducer: Reproducer
+    reduction: Reduction, cause: Cause, divergence: Divergence, reproducer: Reproducer
 ) -> Cause:
     """Add the evidence that is worth its cost only for a proved reproducer. It names nothing."""
     if divergence.blame is Blame.VM or divergence.signal:  # of our VM, or of one build's counters
         return cause
+    comparison = reduction.predicate.original_stage.comparison
     tested, limits, crash = comparison.tested, comparison.limits, None
     if divergence.kind is Kind.CRASH:
         with suppress(InputError):  # nothing can be confined here

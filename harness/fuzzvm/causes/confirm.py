@@ -93,8 +93,7 @@ class _Case:
                 if reproducer := reduction.reproducer():
                     cause = cause_of(reduction)
                     reproducer = with_sites(reduction, cause, reproducer)
-                    comparison = reduction.predicate.original_stage.comparison
-                    cause = with_crash_and_releases(cause, comparison, divergence, reproducer)
+                    cause = with_crash_and_releases(reduction, cause, divergence, reproducer)
                     return Finding(self._suspect, divergence, cause, reproducer, minimized=True)
         return None
 

@@ -1,7 +1,7 @@
 """Finds the corpus entry that has a finding's cause on this target, if one does."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence, Set
 from contextlib import suppress
 from importlib.metadata import version
 
@@ -24,8 +24,8 @@ def matching_entry(corpus: Sequence[Input], target: Target, signature: str) -> I
     also put through the experiments on this target, once.
     """
     listed, blame = entries_on(corpus, target.release), signature.partition(" ")[0]
-    if named := [entry for entry in listed if signature in entry.header.signatures]:
-        return named[0]
+    if named := entry_naming(listed, {signature}):
+        return named
     if is_deopt(signature):
         return None
     own = (entry for entry in listed if not entry.path.is_relative_to(shipped_folder()))
@@ -33,6 +33,11 @@ def matching_entry(corpus: Sequence[Input], target: Target, signature: str) -> I
         each for each in own if each.header.blame in (blame, None) and each.header.kind != "deopt"
     )
     return next((entry for entry in alike if _remembered(entry, target) == signature), None)
+
+
+def entry_naming(entries: Iterable[Input], signatures: Set[str]) -> Input | None:
+    """The first whose header has one of them."""
+    return next((each for each in entries if signatures & {*each.header.signatures}), None)
 
 
 def signature_on(entry: Input, target: Target) -> str | None:

@@ -72,8 +72,7 @@ def minimize_script(
             reproducer = reduction.reproducer(max(deadline, time.monotonic()) + _PROOF_SECONDS)
             if cause and reproducer:
                 reproducer = with_sites(reduction, cause, reproducer)
-                comparison = reduction.predicate.original_stage.comparison
-                cause = with_crash_and_releases(cause, comparison, divergence, reproducer)
+                cause = with_crash_and_releases(reduction, cause, divergence, reproducer)
 
         stage = reduction.predicate.original_stage
         if reproducer:

@@ -18,7 +18,7 @@ class Suspect:
     tags: tuple[str, ...]
     blame: Blame
     signature: str
-    """Provisional: see `triage.signature`."""
+    """Provisional: see `campaign.needs` and `causes.signature`."""
 
 
 @dataclass(frozen=True)

@@ -23,10 +23,10 @@ class Side:
 
     def run(self, subject: Program | Script, limits: Limits, salt: int = 0) -> Outcome:
         plain = not (salt or self.experiments or self.switches)
-        if self.shares_forks and plain and isinstance(subject, Program):  # noqa: SIM102
-            if not _IMPORTS.search(subject.source):
-                [row] = self.runner.run_batch([self.engine], [subject], limits, reuse=True)
-                return row[self.engine]
+        may_share = self.shares_forks and plain
+        if may_share and isinstance(subject, Program) and not _IMPORTS.search(subject.source):
+            [row] = self.runner.run_batch([self.engine], [subject], limits, reuse=True)
+            return row[self.engine]
         return self.runner.run(
             self.engine, subject, limits, salt, experiments=self.experiments, switches=self.switches
         )

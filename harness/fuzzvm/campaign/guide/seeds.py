@@ -129,7 +129,7 @@ def _run_twice(runner: Runner, sources: Sequence[str]) -> list[tuple[Outcome, Ou
 
 
 def _misbehaviour(one: Outcome, other: Outcome) -> str | None:
-    """A crash is as good as an end, but whether it is the tier's fault is for the oracle."""
+    """A crash is as good as an end, but whether it is the tier's fault is for `compare`."""
     if one.ending not in (Ending.FINISHED, Ending.CRASH):
         return f"it meets the {one.ending} of a mutant"
     return None if same(one, other) else "it is not deterministic, or it recurses deeply"

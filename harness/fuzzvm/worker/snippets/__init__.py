@@ -1,4 +1,4 @@
-"""Code that triage sends to the target as text. It needs only the standard library."""
+"""Code that is sent to the target as text. It needs only the standard library."""
 
 from functools import cache
 from importlib.resources import files
