@@ -39,7 +39,7 @@ def refusal(tier: str = "plain") -> str | None:
     try:
         prepare()
         sys.modules[f"{__name__}.machine"].load_tier(tier)
-        sys.modules[f"{__name__}.faults"].chosen()
+        sys.modules[f"{__name__}.machine"].chosen_fault()
     except UnsupportedError as error:
         return str(error)
     return None

@@ -10,8 +10,6 @@ out where it is used, with its kind in front, and is collected from there.
 import functools
 import os
 
-from .errors import UnsupportedError
-
 _KINDS = ("trace.", "invalidation.", "precondition.")
 
 # Of the latest machine: the check that is switched off, and those that have objected.
@@ -39,19 +37,6 @@ def begin(fault: str) -> set[str]:
     global _fault, _tripped
     _fault, _tripped = fault, set()
     return _tripped
-
-
-def chosen(fault: str | None = None) -> str:
-    """`fault`, or else the one that REFVM_FAULT names, or else "". An unknown one is refused."""
-    from . import checks
-
-    fault = os.environ.get("REFVM_FAULT", "") if fault is None else fault
-    if fault and fault not in checks("quick") and fault not in checks("jit"):
-        raise UnsupportedError(
-            f"REFVM_FAULT is {fault!r}, but the VM has no check of that name on this Python; "
-            "`scripts/seeded-faults --list` shows those that it has"
-        )
-    return fault
 
 
 @functools.cache

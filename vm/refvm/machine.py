@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import os
 import sys
 from collections.abc import Sequence
 from itertools import repeat
@@ -54,6 +55,17 @@ def checks_of(tier: str) -> list[str]:
     return [name for module in listed for name in sys.modules[module].check_names()]
 
 
+def chosen_fault(fault: str | None = None) -> str:
+    """`fault`, or else the one that REFVM_FAULT names, or else "". An unknown one is refused."""
+    fault = os.environ.get("REFVM_FAULT", "") if fault is None else fault
+    if fault and fault not in checks_of("quick") and fault not in checks_of("jit"):
+        raise UnsupportedError(
+            f"REFVM_FAULT is {fault!r}, but the VM has no check of that name on this Python; "
+            "`scripts/seeded-faults --list` shows those that it has"
+        )
+    return fault
+
+
 class Machine:
     """Runs programs on one tier. Use it in a `with` block, and one at a time.
 
@@ -76,7 +88,7 @@ class Machine:
         settings: Any = None,
         fault: str | None = None,
     ) -> None:
-        self.fault = faults.chosen(fault)
+        self.fault = chosen_fault(fault)
         # The guards that failed, invalidations that fired and preconditions that refused.
         self.tripped = faults.begin(self.fault)
         # Why this run must not be compared with CPython's, if it must not.

@@ -18,6 +18,8 @@ HEADROOM = 60
 
 # The most hidden frames that there are between two of the program's.
 _HIDDEN_AT_MOST = 20
+# And those that lead to its first: `Machine.execute`, the stub's entry, and `run`.
+_HIDDEN_AT_FIRST = 3
 
 _getframe = sys._getframe
 _recursion_limit = sys.getrecursionlimit
@@ -47,6 +49,8 @@ def run(frame: Frame, signal: Any = None) -> tuple[Outcome, Any]:
     depth = limit - INTS[remaining]
     if outer:  # Traces call each other without telling the thread, but the host counts those too.
         depth = max(outer + 1, depth + HEADROOM - _HIDDEN_AT_MOST)
+    else:
+        depth -= _HIDDEN_AT_FIRST
     if depth > limit:
         return RAISED, too_deep()
     refund = limit - depth + HEADROOM - INTS[remaining]

@@ -1,8 +1,11 @@
 """The jit tier: hot paths are recorded, optimized and compiled to host Python functions.
 
 tier        counts, and decides when to enter, record and compile
-executor    all the traces of one code object, and the function compiled from them
+home        the ways into the executor of one code object
+executor    the function compiled from its traces
 recorder/   runs a frame step by step, and writes down micro-ops
+traces      all that has been recorded of one code object
+compiler    what all of these share in one machine
 uops        what each micro-op does
 ir/         the packed form that micro-ops are kept in
 passes/     the optimizer, one pass a module

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from ..faults import trips
-from ..host.slots import IMMUTABLE_TYPE, flags_of, mro_of
+from ..host.slots import IMMUTABLE_TYPE, flags_of, is_class, mro_of, name_of
 from ..host.watchers import Watcher, can_watch
 from .tally import tally
 
@@ -24,13 +24,15 @@ class Assumption:
         if self.key is not None:
             return [self.subject]
         # Each base by itself: a class with a custom mro() does not hear of changes to the others.
-        return [base for base in mro_of(self.subject) or () if not flags_of(base) & IMMUTABLE_TYPE]
+        # And the metaclass, since a class that gets one with its bases is not even heard itself.
+        classes = *(mro_of(self.subject) or ()), *(mro_of(type(self.subject)) or ())
+        return [each for each in classes if not flags_of(each) & IMMUTABLE_TYPE]
 
 
 class Dependent(Protocol):
     valid: bool
 
-    def invalidate(self) -> None: ...
+    def invalidate(self, lost: str) -> None: ...
 
 
 class Dependencies:
@@ -73,12 +75,13 @@ class Dependencies:
         self._changed("invalidation.class_changed", address, None)
 
     def _changed(self, check: str, address: int, key: str | None) -> None:
-        _, dependents = self._watched.get(address, (None, {}))
+        subject, dependents = self._watched.get(address, (None, {}))
         for changed in list(dependents) if key is None else [key] if key in dependents else []:
             self._changes[address, changed] += 1
+            lost = f"class {name_of(subject)}" if is_class(subject) else f"the value of {changed}"
             for dependent in dependents.pop(changed):
                 if dependent.valid and trips(check):
-                    dependent.invalidate()
+                    dependent.invalidate(lost)
 
 
 DEPENDENCIES = Dependencies()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from types import CellType, CodeType, FunctionType
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from ..host.hiding import hide
 from ..interpreter.frame import Frame, Signal
@@ -12,24 +12,36 @@ from .emitter import Layout, emit
 from .exits import Exit, FrameMap, Resume, rebuild, restore_variables, take_variables
 from .ir import Graph, Writer
 from .passes import Context, optimize
+from .recorder import grow
 from .statements import Statements
 from .stitching import stitch
 from .traces import Traces
 
-if TYPE_CHECKING:
-    from .home import Home
-
 # A guard that the optimizer added is left out of the next executor after failing this often.
 _DISTRUST_AFTER = 16
+
+
+class Owner(Protocol):
+    """What an executor needs of its `Home`."""
+
+    stand_in: Frame
+    parameters: int
+    patience: int
+    executor: "Executor | None"
+
+    def adopt(self, executor: "Executor | None") -> None: ...
+    def may_compile(self) -> bool: ...
+    def compile(self) -> None: ...
+    def finish_call(self, room: int, prepare: Callable[[Frame], Signal]) -> Any: ...
 
 
 class Executor:
     # Takes the code's parameters, its closure, the room left for recursion, and a frame or None.
     function: Callable[..., Any]
 
-    def __init__(self, home: "Home", traces: Traces) -> None:
+    def __init__(self, home: Owner, traces: Traces) -> None:
         self.home = home
-        self.tier = home.tier
+        self.tier = traces.tier
         self.traces = traces
         self.valid = True
         self.pool = traces.pool.copy_for(self)
@@ -76,10 +88,11 @@ class Executor:
         context = Context(self.pool, traces.settings, traces.distrusted, unbound, call_block)
         return optimize(graph, context), Layout(code, places | starts, parameters, call_block)
 
-    def invalidate(self) -> None:
+    def invalidate(self, lost: str) -> None:
         """An assumption is about to break. This runs inside a watcher: see `host.watchers`."""
         if self.valid:
             self.tier.statistics.invalidations += 1
+            self.tier.statistics.lost[self.traces.code, self.entries, lost] += 1
             self.home.patience *= 2
             self.retire()
 
@@ -88,7 +101,7 @@ class Executor:
         self.valid = self.pool.namespace["valid"] = False
         if self.home.executor is self:
             self.home.adopt(None)
-        self.tier.release(self)
+        self.tier.release(self, self.pool)
 
     def _leave(self, index: int, registers: list[Any], room: int, frame: Frame | None) -> Any:
         """Carry on after the compiled function has taken an exit."""
@@ -113,11 +126,7 @@ class Executor:
             self.tier.meter.count += 1  # The instruction that raised.
             return raised(frame, error)
         del error
-        return (
-            self._heat(exit, layout, frame)
-            if self.valid and self.tier.may_compile(self.home)
-            else frame
-        )
+        return self._heat(exit, layout, frame) if self.valid and self.home.may_compile() else frame
 
     def _heat(self, exit: Exit, layout: FrameMap, frame: Frame) -> Signal:
         traces, settings = self.traces, self.traces.settings
@@ -125,7 +134,7 @@ class Executor:
         traces.taken[exit.map] += 1
         if layout.block is not None and not (exit.failed and exit.map in traces.merges.values()):
             if is_due(traces.taken[exit.map], settings.side_exit):
-                signal = traces.grow(layout, frame)
+                signal = grow(traces, layout, frame)
         elif exit.failed and traces.taken[exit.map] >= _DISTRUST_AFTER:
             traces.distrusted.add(exit.map)
         self._exits_while_stale += self.built_from != (traces.graph.ops, len(traces.distrusted))

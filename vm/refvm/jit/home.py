@@ -8,9 +8,10 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property
 from types import CellType, FrameType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..host.frames import CURRENT
+from ..host.hiding import VISIBLE
 from ..host.memory import INTS
 from ..host.primitives import reraise
 from ..host.stubs import CO_VARARGS, CO_VARKEYWORDS, RAISED, RETURNED, Outcome
@@ -19,15 +20,14 @@ from ..interpreter.dispatch import HEADROOM, run, suspension
 from ..interpreter.frame import NULL, Frame, Signal, Stop
 from ..quickening import inlining
 from . import cache
+from .compiler import CompilingTier
 from .executor import Executor, is_due
 from .exits import Resume, cells_for
 from .flow import run_prologue
 from .pausing import CollectorPaused
+from .recorder import start_at
 from .tally import tally
 from .traces import Traces
-
-if TYPE_CHECKING:
-    from .tier import JitTier
 
 _recursion_limit = sys.getrecursionlimit
 _references = sys.getrefcount
@@ -44,8 +44,9 @@ def _return_to_trace(frame: Frame) -> Stop:
 
 
 class Home:
-    def __init__(self, tier: "JitTier", code: Code, like: Frame) -> None:
-        self.tier = tier
+    def __init__(self, tier: CompilingTier, folder: cache.Folder, code: Code, like: Frame) -> None:
+        self.tier, self._folder = tier, folder
+        self.is_dropped = False
         self.globals, self.builtins = like.globals, like.builtins
         # Serves micro-ops that want a frame only for its code and namespaces.
         self.stand_in = Frame(code, cells_for([NULL] * len(code.variables)))
@@ -73,12 +74,18 @@ class Home:
         """Point callers at `executor`, or back at the interpreter."""
         code = self.stand_in.code
         self.executor = executor
+        if executor:
+            self.traces = executor.traces  # new, if it came from the cache
         self.entries = executor.entries if executor else frozenset()
         self._is_callable = self.traces.flow.in_registers and code.first_resume in self.entries
         self.function = executor.function if executor and self._is_callable else self._interpret
         code.shortcut = self if executor else None
         if not executor:
             self._heat.clear()
+
+    def may_compile(self) -> bool:
+        """Not if a profiler would see the compiler at work."""
+        return not self.is_dropped and (VISIBLE or not (sys.getprofile() or sys.gettrace()))
 
     def compile(self) -> None:
         """Replace the executor by one for the traces as they are now."""
@@ -104,7 +111,7 @@ class Home:
             if not is_due(self._heat[frame.pc], threshold * self.patience):
                 return None
             if not self.traces.maps:
-                cache.load(self)
+                cache.load(self._folder, self, self.traces)
             if frame.pc not in self.entries:
                 return self._start(frame)
         # The collector may retire it from here on, and then it leaves at its first check.
@@ -127,11 +134,11 @@ class Home:
         return Stop.RETURN if frame.caller is None else frame.on_return(frame)
 
     def _start(self, frame: Frame) -> Signal:
-        if not self.tier.may_compile(self):
+        if not self.may_compile():
             return None
         pc = frame.pc
-        signal = self.traces.start_at(frame)
-        if pc in self.traces.starts and pc not in self.entries and self.tier.may_compile(self):
+        signal = start_at(self.traces, frame)
+        if pc in self.traces.starts and pc not in self.entries and self.may_compile():
             self.compile()
         return signal
 

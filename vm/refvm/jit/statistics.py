@@ -4,6 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from time import process_time
 
+from ..interpreter.code import Code
+from .tally import tally
+
 
 @dataclass(slots=True)
 class Statistics:
@@ -13,6 +16,8 @@ class Statistics:
     entries: int = 0
     exits: int = 0
     invalidations: int = 0
+    # The same by code, its entries, and what had been assumed to stay as it was.
+    lost: defaultdict[tuple[Code, frozenset[int], str], int] = field(default_factory=tally)
     cache_hits: int = 0
     # CPU time by activity. Recording includes running the instructions, and the calls among them.
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))

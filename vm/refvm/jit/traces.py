@@ -4,25 +4,17 @@ They assume nothing that a guard does not test, so they outlast the executors co
 """
 
 from collections import defaultdict
-from typing import TYPE_CHECKING
 
-from ..interpreter.frame import Frame, Signal
+from ..interpreter.frame import Frame
+from .compiler import CompilingTier
 from .exits import ROOT, FrameMap, FrameShape
 from .ir import Graph, Writer
-from .pausing import CollectorPaused
 from .pool import STAND_IN, Pool
-from .recorder import Recording, record
 from .tally import tally
-
-if TYPE_CHECKING:
-    from .tier import JitTier
-
-# No more is recorded beyond this many micro-ops. It keeps indices within their 16 bits.
-_LARGEST = 6000
 
 
 class Traces:
-    def __init__(self, tier: "JitTier", stand_in: Frame) -> None:
+    def __init__(self, tier: CompilingTier, stand_in: Frame) -> None:
         self.tier = tier
         self.settings = tier.settings
         self.code = stand_in.code
@@ -58,31 +50,7 @@ class Traces:
             self.merges[pc] = self.add_map(FrameMap((shape,), 0, self.new_block(), stack, stack))
         return self.maps[self.merges[pc]]
 
-    def start_at(self, frame: Frame) -> Signal:
-        """Make `frame.pc` a place where the interpreter can enter, recording from it if need be."""
-        pc, origin = frame.pc, self.merge_at(frame.pc, len(frame.stack))
-        signal = self.grow(origin, frame)
-        if origin.block in self.graph.blocks:
-            self.starts.add(pc)
-        return signal
-
-    def grow(self, origin: FrameMap | None, frame: Frame) -> Signal:
-        """Record from `origin`, and on from each merge that is new."""
-        signal: Signal = frame
-        while origin and origin.block not in self.graph.blocks:
-            if self.graph.ops > _LARGEST or len(self.maps) > 4 * _LARGEST:
-                break
-            with self.tier.statistics.timing("recording"):
-                trace = Recording(self, origin, frame)
-                signal = record(trace)
-            # A call that it made may have recorded the same trace.
-            with CollectorPaused():
-                if origin.block not in self.graph.blocks and not trace.is_empty:
-                    self._append(trace.graph)
-            origin, frame = trace.reached, trace.frame
-        return signal
-
-    def _append(self, trace: Graph) -> None:
+    def append(self, trace: Graph) -> None:
         writer = Writer(self.graph, narrow=self.settings.narrow)
         for block, ops in trace:
             writer.write(block, ops)

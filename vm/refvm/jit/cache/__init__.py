@@ -4,41 +4,38 @@
 `folder` keeps the files. Code that has no file, such as a generated program, is not cached.
 """
 
-from typing import TYPE_CHECKING
-
+from ..executor import Executor, Owner
 from ..pausing import CollectorPaused
+from ..traces import Traces
 from .entries import StaleEntryError, dump, link
 from .folder import Folder
 from .keys import key_of
 
-if TYPE_CHECKING:
-    from ..home import Home
-
 __all__ = ["Folder", "load", "save"]
 
 
-def _is_cached(home: "Home") -> bool:
-    return home.tier.settings.cache and not home.stand_in.code.original.co_filename.startswith("<")
+def _is_cached(traces: Traces) -> bool:
+    return traces.settings.cache and not traces.code.original.co_filename.startswith("<")
 
 
-def load(home: "Home") -> None:
+def load(folder: Folder, home: Owner, empty: Traces) -> None:
     """Give a home that has no traces yet those from the cache, and their executor, if they fit."""
-    if not _is_cached(home):
+    if not _is_cached(empty):
         return
-    tier = home.tier
+    tier = empty.tier
     with CollectorPaused(), tier.statistics.timing("loading"):
-        key = key_of(home.traces)
-        if (data := tier.folder.read(key)) is None:
+        key = key_of(empty)
+        if (data := folder.read(key)) is None:
             return
         try:
-            link(home, data)
+            link(tier, home, data)
         except StaleEntryError:
-            tier.folder.drop(key)
+            folder.drop(key)
         else:
             tier.statistics.cache_hits += 1
 
 
-def save(home: "Home") -> None:
-    """Store the home's executor, unless that is where it came from."""
-    if home.executor and home.executor.source and _is_cached(home):
-        home.tier.folder.write(key_of(home.traces), dump(home.executor))
+def save(folder: Folder, executor: Executor) -> None:
+    """Store the executor, unless that is where it came from."""
+    if executor.source and _is_cached(executor.traces):
+        folder.write(key_of(executor.traces), dump(executor))

@@ -11,19 +11,17 @@ loaded executor can leave and grow like any other.
 
 import marshal
 from types import BuiltinFunctionType, CodeType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...host.slots import IMMUTABLE_TYPE, flags_of, is_class, name_of, namespace_of
-from ..executor import Executor
+from ..compiler import CompilingTier
+from ..executor import Executor, Owner
 from ..exits import Exit, FrameMap, FrameShape
 from ..ir import Codec, Graph
 from ..pool import STAND_IN, Pool, Step
 from ..traces import Traces
 from ..uops.questions import code_of
 from .keys import digest_of
-
-if TYPE_CHECKING:
-    from ..home import Home
 
 _qualified_name = vars(type)["__qualname__"].__get__
 _base_of = vars(type)["__base__"].__get__
@@ -137,9 +135,9 @@ def dump(executor: Executor) -> bytes:
     )
 
 
-def link(home: "Home", data: bytes) -> None:
+def link(tier: CompilingTier, home: Owner, data: bytes) -> None:
     shared, optimized, recorded, graph, maps, places, built, compiled = marshal.loads(data)
-    traces = Traces(home.tier, home.stand_in)
+    traces = Traces(tier, home.stand_in)
     variables, packed, blocks, ops, names = graph
     traces.graph = Graph(variables, bytearray(packed), blocks, ops, Codec(names))
     traces.maps = [
@@ -157,5 +155,4 @@ def link(home: "Home", data: bytes) -> None:
     executor.built_from, executor.exits = built[0], [Exit(*fields) for fields in built[1]]
     executor.install(compiled)
     if executor.valid:
-        home.traces = traces
         home.adopt(executor)

@@ -5,12 +5,9 @@ import hashlib
 import os
 import sys
 from types import CodeType
-from typing import TYPE_CHECKING
 
 from ..flow import Flow
-
-if TYPE_CHECKING:
-    from ..traces import Traces
+from ..traces import Traces
 
 
 def _hash(value: object) -> str:
@@ -42,7 +39,7 @@ def digest_of(code: CodeType, flow: Flow) -> str:
     return _hash((graph, tuples, counts, names, code.co_flags, code.co_exceptiontable))
 
 
-def key_of(traces: "Traces") -> str:
+def key_of(traces: Traces) -> str:
     tier = traces.tier
     mode = repr(traces.settings), tier.meter.limited, traces.flow.in_view, tier.machine.fault
     return _hash((digest_of(traces.code.original, traces.flow), mode, _installation()))

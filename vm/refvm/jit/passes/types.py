@@ -7,6 +7,7 @@ Types cross merges in two rounds. The first finds what holds on every path in, k
 second relies on that, and has the interpreter prove it with guards when it enters there.
 """
 
+from collections.abc import Callable
 from types import BuiltinFunctionType
 
 from ...faults import trips, waived
@@ -19,26 +20,38 @@ from ..uops.values import ARITHMETIC, COMPARISONS, OPERATOR_NAMES, SUBSCRIPT
 from .facts import Facts
 from .rewriting import Context, is_test, rewrite
 
+# Takes a micro-op and the exact types of its first two operands, and names a cheaper form.
+type Rule = Callable[[Op, Facts, type | None, type | None], str | None]
+
 _SYMBOLS = {"add": "+", "subtract": "-", "multiply": "*"}
-# The micro-ops that have cheaper forms.
-_GENERAL = {
-    *(*_SYMBOLS, "BINARY_OP", "BINARY_SUBSCR", "get_item", "COMPARE_OP", "UNARY_NEGATIVE"),
-    *("to_bool", "load_attribute", "is_not_intercepted", "call_any"),
-}
+_RULES: dict[str, Rule] = {}
 
 
-def _arithmetic(symbol: str, left: type | None, right: type | None) -> str | None:
+def _rule(*names: str) -> Callable[[Rule], Rule]:
+    def register(rule: Rule) -> Rule:
+        _RULES.update(dict.fromkeys(names, rule))
+        return rule
+
+    return register
+
+
+@_rule(*_SYMBOLS, "BINARY_OP")
+def _arithmetic(op: Op, facts: Facts, left: type | None, right: type | None) -> str | None:
+    if op.name == "BINARY_OP" and facts.pool[op.args[2]] == SUBSCRIPT:
+        return _subscript(op, facts, left, right)
     if left is right and (left is int or left is float or left is str):
         kind = left.__name__
     elif (left is int and right is float) or (left is float and right is int):
         kind = "mixed"
     else:
         return None
+    symbol = _SYMBOLS.get(op.name) or ARITHMETIC[facts.pool[op.args[2]] % len(ARITHMETIC)]
     name = f"{kind}_{OPERATOR_NAMES[symbol]}"
     return name if name in UOPS else None
 
 
-def _subscript(left: type | None, right: type | None) -> str | None:
+@_rule("BINARY_SUBSCR", "get_item")
+def _subscript(op: Op, facts: Facts, left: type | None, right: type | None) -> str | None:
     if right is int and (left is tuple or left is str):
         return "tuple_item"
     if left is list or left is tuple or left is str:
@@ -46,50 +59,60 @@ def _subscript(left: type | None, right: type | None) -> str | None:
     return None
 
 
-def _cheaper_call(op: Op, facts: Facts, kind: type | None, first: type | None) -> Op | None:
-    callee = facts.constant(op.args[0])
-    if callee is None:
-        return op.but(name="call_builtin") if kind is BuiltinFunctionType else None
+@_rule("COMPARE_OP")
+def _comparison(op: Op, facts: Facts, left: type | None, right: type | None) -> str | None:
+    numbers = (left is int or left is float) and (right is int or right is float)
+    if numbers or (left is str and right is str):
+        return f"plain_{OPERATOR_NAMES[COMPARISONS[facts.pool[op.args[2]] >> 5]]}"
+    return None
+
+
+@_rule("UNARY_NEGATIVE")
+def _negation(op: Op, facts: Facts, cls: type | None, _: type | None) -> str | None:
+    return f"{cls.__name__}_neg" if cls is int or cls is float else None
+
+
+@_rule("to_bool")
+def _truth(op: Op, facts: Facts, cls: type | None, _: type | None) -> str | None:
+    if is_inert(cls):
+        return "plain_to_bool"
+    return "sized_to_bool" if cls is list or cls is tuple else None
+
+
+@_rule("load_attribute")
+def _attribute(op: Op, facts: Facts, cls: type | None, _: type | None) -> str | None:
+    undisguised = facts.pool.evaluate("is_undisguised", op.args[1]) == TRUE
+    return "call_getattr" if undisguised or waived("precondition.name_is_undisguised") else None
+
+
+@_rule("is_not_intercepted")
+def _interception(op: Op, facts: Facts, cls: type | None, _: type | None) -> str | None:
+    return "builtin_is_not_intercepted" if cls is BuiltinFunctionType else None
+
+
+@_rule("call_any")
+def _call(op: Op, facts: Facts, cls: type | None, first: type | None) -> str | None:
+    if (callee := facts.constant(op.args[0])) is None:
+        return "call_builtin" if cls is BuiltinFunctionType else None
     sized = first is list or first is tuple or first is str or first is dict
-    if (
-        facts.pool[callee] is len
-        and len(op.args) == 2
-        and (sized or waived("precondition.length_is_plain"))
-    ):
-        return op.but(name="length", args=op.args[1:])
+    is_len = facts.pool[callee] is len
+    if is_len and len(op.args) == 2 and (sized or waived("precondition.length_is_plain")):
+        return "length"
     is_builtin = facts.pool.evaluate("is_builtin", callee) == TRUE
     if not is_builtin and trips("precondition.callee_is_builtin"):
         return None
-    return op.but(name="call_len" if facts.pool[callee] is len else "call_builtin")
+    return "call_len" if is_len else "call_builtin"
 
 
 def _cheaper(op: Op, facts: Facts) -> Op | None:
-    if op.name not in _GENERAL:
+    if (rule := _RULES.get(op.name)) is None:
         return None
     left, right, *_ = [*map(facts.exact_type, op.args[:2]), None, None]
-    name, args = None, op.args[:2]
-    if op.name in _SYMBOLS:
-        name = _arithmetic(_SYMBOLS[op.name], left, right)
-    elif op.name == "BINARY_OP" and (oparg := facts.pool[op.args[2]]) != SUBSCRIPT:
-        name = _arithmetic(ARITHMETIC[oparg % len(ARITHMETIC)], left, right)
-    elif op.name in ("BINARY_OP", "BINARY_SUBSCR", "get_item"):
-        name = _subscript(left, right)
-    elif op.name == "is_not_intercepted" and left is BuiltinFunctionType:
-        name = "builtin_is_not_intercepted"
-    elif op.name == "COMPARE_OP":
-        numbers = (left is int or left is float) and (right is int or right is float)
-        if numbers or (left is str and right is str):
-            name = f"plain_{OPERATOR_NAMES[COMPARISONS[facts.pool[op.args[2]] >> 5]]}"
-    elif op.name == "UNARY_NEGATIVE" and (left is int or left is float):
-        name = f"{left.__name__}_neg"
-    elif op.name == "to_bool" and (left is list or left is tuple or is_inert(left)):
-        name = "plain_to_bool" if is_inert(left) else "sized_to_bool"
-    elif op.name == "load_attribute":
-        undisguised = facts.pool.evaluate("is_undisguised", op.args[1]) == TRUE
-        name = "call_getattr" if undisguised or waived("precondition.name_is_undisguised") else None
-    elif op.name == "call_any":
-        return _cheaper_call(op, facts, left, right)
-    return op.but(name=name, args=args) if name else None
+    if (name := rule(op, facts, left, right)) is None:
+        return None
+    if op.name == "call_any":  # which keeps its arguments, as the others drop their oparg
+        return op.but(name=name, args=op.args[name == "length" :])
+    return op.but(name=name, args=op.args[:2])
 
 
 def _always_passes(op: Op, facts: Facts) -> bool:

@@ -8,11 +8,13 @@ graph. It goes into small callees and generators; other calls run to their end u
 from ...faults import written_out
 from ...interpreter.frame import Frame, Signal
 from ...interpreter.unwinding import raised
+from ..exits import FrameMap
 from ..pausing import CollectorPaused
+from ..traces import Traces
 from . import attributes, calls, control, operations, variables
 from .recording import Finish, Recording, UntraceableError
 
-__all__ = ["Recording", "check_names", "record"]
+__all__ = ["check_names", "grow", "start_at"]
 
 _TRANSLATORS = {
     name: translate
@@ -20,6 +22,8 @@ _TRANSLATORS = {
     for name, translate in module.TRANSLATORS.items()
 }
 _LONGEST = 600
+# No more is recorded beyond this many micro-ops. It keeps indices within their 16 bits.
+_LARGEST = 6000
 
 
 def check_names() -> list[str]:
@@ -28,7 +32,33 @@ def check_names() -> list[str]:
     return [*operations.borrowed_guards(), *[name for name in written_out() if name not in unused]]
 
 
-def record(trace: Recording) -> Signal:
+def start_at(traces: Traces, frame: Frame) -> Signal:
+    """Make `frame.pc` a place where the interpreter can enter, recording from it if need be."""
+    pc, origin = frame.pc, traces.merge_at(frame.pc, len(frame.stack))
+    signal = grow(traces, origin, frame)
+    if origin.block in traces.graph.blocks:
+        traces.starts.add(pc)
+    return signal
+
+
+def grow(traces: Traces, origin: FrameMap | None, frame: Frame) -> Signal:
+    """Record from `origin`, and on from each merge that is new."""
+    signal: Signal = frame
+    while origin and origin.block not in traces.graph.blocks:
+        if traces.graph.ops > _LARGEST or len(traces.maps) > 4 * _LARGEST:
+            break
+        with traces.tier.statistics.timing("recording"):
+            trace = Recording(traces, origin, frame)
+            signal = _record(trace)
+        # A call that it made may have recorded the same trace.
+        with CollectorPaused():
+            if origin.block not in traces.graph.blocks and not trace.is_empty:
+                traces.append(trace.graph)
+        origin, frame = trace.reached, trace.frame
+    return signal
+
+
+def _record(trace: Recording) -> Signal:
     """Record until the trace ends. Returns what the dispatch loop should do next."""
     while True:
         frame = trace.frame

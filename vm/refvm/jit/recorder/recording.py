@@ -6,7 +6,7 @@ released at the end of the instruction after which no frame names it any more.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...interpreter.code import NUMBERS
 from ...interpreter.definitions import Handler
@@ -15,9 +15,7 @@ from ..exits import GENERATOR, ROOT, FrameMap, FrameShape
 from ..flow import Step
 from ..ir import Graph, Opcode, Writer
 from ..ir.ops import Operands
-
-if TYPE_CHECKING:
-    from ..traces import Traces
+from ..traces import Traces
 
 # What a translator may return: more to write once the instruction has run and its outcome is known.
 type Finish = Callable[[], None] | None
@@ -53,7 +51,7 @@ class Level:
 
 
 class Recording:
-    def __init__(self, traces: "Traces", origin: FrameMap, frame: Frame) -> None:
+    def __init__(self, traces: Traces, origin: FrameMap, frame: Frame) -> None:
         """Start at the exit or merge `origin`, whose innermost frame is now `frame`."""
         assert origin.block is not None
         self.traces = traces
