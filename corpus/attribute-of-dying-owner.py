@@ -9,7 +9,7 @@
 #     "3.15.1",
 # ]
 # signatures = [
-#     "jit crash LOAD_ATTR_NONDESCRIPTOR_WITH_VALUES TO_BOOL_LIST after:class in:finalizer",
+#     "jit LOAD_ATTR_NONDESCRIPTOR_WITH_VALUES in:finalizer",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

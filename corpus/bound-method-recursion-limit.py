@@ -10,7 +10,6 @@
 # ]
 # signatures = [
 #     "specializer CALL_BOUND_METHOD_GENERAL raising:RecursionError",
-#     "specializer crash CALL_BOUND_METHOD_GENERAL raising:RecursionError",
 # ]
 # ///
 class C:

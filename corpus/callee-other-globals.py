@@ -10,7 +10,7 @@
 #     "3.14.0..3.14.8",
 # ]
 # signatures = [
-#     "jit promoted-global after:globals",
+#     "jit promoted-global after:callee-globals",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

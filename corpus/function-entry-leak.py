@@ -9,7 +9,7 @@
 #     "3.15.0..3.15.1",
 # ]
 # signatures = [
-#     "jit BINARY_OP LOAD_ATTR_NONDESCRIPTOR_WITH_VALUES leak",
+#     "jit function-entry leak",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -10,8 +10,7 @@
 #     "3.13.0..3.13.2",
 # ]
 # signatures = [
-#     "specializer crash CALL raising:TypeError",
-#     "specializer crash CALL_LIST_APPEND raising:TypeError",
+#     "specializer CALL_LIST_APPEND raising:TypeError",
 # ]
 # ///
 def push(box, item):

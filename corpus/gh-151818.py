@@ -11,8 +11,6 @@
 # ]
 # signatures = [
 #     "specializer CALL_LIST_APPEND no-memory",
-#     "specializer crash CALL no-memory",
-#     "specializer crash CALL_LIST_APPEND no-memory",
 # ]
 # ///
 import sys

@@ -10,7 +10,7 @@
 #     "3.14.0..3.14.8",
 # ]
 # signatures = [
-#     "jit crash CALL_ALLOC_AND_ENTER_INIT CALL_BUILTIN_FAST",
+#     "jit CALL_ALLOC_AND_ENTER_INIT CALL_BUILTIN_FAST",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

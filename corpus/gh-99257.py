@@ -11,7 +11,6 @@
 # ]
 # signatures = [
 #     "specializer LOAD_ATTR_SLOT raising:TypeError",
-#     "specializer crash LOAD_ATTR raising:TypeError",
 # ]
 # ///
 class Donor:

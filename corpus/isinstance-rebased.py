@@ -9,7 +9,7 @@
 #     "3.15.0..3.15.1",
 # ]
 # signatures = [
-#     "jit CALL_ISINSTANCE after:__bases__",
+#     "jit CALL_ISINSTANCE after:class",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

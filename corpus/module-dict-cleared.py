@@ -9,7 +9,7 @@
 #     "3.13.0..3.13.16",
 # ]
 # signatures = [
-#     "jit crash LOAD_ATTR_MODULE",
+#     "jit LOAD_ATTR_MODULE",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

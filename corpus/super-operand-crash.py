@@ -10,7 +10,7 @@
 #     "3.15.1",
 # ]
 # signatures = [
-#     "jit crash LOAD_SUPER_ATTR_METHOD",
+#     "jit LOAD_SUPER_ATTR_METHOD",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

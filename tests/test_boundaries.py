@@ -13,7 +13,7 @@ HARNESS = ROOT / "harness" / "fuzzvm"
 # An input travels one way, so each part imports only those before it.
 LAYERS = [
     *("errors", "worker", "targets", "inputs", "generate", "compare", "reduce", "causes"),
-    *("campaign", "report", "corpus", "api", "strategies", "pytest_plugin", "cli"),
+    *("campaign", "suite", "report", "corpus", "api", "strategies", "pytest_plugin", "cli"),
 ]
 
 
@@ -65,8 +65,9 @@ def test_so_does_the_generator_but_for_its_client():
     assert {path.name for path in foreign} == {
         "client.py",
         "syntax.py",
-        "library.py",
-    }  # for `_testcapi`
+        "library.py",  # for `_testcapi`
+        "sandbox.py",  # which runs in the worker, and is kept generic by it
+    }
 
 
 def test_only_the_worker_imports_the_vm():
@@ -79,6 +80,7 @@ def test_the_harness_takes_nothing_from_the_worker_but_what_both_ends_need():
         name
         for path, name in imports(HARNESS)
         if name.startswith("fuzzvm.worker") and HARNESS / "worker" not in path.parents
+        if path != HARNESS / "generate/sandbox.py"
         if not name.startswith(("fuzzvm.worker.protocol", "fuzzvm.worker.snippets"))
     }
     assert taken == {"fuzzvm.worker.snapshot.make_snapshot", "fuzzvm.worker.landlock"}

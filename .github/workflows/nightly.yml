@@ -82,6 +82,26 @@ jobs:
           overwrite: true
           retention-days: 7
 
+  review:
+    name: Review CPython main against its last green commit
+    runs-on: ubuntu-latest
+    timeout-minutes: 180
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/checkout@v6
+        with:
+          repository: python/cpython
+          ref: main
+          path: cpython
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: ./
+        with:
+          repo: cpython
+          time: ${{ env.TIME }}
+
   verdict:
     name: Verdict on ${{ matrix.target }}
     needs: [release, main]

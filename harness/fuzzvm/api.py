@@ -43,6 +43,8 @@ class Minimized:
     upstream: str | None
     """CPython's issue for it, if that entry names one."""
     evidence: Evidence | None
+    introduced: bool | None = None
+    """Whether `source` passes on the baseline, if there is one."""
 
     @classmethod
     def of(cls, done: Minimization) -> Self:
@@ -66,6 +68,7 @@ class Minimized:
             known=entry.path.name if entry else None,
             upstream=entry.header.upstream if entry else None,
             evidence=cause.evidence if cause else None,
+            introduced=done.introduced,
         )
 
 
@@ -77,13 +80,14 @@ def check(
     env: Mapping[str, str] | None = None,
     timeout: float | None = None,
     stress: bool = False,
+    baseline: str | os.PathLike[str] | None = None,
 ) -> Result:
     """Run a script's source on a target's engines, with your rights, and compare them.
 
     The arguments mean what the flags of `fuzzvm check` do. The result has `verdict`, `kind`,
     `blame` and `reason`. Raises `InputError` for bad source or an unusable target.
     """
-    choices = _choices(target, engines, env, timeout, stress)
+    choices = _choices(target, engines, env, timeout, stress, baseline)
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
         Checker(choices) as checker,
@@ -99,6 +103,7 @@ def minimize(
     env: Mapping[str, str] | None = None,
     timeout: float | None = None,
     stress: bool = False,
+    baseline: str | os.PathLike[str] | None = None,
     time: float | None = None,
     unconfined: bool = False,
 ) -> Minimized:
@@ -108,7 +113,7 @@ def minimize(
     does not dependably diverge, or needs more than a scratch folder.
     """
     _require_seconds("time", time)
-    choices = _choices(target, engines, env, timeout, stress)
+    choices = _choices(target, engines, env, timeout, stress, baseline)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         given = Input.of_source(source, Path(folder))
         return Minimized.of(minimize_script(given, choices, time, confined=not unconfined))
@@ -120,12 +125,13 @@ def _choices(
     env: Mapping[str, str] | None,
     timeout: float | None,
     stress: bool,
+    baseline: str | os.PathLike[str] | None,
 ) -> Choices:
     _require_seconds("timeout", timeout)
     if engines is not None:
         engines = canonical_names(engines.split(",") if isinstance(engines, str) else engines)
-    spec = None if target is None else os.fspath(target)
-    return Choices(spec, engines, tuple((env or {}).items()), timeout, stress=stress)
+    spec, base = (None if each is None else os.fspath(each) for each in (target, baseline))
+    return Choices(spec, engines, tuple((env or {}).items()), timeout, stress=stress, baseline=base)
 
 
 def _require_seconds(name: str, value: float | None) -> None:

@@ -20,7 +20,7 @@ def test_the_examples_in_the_manual():
         ("#" * (9 << 20), {}, "8 MiB"),
         ("pass", {"timeout": 0}, "positive number"),
         ("pass", {"target": ""}, "target is empty"),
-        ("pass", {"target": "/"}, "is a folder"),
+        ("pass", {"target": "/dev"}, "is a folder"),
         ("pass", {"env": {"A=B": "c"}}, "cannot be set"),
     ],
     ids=["binary", "huge", "timeout", "empty target", "folder", "env"],

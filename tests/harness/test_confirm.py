@@ -99,7 +99,8 @@ observe(read(x))
 """
     assert isinstance(try_to_confirm(runner, variant, Blame.SPECIALIZER, settled=settled), Repeat)
     finding = try_to_confirm(runner, other, Blame.SPECIALIZER, settled=settled)
-    assert finding.cause.signature == "specializer LOAD_ATTR_PROPERTY after:__init__"
+    guard = "unguarded:load_takes_cached_route"
+    assert finding.cause.signature == f"specializer LOAD_ATTR_PROPERTY {guard}"
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from fuzzvm.causes.crashes import examine_crash
 from fuzzvm.causes.releases import affected_releases
 from fuzzvm.compare import Blame, Difference, Divergence, Kind, Side
 from fuzzvm.targets import Abilities, Runner, cache, resolve
-from fuzzvm.targets.runner import STOCK
+from fuzzvm.targets.engines import STOCK
 from fuzzvm.worker.protocol import Limits
 
 SEGFAULT = "import faulthandler\nfaulthandler._sigsegv()\n"

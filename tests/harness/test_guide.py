@@ -10,6 +10,7 @@ from fuzzvm import InputError
 from fuzzvm.campaign.folder import read_guide
 from fuzzvm.campaign.guide import Guide, Order, Origin, State, merge_states
 from fuzzvm.campaign.guide.programs import candidates
+from fuzzvm.campaign.needs import Needs
 from fuzzvm.campaign.search import Plan, search
 from fuzzvm.campaign.trials import Trials
 from fuzzvm.compare import Blame
@@ -100,13 +101,15 @@ def test_each_of_two_bugs_in_one_program_is_reduced_to_what_it_needs(runner, mon
     setup, round = (sum(each, ()) for each in zip(*parts, strict=True))
     tree = Tree(setup, round, (Node(WARM), Node(PROBE)), rewrites)
     trials = Trials(runner, Blame.SPECIALIZER, ("cold", "warm"), 24)
-    found = [*trials.reduced(tree)]
+    found = [*trials.needs(tree, [])]
     assert sorted(needs.details for needs, _ in found) == [
         ["base:module", "member:in_dict", "member:property", "operation:attribute/3"],
         ["body:raise", "errors:full", "member:wrapped", "operation:attribute/2"],
     ]
     assert all(2 * len(source(small)) < len(source(tree)) for _, small in found)
-    assert [*trials.reduced(Tree(*parts[0], (Node(WARM),)))] == []
+    assert [*trials.needs(Tree(*parts[0], (Node(WARM),)), [])] == []
+    explained = [*trials.needs(tree, [found[0][0]])]
+    assert sorted(needs.details for needs, _ in explained) == sorted(n.details for n, _ in found)
 
 
 def test_tags_are_avoided_as_far_as_they_show_a_known_bug(runner):
@@ -118,7 +121,7 @@ def test_tags_are_avoided_as_far_as_they_show_a_known_bug(runner):
     batch.feedback.hits = batch.feedback.runs.copy()
     batch.feedback.hits[harmless] = 0
     guide.learn(batch)
-    avoided = guide.order(range(100, 200), [common, harmless]).avoided
+    avoided = guide.order(range(100, 200), [Needs("jit", common), Needs("jit", harmless)]).avoided
     assert avoided[common] > 0.95 and avoided[harmless] < 0.5
 
 

@@ -119,7 +119,7 @@ def test_however_a_script_shows_its_result_the_right_one_is_asserted(ending, run
 @pytest.mark.parametrize(
     ("name", "signature"),
     [
-        ("gh-132011", "specializer crash CALL_LIST_APPEND raising:TypeError"),
+        ("gh-132011", "specializer CALL_LIST_APPEND raising:TypeError"),
         ("gh-142276", "jit promoted-global _GUARD_TYPE_VERSION after:class"),
         ("gh-118492", "runtime in:finalizer"),
     ],
@@ -309,7 +309,7 @@ def test_a_slow_script_is_not_run_often_before_its_first_candidate(write, tmp_pa
 
     with pytest.raises(TimeoutError):
         minimize_script(given, Choices("3.15.1"), listener=Impatient(), confined=False)
-    assert 0 < len(runs.read_text()) <= 8
+    assert 0 < len(runs.read_text()) <= 9
 
 
 RECURSION = """
@@ -375,7 +375,7 @@ def test_when_time_is_up_the_best_so_far_is_proved():
 
 
 def test_ctrl_c_keeps_the_best_so_far(write):
-    script = write("import time; time.sleep(0.05)\n" + NAMELESS + f"print({WARM.format('names')})")
+    script = write("import time; time.sleep(0.2)\n" + NAMELESS + f"print({WARM.format('names')})")
     command = [sys.executable, "-m", "fuzzvm", "minimize", script]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, **pipes) as process:

@@ -6,6 +6,7 @@ import textwrap
 import pytest
 
 from fuzzvm.inputs.syntax import Parser
+from fuzzvm.reduce.forms import forms
 from fuzzvm.reduce.handlers import without_stored_error
 from fuzzvm.reduce.passes import COARSE, FINE, Reducer, generic, idioms, inlining, values
 from fuzzvm.targets import resolve
@@ -151,6 +152,18 @@ def test_an_error_that_is_only_stored():
     checked = "try:\n    f()\nexcept Exception as e:\n    assert e.name == 'r', e\n"
     assert shorter("f()", "r.name == 'r'") == [(checked, "e.name == 'r'")]
     assert shorter("r = f()", "r == 1", "g(r)\n") == []
+
+
+def test_a_long_block_that_stores_no_error_is_passed_over():
+    text = "try:\n" + "        f()\n" * 200 + "finally:\n    pass\nassert r\n"
+    assert [*without_stored_error(text, "r")] == []
+
+
+def test_other_heap_layouts_are_tried_before_the_long_form(parser):
+    *short, long = forms(parser, "observe(f())\n", "observations")
+    assert "def make_snapshot" in long
+    assert all(len(form.splitlines()) <= 5 for form in short)
+    assert len({form.partition("\n")[0] for form in short if form.startswith("ballast")}) == 2
 
 
 def test_where_comments_matter_lines_are_dropped(parser):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from fuzzvm import InputError
-from fuzzvm.campaign.guide.seeds import mutants, objection
+from fuzzvm.campaign.guide.seeds import mutants
 from fuzzvm.campaign.seeds import MAX_BYTES, read_seeds
 from fuzzvm.compare import same
 from fuzzvm.targets import Runner
@@ -61,7 +61,6 @@ def test_a_target_that_never_specializes_has_mutants_too(runner):
 
 
 def test_no_mutant_shows_what_tiers_may_differ_in(runner_for):
-    assert "reference counts" in objection("import sys\nprint(sys.getrefcount(0))")
     counting = (
         "def f(n):\n    try:\n        return f(n + 1)\n    except Exception:\n        return n\n"
     )
@@ -79,22 +78,45 @@ def test_seeds_are_decoded_as_python_does_and_the_unusable_are_named(
     write(b"# coding: latin-1\nb = '\xe9'\n", "seeds/b/b.py")
     write(b"lazy import json\n", "seeds/c.py")
     bad = {"d": b"\0\1", "e": b"#" * (MAX_BYTES + 1), "f": b"\n\n'\xff'", "g": b"# coding: hex"}
-    bad |= {"i": b"x = (", "j": b"import sibling", "k": b"print('x' * 2000)", "l": b"import gc"}
+    bad |= {"i": b"x = (", "j": b"import sibling", "k": b"print('x' * 2000)"}
     bad |= {"m": b"import os; print(os.urandom(8).hex()[:12])"}
     for name, content in bad.items():
         write(content, f"seeds/{name}.py")
     (tmp_path / "seeds/h.py").symlink_to("nowhere")
     skipped = []
-    assert read_seeds(tmp_path / "seeds", runner, skipped.append) == [
+    assert read_seeds(tmp_path / "seeds", runner, 1, skipped.append) == [
         "a = 1\n",
         "# coding: latin-1\nb = 'é'\n",
         "lazy import json\n",
     ]
-    assert [line.partition(".py skipped: ")[0][-1] for line in skipped] == [*"defghijklm"]
-    reasons = "not compile on Python 3.15.1", "imports", "output limit", "touches", "deterministic"
+    skipped.sort()
+    assert [line.partition(".py skipped: ")[0][-1] for line in skipped] == [*"defghijkm"]
+    reasons = "not compile on Python 3.15.1", "imports", "output limit", "deterministic"
     assert all(reason in line for reason, line in zip(reasons, skipped[5:], strict=True))
 
     (tmp_path / "empty").mkdir()
     for name, message in ("empty", "holds no"), ("missing", "no such folder"):
         with pytest.raises(InputError, match=message):
-            read_seeds(tmp_path / name, runner, skipped.append)
+            read_seeds(tmp_path / name, runner, 1, skipped.append)
+
+
+def test_test_functions_that_run_alone_are_seeds(write, tmp_path, runner):
+    write(
+        """
+        import gc, time, unittest
+        LIMIT = 3
+        class Tests(unittest.TestCase):
+            def test_alone(self):
+                self.assertEqual(LIMIT + len(gc.get_threshold()), 6)
+                with self.assertRaises(KeyError):
+                    {}[0]
+            def test_needs_its_class(self):
+                self.helper()
+        def test_needs_a_fixture(tmp_path):
+            pass
+        """,
+        "seeds/test_some.py",
+    )
+    [seed] = read_seeds(tmp_path / "seeds", runner, 1, print)
+    observed = runner.run("cold", Program(seed, 2), Limits()).observations
+    assert observed[0] == "(6, 6)" and "KeyError" in observed[1]

@@ -126,3 +126,39 @@ def test_the_public_function(corpus_folder):
     assert (result.verdict, result.kind, result.blame) == ("diverge", "result", "specializer")
     with pytest.raises(fuzzvm.InputError, match="line 1"):
         fuzzvm.check("def", target="3.14.8", engines=["cold", "warm"])
+
+
+def test_an_address_is_noise_even_in_the_digits_that_forks_share(check):
+    source = "def digits():\n    return [*f'{id(object()):x}'][:6]\n"
+    source += "for _ in range(99): found = digits()\nprint(*found, 'digits')"
+    assert check(source, engines=NATIVE).verdict != "diverge"
+
+
+LOSES_ITS_METHOD = """
+class Meta(type): pass
+class Base:
+    def __neg__(self):
+        if now:
+            Meta.mro = lambda cls: [cls, object]
+            Child.__bases__ = (Base,)
+class Child(Base, metaclass=Meta): pass
+def run(when):
+    global now
+    errors = 0
+    for i in range(200):
+        now = i == when
+        try:
+            -Child()
+        except TypeError:
+            errors += 1
+    return errors
+print(run(-1), run(2))
+"""
+NEARLY_TOO_DEEP = "def depth(n):\n    return n and depth(n - 1) + 1\nprint(depth(990))"
+
+
+@pytest.mark.parametrize("source", [LOSES_ITS_METHOD, NEARLY_TOO_DEEP], ids=["mro", "recursion"])
+def test_the_vm_agrees_on_every_tier(check, source):
+    result = check(source, "3.14.8")
+    assert (result.verdict, len(result.outcomes), result.left_out) == ("agree", 6, {})
+    assert not any(each.abstention for each in result.outcomes.values())

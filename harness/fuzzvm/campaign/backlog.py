@@ -13,7 +13,7 @@ from fuzzvm.causes import Suspect
 
 # Of the CPU time, for reducing and confirming together.
 SETTLING_SHARE = 1 / 3
-_SECOND_LOOK_SHARE = 0.29
+SECOND_LOOK_SHARE = 0.29
 MOST_WAITING = 8
 """With more, the search waits."""
 _SECOND_LOOKS_KEPT = 200
@@ -38,6 +38,7 @@ class Backlog:
         self._common: dict[Needs, str] = {}  # what each cause needs, the most specific first
         self._second_looks: dict[str, tuple[Suspect, str]] = {}  # with the cause that was assumed
         self._looking: dict[str, str] = {}
+        self._old: dict[str, Suspect | None] = {}  # None once it is taken
 
     def __len__(self) -> int:
         return len(self._waiting)
@@ -48,19 +49,19 @@ class Backlog:
 
     def found(self) -> list[Needs]:
         """What programs had better not be made of: it would show nothing new."""
-        tried = [*self._causes, *self._rejections, *self._waiting]
+        tried = [*self._causes, *self._rejections, *self._waiting, *self._old]
         exact = [needs for needs in map(Needs.parse, tried) if needs]
         return [*self._common, *(needs for needs in exact if not self._assumed_cause(needs))]
 
-    def learn(self, provisional: str, cause: str) -> None:
+    def learn(self, provisional: str, cause: str, *, exact: bool = False) -> None:
         if provisional in self._causes:
             return
         self._causes[provisional] = cause
-        if (needs := Needs.parse(provisional)) and self._generalize:
+        if (needs := Needs.parse(provisional)) and self._generalize and not exact:
             shared = sorted({needs & each for each in self._confirmed[cause]}, key=_specific_first)
             self._confirmed[cause].append(needs)
             for common in needs.essentials, *shared[:1]:
-                is_telling = len(common.details) >= 2 or common.has_event or common == needs
+                is_telling = len(common.details) >= 2 or common.events or common == needs
                 if common.tags and is_telling:
                     self._common.setdefault(common, cause)
             self._common = {n: self._common[n] for n in sorted(self._common, key=_specific_first)}
@@ -72,6 +73,11 @@ class Backlog:
         name = suspect.signature
         if name in self._causes:
             self.hits[self._causes[name]] += 1
+        elif suspect.is_old:
+            if cause := self._assumed_cause(Needs.parse(name)):
+                self.hits[cause] += 1
+            else:
+                self._old.setdefault(name, suspect)
         elif name in self._waiting and len(self._waiting[name]) > _SPARES:
             self._uncounted[name] += 1
         elif name in self._waiting:
@@ -100,23 +106,36 @@ class Backlog:
                     self._taken.add(name)
                     return self._waiting[name][0]
                 self._add_again(name, 0)
-        if self._second_looks and searching and share <= _SECOND_LOOK_SHARE:
+        if self._second_looks and searching and share <= SECOND_LOOK_SHARE:
             name = max(self._second_looks, key=self._unexplained)
             if self._unexplained(name) and name not in self._looking:
                 suspect, self._looking[name] = self._second_looks.pop(name)
                 return suspect
         return None
 
+    def take_old(self) -> Suspect | None:
+        """One that the baseline gets wrong too, and that no finding explains yet."""
+        for suspect in filter(None, self._old.values()):
+            self._old[suspect.signature] = None
+            if not self._assumed_cause(Needs.parse(suspect.signature)):
+                return suspect
+        return None
+
     def _cost(self, name: str) -> tuple[bool, int, str]:
         """A short suspect is confirmed soonest, and explains the most. Each crash costs a fork."""
-        return " crash" in name, len(self._waiting[name][0].source), name
+        return " crash" in name or " hang" in name, len(self._waiting[name][0].source), name
 
-    def settle(self, suspect: Suspect, cause: str | None) -> None:
-        """Record what came of a suspect that was taken: its cause, or None for a rejection."""
+    def settle(self, suspect: Suspect, cause: str | None, *, exact: bool = False) -> None:
+        """Record what came of a suspect that was taken: its cause, or None for a rejection.
+
+        An `exact` cause is not assumed for others that need as much.
+        """
         name = suspect.signature
         if cause:
-            self.learn(name, cause)
+            self.learn(name, cause, exact=exact)
             self.hits[cause] += 1
+        if suspect.is_old:
+            return
         if name in self._looking:
             assumed = self._looking.pop(name)
             self.hits[assumed] -= bool(cause)

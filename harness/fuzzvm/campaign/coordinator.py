@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fuzzvm.campaign import programs
-from fuzzvm.campaign.backlog import MOST_WAITING, Backlog
+from fuzzvm.campaign.backlog import MOST_WAITING, SECOND_LOOK_SHARE, Backlog
 from fuzzvm.campaign.folder import read_guide
 from fuzzvm.campaign.guide import Guide
 from fuzzvm.campaign.numbers import first_gap
 from fuzzvm.campaign.pool import Pool
-from fuzzvm.campaign.recorder import VARIANTS, Recorder
+from fuzzvm.campaign.recorder import AGAIN, VARIANTS, Recorder
 from fuzzvm.campaign.records import Ending
 from fuzzvm.campaign.search import Batch
 from fuzzvm.campaign.tasks import Failure, Task, TaskResult
@@ -26,6 +26,8 @@ BATCH_SIZE = 200  # as many as share a fork in the worker
 
 _FIRST_BATCH_SIZE = 25  # so that a short run on a slow target finishes some
 _VARIANT_SHARE = 0.2
+_OLD_SHARE = 0.1  # of the CPU time
+_BATCHES_A_SUSPECT = 4
 _POLL_SECONDS = 0.25
 _SAVE_SECONDS = 2.0
 _GUIDE_SAVE_SECONDS = 30.0
@@ -59,6 +61,7 @@ class Campaign:
         self._stored = recorder.without_evidence() if plan.minimize else []
         self._failures_in_a_row = 0
         self._confirming_seconds = 0.0  # for one suspect, of late
+        self._batch_seconds = 0.0
         self._own_cpu_seconds = 0.0
         self.interrupted = False
         """Set it to make `run` save and return in a moment. That is safe in a signal handler."""
@@ -66,7 +69,8 @@ class Campaign:
         recorder.count_cpu(proofs.children_user + proofs.children_system)
         for finding in recorder.confirmed():
             for provisional in (finding.signature, *finding.aliases):
-                self._backlog.learn(provisional, finding.signature)
+                if finding.introduced is not False or provisional.startswith("old "):
+                    self._backlog.learn(provisional, finding.signature)
         for suspect in recorder.inherited():
             self._backlog.add(suspect)
 
@@ -75,7 +79,7 @@ class Campaign:
     ) -> None:
         """Closes the pool. A run that fails says why in the recorder's `failures`."""
         failures, ending = self._recorder.failures, Ending.FAILED
-        self._wanted = count or math.inf
+        self._wanted, self._is_unhurried = count or math.inf, not seconds
         try:
             self._drive(pool, time.monotonic() + (seconds or math.inf), on_progress)
             if not failures:
@@ -117,8 +121,10 @@ class Campaign:
         size = pool.size()
         while len(self._running) < size + 1 + size // 2:  # spares, for tasks that end at once
             # What is running or waiting has to be settled before the time is up.
-            reserve = self._confirming_seconds * (len(self._backlog) + 1) / size
-            searching = self._wanted > 0 and time.monotonic() + reserve < deadline
+            batches = len(self._running) - self._confirming() + 1
+            reserve = self._confirming_seconds * (len(self._backlog) + 1)
+            reserve += self._batch_seconds * (batches + 1)  # and for a suspect of the last one
+            searching = self._wanted > 0 and time.monotonic() + reserve / size < deadline
             if self._retries:
                 attempt = self._retries.popleft()
             elif self._stored and (not searching or 2 * self._confirming() < size):
@@ -127,8 +133,9 @@ class Campaign:
                 attempt = _Attempt(task)
             else:
                 return
-            is_new = isinstance(attempt.task, Suspect) and not attempt.is_stored
-            settled = self._settled() if is_new else frozenset()
+            settled = frozenset[str]()
+            if isinstance(attempt.task, Suspect) and not attempt.is_stored:
+                settled = self._settled(attempt.task)
             self._running[pool.submit(attempt.task, settled)] = attempt
 
     def _confirming(self) -> int:
@@ -140,23 +147,37 @@ class Campaign:
         free = not searching or is_behind or 2 * self._confirming() < size
         if free and (suspect := self._backlog.take(self._share(), searching=searching)):
             return suspect
+        if free and self._has_time_for_old(searching) and (suspect := self._backlog.take_old()):
+            return suspect
         if not searching or is_behind:
             return None
         indices = first_gap(self._earlier, self._next, int(min(self._size, self._wanted)))
         self._next, self._size = indices.stop, min(2 * self._size, BATCH_SIZE)
         self._wanted -= len(indices)
-        return self._guide.order(indices, [needs.tags for needs in self._backlog.found()])
+        return self._guide.order(indices, self._backlog.found(), self._share() <= SECOND_LOOK_SHARE)
 
-    def _settled(self) -> frozenset[str]:
+    def _has_time_for_old(self, searching: bool) -> bool:
+        """A review is not about the baseline's bugs, and on a slow build one can take a minute."""
+        run = self._recorder.run
+        if not searching:
+            return self._wanted <= 0 and self._is_unhurried
+        cost = _BATCHES_A_SUSPECT * self._batch_seconds
+        return run.confirming_cpu_seconds + cost < _OLD_SHARE * run.cpu_seconds
+
+    def _settled(self, suspect: Suspect) -> frozenset[str]:
         """The signatures that need no more reproducers. Variants are made only in spare time."""
         spare = len(self._backlog) <= 1 and self._share() <= _VARIANT_SHARE
-        stored = self._recorder.confirmed()
         return frozenset(
-            name
-            for each in stored
-            if not spare or each.variants >= VARIANTS
+            name.removesuffix(AGAIN)
+            for each in self._recorder.confirmed()
+            if (not spare or each.variants >= VARIANTS)
+            and each.introduced == self._expects(suspect)
             for name in each.signatures
         )
+
+    def _expects(self, suspect: Suspect) -> bool | None:
+        """Whether its finding will be introduced, as far as the search could tell."""
+        return not suspect.is_old if self._plan.abilities.baseline else None
 
     def _share(self) -> float:
         """The part of the run's CPU time that has gone into confirming suspects."""
@@ -175,6 +196,7 @@ class Campaign:
             return
         self._failures_in_a_row = 0
         if isinstance(result, Batch):
+            self._batch_seconds += (done.cpu_seconds - self._batch_seconds) / 2
             self._take_batch(result)
         elif attempt.is_stored:
             if isinstance(result, Finding) and result.minimized:
@@ -197,14 +219,21 @@ class Campaign:
         if isinstance(result, Rejection):
             self._backlog.settle(result.suspect, None)
             return
-        name = result.cause.signature if isinstance(result, Finding) else result.signature
-        signature = self._store.key_for(name)
+        suspect = result.suspect
+        name, introduced = (
+            (result.cause.signature, result.introduced)
+            if isinstance(result, Finding)
+            else (result.signature, self._expects(suspect))
+        )
+        signature = self._recorder.key_for(name, introduced)
         if signature not in self._store.findings:
             self._backlog.hits[signature] -= 1  # it is stored with the hit that `settle` counts
         if isinstance(result, Finding):
             self._recorder.add_finding(result)
-        self._recorder.add_alias(signature, result.suspect.signature)
-        self._backlog.settle(result.suspect, signature)
+        # An old bug that got past the search's check must not explain the patch's suspects.
+        if not (exact := introduced != self._expects(suspect)):
+            self._recorder.add_alias(signature, suspect.signature)
+        self._backlog.settle(suspect, signature, exact=exact)
 
     def _take_failure(self, attempt: _Attempt, failure: Failure) -> None:
         task = attempt.task

@@ -79,6 +79,7 @@ def _merge_finding(store: Store, theirs: StoredFinding, folder: Path) -> None:
         aliases=tuple(dict.fromkeys(ours.aliases + theirs.aliases))[:MAX_ALIASES],
         evidence=ours.evidence or theirs.evidence,
         current_signature=ours.current_signature or theirs.current_signature,
+        introduced=theirs.introduced if ours.introduced is None else ours.introduced,
         sightings=_earliest(ours.sightings + theirs.sightings),
         hits_by_run=dict(Counter(ours.hits_by_run) | Counter(theirs.hits_by_run)),
     )

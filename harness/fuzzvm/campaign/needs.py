@@ -14,7 +14,7 @@ _MAKE_UP = "object:", "value:", "layout:", "body:", "answer:", "function:", "bas
 @dataclass(frozen=True)
 class Needs:
     symptom: str
-    """The blame, and whether it is a crash."""
+    """The blame, and whether it is a crash or a hang."""
     tags: frozenset[str]
     """One with a detail is here without it too."""
 
@@ -40,13 +40,14 @@ class Needs:
         return " ".join([self.symptom, "needs", *self.details])
 
     @property
-    def has_event(self) -> bool:
-        return any(tag.startswith(_EVENTS) for tag in self.tags)
+    def events(self) -> "Needs | None":
+        tags = frozenset(tag for tag in self.tags if tag.startswith(_EVENTS))
+        return Needs(self.symptom, tags) if tags else None
 
     @property
     def essentials(self) -> "Needs":
         """A bug that takes an event shows on any operation of a kind, and on any object."""
-        if not self.has_event:
+        if not self.events:
             return self
         kinds = {tag for tag in self.tags if "/" not in tag and not tag.startswith(_MAKE_UP)}
         return Needs(self.symptom, frozenset(kinds))

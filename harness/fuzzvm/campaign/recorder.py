@@ -19,12 +19,16 @@ from fuzzvm.campaign.store import Store
 from fuzzvm.causes import Finding, Suspect
 from fuzzvm.causes.known import entry_naming, matching_entry
 from fuzzvm.compare import Blame, Kind
+from fuzzvm.compare.stock import StockRun
 from fuzzvm.inputs.header import lineage
 from fuzzvm.inputs.known import entries_on
 from fuzzvm.inputs.script import Input
+from fuzzvm.targets import Runner
 
 VARIANTS = 3
 """How many other reproducers a finding gets from one target."""
+AGAIN = " (another)"
+"""Ends a signature that an old finding and an introduced one both have, for the later of them."""
 
 
 @dataclass
@@ -51,7 +55,7 @@ class Recorder:
     """How many suspects this run had left unconfirmed when it was last saved."""
 
     def __post_init__(self) -> None:
-        store, target = self.store, self.plan.abilities.target
+        store, abilities, target = self.store, self.plan.abilities, self.plan.abilities.target
         self.run = Run(
             id=f"{now()[:10]}-{secrets.token_hex(6)}",
             seed=self.plan.seed,
@@ -62,6 +66,8 @@ class Recorder:
             guided=self.plan.guided,
             engines=dict.fromkeys(self.plan.engines, 0),
             left_out=self.left_out,
+            builds=abilities.builds,
+            baseline=abilities.baseline.banner if abilities.baseline else None,
         )
         """The totals so far."""
         self._began = time.monotonic()
@@ -80,8 +86,31 @@ class Recorder:
             else:
                 self._inherited[id(each.suspect)] = each
         store.seed = self.plan.seed
+        self._carry_over()
         for finding in self.confirmed():
             self._look_up(finding)  # it may have entered the corpus since
+
+    def _carry_over(self) -> None:
+        """What another build of this version has shown counts only if this one shows it too."""
+        with Runner(self.plan.abilities) as runner:
+            for finding in [*self.store.findings.values()]:
+                here = finding.sighting_on(self.run.target)
+                path = self.store.before.folder_of(finding) / "repro.py"
+                if not (here and here.builds != self.run.builds and path.exists()):
+                    continue
+                stock = StockRun(runner, path.read_text("utf-8", "replace"))
+                is_ours = finding.blame == Blame.VM and finding.kind != Kind.DEOPT
+                if is_ours or stock.fails():
+                    baseline = self.plan.abilities.baseline
+                    introduced = (not is_ours and stock.passes_on_baseline()) if baseline else None
+                    self._sight(finding, replace(here, builds=self.run.builds), introduced)
+
+    def _sight(self, finding: StoredFinding, sighting: Sighting, introduced: bool | None) -> None:
+        """In the place of any other on this target."""
+        here = finding.sighting_on(self.run.target)
+        seen = tuple(sighting if each is here else each for each in finding.sightings)
+        sightings = seen if here else (*seen, sighting)
+        self.store.update(finding.signature, sightings=sightings, introduced=introduced)
 
     def _look_up(self, finding: StoredFinding) -> None:
         here = finding.sighting_on(self.run.target)
@@ -119,16 +148,33 @@ class Recorder:
         return [each.suspect for each in self._inherited.values()]
 
     def confirmed(self) -> list[StoredFinding]:
-        """The stored findings that have been confirmed on this target."""
-        return [each for each in self.store.findings.values() if each.sighting_on(self.run.target)]
+        """The stored findings that have been confirmed on this very build."""
+        return [*filter(self._is_confirmed, self.store.findings.values())]
+
+    def _is_confirmed(self, finding: StoredFinding) -> bool:
+        here = finding.sighting_on(self.run.target)
+        return here is not None and here.builds == self.run.builds
+
+    def introduced(self) -> list[StoredFinding]:
+        """By this build against this baseline, in this run or an earlier one."""
+        return [each for each in self.confirmed() if each.introduced]
+
+    def key_for(self, signature: str, introduced: bool | None) -> str:
+        """A patch's bug may look like an old one, and must not be stored as that."""
+        key = self.store.key_for(signature)
+        other = self.store.findings.get(key)
+        is_taken = other and self._is_confirmed(other) and other.introduced != introduced
+        return key + AGAIN if is_taken else key
 
     def add_finding(self, finding: Finding) -> None:
         """Store it as a finding, or as a variant of the stored one with its signature."""
         store, run, name = self.store, self.run, finding.cause.signature
-        signature, text = store.key_for(name), finding.reproducer.text.encode()
+        signature, text = self.key_for(name, finding.introduced), finding.reproducer.text.encode()
         before = store.findings.get(signature)
-        sighting = Sighting(run.target, False, run.id, now(), run.programs, run.cpu_seconds)
-        is_first = not (before and before.sighting_on(run.target))
+        sighting = Sighting(
+            run.target, False, run.id, now(), run.programs, run.cpu_seconds, builds=run.builds
+        )
+        is_first = not (before and self._is_confirmed(before))
         if is_first and (entry := matching_entry(self.corpus, self.plan.abilities.target, name)):
             sighting = _known_by(entry, sighting)
         if before is None:
@@ -137,23 +183,45 @@ class Recorder:
                 "report.md": self.bug_report(finding).encode(),
                 "program.py": finding.suspect.source.encode(),
             }
-            reproducer = store.add(_stored(finding, run, sighting), files) / "repro.py"
+            reproducer = store.add(_stored(finding, signature, run, sighting), files) / "repro.py"
         elif is_first:
             reproducer = store.add_variant(signature, text)
-            store.update(signature, sightings=(*before.sightings, sighting))
+            self._sight(before, sighting, finding.introduced)
         else:
             if before.variants < VARIANTS:
                 store.add_variant(signature, text)
             return
         stored = replace(store.findings[signature], known=sighting.known)
-        if not sighting.known:
+        if not sighting.known and finding.introduced is not False:
             self.new.append(stored)
         self.on_finding(stored, reproducer)
+
+    def add_test_finding(self, finding: Finding, files: Mapping[str, bytes]) -> None:
+        """Of a suite's test. `files` go beside the reproducer of a finding that is new."""
+        signature = self.key_for(finding.cause.signature, finding.introduced)
+        is_new = signature not in self.store.findings
+        self.add_finding(finding)
+        stored = self.store.findings[signature]
+        for name, content in files.items() if is_new else ():
+            self.store.put_file(self.store.before.folder_of(stored) / name, content)
+        self.store.update(signature, tags=tuple(dict.fromkeys(stored.tags + finding.suspect.tags)))
+        self.count_hits(signature, not is_new)
+
+    def count_tests(self, tests: int, engines: Mapping[str, int], cpu_seconds: float) -> None:
+        self.run = replace(self.run, programs=tests, engines=_sum(self.run.engines, engines))
+        self.count_cpu(cpu_seconds)
 
     def add_alias(self, signature: str, provisional: str) -> None:
         if provisional != signature:
             aliases = self.store.findings[signature].aliases
             self.store.update(signature, aliases=(*aliases, provisional))
+
+    def add_corpus_changes(self, fixed: Sequence[str], brought_back: Sequence[str]) -> None:
+        """After the run's last `save`."""
+        if fixed or brought_back:
+            self.run = replace(self.run, fixed=tuple(fixed), brought_back=tuple(brought_back))
+            self.store.runs[self.run.id] = self.run
+            self.store.save()
 
     def count_hits(self, signature: str, hits: int) -> None:
         counts = self.store.findings[signature].hits_by_run
@@ -166,6 +234,7 @@ class Recorder:
             programs=self.run.programs + len(batch.indices),
             searched=joined([*self.run.searched, batch.indices]),
             engines=_sum(self.run.engines, batch.engines),
+            old=self.run.old + batch.old,
             deopts=self.run.deopts + batch.deopt_totals,
             coverage=_sum(self.run.coverage, batch.coverage.programs),
         )
@@ -225,8 +294,8 @@ def _sum(one: Mapping[str, int], other: Mapping[str, int]) -> dict[str, int]:
     return dict(total)
 
 
-def _stored(finding: Finding, run: Run, sighting: Sighting) -> StoredFinding:
-    divergence, signature = finding.divergence, finding.cause.signature
+def _stored(finding: Finding, signature: str, run: Run, sighting: Sighting) -> StoredFinding:
+    divergence = finding.divergence
     origin = (
         run.target,
         finding.suspect.index,
@@ -255,4 +324,5 @@ def _stored(finding: Finding, run: Run, sighting: Sighting) -> StoredFinding:
         minimized=finding.minimized,
         evidence=finding.cause.evidence,
         hits_by_run={run.id: 1},
+        introduced=finding.introduced,
     )

@@ -35,6 +35,8 @@ class Sighting:
     entry: str | None = None
     """The file name of the corpus entry by which it is known there."""
     upstream: str | None = None
+    builds: str = ""
+    """The latest build there on which it was seen, with its baseline: see `Abilities.builds`."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,8 @@ class StoredFinding:
     """None until a finding that was stored without it is next run."""
     current_signature: str | None = None
     """What such a finding's evidence is called. It keeps the signature that it was stored under."""
+    introduced: bool | None = None
+    """Whether the reproducer passes on the baseline of the latest run that had one."""
 
     @property
     def signatures(self) -> set[str]:
@@ -141,6 +145,14 @@ class Run:
     history: tuple[Point, ...] = ()
     ending: Ending = Ending.UNFINISHED
     error: str | None = None
+    builds: str = ""
+    baseline: str | None = None
+    """What it says to `python -VV`."""
+    old: int = 0
+    """How many programs differed on the baseline in just the same way."""
+    fixed: tuple[str, ...] = ()
+    """The corpus entries whose bug the baseline has, and the target does not."""
+    brought_back: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

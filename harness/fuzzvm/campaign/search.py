@@ -1,23 +1,31 @@
 """One batch of a campaign: grow programs, run them on the engines, and reduce the suspects."""
 
-import time
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from fuzzvm.campaign.guide import Coverage, Feedback, Order, Origin
 from fuzzvm.campaign.guide.coverage import WITHOUT_VM
 from fuzzvm.campaign.guide.feedback import Collector
+from fuzzvm.campaign.guide.focus import Focus
 from fuzzvm.campaign.guide.programs import Candidate, candidates
-from fuzzvm.campaign.trials import Trials
+from fuzzvm.campaign.suspects import Sifter
 from fuzzvm.causes import Suspect
-from fuzzvm.causes.signature import signature
-from fuzzvm.compare import Blame, deopts, first_difference, suspicion
+from fuzzvm.compare import deopts
 from fuzzvm.compare.judge import has_say
-from fuzzvm.generate.layout import source
 from fuzzvm.targets import Abilities, Runner
-from fuzzvm.targets.engines import COLD, EAGER_JIT, JIT, QUICK, UNCACHED, WARM, is_virtual
-from fuzzvm.targets.proofs import SEARCH_WARMUP, STOCK_WARMUP, warmup_for
+from fuzzvm.targets.engines import (
+    BASELINE,
+    COLD,
+    EAGER_JIT,
+    JIT,
+    QUICK,
+    UNCACHED,
+    WARM,
+    is_virtual,
+    of_baseline,
+)
+from fuzzvm.targets.proofs import SEARCH_WARMUP, SIDE_EXIT_WARMUP, STOCK_WARMUP, warmup_for
 from fuzzvm.worker.protocol import Ending, Inquiry, Limits, Outcome, Program
 
 _TYPE_CACHE_SAMPLE = 25  # programs in each period
@@ -26,6 +34,7 @@ _TYPE_CACHE_WARMUP = 3  # nothing has to get hot
 _TYPE_CACHE_SECONDS = 0.1
 _SHORT_LOOPS_SHARE = 1 / 8  # of the time limit; a program that is slow everywhere shows nothing
 _ALL_ON_VM = 25  # the first programs of a shard, so that the shortest campaign compares them all
+_DEOPTS_INTERVAL = 6  # one program in this many has its sites held against the baseline's
 
 Row = dict[str, Outcome]
 
@@ -44,6 +53,7 @@ class Plan:
     """Scripts to mutate and splice."""
     vm_interval: int = 25
     """One program in this many runs on the VM too, which takes ten times as long as the rest."""
+    focus: Focus = field(default_factory=Focus)
 
     def variant(self, engine: str) -> str:
         """What searches under this name. The JIT's thresholds are lowered where they can be."""
@@ -73,6 +83,8 @@ class Batch:
     feedback: Feedback = field(default_factory=Feedback)
     sources: tuple[str, ...] = ()
     """One for each of `indices`."""
+    old: int = 0
+    """How many programs differ on the baseline too."""
 
 
 def search(runner: Runner, plan: Plan, order: Order) -> Batch:
@@ -82,14 +94,15 @@ def search(runner: Runner, plan: Plan, order: Order) -> Batch:
 class _Search:
     def __init__(self, runner: Runner, plan: Plan, order: Order) -> None:
         self._runner, self._plan, self._order = runner, plan, order
-        self._collector = Collector(order)
-        self._reducing = 0.0
+        self._collector = Collector(order, plan.focus)
+        self._sifter = Sifter(runner, order, plan.seed, plan.limits, plan.minimize, plan.variant)
 
     def run(self) -> Batch:
-        runner, plan, collector = self._runner, self._plan, self._collector
+        runner, plan, collector, sifter = self._runner, self._plan, self._collector, self._sifter
         made = candidates(runner, self._order, plan.seed, plan.seeds)
         programs = [self._program(candidate) for candidate in made]
-        rows = self._run(plan.first_engines, programs)
+        against = [BASELINE] * (plan.abilities.compares_builds and COLD in plan.engines)
+        rows = self._run([*plan.first_engines, *against], programs)
         on_vm = self._choose_for_vm(made, rows)
         others = [n for n in plan.engines if n not in plan.first_engines]
         # `warm` runs again, since it is sampled only beside the engine that predicts it.
@@ -97,7 +110,7 @@ class _Search:
         compiled = [replace(programs[at], code=_code(rows[at])) for at in on_vm]
         for at, row in zip(on_vm, self._run(others, compiled), strict=True):
             rows[at].update(row)
-        uncached = self._uncached(made)
+        uncached, regressions = self._uncached(made), self._regressions(made, programs, rows)
 
         ran: Counter[str] = Counter()
         suspects: list[Suspect] = []
@@ -108,11 +121,13 @@ class _Search:
             if WARM in row and QUICK in row:
                 report = deopts.compare(row[WARM], row[QUICK])
                 totals += report.totals
-            found = [*self._suspects(candidate, uncached.get(candidate.index, {}), program)]
-            found = found or [*self._suspects(candidate, row, program)]
+            brief = replace(program, warmup=_TYPE_CACHE_WARMUP) if uncached else program
+            found = sifter.suspects(candidate, uncached.get(candidate.index, {}), brief)
+            found = found or sifter.suspects(candidate, row, program)
             collector.add(candidate, row, found)
-            blames = {signal.signature: signal.blame for signal in report.signals}
-            suspects += found or [self._suspect(candidate, b, name) for name, b in blames.items()]
+            signals = *report.signals, *regressions.get(candidate.index, ())
+            blames = {signal.signature: signal.blame for signal in signals}
+            suspects += found or [sifter.whole(candidate, b, name) for name, b in blames.items()]
         coverage = collector.coverage(runner, [*map(plan.variant, plan.engines)])
         without_vm = len(made) - len(on_vm) if others else 0
         return Batch(
@@ -121,9 +136,10 @@ class _Search:
             tuple(suspects),
             totals,
             coverage + Coverage({WITHOUT_VM: without_vm}),
-            self._reducing,
+            sifter.cpu_seconds,
             collector.feedback if plan.guided else Feedback(),
             tuple(program.source for program in programs),
+            sifter.old,
         )
 
     def _run(self, engines: Sequence[str], programs: Sequence[Program]) -> list[Row]:
@@ -140,7 +156,8 @@ class _Search:
         warmup = self._plan.warmup
         if warmup == SEARCH_WARMUP and candidate.origin is not Origin.SEED:
             warmup = warmup_for(candidate.index)
-        return Program(candidate.source, warmup, inquiry=Inquiry.ASSUMPTIONS)
+        inquiry = Inquiry.INSTRUCTIONS if self._plan.focus.wants_generic else Inquiry.ASSUMPTIONS
+        return Program(candidate.source, warmup, inquiry=inquiry)
 
     def _choose_for_vm(self, made: Sequence[Candidate], rows: Sequence[Row]) -> list[int]:
         """The places of the programs that do most that the VM has not yet been compared on."""
@@ -150,7 +167,7 @@ class _Search:
         if self._order.is_first:
             return [*range(min(len(made), _ALL_ON_VM))]
         count = sum(index % plan.vm_interval == 0 for index in indices)
-        fit = [at for at, each in enumerate(made) if _suits_vm(each, rows[at])]
+        fit = [at for at, each in enumerate(made) if _is_quiet(each, rows[at])]
         chosen = self._collector.least_compared([(made[at], rows[at]) for at in fit], count)
         return sorted(fit[at] for at in chosen)
 
@@ -158,7 +175,7 @@ class _Search:
         """With no VM to doubt `cold`, a sample of the programs runs with and without type cache."""
         plan = self._plan
         is_possible = COLD in plan.engines and UNCACHED in plan.abilities.engines
-        if not is_possible or any(map(is_virtual, plan.engines)):
+        if not is_possible or plan.abilities.baseline or any(map(is_virtual, plan.engines)):
             return {}
         # Before 3.13 there is no JIT either, so the time is better spent here.
         is_old = plan.abilities.target.series < (3, 13)
@@ -172,39 +189,31 @@ class _Search:
         rows = self._runner.run_batch([COLD, UNCACHED], programs, limits)
         return {each.index: row for each, row in zip(sample, rows, strict=True)}
 
-    def _suspects(self, candidate: Candidate, row: Row, program: Program) -> Iterator[Suspect]:
-        if not (suspected := suspicion(row)) or next(iter(row.values())).met_limit:
-            return
-        plan = self._plan
-        blame, reference, engine = suspected
-        reduced = []
-        if candidate.grown:
-            started = self._cpu_seconds()
-            pair = plan.variant(reference), plan.variant(engine)
-            warmup = _TYPE_CACHE_WARMUP if reference == UNCACHED else program.warmup
-            reduced = [*Trials(self._runner, blame, pair, warmup).reduced(candidate.grown.tree)]
-            self._reducing += self._cpu_seconds() - started
-        for needs, tree in reduced:
-            text = source(tree) if plan.minimize else candidate.source
-            tags = *needs.details, f"origin:{candidate.origin}"
-            yield Suspect(plan.seed, candidate.index, text, tags, blame, needs.signature)
-        if not reduced:  # it is a script's mutant, or it differs only now and then
-            difference = first_difference(row[reference], row[engine])
-            assert difference is not None
-            tags = () if candidate.grown else candidate.tags
-            yield self._suspect(candidate, blame, signature(blame, difference, tags))
-
-    def _suspect(self, candidate: Candidate, blame: Blame, name: str) -> Suspect:
-        tags = *candidate.tags, f"origin:{candidate.origin}"
-        return Suspect(self._plan.seed, candidate.index, candidate.source, tags, blame, name)
-
-    def _cpu_seconds(self) -> float:
-        return time.process_time() + self._runner.cpu_seconds
+    def _regressions(
+        self, made: Sequence[Candidate], programs: Sequence[Program], rows: Sequence[Row]
+    ) -> dict[int, list[deopts.Signal]]:
+        """By index, for a sample of the programs: where the baseline optimizes more."""
+        plan, found = self._plan, defaultdict[int, list[deopts.Signal]](list)
+        if not plan.abilities.compares_builds or plan.abilities.target.series < (3, 12):
+            return found
+        sample = {
+            each.index: replace(program, inquiry=Inquiry.NONE)
+            for each, program, row in zip(made, programs, rows, strict=True)
+            if each.index % _DEOPTS_INTERVAL == 0 and _is_quiet(each, row)
+        }
+        for engine in [plan.variant(name) for name in (WARM, JIT) if name in plan.engines]:
+            pair, least = (engine, of_baseline(engine)), SIDE_EXIT_WARMUP * (engine != WARM)
+            work = [replace(each, warmup=max(each.warmup, least)) for each in sample.values()]
+            runs = self._runner.run_batch(pair, work, plan.limits, sampled=True)
+            for index, row in zip(sample, runs, strict=True):
+                found[index] += deopts.worse(*row.values())
+        return found
 
 
 def _code(row: Row) -> bytes | None:
     return next((outcome.code for outcome in row.values() if outcome.code), None)
 
 
-def _suits_vm(candidate: Candidate, row: Row) -> bool:
+def _is_quiet(candidate: Candidate, row: Row) -> bool:
+    """Whether it suits the VM, and its sites can be compared."""
     return candidate.is_plain and all(each.ending is Ending.FINISHED for each in row.values())

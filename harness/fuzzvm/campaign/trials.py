@@ -1,55 +1,79 @@
-"""Reduces the tree of a program on which two engines differ, in a fork that stays for each try."""
+"""Finds what a program needs in order to differ, by trying variants of its tree in one fork."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 from fuzzvm.campaign.needs import Needs
-from fuzzvm.compare import Blame, Kind, first_difference
+from fuzzvm.compare import Kind, first_difference, same
 from fuzzvm.generate.layout import source
 from fuzzvm.generate.reduction import reduce, without
 from fuzzvm.generate.rewrites import LAST_ANSWERS
 from fuzzvm.generate.tree import Node, Tree, tags
 from fuzzvm.targets import Runner
-from fuzzvm.worker.protocol import Ending, Limits, Program
+from fuzzvm.worker.protocol import Ending, Limits, Outcome, Program
 
 _LIMITS = Limits(seconds=0.5)
 _TRIES = 250
-_SLOW_TRIES = 12
+_SLOW_TRIES = 8
 """Of those in which an engine meets its time limit."""
 _BUGS_IN_ONE_PROGRAM = 2
+_EXPLANATIONS_TRIED = 4
 
 
 @dataclass
 class Trials:
     runner: Runner
-    blame: Blame
+    label: str
+    """How each symptom starts: with the blame, as a rule."""
     engines: tuple[str, str]
     """The reference, and the one that departs from it."""
     warmup: int
+    control: str | None = None
+    """An engine of the baseline, which has to side with the reference."""
     _tries: int = field(default=0, init=False)
     _slow_tries: int = field(default=0, init=False)
 
-    def reduced(self, tree: Tree) -> Iterator[tuple[Needs, Tree]]:
-        """The smallest tree that still differs, and another if taking that out is no cure.
+    def needs(self, tree: Tree, found: Sequence[Needs]) -> Iterator[tuple[Needs, Tree]]:
+        """What it needs, and what else if taking that out is no cure. Each with its smallest tree.
 
-        Nothing if the tree does not differ again.
+        One that needs all that one of `found` did is not reduced. Nothing, if it agrees now.
         """
         for _ in range(_BUGS_IN_ONE_PROGRAM):
             self._tries = self._slow_tries = 0
             if not (symptom := self._symptom(tree)):
                 return
-            smallest = reduce(tree, partial(self._shows, symptom))
-            needs = Needs.of(symptom, tags(smallest))
-            self._tries = 0
-            brief = smallest._replace(rewrites=(*smallest.rewrites, Node(LAST_ANSWERS)))
-            lasts = self._symptom(brief) == self._symptom(brief, rounds=3) == symptom
-            yield needs, brief if lasts else smallest
+            needs = self._explanation(tree, symptom, found)
+            needs, smallest = (needs, tree) if needs else self._reduced(tree, symptom)
+            yield needs, smallest
             before = tree
             for tag in needs.details:
                 tree = without(tree, tag)
             if tree == before:
                 return
+
+    def _explanation(self, tree: Tree, symptom: str, found: Sequence[Needs]) -> Needs | None:
+        """Each of whose parts cures the tree when it is taken out."""
+        own, cures = Needs.of(symptom, tags(tree)), dict[str, bool]()
+        for needs in [each for each in found if each.tags and each <= own][:_EXPLANATIONS_TRIED]:
+            for tag in needs.details:
+                if tag not in cures:
+                    cures[tag] = not self._shows(symptom, without(tree, tag))
+                if not cures[tag]:
+                    break
+            else:
+                return needs
+        return None
+
+    def _reduced(self, tree: Tree, symptom: str) -> tuple[Needs, Tree]:
+        smallest = reduce(tree, partial(self._shows, symptom))
+        needs = Needs.of(symptom, tags(smallest))
+        if self._slow_tries > _SLOW_TRIES:
+            return needs.events or needs, smallest  # the rest is only what there was no time to try
+        self._tries = 0
+        brief = smallest._replace(rewrites=(*smallest.rewrites, Node(LAST_ANSWERS)))
+        lasts = self._symptom(brief) == self._symptom(brief, rounds=3) == symptom
+        return needs, brief if lasts else smallest
 
     def _shows(self, symptom: str, tree: Tree) -> bool:
         return self._symptom(tree) == symptom
@@ -60,11 +84,17 @@ class Trials:
         if self._tries > _TRIES or self._slow_tries > _SLOW_TRIES or not tree.round:
             return None
         program = Program(source(tree), rounds * self.warmup)
-        [row] = self.runner.run_batch(self.engines, [program], _LIMITS, reuse=True)
-        expected, actual = row.values()
+        expected, actual = self._run(self.engines, program)
         self._slow_tries += expected.met_limit or actual.met_limit
         if expected.ending is not Ending.FINISHED or expected.abstention or actual.abstention:
             return None
         if not (difference := first_difference(expected, actual)):
             return None
-        return f"{self.blame} {'crash' if difference.kind is Kind.CRASH else 'difference'}"
+        if self.control and not same(expected, *self._run([self.control], program)):
+            return None
+        dies = difference.kind in (Kind.CRASH, Kind.HANG)
+        return f"{self.label} {difference.kind if dies else 'difference'}"
+
+    def _run(self, engines: Sequence[str], program: Program) -> list[Outcome]:
+        [row] = self.runner.run_batch(engines, [program], _LIMITS, reuse=True)
+        return [*row.values()]

@@ -10,12 +10,13 @@ from fuzzvm.causes.records import Cause
 from fuzzvm.causes.releases import affected_releases
 from fuzzvm.causes.specimen import Specimen
 from fuzzvm.compare import Blame, Divergence, Kind, Side, deopts
+from fuzzvm.compare.stock import StockRun
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.source import encode
 from fuzzvm.reduce import Reduction, Reproducer
 from fuzzvm.reduce.predicate import SameDifference
-from fuzzvm.targets.engines import JIT
-from fuzzvm.targets.runner import STOCK
+from fuzzvm.targets import Runner
+from fuzzvm.targets.engines import BASELINE, JIT, STOCK
 
 _SITES_SECONDS = 1.0  # a reproducer that leaves tracing on is very slow to follow
 
@@ -32,6 +33,14 @@ def cause_of(reduction: Reduction) -> Cause:
         if (site := specimen.site(place)) in evidence.sites and site.instruction in evidence.fault
     }
     return Cause(signature_of(predicate.divergence, evidence, predicate.words), histories, evidence)
+
+
+def is_introduced(runner: Runner, divergence: Divergence, reproducer: Reproducer) -> bool | None:
+    """None without a baseline. A defect of our VM is no patch's fault."""
+    if runner.abilities.baseline is None:
+        return None
+    is_ours = divergence.blame is Blame.VM and not divergence.signal
+    return not is_ours and StockRun(runner, reproducer.text).passes_on_baseline()
 
 
 def with_sites(reduction: Reduction, cause: Cause, reproducer: Reproducer) -> Reproducer:
@@ -58,7 +67,9 @@ def with_crash_and_releases(
     if divergence.kind is Kind.CRASH:
         with suppress(InputError):  # nothing can be confined here
             crash = examine_crash(_as_proved(tested), reproducer.text, limits)
-    releases = affected_releases(tested.runner, divergence, reproducer.text, limits)
+    releases = {}
+    if divergence.reference != BASELINE:  # then there is a layer to take away
+        releases = affected_releases(tested.runner, divergence, reproducer.text, limits)
     return replace(cause, evidence=replace(cause.evidence, crash=crash, releases=releases))
 
 

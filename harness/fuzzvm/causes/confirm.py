@@ -5,7 +5,7 @@ import time
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from fuzzvm.causes.conclusion import cause_of, with_crash_and_releases, with_sites
+from fuzzvm.causes.conclusion import cause_of, is_introduced, with_crash_and_releases, with_sites
 from fuzzvm.causes.records import Cause, Finding, Rejection, Repeat, Suspect
 from fuzzvm.causes.signature import signature
 from fuzzvm.compare import (
@@ -24,8 +24,8 @@ from fuzzvm.inputs.syntax import Parser
 from fuzzvm.reduce import Reduction, Stage, Step
 from fuzzvm.reduce.reproducer import make_reproducer
 from fuzzvm.targets import Runner
-from fuzzvm.targets.engines import COLD, EAGER_JIT, JIT, NATIVE, WARM
-from fuzzvm.targets.proofs import SEARCH_WARMUP, STOCK_WARMUP
+from fuzzvm.targets.engines import BASELINE, COLD, EAGER_JIT, JIT, NATIVE, WARM, of_baseline
+from fuzzvm.targets.proofs import SEARCH_WARMUP, SIDE_EXIT_WARMUP, STOCK_WARMUP
 from fuzzvm.worker.protocol import Limits, Program
 
 _REDUCTION_SECONDS = 20.0
@@ -47,8 +47,14 @@ def confirm(
     with Parser(runner.target) as parser:
         case = _Case(runner, parser, suspect, engines, replace(limits, confined=True))
         if deopts.is_deopt(suspect.signature):
-            return case.as_deopt(minimize)
-        return (minimize and case.minimized(settled)) or case.as_it_is()
+            result: Finding | Repeat | Rejection = case.as_deopt(minimize)
+        else:
+            result = (minimize and case.minimized(settled)) or case.as_it_is()
+    if isinstance(result, Finding):
+        return replace(
+            result, introduced=is_introduced(runner, result.divergence, result.reproducer)
+        )
+    return result
 
 
 def warmup_to_confirm(blame: str) -> int:
@@ -72,11 +78,11 @@ class _Case:
     def minimized(self, settled: Collection[str]) -> Finding | Repeat | None:
         """Long loops and `uncached` are slow, so the verdict waits until the program is short."""
         deadline = time.monotonic() + _REDUCTION_SECONDS
-        drafts = [self._suspect.source]
+        drafts, cause = [self._suspect.source], None
         if draft := self._start_with_short_loops():
-            draft.run(deadline, [Step.PRUNE, Step.SHRINK])
-            if settled and (name := cause_of(draft).signature) in settled:
-                return Repeat(self._suspect, name)
+            draft.run(deadline, [Step.PRUNE, Step.SHRINK, Step.RENAME])
+            if (cause := cause_of(draft)).signature in settled:
+                return Repeat(self._suspect, cause.signature)
             drafts = draft.retreats
 
         for text in drafts:
@@ -88,10 +94,14 @@ class _Case:
             if reduction := Reduction.start(
                 self._parser, divergence, [(source, self._stage(divergence))]
             ):
-                is_short = draft and text is drafts[0] and divergence.blame is self._suspect.blame
+                is_short = (
+                    len(drafts) > 1
+                    and text is drafts[0]
+                    and divergence.blame is self._suspect.blame
+                )
                 reduction.run(deadline + _REDUCTION_SECONDS, [Step.POLISH] if is_short else [*Step])
                 if reproducer := reduction.reproducer():
-                    cause = cause_of(reduction)
+                    cause = cause if cause and is_short else cause_of(reduction)
                     reproducer = with_sites(reduction, cause, reproducer)
                     cause = with_crash_and_releases(reduction, cause, divergence, reproducer)
                     return Finding(self._suspect, divergence, cause, reproducer, minimized=True)
@@ -108,12 +118,13 @@ class _Case:
     def as_deopt(self, minimize: bool) -> Finding | Rejection:
         """The signal names the cause already, so only the program is left to reduce."""
         suspect = self._suspect
-        source = re.sub(r"\bWARMUP\b", str(_PROGRAM.warmup), suspect.source)
-        signals = deopts.examine(
-            self._runner, replace(_PROGRAM, source=source), self._limits
-        ).signals
-        signal = next((each for each in signals if each.signature == suspect.signature), None)
-        if signal is None:
+        # Longer loops can blur it, since the baseline then grows side traces too.
+        for warmup in sorted({min(self._warmup, SIDE_EXIT_WARMUP), self._warmup}):
+            source = re.sub(r"\bWARMUP\b", str(warmup), suspect.source)
+            program = replace(_PROGRAM, source=source)
+            if signal := deopts.find_signal(self._runner, program, self._limits, suspect.signature):
+                break
+        else:
             return Rejection(suspect, _NOT_ALONE)
         divergence = signal.divergence
         starts = [(source, self._stage(divergence))] * minimize
@@ -136,10 +147,9 @@ class _Case:
     def _start_with_short_loops(self) -> Reduction | None:
         """As the search ran it, if one run on each native engine bears the suspicion out."""
         suspect, abilities = self._suspect, self._runner.abilities
-        sides = {
-            name: Side(self._runner, name, shares_forks=True)
-            for name in abilities.choose(NATIVE if suspect.blame is Blame.JIT else [COLD, WARM])
-        }
+        names = abilities.choose(NATIVE if suspect.blame is Blame.JIT else [COLD, WARM])
+        names += (BASELINE,) * abilities.compares_builds
+        sides = {name: Side(self._runner, name, shares_forks=True) for name in names}
         if JIT in sides and EAGER_JIT in abilities.engines:
             sides[JIT] = sides[JIT].on(EAGER_JIT)
         program = replace(_PROGRAM, source=suspect.source)
@@ -149,11 +159,15 @@ class _Case:
             return None
         difference = first_difference(outcomes[reference], outcomes[tested])
         assert difference is not None
-        divergence = Divergence(suspect.blame, difference, reference, tested)
-        comparison = self._stage(divergence).comparison
-        stage = Stage(
-            replace(comparison, reference=sides[reference], tested=sides[tested]), _PROGRAM
+        is_new = abilities.baseline and not suspect.is_old
+        divergence = Divergence(suspect.blame, difference, reference, tested, None, bool(is_new))
+        comparison = replace(
+            self._stage(divergence).comparison, reference=sides[reference], tested=sides[tested]
         )
+        if comparison.control:
+            control = sides[tested].on(of_baseline(sides[tested].engine))
+            comparison = replace(comparison, control=control)
+        stage = Stage(comparison, _PROGRAM)
         return Reduction.start(self._parser, divergence, [(suspect.source, stage)])
 
     def _is_slow(self, source: str) -> bool:

@@ -10,7 +10,7 @@ from fuzzvm.causes.evidence import Crash
 from fuzzvm.causes.handover import run_with
 from fuzzvm.compare import Side
 from fuzzvm.inputs.source import encode
-from fuzzvm.targets.runner import STOCK
+from fuzzvm.targets.engines import STOCK
 from fuzzvm.worker.protocol import Ending, Limits
 
 _TRIES = 8  # a memory error comes and goes with the heap's layout

@@ -66,6 +66,7 @@ def diagnose(
         script = away_from_home(runner, given)  # where it may at least write beside itself
         wants = trespass(probe, script, may_use_scratch=True) or wants
 
+    hasty = hasty and runner.abilities.baseline is None
     if hasty and len(engines) > 1 and (seen := _at_a_glance(runner, script, engines, limits)):
         return replace(seen, wants=wants)
     if len(engines) > 1 and (
@@ -91,8 +92,8 @@ def diagnose(
     report = deopts.Report(skipped=f"{QUICK} is left out")
     if {WARM, QUICK} <= result.outcomes.keys():
         report = deopts.examine(runner, script, limits)
-    if report.signals:
-        signal = min(report.signals, key=lambda each: list(deopts.SignalKind).index(each.kind))
+    if signals := deopts.regressions(runner, script, limits) + report.signals:
+        signal = min(signals, key=lambda each: list(deopts.SignalKind).index(each.kind))
         return Diagnosis(runner, signal.divergence, limits, None)
     raise InputError(_what_was_tried(given, runner, result, report.skipped, confined))
 

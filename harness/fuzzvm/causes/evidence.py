@@ -46,6 +46,10 @@ class Evidence:
     """Each cures the program when it is kept generic."""
     needs_optimizer: bool | None = None
     """Whether `PYTHON_UOPS_OPTIMIZE=0` cures it."""
+    starts_at_entry: bool = False
+    """Whether it still fails when no loop is traced."""
+    guard: str | None = None
+    """The guard at which the VM leaves the fast path at the fault, while the target stays on it."""
     hidden: tuple[Site, ...] = ()
     """Each cures it when the optimizer is kept from knowing anything of its value."""
     micro_ops: tuple[str, ...] = ()

@@ -4,12 +4,16 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from fuzzvm.causes.beliefs import WITHOUT_OPTIMIZER, hide_values, longest, traces_of
-from fuzzvm.causes.evidence import PROMOTED, Evidence, Traces
+from fuzzvm.causes.evidence import PROMOTED, TYPE_GUARD, Evidence, Traces
+from fuzzvm.causes.guards import ask_the_vm, ask_tier_one
 from fuzzvm.causes.scaffolding import most_telling, telling
 from fuzzvm.causes.specimen import Specimen
 from fuzzvm.causes.survey import Place
 from fuzzvm.compare import Blame, Kind, same
 from fuzzvm.compare.outcomes import NOTHING
+from fuzzvm.targets.engines import BASELINE
+
+_NAMESPACES = {"namespace", "globals", "callee-globals"}
 
 
 def watch(specimen: Specimen, evidence: Evidence) -> Evidence:
@@ -31,9 +35,23 @@ def switch_off_the_optimizer(specimen: Specimen, evidence: Evidence) -> Evidence
     return replace(evidence, needs_optimizer=True, traces=traces)
 
 
+def trace_no_loop(specimen: Specimen, evidence: Evidence) -> Evidence:
+    """From 3.15 on a trace may start at a function's entry, and then no loop is to blame."""
+    without_loops = specimen.tested.under(("freeze", (("JUMP_BACKWARD",),)))
+    return replace(evidence, starts_at_entry=not specimen.is_cured_on(without_loops))
+
+
+def find_the_release(specimen: Specimen, evidence: Evidence) -> Evidence:
+    """A trace that goes wrong over a finalizer has not expected one where it runs."""
+    names = telling(sorted(set(map(specimen.name_of, specimen.cold.finalizing))))
+    if len(names) != 1 or TYPE_GUARD in evidence.fault or evidence.symptom:
+        return evidence
+    return replace(evidence, fault=tuple(names), symptom="finalizes")
+
+
 def blame_promotion(specimen: Specimen, evidence: Evidence) -> Evidence:
     """A global that is taken for a constant stays stale however its value is hidden."""
-    is_stale = evidence.needs_optimizer and {"namespace", "globals"} & {*evidence.changes}
+    is_stale = evidence.needs_optimizer and _NAMESPACES & {*evidence.changes}
     return (
         replace(evidence, fault=(PROMOTED,))
         if is_stale and not (evidence.fault or evidence.symptom)
@@ -53,7 +71,7 @@ def keep_sites_generic(specimen: Specimen, evidence: Evidence) -> Evidence:
     raises = {
         specimen.cold.exceptions.get(place) for place in places if specimen.name_of(place) in fault
     }
-    if "deep" in specimen.cold.circumstances:  # the survey's own tracer meets the limit first
+    if "deep" in specimen.cold.circumstances:  # the survey's own code meets the limit first
         raises = {"RecursionError"}
     sites = tuple(map(specimen.site, places))
     return replace(
@@ -77,15 +95,24 @@ def compare_errors(specimen: Specimen, evidence: Evidence) -> Evidence:
     """Whether what hot code raises escapes its handler, becomes another error or is reworded."""
     difference, raised = specimen.predicate.divergence.difference, specimen.cold.raised_when_hot
     expected, actual = specimen.predicate.words
-    if evidence.symptom or specimen.predicate.divergence.kind in (Kind.CRASH, Kind.HANG):
+    dies = specimen.predicate.divergence.kind in (Kind.CRASH, Kind.HANG)
+    if evidence.symptom or evidence.guard or dies:
         return evidence
     if difference.aspect == "exception" and difference.expected == NOTHING and actual in raised:
         return replace(evidence, symptom="missed-handler")
-    if expected in raised and actual.endswith("Error"):
+    if expected in raised - {"RecursionError"} and actual.endswith("Error"):
         return replace(evidence, symptom=f"gives:{actual}")
     if evidence.needs_optimizer and not evidence.fault and raised and not evidence.changes:
         return replace(evidence, symptom=f"says:{expected}/{actual}")
     return evidence
+
+
+def list_what_runs(specimen: Specimen, evidence: Evidence) -> Evidence:
+    """A patch that is wrong on every tier needs nothing to be hot."""
+    if specimen.predicate.divergence.reference != BASELINE:
+        return evidence
+    names = most_telling(sorted({place[0] for place in specimen.cold.sites}))
+    return replace(evidence, suspects=tuple(names), symptom="every-tier")
 
 
 def list_what_is_hot(specimen: Specimen, evidence: Evidence) -> Evidence:
@@ -96,7 +123,7 @@ def list_what_is_hot(specimen: Specimen, evidence: Evidence) -> Evidence:
     raises = sorted(cold.raised_when_hot)
     return replace(
         evidence,
-        suspects=tuple(most_telling(sorted(set(map(specimen.name_of, cold.hot))))),
+        suspects=tuple(most_telling(sorted(set(map(specimen.name_of, cold.in_loop))))),
         raises=evidence.raises or tuple(raises),
     )
 
@@ -106,10 +133,15 @@ EXPERIMENTS: dict[Callable[[Specimen, Evidence], Evidence], tuple[Blame, ...]] =
     watch: (*Blame,),
     keep_everything_alive: _OPTIMIZED,
     switch_off_the_optimizer: (Blame.JIT,),
+    trace_no_loop: (Blame.JIT,),
     hide_values: (Blame.JIT,),
+    find_the_release: (Blame.JIT,),
     blame_promotion: (Blame.JIT,),
     keep_sites_generic: _OPTIMIZED,
+    ask_the_vm: _OPTIMIZED,
+    ask_tier_one: (Blame.JIT,),
     compare_errors: _OPTIMIZED,
+    list_what_runs: (Blame.RUNTIME,),
     list_what_is_hot: (*Blame,),
 }
 """In order, each with the blames that it applies to. Each adds to the evidence so far."""
@@ -120,6 +152,11 @@ def gather(specimen: Specimen) -> Evidence:
     for experiment, blames in EXPERIMENTS.items():
         if specimen.blame in blames:
             evidence = experiment(specimen, evidence)
+        if (
+            "collector" in evidence.circumstances
+            and specimen.predicate.divergence.kind is Kind.HANG
+        ):
+            break  # any cure may only have moved a collection
     return evidence
 
 

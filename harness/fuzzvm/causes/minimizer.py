@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 
-from fuzzvm.causes.conclusion import cause_of, with_crash_and_releases, with_sites
+from fuzzvm.causes.conclusion import cause_of, is_introduced, with_crash_and_releases, with_sites
 from fuzzvm.causes.diagnosis import Diagnosis, InconclusiveError, diagnose, needs_more
 from fuzzvm.causes.records import Cause
 from fuzzvm.compare import Divergence, Kind, comparison_for
@@ -17,9 +17,9 @@ from fuzzvm.inputs.script import Input
 from fuzzvm.inputs.syntax import Parser
 from fuzzvm.reduce import Reduction, Reproducer, Stage
 from fuzzvm.reduce.forms import prefixed
+from fuzzvm.reduce.packages import with_packages
 from fuzzvm.reduce.plain_tests import without_unittest
 from fuzzvm.reduce.reproducer import harmless, with_header
-from fuzzvm.reduce.siblings import with_siblings
 from fuzzvm.targets import Target
 from fuzzvm.targets.engines import NATIVE
 
@@ -37,6 +37,7 @@ class Minimization:
     """None if there was no time to find it."""
     complete: bool
     calls: int
+    introduced: bool | None = None
 
 
 class Listener:
@@ -83,9 +84,11 @@ def minimize_script(
             source = with_header(stage, divergence, unproved)
         else:
             raise needs_more(given, diagnosis.wants or "to change files")
-    return Minimization(
-        target, divergence, source, reproducer, cause, reduction.complete, reduction.calls
-    )
+        introduced = divergence.introduced
+        if reproducer:
+            introduced = is_introduced(diagnosis.runner, divergence, reproducer)
+    progress = reduction.complete, reduction.calls
+    return Minimization(target, divergence, source, reproducer, cause, *progress, introduced)
 
 
 def _start(
@@ -130,7 +133,8 @@ def starts(
     comparison = comparison_for(runner, diagnosis.divergence, limits)
     away = runner.alone(path.name)
     at_home = replace(given.script, path=str(path.with_name(f"candidate-{path.name}")), args=())
-    texts = [*with_siblings(parser, given), given.text]
+    patient = replace(limits, seconds=choices.limits_for(given.header).seconds)
+    texts = [*with_packages(parser, given, comparison.reference, patient), given.text]
     texts = [each for text in texts for each in (*without_unittest(parser, text), text)]
     arguments = f"import sys\nsys.argv[1:] = {[*given.args]!a}\n" if given.args else ""
     for template in (away, at_home):

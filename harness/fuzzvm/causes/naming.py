@@ -4,7 +4,8 @@ Where the experiments point at nothing, the name says more rather than less. The
 two names, which costs a look. Two causes with one name would hide a new bug behind a known one.
 """
 
-from fuzzvm.causes.evidence import PROMOTED, TYPE_GUARD, Evidence
+from fuzzvm.causes.evidence import PROMOTED, Evidence
+from fuzzvm.causes.scaffolding import telling
 from fuzzvm.compare import Blame, Divergence, Kind
 
 # From the most telling. A program that replaces `__code__` may store an attribute on its way.
@@ -16,6 +17,7 @@ _CHANGES = (
     "__bases__",
     "class",
     "globals",
+    "callee-globals",
     "namespace",
     "module",
 )
@@ -25,9 +27,17 @@ _SUSPECTS = 3
 def signature_of(divergence: Divergence, evidence: Evidence, words: tuple[str, str]) -> str:
     """`words` are the first in which the sides differ, for when there is nothing else to go by."""
     start: list[str] = [divergence.blame]
+    cures = [site.instruction for site in evidence.sites]
     if divergence.blame is Blame.VM:
         start.append(divergence.suspect)
-    if divergence.kind in (Kind.CRASH, Kind.HANG):
+    if evidence.guard:  # whatever comes of going on without it
+        return " ".join([*start, *evidence.fault, f"unguarded:{evidence.guard}"])
+    if "replaced-code" in evidence.circumstances and not telling(cures):
+        return " ".join([*start, "replaced-code"])  # any constant of the other code will do
+    if evidence.symptom == "finalizes":  # whatever the finalizer does to invalidate the trace
+        return " ".join([*start, *evidence.fault, "in:finalizer"])
+    # Whether a confusion of types crashes is up to the heap, so a cure says more.
+    if divergence.kind in (Kind.CRASH, Kind.HANG) and not evidence.fault:
         start.append(divergence.kind)
     if evidence.symptom == "missed-handler":  # whatever raises, and wherever
         return " ".join([*start, evidence.symptom])
@@ -38,8 +48,8 @@ def signature_of(divergence: Divergence, evidence: Evidence, words: tuple[str, s
         change and "RecursionError" not in evidence.raises
     ):
         raising = []  # it is only what the new state of things leads to
-    if change == ["after:__bases__"] and evidence.fault == (TYPE_GUARD,):
-        change = ["after:class"]  # to that guard, one change to a class is like another
+    if change == ["after:__bases__"] and evidence.fault:
+        change = ["after:class"]  # to a version or a watcher, one change to a class is like another
     circumstances = [each.replace("finalizer", "in:finalizer") for each in evidence.circumstances]
     if evidence.hidden and change and change != ["after:namespace"]:
         # The belief is known, and so is what broke it. Who made the change is incidental.
@@ -55,6 +65,8 @@ def _was_missed(change: str, divergence: Divergence, evidence: Evidence) -> bool
         return False
     if divergence.blame is Blame.RUNTIME and evidence.circumstances:  # which is how it came about
         return False
+    if divergence.kind is Kind.CRASH and "finalizer" in evidence.circumstances:
+        return PROMOTED in evidence.fault and change in evidence.changes  # else any invalidation
     # A new global or attribute is only a new operand, except to the instruction that reads it.
     readers = {"namespace": (PROMOTED, "LOAD_GLOBAL"), "module": ("LOAD_ATTR_MODULE",)}
     if change in readers and evidence.fault and "finalizer" not in evidence.circumstances:
@@ -67,6 +79,8 @@ def _where(evidence: Evidence) -> list[str]:
         # Hardly any program has one of these without need, and it says more than an instruction.
         rare = {"collector", "private-builtins", "replaced-code"} & {*evidence.circumstances}
         is_reworded = (evidence.symptom or "").startswith("says:")
+        if evidence.starts_at_entry and not evidence.needs_optimizer and evidence.symptom:
+            return ["function-entry"]  # of any function
         return [] if rare or is_reworded else [*evidence.suspects[:_SUSPECTS]]
     is_guard = evidence.fault[0].startswith("_")
     of_a_global = any(site.instruction.startswith("LOAD_GLOBAL") for site in evidence.hidden)

@@ -19,6 +19,8 @@ class Suspect:
     blame: Blame
     signature: str
     """Provisional: see `campaign.needs` and `causes.signature`."""
+    is_old: bool = False
+    """The baseline differed too."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Finding:
     cause: Cause
     reproducer: Reproducer
     minimized: bool
+    introduced: bool | None = None
+    """Whether the reproducer passes on the baseline, if there is one."""
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from fuzzvm.errors import HarnessError, InputError
 from fuzzvm.inputs import header
 from fuzzvm.inputs.source import encode
 from fuzzvm.targets import Abilities, Runner, Target, cache, engines
+from fuzzvm.targets.engines import STOCK
 from fuzzvm.targets.interpreter import identify
-from fuzzvm.targets.runner import STOCK
 from fuzzvm.worker.protocol import Ending, Limits, Outcome
 
 _HANG_SECONDS = 2.0

@@ -52,7 +52,7 @@ class Specimen:
 
     @cached_property
     def cold(self) -> Survey:
-        return survey(self.predicate.stage, COLD, self.source, exceptions=True)
+        return survey(self.predicate.stage, COLD, self.source, watches=True)
 
     @cached_property
     def warm(self) -> Survey:

@@ -24,6 +24,8 @@ class Survey:
     adaptive: list[Place] = field(default_factory=list)
     specializations: dict[Place, list[str]] = field(default_factory=dict)
     """In the order in which they were seen."""
+    missed: set[Place] = field(default_factory=set)
+    finalizing: set[Place] = field(default_factory=set)
     runs: dict[tuple[str, int], int] = field(default_factory=dict)
     """How often each function's lines ran, to within a half."""
     exceptions: dict[Place, str] = field(default_factory=dict)
@@ -41,18 +43,22 @@ class Survey:
             if not lines or (function, place[1]) in lines
         ]
 
+    @cached_property
+    def in_loop(self) -> list[Place]:
+        """The hot sites, without those of finalizers: no trace of a loop enters one."""
+        return [each for each in self.hot if not self.sites[each].endswith("__del__")]
+
     @property
     def raised_when_hot(self) -> set[str]:
-        return {self.exceptions[each] for each in self.hot if each in self.exceptions} - {
-            "StopIteration"
-        }
+        raised = {self.exceptions[each] for each in self.in_loop if each in self.exceptions}
+        return raised - {"StopIteration"}
 
 
-def survey(stage: Stage, engine: str, source: str, *, exceptions: bool = False) -> Survey:
+def survey(stage: Stage, engine: str, source: str, *, watches: bool = False) -> Survey:
     if isinstance(stage.template, Script):
         stage = replace(stage, template=replace(stage.template, fresh=False))
     tested = stage.comparison.tested
-    side = Side(tested.runner, engine, (("survey", exceptions, tested.engine == JIT),))
+    side = Side(tested.runner, engine, (("survey", watches, tested.engine == JIT),))
     found = Survey()
     for fact in stage.within(_SECONDS).run(side, source).notes:
         match fact:
@@ -61,6 +67,10 @@ def survey(stage: Stage, engine: str, source: str, *, exceptions: bool = False) 
                 found.adaptive.extend([place] * is_adaptive)
             case "special", place, name:
                 found.specializations.setdefault(place, []).append(name)
+            case "missed", place:
+                found.missed.add(place)
+            case "finalizes", place:
+                found.finalizing.add(place)
             case "runs", function, line, count:
                 found.runs[function, line] = max(count, found.runs.get((function, line), 0))
             case "raise", place, name:

@@ -1,5 +1,6 @@
 """`fuzzvm bisect`"""
 
+from dataclasses import asdict
 from pathlib import Path
 
 import click
@@ -8,13 +9,18 @@ from fuzzvm.cli import common
 from fuzzvm.cli.common import Status
 from fuzzvm.compare import bisection
 from fuzzvm.compare.bisection import Release, State
+from fuzzvm.compare.first_bad import first_bad
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.script import Input
 from fuzzvm.inputs.source import CompileError, require_syntax
 from fuzzvm.report import releases
+from fuzzvm.report.text import printable
 from fuzzvm.targets import cache, resolve
+from fuzzvm.targets.commits import Commits
 from fuzzvm.targets.published import numbers, published
+
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
 @click.command()
@@ -24,6 +30,10 @@ from fuzzvm.targets.published import numbers, published
 )
 @click.option("--all", "everything", is_flag=True, help="Test every release, not only the bounds.")
 @click.option("--offline", is_flag=True, help="Test only the releases that have been fetched.")
+@click.option("--repo", type=_FOLDER, help="Find the first bad commit of this CPython repository.")
+@click.option("--good", metavar="REV", help="With --repo, a commit without the bug.")
+@click.option("--bad", metavar="REV", help="With --repo, a later one with it.")
+@common.build_option
 @common.env_option
 @common.timeout_option("CPU time for each run on each engine.  [default: 10]")
 @common.json_option
@@ -32,12 +42,27 @@ def bisect(
     wanted: tuple[str, ...],
     everything: bool,
     offline: bool,
+    repo: Path | None,
+    good: str | None,
+    bad: str | None,
+    build: str | None,
     env: tuple[tuple[str, str], ...],
     timeout: float | None,
     as_json: bool,
 ) -> Status:
-    """Show which releases of each series a script diverges on, fetching them as needed."""
+    """Show which releases of each series a script diverges on, fetching them as needed.
+
+    With --repo, find the first bad commit. Builds are kept, so running it again resumes.
+    """
     given = Input.of_file(file)
+    if repo or good or bad or build:
+        if not (repo and good and bad):
+            raise click.UsageError("to bisect commits, give all of --repo, --good and --bad")
+        if wanted or everything or offline:
+            raise click.UsageError("--series, --all and --offline are for releases, not for --repo")
+        with Commits(repo, build, common.note) as commits:
+            ends = commits.find(good), commits.find(bad)
+            return _of_commits(commits, given, Choices(env=env, timeout=timeout), ends, as_json)
     found = given.header
     free_threaded = cache.is_version(found.target or "") and (found.target or "").endswith("t")
     at_hand = [name for name in cache.releases() if name.endswith("t") == free_threaded]
@@ -71,6 +96,29 @@ def bisect(
     if State.AFFECTED in states:
         return Status.DIVERGED
     return Status.OK if State.UNAFFECTED in states else Status.INCONCLUSIVE
+
+
+def _of_commits(
+    commits: Commits, given: Input, choices: Choices, ends: tuple[str, str], as_json: bool
+) -> Status:
+    def show(commit: Release) -> None:
+        common.note(f"  {commits.describe(commit.name)}: {releases.state_text(commit)}")
+
+    found = first_bad(commits, given, choices, ends, show)
+    first, *skipped = found.candidates
+    if as_json:
+        record = {"file": given.name, "first_bad": None if skipped else first, **asdict(found)}
+        common.emit(record)
+    else:
+        click.echo(
+            "The first bad commit is"
+            + " one of these, as some could not be tested" * bool(skipped)
+            + ":"
+        )
+        for commit in found.candidates:
+            click.echo(printable(f"{commit} {commits.describe(commit).partition(' ')[2]}"))
+    common.note(f"The builds are kept in {commits.home}")
+    return Status.DIVERGED
 
 
 def _require_syntax(names: list[str], given: Input) -> None:

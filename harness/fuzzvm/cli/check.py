@@ -1,14 +1,22 @@
 """`fuzzvm check`"""
 
+from dataclasses import replace
+
 import click
 
 from fuzzvm.cli import common
 from fuzzvm.cli.common import Status
 from fuzzvm.cli.scripts import Invocation, ScriptCommand, takes_scripts
-from fuzzvm.compare import Verdict
+from fuzzvm.cli.suite import review_for
+from fuzzvm.compare import Result, Verdict
 from fuzzvm.compare.checker import Checker
+from fuzzvm.compare.deopts import Report
 from fuzzvm.errors import InputError
-from fuzzvm.report import verdicts
+from fuzzvm.inputs.script import Input
+from fuzzvm.report import suites, verdicts
+from fuzzvm.report.text import printable
+from fuzzvm.suite.project import prepare
+from fuzzvm.targets import Target
 
 STATUS = {
     Verdict.AGREE: Status.OK,
@@ -17,12 +25,6 @@ STATUS = {
 }
 _PRECEDENCE = Status.OK, Status.INCONCLUSIVE, Status.DIVERGED, Status.BAD_INPUT
 
-fail_on_option = click.option(
-    "--fail-on",
-    type=click.Choice(["deopt"]),
-    help="Also exit with 1 for a deopt mismatch, which is otherwise only shown.",
-)
-
 
 def worst(statuses: list[Status]) -> Status:
     return max(statuses, key=_PRECEDENCE.index)
@@ -30,8 +32,9 @@ def worst(statuses: list[Status]) -> Status:
 
 @click.command(cls=ScriptCommand)
 @takes_scripts
+@common.baseline_option
 @common.engines_option
-@fail_on_option
+@common.fail_on_option
 @common.json_option
 def check(invocation: Invocation, fail_on: str | None, as_json: bool) -> Status:
     """Run scripts on every engine and show the first difference, and any deopt mismatch.
@@ -46,6 +49,9 @@ def check(invocation: Invocation, fail_on: str | None, as_json: bool) -> Status:
                 _require_script(name, invocation.names[0])
                 given = invocation.read(name)
                 used, result = checker.check(given)
+                if result.has_idle_tests and not given.args:
+                    statuses.append(_check_tests(given, invocation, used, as_json))
+                    continue
             except InputError as error:
                 if str(error) not in complaints:  # a bad target is every file's problem
                     common.complain(error)
@@ -57,9 +63,38 @@ def check(invocation: Invocation, fail_on: str | None, as_json: bool) -> Status:
                 common.emit(verdicts.as_json(name, used, result, deopts))
             else:
                 click.echo(verdicts.as_text(name, used, result, deopts))
-            failing = fail_on and deopts.signals
-            statuses.append(Status.DIVERGED if failing else STATUS[result.verdict])
+            has_baseline = invocation.choices.baseline is not None
+            if fail_on and any(each.baseline or not has_baseline for each in deopts.signals):
+                statuses.append(Status.DIVERGED)
+            else:
+                statuses.append(Status.OK if result.introduced is False else STATUS[result.verdict])
     return worst(statuses)
+
+
+def _check_tests(given: Input, invocation: Invocation, target: Target, as_json: bool) -> Status:
+    """As `fuzzvm suite --no-minimize` would."""
+    choices = replace(invocation.choices, target=str(target.path), env=target.env, stress=True)
+    review = review_for(choices, invocation.include)
+    for each in prepare([str(given.path)], target, common.note):
+        review.compare(each)
+    tally = review.tally
+    found = [each.divergence for each in tally.differing.values()]
+    first = max(found, key=lambda each: bool(each.introduced), default=None)
+    result = Result(Verdict.AGREE, {})
+    if first:
+        result = Result(Verdict.DIVERGE, {}, first.blame, introduced=first.introduced)
+    elif not tally.tests:
+        result = Result(Verdict.INCONCLUSIVE, {}, reason="none of its tests could be compared")
+    if as_json:
+        record = verdicts.as_json(
+            given.name, target, result, Report(skipped="it is a file of tests")
+        )
+        own = {"kind": first and first.kind, "engines": [*tally.engines]}
+        common.emit({**record, **suites.as_json(tally), **own})
+    else:
+        click.echo(printable(f"{given.name}: {result.verdict} on {target.release}, run as tests"))
+        click.echo("\n".join(f"  {line}" for line in suites.as_lines(tally)))
+    return Status.OK if result.introduced is False else STATUS[result.verdict]
 
 
 def _require_script(name: str, first: str) -> None:

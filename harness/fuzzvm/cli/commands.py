@@ -9,6 +9,7 @@ import click
 from fuzzvm.cli import (
     bisect,
     check,
+    ci,
     compare,
     corpus,
     explain,
@@ -18,6 +19,7 @@ from fuzzvm.cli import (
     program,
     report,
     run,
+    suite,
     targets,
 )
 from fuzzvm.cli.common import Status, complain
@@ -29,6 +31,7 @@ from fuzzvm.errors import HarnessError, InputError
         fuzz.fuzz,
         check.check,
         minimize.minimize,
+        suite.suite,
         bisect.bisect,
         explain.explain,
         compare.compare,
@@ -37,6 +40,7 @@ from fuzzvm.errors import HarnessError, InputError
         merge.merge,
         program.program,
         corpus.corpus,
+        ci.ci,
         targets.targets,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},

@@ -1,6 +1,7 @@
 """Options, exit statuses and output that the subcommands share."""
 
 import json
+import os
 from collections.abc import Callable
 from enum import IntEnum
 from typing import Any, TypeVar
@@ -66,6 +67,23 @@ TARGET_HELP = "A path, a command, or a version to fetch: 3.14, 3.14.2, 3.14t."
 target_option = click.option(
     "--target", metavar="PYTHON", help=f"{TARGET_HELP}  [default: {DEFAULT_TARGET}]"
 )
+baseline_option = click.option(
+    "--baseline",
+    metavar="PYTHON",
+    help="The build without your patch. Only what it does not do sets the exit status.",
+)
+build_option = click.option(
+    "--build",
+    metavar="COMMAND",
+    help="A shell command that leaves ./python in a checkout."
+    "  [default: configure with the tier-2 interpreter, and make]",
+)
+include_option = click.option(
+    "--include",
+    metavar="PACKAGE",
+    multiple=True,
+    help="Run this package in the VM too, and compare its deopts. Repeatable.",
+)
 engines_option = click.option(
     "--engines",
     metavar="A,B",
@@ -79,8 +97,19 @@ env_option = click.option(
     callback=_parse_env,
     help="Set a variable in the target's environment. Repeatable.",
 )
+fail_on_option = click.option(
+    "--fail-on",
+    type=click.Choice(["deopt"]),
+    help="Also exit with 1 for a deopt mismatch, which is otherwise only shown.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 
 
 def timeout_option(description: str) -> Callable[[_Command], _Command]:
     return click.option("--timeout", metavar="SECONDS", callback=parse_duration, help=description)
+
+
+def cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

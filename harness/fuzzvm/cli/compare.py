@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import click
 
 from fuzzvm.cli import common
-from fuzzvm.cli.check import STATUS, fail_on_option, worst
+from fuzzvm.cli.check import STATUS, worst
 from fuzzvm.cli.common import Status
 from fuzzvm.compare.builds import Builds, contrast
 from fuzzvm.errors import InputError
@@ -25,7 +25,7 @@ from fuzzvm.targets.engines import NATIVE
 @common.engines_option
 @common.env_option
 @common.timeout_option("CPU time for each run on each engine.  [default: 10]")
-@fail_on_option
+@common.fail_on_option
 @common.json_option
 def compare(
     files: tuple[str, ...],

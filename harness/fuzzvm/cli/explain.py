@@ -1,22 +1,24 @@
 """`fuzzvm explain`"""
 
+from dataclasses import asdict
+
 import click
 
 from fuzzvm.causes.explanation import explain_divergence, glance
 from fuzzvm.cli import common
-from fuzzvm.cli.check import fail_on_option
 from fuzzvm.cli.common import Status
 from fuzzvm.cli.scripts import Invocation, ScriptCommand, takes_scripts
 from fuzzvm.compare.checker import Checker
 from fuzzvm.compare.deopts import examine
+from fuzzvm.compare.deopts.executors import executors_of, traces_of
 from fuzzvm.inputs.choices import dropped_env
-from fuzzvm.report import explanation, sites, verdicts
+from fuzzvm.report import executors, explanation, sites, verdicts
 from fuzzvm.report.text import printable
 
 
 @click.command(cls=ScriptCommand)
 @takes_scripts
-@click.option("--all", "every_site", is_flag=True, help="Also give the history of quiet sites.")
+@click.option("--all", "every_site", is_flag=True, help="Also show quiet sites, and micro-ops.")
 @click.option(
     "--time",
     "seconds",
@@ -26,12 +28,12 @@ from fuzzvm.report.text import printable
     callback=common.parse_duration,
     help="Stop reducing a script that diverges after this long.",
 )
-@fail_on_option
+@common.fail_on_option
 @common.json_option
 def explain(
     invocation: Invocation, every_site: bool, seconds: float, fail_on: str | None, as_json: bool
 ) -> Status:
-    """Show a script's source with each site's history, in the VM and in CPython.
+    """Show a script's source with each site's history, in the VM and in CPython, and its executors.
 
     If it diverges, also reduce it and show what experiments say of the fault.
 
@@ -42,15 +44,22 @@ def explain(
         runner = checker.runner_for(given)
         limits = choices.limits_for(given.header)
         report = examine(runner, given.script, limits)
+        followed = executors_of(runner, given.script, limits)
+        traces = traces_of(runner, given.script, limits)
         divergence = glance(runner, given, limits, report)
 
     for line in verdicts.dropped_lines(dropped_env(runner.target)):
         common.note(line)
     release = runner.target.release
+    compiled, unfollowed = ((), followed) if isinstance(followed, str) else (followed, None)
     if not as_json:
         click.echo(f"{printable(given.name)} on {release}")
-        if report.sites:
-            click.echo("\n".join(sites.annotated(given.text, report, every_site=every_site)))
+        if report.sites or compiled:
+            remarks = executors.by_line(compiled, traces, whole=every_site)
+            lines = sites.annotated(given.text, report, remarks, every_site=every_site)
+            click.echo("\n".join([*lines, *executors.of_packages(compiled, whole=every_site)]))
+        if unfollowed:
+            click.echo(f"executors not followed: {unfollowed}")
         click.echo("\n".join(sites.summary_lines(report)) or "no adaptive site ran")
     found = None
     if divergence:
@@ -58,6 +67,8 @@ def explain(
         found = explain_divergence(given, choices, divergence, seconds)
     if as_json:
         record = {"file": given.name, "target": release, **sites.as_json(report, histories=True)}
+        record |= {"executors": [*map(asdict, compiled)], "executors_skipped": unfollowed}
+        record["vm_traces"] = [*map(asdict, traces)]
         common.emit(record | explanation.as_json(found))
     elif found:
         click.echo("\n".join(explanation.as_lines(found)))

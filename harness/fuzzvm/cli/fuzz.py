@@ -5,7 +5,8 @@ import secrets
 import shutil
 import signal
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib.util import decode_source, find_spec
 from pathlib import Path
@@ -17,21 +18,25 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 from fuzzvm.campaign import Plan, Shard, Store, StoredFinding
 from fuzzvm.campaign.coordinator import Campaign
 from fuzzvm.campaign.files import as_json as finding_json
+from fuzzvm.campaign.guide.focus import Focus
 from fuzzvm.campaign.numbers import MAX_SHARDS
 from fuzzvm.campaign.pool import LocalPool, Pool
 from fuzzvm.campaign.recorder import Recorder
 from fuzzvm.campaign.seeds import read_seeds
 from fuzzvm.causes import Finding
 from fuzzvm.cli import common
-from fuzzvm.cli.check import fail_on_option
 from fuzzvm.cli.common import Status
 from fuzzvm.compare import Kind
+from fuzzvm.corpus.changes import changes
 from fuzzvm.errors import HarnessError, InputError
 from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.config import load_config
 from fuzzvm.inputs.known import known_bugs
+from fuzzvm.inputs.script import Input
 from fuzzvm.report import campaigns, issue
-from fuzzvm.targets import Runner, cache, prove
+from fuzzvm.targets import Runner, cache
+from fuzzvm.targets.definitions import differing
+from fuzzvm.targets.engines import NATIVE
 from fuzzvm.worker.protocol import Limits
 
 _DEFAULT_SECONDS = 60.0
@@ -48,6 +53,14 @@ def _parse_shard(_context: object, _parameter: object, text: str | None) -> Shar
 
 @click.command()
 @common.target_option
+@common.baseline_option
+@click.option(
+    "--focus",
+    metavar="NAME",
+    multiple=True,
+    help="Spend most of the search on this instruction or micro-op, or a glob of them. Repeatable."
+    "  [default: those that the baseline's source defines otherwise]",
+)
 @click.option(
     "--time",
     "seconds",
@@ -84,7 +97,7 @@ def _parse_shard(_context: object, _parameter: object, text: str | None) -> Shar
     type=click.Path(path_type=Path),
     metavar="DIR",
     multiple=True,
-    help="Also mutate and splice the scripts under DIR. Repeatable.",
+    help="Also mutate and splice the scripts and test functions under DIR. Repeatable.",
 )
 @click.option("--unguided", is_flag=True, help="Take no guidance from what programs reach.")
 @click.option(
@@ -98,10 +111,12 @@ def _parse_shard(_context: object, _parameter: object, text: str | None) -> Shar
 @common.timeout_option(
     f"CPU time for each program on each engine.  [default: {_PROGRAM_SECONDS:g}]"
 )
-@fail_on_option
+@common.fail_on_option
 @common.json_option
 def fuzz(
     target: str | None,
+    baseline: str | None,
+    focus: tuple[str, ...],
     seconds: float | None,
     count: int | None,
     seed: int | None,
@@ -127,27 +142,31 @@ def fuzz(
         raise click.UsageError("--jobs has no effect with --cluster: each worker thread is a job")
     if cluster is not None and not find_spec("distributed"):
         raise InputError("--cluster needs Dask: pip install 'fuzzvm[cluster]'")
+    if cluster is not None and baseline is not None:
+        raise click.UsageError("--baseline needs both builds on this machine: leave out --cluster")
+    if focus and unguided:
+        raise click.UsageError("--focus is guidance: leave out --unguided")
     corpus = [] if no_corpus else known_bugs(load_config().corpus)
     seeds = [decode_source(entry.source) for entry in corpus]
-    abilities = prove(Choices(target, env=env).target_for(), engines)
+    if baseline is not None and engines is None:  # it takes the VM's part, for a tenth of the cost
+        engines = [*NATIVE]
+    choices = Choices(target, engines, env, baseline=baseline)
+    abilities = choices.abilities_for(choices.target_for())
     chosen = abilities.to_compare(engines)
     left_out = abilities.left_out(engines) | abilities.missing_variants(chosen)
+    draw = secrets.randbits(32) if seed is None else seed
     with Runner(abilities) as runner:
+        aim = Focus.on(runner, focus) if focus else Focus()
+        if abilities.baseline and not (focus or unguided):
+            aim = Focus.on_those_of(runner, differing(abilities.target, abilities.baseline))
         seeds += [
-            text for folder in seed_folders for text in read_seeds(folder, runner, common.note)
+            text
+            for folder in seed_folders
+            for text in read_seeds(folder, runner, draw, common.note)
         ]
 
-    def announce(finding: StoredFinding, reproducer: Path) -> None:
-        if as_json:
-            common.emit({**finding_json(finding), "repro": str(reproducer)})
-        else:
-            print(campaigns.finding_text(finding, abilities.target.release, reproducer), flush=True)
-
-    def bug_report(found: Finding) -> str:
-        return issue.as_markdown(abilities.target, found.divergence, found.cause, found.reproducer)
-
     with Store(out, common.note) as store:
-        seed = next(each for each in (seed, store.seed, secrets.randbits(32)) if each is not None)
+        seed = next(each for each in (seed, store.seed, draw) if each is not None)
         store.shard = shard or store.shard
         plan = Plan(
             abilities,
@@ -157,25 +176,49 @@ def fuzz(
             minimize=not no_minimize,
             guided=not unguided,
             seeds=tuple(dict.fromkeys(seeds)),
+            focus=aim,
         )
-        common.note(campaigns.opening_text(plan, store.shard))
+        for line in campaigns.opening_lines(plan, store.shard):
+            common.note(line)
         for name, reason in left_out.items():
             common.note(f"{name} left out: {reason}")
-        recorder = Recorder(plan, store, corpus, left_out, bug_report, announce)
+        recorder = recorder_for(plan, store, corpus, left_out, as_json)
         campaign = Campaign(recorder, keep_programs)
         with _progress(recorder, seconds, count, as_json) as on_progress:
             if cluster is None:
-                pool: Pool = LocalPool(plan, jobs or _cores())
+                pool: Pool = LocalPool(plan, jobs or common.cores())
             else:
                 pool = _connect(cluster, plan, target or load_config().target)
             _stop_on_signals(campaign)
-            campaign.run(pool, seconds, count, on_progress)
+            with ThreadPoolExecutor(1) as beside:
+                entries = corpus if abilities.baseline else []
+                tried = beside.submit(changes, abilities, entries, lambda: campaign.interrupted)
+                campaign.run(pool, seconds, count, on_progress)
+            recorder.add_corpus_changes(tried.result().fixed, tried.result().brought_back)
 
     if as_json:
         common.emit(campaigns.summary_json(recorder, campaign.interrupted))
     else:
         click.echo(campaigns.summary_text(recorder, campaign.interrupted))
     return _status(recorder, campaign.interrupted, fail_on)
+
+
+def recorder_for(
+    plan: Plan, store: Store, corpus: Sequence[Input], left_out: Mapping[str, str], as_json: bool
+) -> Recorder:
+    """One that prints each finding as it comes."""
+    target = plan.abilities.target
+
+    def announce(finding: StoredFinding, reproducer: Path) -> None:
+        if as_json:
+            common.emit({**finding_json(finding), "repro": str(reproducer)})
+        else:
+            print(campaigns.finding_text(finding, target.release, reproducer), flush=True)
+
+    def bug_report(found: Finding) -> str:
+        return issue.as_markdown(target, found.divergence, found.cause, found.reproducer)
+
+    return Recorder(plan, store, corpus, left_out, bug_report, announce)
 
 
 def _connect(address: str, plan: Plan, spec: str) -> Pool:
@@ -194,7 +237,8 @@ def _status(recorder: Recorder, interrupted: bool, fail_on: str | None) -> Statu
         common.complain(failure)
     if recorder.failures:
         return Status.FAILED
-    if any(fail_on or finding.kind != Kind.DEOPT for finding in recorder.new):
+    news = recorder.introduced() if recorder.run.baseline else recorder.new
+    if recorder.run.brought_back or any(fail_on or each.kind != Kind.DEOPT for each in news):
         return Status.DIVERGED
     if interrupted:
         return Status.INTERRUPTED
@@ -241,9 +285,3 @@ def _progress(
     else:
         with bar:
             yield update
-
-
-def _cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1

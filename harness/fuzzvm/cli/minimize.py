@@ -21,6 +21,7 @@ from fuzzvm.errors import InputError
 from fuzzvm.reduce import Reduction
 from fuzzvm.reduce.passes.reducer import code_lines
 from fuzzvm.report.text import excerpt, printable
+from fuzzvm.report.verdicts import origin_text
 
 _LOG_SECONDS = 5.0
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -28,6 +29,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 
 @click.command(cls=ScriptCommand)
 @takes_scripts
+@common.baseline_option
 @click.option("-o", "--output", type=_FILE, help="Write the reproducer here, not to stdout.")
 @click.option("--report", type=_FILE, help="Also write a bug report, in Markdown.")
 @click.option(
@@ -103,6 +105,8 @@ def _summarize(original: str, result: Minimized) -> None:
         upstream = f" ({result.upstream})" if result.upstream else ""
         known = f"known: {result.known}{upstream}"
         lines.append(printable(known) if result.known else "new: no corpus entry has this cause")
+    if result.introduced is not None:
+        lines.append(origin_text(result.introduced))
     if not result.standalone:
         lines.append(
             "it diverges under `fuzzvm check`, but was not confirmed as a script on its own: "

@@ -1,7 +1,7 @@
 """How `check`, `minimize` and `explain` are told what to run, as `python` itself would be."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import wraps
 from typing import Any
 
@@ -23,11 +23,14 @@ class Invocation:
     """Files, or the one module."""
     is_module: bool
     args: tuple[str, ...]
+    include: tuple[str, ...]
 
     def read(self, name: str) -> Input:
         if self.is_module:
-            return Input.of_module(name, self.choices.target_for(), self.args)
-        return Input.of_file(name, self.args)
+            given = Input.of_module(name, self.choices.target_for(), self.args)
+        else:
+            given = Input.of_file(name, self.args)
+        return replace(given, include=self.include)
 
     def read_one(self) -> Input:
         if len(self.names) > 1:
@@ -55,6 +58,7 @@ def takes_scripts(command: Callable[..., int]) -> Callable[..., int]:
         "-X", "options", metavar="OPTION", multiple=True, help="For the target. Repeatable."
     )
     @click.option("--stress", is_flag=True, help="Lower the JIT's thresholds, as a search does.")
+    @common.include_option
     @common.target_option
     @common.env_option
     @common.timeout_option("CPU time for each run on each engine.  [default: 10]")
@@ -67,6 +71,7 @@ def takes_scripts(command: Callable[..., int]) -> Callable[..., int]:
             raise click.UsageError("give either FILE or -m MODULE; arguments for it go after `--`")
         chosen = {name: rest.pop(name) for name in Choices.__dataclass_fields__ if name in rest}
         names = (module,) if module else files
-        return command(Invocation(Choices(**chosen), names, bool(module), args), **rest)
+        invocation = Invocation(Choices(**chosen), names, bool(module), args, rest.pop("include"))
+        return command(invocation, **rest)
 
     return parsed

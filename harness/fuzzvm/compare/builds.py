@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from fuzzvm.compare import Difference
 from fuzzvm.compare.comparison import Comparison
 from fuzzvm.compare.deopts.comparison import sites_of
+from fuzzvm.compare.deopts.executors import executors_of
 from fuzzvm.compare.deopts.records import Place, Signal, Site
 from fuzzvm.compare.deopts.trial import examine, follow
 from fuzzvm.compare.sides import Side
 from fuzzvm.targets import Runner
+from fuzzvm.targets.engines import JIT
 from fuzzvm.worker.protocol import Limits, Script
 
 Builds = tuple[Runner, Runner]
@@ -31,6 +33,14 @@ class SiteChange:
 
 
 @dataclass(frozen=True)
+class Compiled:
+    """What the JIT of one build has done at one line."""
+
+    executors: int = 0
+    invalidated: int = 0
+
+
+@dataclass(frozen=True)
 class Contrast:
     engines: tuple[str, ...]
     """Those whose results could be compared."""
@@ -40,6 +50,8 @@ class Contrast:
     changes: tuple[SiteChange, ...]
     notes: tuple[str, ...]
     """What was not compared, and why."""
+    loops: dict[int, tuple[Compiled, ...]]
+    """By line, where the builds' executors differ."""
 
 
 def contrast(builds: Builds, script: Script, engines: Sequence[str], limits: Limits) -> Contrast:
@@ -53,11 +65,15 @@ def contrast(builds: Builds, script: Script, engines: Sequence[str], limits: Lim
         if answer.difference:
             results[engine] = answer.difference
 
+    loops = _loops(builds, script, limits) if JIT in compared else {}
+    if isinstance(loops, str):
+        notes.append(f"executors not compared: {loops}")
+        loops = {}
     reports = [examine(runner, script, limits) for runner in builds]
     for runner, report in zip(builds, reports, strict=True):
         if report.skipped and not report.sites:
             notes.append(f"sites not compared: on {runner.target.release}, {report.skipped}")
-            return Contrast(tuple(compared), results, 0, (), tuple(notes))
+            return Contrast(tuple(compared), results, 0, (), tuple(notes), loops)
 
     tables = [_by_place(report.sites) for report in reports]
     places = sorted({**tables[0], **tables[1]}, key=lambda place: place.line)
@@ -80,7 +96,21 @@ def contrast(builds: Builds, script: Script, engines: Sequence[str], limits: Lim
         )
         changes.append(SiteChange(place, sites, signals))
     count = len(places) - len(changed) + len(steady)
-    return Contrast(tuple(compared), results, count, tuple(changes), tuple(notes))
+    return Contrast(tuple(compared), results, count, tuple(changes), tuple(notes), loops)
+
+
+def _loops(builds: Builds, script: Script, limits: Limits) -> dict[int, tuple[Compiled, ...]] | str:
+    tables = []
+    for runner in builds:
+        if isinstance(found := executors_of(runner, script, limits), str):
+            return f"on {runner.target.release}, {found}"
+        own = [each for each in found if not each.module]
+        built = Counter(each.line for each in own)
+        lost = Counter(each.line for each in own if each.invalidated)
+        tables.append({line: Compiled(count, lost[line]) for line, count in built.items()})
+    lines = sorted({line for table in tables for line in table})
+    pairs = {line: tuple(table.get(line, Compiled()) for table in tables) for line in lines}
+    return {line: pair for line, pair in pairs.items() if pair[0] != pair[1]}
 
 
 def _current_name(name: str) -> str:

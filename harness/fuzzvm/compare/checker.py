@@ -4,17 +4,16 @@ from dataclasses import replace
 from typing import Self
 
 from fuzzvm.compare.cautions import cautions
-from fuzzvm.compare.deopts import Report, examine
+from fuzzvm.compare.deopts import Report, examine, regressions
 from fuzzvm.compare.heat import weighed
 from fuzzvm.compare.judge import TYPE_CACHE_SECONDS, judge
 from fuzzvm.compare.verdict import Result, Verdict
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.choices import Choices, dropped_env
-from fuzzvm.inputs.script import Input
+from fuzzvm.inputs.script import Input, require_packages
 from fuzzvm.inputs.source import require_syntax
-from fuzzvm.targets import Abilities, Runner, Target, prove
-from fuzzvm.targets.engines import EAGER_JIT, JIT, QUICK, WARM
-from fuzzvm.targets.runner import STOCK
+from fuzzvm.targets import Abilities, Runner, Target
+from fuzzvm.targets.engines import EAGER_JIT, JIT, QUICK, STOCK, WARM, of_baseline
 from fuzzvm.worker.protocol import Ending
 
 
@@ -39,9 +38,10 @@ class Checker:
         """Raises InputError if its target does not compile the script."""
         target = self.choices.target_for(given.header)
         require_syntax(target, given.name, given.source)
+        require_packages(given.include, target, given.path.resolve().parent)
         key = target, self.choices.stress or given.header.stress
         if key not in self._runners:
-            abilities = prove(target, self.choices.engines)
+            abilities = self.choices.abilities_for(target, given.header)
             self._runners[key] = Runner(under_stress(abilities) if key[1] else abilities)
         return self._runners[key]
 
@@ -66,12 +66,15 @@ class Checker:
 
     def compare_deopts(self, given: Input, result: Result) -> Report:
         """Follow the sites of a script on which `check` has given `result`."""
-        for name in (WARM, QUICK):
-            if name not in result.outcomes:
-                return Report(skipped=f"{name} is left out")
+        runner, limits = self.runner_for(given), self.choices.limits_for(given.header)
+        if WARM not in result.outcomes:
+            return Report(skipped=f"{WARM} is left out")
         if result.verdict is Verdict.INCONCLUSIVE or result.outcomes[WARM].met_limit:
             return Report(skipped="the script has no dependable result")
-        return examine(self.runner_for(given), given.script, self.choices.limits_for(given.header))
+        report = Report(skipped=f"{QUICK} is left out")
+        if QUICK in result.outcomes:
+            report = examine(runner, given.script, limits)
+        return replace(report, signals=regressions(runner, given.script, limits) + report.signals)
 
     def failed_assertion(self, given: Input) -> str | None:
         """Of a deopt reproducer, which reads CPython's own counters in a stock run.
@@ -92,5 +95,9 @@ def under_stress(abilities: Abilities) -> Abilities:
         return abilities
     if EAGER_JIT not in abilities.engines:
         raise InputError(f"--stress: {abilities.missing[EAGER_JIT]}")
-    eager = replace(abilities.engines[EAGER_JIT], name=JIT)
-    return replace(abilities, engines={**abilities.engines, JIT: eager})
+    eager = {
+        name: replace(abilities.engines[name.replace(JIT, EAGER_JIT)], name=name)
+        for name in (JIT, of_baseline(JIT))
+        if name in abilities.engines
+    }
+    return replace(abilities, engines={**abilities.engines, **eager})

@@ -13,8 +13,8 @@ from fuzzvm.compare.noise import Noise
 from fuzzvm.compare.outcomes import Place, difference_at, differing_places, first_difference, same
 from fuzzvm.compare.sides import Side
 from fuzzvm.compare.verdict import Difference, Verdict
-from fuzzvm.targets.engines import EAGER_JIT, JIT
-from fuzzvm.targets.runner import STOCK
+from fuzzvm.targets import Target
+from fuzzvm.targets.engines import EAGER_JIT, JIT, STOCK
 from fuzzvm.worker.protocol import Ending, Experiment, Limits, Outcome, Program, Script
 
 Subject = Program | Script
@@ -62,6 +62,8 @@ class Comparison:
     limits: Limits
     witness: Side | None = None
     """A tier between the two, which makes the reference's repeats and so must side with it."""
+    control: Side | None = None
+    """The tested engine on the baseline. What it gets wrong too is not compared."""
 
     def within(self, seconds: float) -> Self:
         return replace(self, limits=replace(self.limits, seconds=seconds))
@@ -69,15 +71,14 @@ class Comparison:
     def under(self, *experiments: Experiment) -> Self:
         reference, tested = self.reference.under(*experiments), self.tested.under(*experiments)
         witness = self.witness and self.witness.under(*experiments)
-        return replace(self, reference=reference, tested=tested, witness=witness)
+        control = self.control and self.control.under(*experiments)
+        return replace(self, reference=reference, tested=tested, witness=witness, control=control)
 
     def run(self, side: Side, subject: Subject, salt: int = 0) -> Outcome:
         outcome = side.run(subject, self.limits, salt)
-        if self.reference.runner.target.path == self.tested.runner.target.path:
+        if self._is_one_build and not self.control:
             return outcome
-        # Warnings and tracebacks name files of the standard library, and each build has its own.
-        prefix = os.fsencode(side.runner.target.path.parent.parent / "lib")
-        return replace(outcome, stderr=outcome.stderr.replace(prefix, b"PREFIX/lib"))
+        return _anonymous(outcome, side.build)
 
     def ask(
         self,
@@ -88,6 +89,9 @@ class Comparison:
     ) -> Answer:
         """Pass the first run of either side if there has been one, or an earlier answer's noise."""
         care = care or Care()
+        if isinstance(expected, Outcome) and (self.control or not self._is_one_build):
+            expected = _anonymous(expected, self.reference.build)
+            actual = actual and _anonymous(actual, self.tested.build)
         expected = expected or self.run(self.reference, subject)
         noise = expected if isinstance(expected, Noise) else Noise(expected)
         expected, actual = noise.expected, actual or self.run(self.tested, subject)
@@ -95,6 +99,8 @@ class Comparison:
             return _answer(noise, actual, reason=reason)
         if expected.met_limit and (actual.met_limit or self._is_one_build):
             return _answer(noise, actual, reason=f"it meets the {expected.ending} on {self._name}")
+        if self.control and self._is_old(self.control, subject, care, noise, actual):
+            return _answer(noise, actual, reason="the baseline does so too")
         if expected.ending is not actual.ending:
             return self._ask_of_the_ending(subject, care, noise, actual)
         if care.varies and noise.differences(actual):
@@ -117,11 +123,24 @@ class Comparison:
 
     @property
     def _is_one_build(self) -> bool:
-        return self.reference.runner is self.tested.runner
+        return self.reference.build.path == self.tested.build.path
 
     @property
     def _name(self) -> str:
-        return self.reference.engine if self._is_one_build else self.reference.runner.target.release
+        is_ours = self.reference.runner is self.tested.runner
+        return self.reference.engine if is_ours else self.reference.build.release
+
+    def _is_old(
+        self, control: Side, subject: Subject, care: Care, noise: Noise, actual: Outcome
+    ) -> bool:
+        """Whether nothing is left once the baseline's own mistakes are learned, like noise."""
+        runs = 3 * care.layouts if actual.ending is Ending.CRASH else care.repeats
+        for salt in range(max(runs, 1)):
+            before = self.run(control, subject, salt)
+            if before.ending is not noise.expected.ending or before.abstention:
+                return True
+            noise.learn(before)
+        return not noise.differences(actual)
 
     def _ask_of_the_ending(
         self, subject: Subject, care: Care, noise: Noise, actual: Outcome
@@ -186,7 +205,7 @@ class Comparison:
         needs: list[Experiment] = []
         for up in (True, False):
             topics: list[Experiment] = [(topic, up) for topic in _TOPICS]
-            runs = [self._varied(subject, *topics, *[("state",)] * up)]
+            runs = [self._elsewhere(up)._varied(subject, *topics, *[("state",)] * up)]
             if runs[0].ending is not Ending.FINISHED or runs[0].status != noise.expected.status:
                 # One topic has cut the run short, before the others could show.
                 runs = [self._varied(subject, each) for each in (*topics, ("state",))]
@@ -207,6 +226,11 @@ class Comparison:
                 hot_lines = tuple(sorted(note[1] for note in held.notes if note[0] == "hot"))
                 needs.append(("constants", False, hot_lines))
         return [*dict.fromkeys(needs)] if noise.differences(actual) else []
+
+    def _elsewhere(self, up: bool) -> Self:
+        """With the reference in another server. The forks of one share most of each address."""
+        switches = *self.reference.switches, ("FUZZVM_SERVER", str(up))
+        return replace(self, reference=replace(self.reference, switches=switches))
 
     def _varied(self, subject: Subject, *experiments: Experiment) -> Outcome:
         patient = self.within(self.limits.seconds + 0.5)  # for the experiments' own imports
@@ -235,6 +259,22 @@ class Comparison:
         assert difference is not None
         tested, place = self.tested.engine, difference.place
         return f"{tested} differed from {self._name} in {place}, but not every time"
+
+
+def _anonymous(outcome: Outcome, build: Target) -> Outcome:
+    """Without what any two builds differ in: where they are, and what they call themselves."""
+    names = {
+        build.library: "LIBRARY",
+        str(build.path): "EXECUTABLE",
+        build.banner.removeprefix("Python "): "VERSION",
+    }
+    stdout, stderr, exception = outcome.stdout, outcome.stderr, outcome.exception
+    for text, name in names.items():
+        stdout, stderr = (
+            each.replace(os.fsencode(text), name.encode()) for each in (stdout, stderr)
+        )
+        exception = exception and exception.replace(text, name)
+    return replace(outcome, stdout=stdout, stderr=stderr, exception=exception)
 
 
 def _answer(

@@ -10,6 +10,8 @@ from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import JIT, WARM
 from fuzzvm.worker.protocol import Ending, Limits, Script
 
+_IDLE_TESTS = "nothing calls its tests"
+
 
 def weighed(runner: Runner, script: Script, limits: Limits, result: Result) -> Result:
     """`result` with its heat, and inconclusive if it is an agreement about nothing."""
@@ -24,7 +26,10 @@ def weighed(runner: Runner, script: Script, limits: Limits, result: Result) -> R
         return result
     comparison = Comparison(side.on(WARM), side, limits)
     reason = _why_idle(comparison, script, result) or _why_only_the_time(comparison, script, result)
-    return replace(result, verdict=Verdict.INCONCLUSIVE, reason=reason) if reason else result
+    if not reason:
+        return result
+    is_idle = reason.startswith(_IDLE_TESTS)
+    return replace(result, verdict=Verdict.INCONCLUSIVE, reason=reason, has_idle_tests=is_idle)
 
 
 def _why_idle(comparison: Comparison, script: Script, result: Result) -> str | None:
@@ -36,8 +41,10 @@ def _why_idle(comparison: Comparison, script: Script, result: Result) -> str | N
     for _, called, idle, reached_the_end in traced.notes[:1]:
         # pytest and unittest both take a function for a test by the start of its name.
         tests = [name for name in idle if name.startswith("test")]
+        if (outcome.exception or "").startswith("ModuleNotFoundError(\"No module named 'pytest'"):
+            return f"{_IDLE_TESTS}, and the target has no pytest"
         if tests and not any(name.startswith("test") for name in called):
-            return f"nothing calls its tests, such as {tests[0]}: have the script run them"
+            return f"{_IDLE_TESTS}, such as {tests[0]}: have the script run them"
         if outcome.status and not hot and (idle or not reached_the_end):
             said = (
                 outcome.exception

@@ -9,14 +9,24 @@ from fuzzvm.compare.outcomes import first_difference, place_name, same
 from fuzzvm.compare.sides import Side
 from fuzzvm.compare.verdict import Blame, Divergence, Kind, Result, Verdict
 from fuzzvm.targets import Runner
-from fuzzvm.targets.engines import COLD, INTERRUPTED, JIT, NATIVE, UNCACHED, WARM, is_virtual
+from fuzzvm.targets.engines import (
+    BASELINE,
+    COLD,
+    INTERRUPTED,
+    JIT,
+    NATIVE,
+    UNCACHED,
+    WARM,
+    is_virtual,
+    of_baseline,
+)
 from fuzzvm.worker.protocol import Ending, Limits, Outcome
 
 TYPE_CACHE_SECONDS = 2.0
 """What `uncached` may take when nothing points at the type cache. It is very slow."""
 
 _BEFORE_A_PROOF = Care(repeats=2, more_seconds=0)
-_RARE_CRASH_LAYOUTS = 16
+_RARE_CRASH_LAYOUTS, _OLD_CRASH_LAYOUTS = 16, 96
 
 
 def suspicion(outcomes: Mapping[str, Outcome]) -> tuple[Blame, str, str] | None:
@@ -60,9 +70,14 @@ def rare_crash(
         if crash := comparison.find_crash(subject, _RARE_CRASH_LAYOUTS):
             blame = Blame.JIT if engine == JIT else Blame.SPECIALIZER
             outcomes, difference = {**result.outcomes, engine: crash}, first_difference(cold, crash)
-            return Result(
+            found = Result(
                 Verdict.DIVERGE, outcomes, blame, difference, COLD, engine, None, result.left_out
             )
+            if runner.abilities.baseline:
+                before = replace(comparison, tested=Side(runner, of_baseline(engine)))
+                is_new = not before.find_crash(subject, _OLD_CRASH_LAYOUTS)
+                return replace(found, introduced=is_new)
+            return found
     return None
 
 
@@ -72,7 +87,15 @@ def comparison_for(runner: Runner, divergence: Divergence, limits: Limits) -> Co
     witness = reference.on(WARM) if divergence.blame is Blame.JIT else None
     if divergence.blame is Blame.VM and COLD in runner.abilities.engines:
         witness = reference.on(COLD)
-    return Comparison(reference, reference.on(divergence.suspect), limits, witness)
+    tested = reference.on(divergence.suspect)
+    control = _control(divergence.reference, tested) if divergence.introduced else None
+    return Comparison(reference, tested, limits, witness, control)
+
+
+def _control(reference: str, tested: Side) -> Side | None:
+    """None if the baseline is the reference, or if the fault is with no build."""
+    is_plain = reference != BASELINE and tested.engine in NATIVE
+    return tested.on(of_baseline(tested.engine)) if is_plain else None
 
 
 def has_say(name: str, outcome: Outcome) -> bool:
@@ -84,6 +107,8 @@ def _pairs(outcomes: Mapping[str, Outcome]) -> Iterator[tuple[Blame, str, str]]:
     voters = [name for name, outcome in outcomes.items() if has_say(name, outcome)]
     if UNCACHED in voters and COLD in voters:
         yield Blame.RUNTIME, UNCACHED, COLD
+    if BASELINE in voters and COLD in voters:
+        yield Blame.RUNTIME, BASELINE, COLD
     native = [name for name in NATIVE if name in voters]
     for name in native[1:]:
         yield (Blame.JIT if name == JIT else Blame.SPECIALIZER), native[0], name
@@ -112,6 +137,8 @@ class _Trial:
                 self._left_out[name] = "CPython itself meets a limit"
             else:
                 outcomes[name] = self._run(name)
+        if self._runner.abilities.compares_builds:
+            outcomes |= {name: self._run(name) for name in (COLD, BASELINE) if name not in outcomes}
         if suspicion(outcomes):  # blame needs the layers below, chosen or not
             for name in self._runner.abilities.choose(None):
                 if name in (COLD, WARM) and name not in outcomes:
@@ -120,27 +147,41 @@ class _Trial:
         self._defeat_type_cache(type_cache)
 
         # What is unclear at a lower layer must not hide a clear difference at a higher one.
-        doubt = None
+        doubt = old = None
         for blame, reference, suspect in [*_pairs(outcomes)]:
             if same(outcomes[reference], outcomes[suspect]):
                 continue
             answer = self._ask(reference, suspect)
             if answer.verdict is Verdict.DIVERGE and not (doubt and blame is Blame.VM):
-                self._outcomes = {name: answer.noise.hide(each) for name, each in outcomes.items()}
-                self._outcomes |= {reference: answer.expected, suspect: answer.actual}
-                found = self._result(Verdict.DIVERGE)
-                return replace(
-                    found,
-                    blame=blame,
-                    difference=answer.difference,
-                    reference=reference,
-                    suspect=suspect,
-                )
-            if answer.actual.abstention:
+                if self._runner.abilities.baseline is None:
+                    return self._diverged(blame, reference, suspect, answer)
+                if new := self._beyond_the_baseline(reference, suspect, answer):
+                    return replace(self._diverged(blame, reference, suspect, new), introduced=True)
+                old = old or (blame, reference, suspect, answer)  # which may not be all
+            elif answer.actual.abstention:
                 outcomes[suspect] = answer.actual
             else:
                 doubt = doubt or answer.reason
+        if old:
+            return replace(self._diverged(*old), introduced=False)
         return self._result(Verdict.INCONCLUSIVE, doubt) if doubt else self._without_difference()
+
+    def _diverged(self, blame: Blame, reference: str, suspect: str, answer: Answer) -> Result:
+        self._outcomes = {name: answer.noise.hide(each) for name, each in self._outcomes.items()}
+        self._outcomes |= {reference: answer.expected, suspect: answer.actual}
+        found = replace(self._result(Verdict.DIVERGE), blame=blame, difference=answer.difference)
+        return replace(found, reference=reference, suspect=suspect)
+
+    def _beyond_the_baseline(self, reference: str, suspect: str, answer: Answer) -> Answer | None:
+        """The difference that the baseline's own engine does not make, if there is one."""
+        if reference == BASELINE:
+            return answer
+        tested = Side(self._runner, suspect)
+        if (control := _control(reference, tested)) is None:
+            return None
+        comparison = Comparison(tested.on(reference), tested, self._limits, control=control)
+        answer = comparison.ask(self._subject, self._care)
+        return answer if answer.difference else None
 
     def _ask(self, reference: str, suspect: str) -> Answer:
         """The pairs that have one reference share what is known of its noise."""
@@ -148,8 +189,9 @@ class _Trial:
         if pair not in self._answers:
             noise = self._noise.setdefault(reference, Noise(outcomes[reference]))
             comparison = Comparison(Side(runner, reference), Side(runner, suspect), self._limits)
+            known = outcomes[reference] if reference == BASELINE else noise
             self._answers[pair] = comparison.ask(
-                self._subject, self._care, noise, outcomes[suspect]
+                self._subject, self._care, known, outcomes[suspect]
             )
         return self._answers[pair]
 
@@ -198,7 +240,9 @@ class _Trial:
 
     def _without_difference(self) -> Result:
         """Agreement takes two engines that saw the program to its end."""
-        outcomes = {name: each for name, each in self._outcomes.items() if name != UNCACHED}
+        outcomes = {
+            name: each for name, each in self._outcomes.items() if name not in (UNCACHED, BASELINE)
+        }
         limited = [name for name, each in outcomes.items() if name in NATIVE and each.met_limit]
         if limited:
             ending = outcomes[limited[0]].ending

@@ -1,14 +1,10 @@
 """A side: a build, an engine and its settings."""
 
-import re
 from dataclasses import dataclass, replace
 from typing import Self
 
-from fuzzvm.targets import Runner
+from fuzzvm.targets import Runner, Target
 from fuzzvm.worker.protocol import Experiment, Limits, Outcome, Program, Script
-
-# A program with no other import has no way to change the interpreter's settings.
-_IMPORTS = re.compile(r"\bimport (?!(?:types|functools|operator|math|collections)$)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -21,10 +17,13 @@ class Side:
     shares_forks: bool = False
     """Saves a fork for each program. They can disturb each other, so it gives no verdict."""
 
+    @property
+    def build(self) -> Target:
+        return self.runner.build_of(self.engine)
+
     def run(self, subject: Program | Script, limits: Limits, salt: int = 0) -> Outcome:
         plain = not (salt or self.experiments or self.switches)
-        may_share = self.shares_forks and plain
-        if may_share and isinstance(subject, Program) and not _IMPORTS.search(subject.source):
+        if self.shares_forks and plain and isinstance(subject, Program):
             [row] = self.runner.run_batch([self.engine], [subject], limits, reuse=True)
             return row[self.engine]
         return self.runner.run(

@@ -57,6 +57,8 @@ class Divergence:
     """The engine that departs from `reference`."""
     signal: str | None = None
     """The signature of a deopt signal."""
+    introduced: bool | None = None
+    """Whether the baseline is free of it, if there is one."""
 
     @property
     def kind(self) -> Kind:
@@ -94,6 +96,10 @@ class Result:
     heat: Heat | None = None
     dropped_env: tuple[str, ...] = ()
     """The `PYTHON*` variables of our own environment that the target did not get."""
+    introduced: bool | None = None
+    """Of a divergence, whether the baseline is free of it."""
+    has_idle_tests: bool = False
+    """Whether it is a file of tests that it does not run itself."""
 
     @property
     def kind(self) -> Kind | None:
@@ -102,5 +108,6 @@ class Result:
     @property
     def divergence(self) -> Divergence | None:
         if self.blame and self.difference and self.reference and self.suspect:
-            return Divergence(self.blame, self.difference, self.reference, self.suspect)
+            sides = self.reference, self.suspect
+            return Divergence(self.blame, self.difference, *sides, introduced=self.introduced)
         return None

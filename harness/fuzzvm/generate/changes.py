@@ -256,6 +256,8 @@ def rebind_global(draft: Draft, name: str = "") -> Node:
         raise Failed(None)
     name = draft.focus = name or draft.rng.choice(names)
     new = similar(draft, Original(Node(name), draft.value(Node(name))))
+    if name in moved and draft.chance(0.15):
+        return node("del globals()[x]", literal(name), tag="change:global/deleted")
     if draft.chance(0.6):
         return assign(name, new, "change:global")
     forms = "globals()[x] = y", "globals().update({x: y})", "globals()[Text(x)] = y"
@@ -270,6 +272,9 @@ def replace_builtin(draft: Draft, name: str = "") -> Node:
     new = node("lambda *p: x", values.scalar(draft.rng))
     if draft.chance(0.4):
         return node("globals()[x] = y", literal(name), new, tag="change:builtin/shadowed")
+    if draft.chance(0.2):  # in another place of the dict
+        form = "hot.__builtins__[x] = hot.__builtins__.pop(x) and y"
+        return node(form, literal(name), new, tag="change:builtin/replaced")
     return node("hot.__builtins__[x] = y", literal(name), new, tag="change:builtin/replaced")
 
 

@@ -1,6 +1,7 @@
 """How the harness has programs grown. The only module here that does not run in the target."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from fuzzvm.generate.requests import Avoided, Grown, Request
 from fuzzvm.targets import Runner
@@ -19,7 +20,9 @@ def grow(
         return _call(runner, requests, avoided or {}, _LIMITS[0])
     except WorkerDied:
         if len(requests) == 1:
-            return _call(runner, [requests[0].instead()], avoided or {}, _LIMITS[1])
+            with suppress(WorkerDied):
+                return _call(runner, [requests[0].instead()], avoided or {}, _LIMITS[1])
+            return _call(runner, [requests[0].instead().instead()], avoided or {}, _LIMITS[1])
     return [grown for request in requests for grown in grow(runner, [request], avoided)]
 
 

@@ -20,6 +20,7 @@ from fuzzvm.generate.layout import (
     STARVED,
 )
 from fuzzvm.generate.operations import CALLS, STORES, WRAPPERS, compact
+from fuzzvm.generate.rewrites import GROUPS
 from fuzzvm.generate.sandbox import Unfit
 from fuzzvm.generate.tree import Node, literal, node, tags
 
@@ -78,6 +79,9 @@ def instrumentation(draft: Draft) -> None:
     forms += [f'monitor("{name}")' for name in draft.rng.sample(_EVENTS, min(2, len(_EVENTS)))]
     form = draft.rng.choice(forms)
     statement = Node(form, tag=f"instrument:{form.partition('(')[0]}")
+    if draft.chance(0.5) and not any(each.tag.startswith("lines:") for each in draft.rewrites):
+        layout = draft.rng.choice([*GROUPS["lines"][1]])  # more lines tell more of where it is
+        draft.rewrites.append(Node(f"<lines {layout}>", tag=f"lines:rewritten/{layout}"))
     if draft.can_tick and draft.chance(0.5):
         draft.schedule += Node(DURING, (Node("2"),), (statement,), tag="time:during"), Node(PROBE)
     else:

@@ -4,11 +4,11 @@ Most pairs of an operation and a type take the generic path, on which no tier ca
 a specialization first, and then a way to reach it, tries each about as often as the others.
 """
 
+import dis
 import random
 import sys
 import types
 from collections import defaultdict
-from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -22,6 +22,7 @@ _SUBJECTS: tuple[type, ...] = (
     types.GeneratorType,
 )
 _WITH_METHODS: tuple[type, ...] = str, list, dict, int
+_VALUES_TRIED = 4
 _RUNS = 10 if sys.version_info < (3, 12) else 2
 
 
@@ -33,7 +34,18 @@ class FastPath(NamedTuple):
 
 def draw(rng: random.Random, subject: type | None = None) -> FastPath | None:
     groups = _groups(subject)
-    return rng.choice(rng.choice(groups)) if groups else None
+    return _one_of(rng, rng.choice(groups)) if groups else None
+
+
+def draw_to(rng: random.Random, specialization: str) -> FastPath | None:
+    paths = _by_specialization().get(vars(dis)["_all_opmap"].get(specialization))
+    return _one_of(rng, paths) if paths else None
+
+
+def _one_of(rng: random.Random, paths: list[FastPath]) -> FastPath:
+    """The operation comes first, or one that gets there with any type would crowd out the rest."""
+    operation = rng.choice([*{path.operation: None for path in paths}])
+    return rng.choice([path for path in paths if path.operation == operation])
 
 
 @cache
@@ -54,11 +66,20 @@ def _by_specialization() -> dict[int, list[FastPath]]:
     sandbox = Sandbox()
     found = defaultdict[int, list[FastPath]](list)
     for path in _candidates():
-        with suppress(Failed, Unfit):
-            operands = [samples()[cls][0] for cls in path.types]
-            for opcode in _specialized(sandbox.try_out(path.operation.form, operands, _RUNS)):
-                found[opcode].append(path)
+        for opcode in _taken_by(sandbox, path):
+            found[opcode].append(path)
     return dict(sorted(found.items()))
+
+
+def _taken_by(sandbox: Sandbox, path: FastPath) -> set[int]:
+    partners = [samples()[cls][0] for cls in path.types[1:]]
+    for subject in samples()[path.types[0]][:_VALUES_TRIED]:
+        try:
+            return _specialized(sandbox.try_out(path.operation.form, [subject, *partners], _RUNS))
+        except (Failed, Unfit) as failure:
+            if not (failure.args and isinstance(failure.args[0], ValueError | LookupError)):
+                break  # no other value of this type will do
+    return set()
 
 
 def _candidates() -> list[FastPath]:

@@ -116,7 +116,8 @@ def function(draft: Draft, contract: Contract) -> Node:
         body = (node("self.a = x", held),)
     elif contract.name == "__next__" and draft.chance(0.8):
         body = Node("if next(rarely):", (), (Node("raise StopIteration"),)), *body
-    if draft.chance(0.35):
+    # A special method runs where a trace may take it that no Python code does.
+    if draft.chance(0.6 if contract.name.startswith("__") else 0.3):
         body = _SIDE_EFFECTS.draw(draft.rng), *body
     signature = ", ".join(filter(None, (*contract.parameters, spare)))
     return Node(f"def r({signature}):", (), body, contract.name)

@@ -185,7 +185,7 @@ seen = []
 def tracer(frame, event, argument):
     if frame.f_code.co_filename == tracer.__code__.co_filename:
         if event != "exception" or argument[0] is not StopIteration:
-            seen.extend((frame.f_lineno, event))
+            seen.extend(((frame.f_lineno or 0) - frame.f_code.co_firstlineno, event))
             tick()
         return tracer
 

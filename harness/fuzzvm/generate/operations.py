@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fuzzvm.generate.choices import Table
+from fuzzvm.generate.printing import arity
 
 
 class Operation(NamedTuple):
@@ -144,6 +145,12 @@ OPERATIONS = Table(
         **_family("syntax", 2, *_SYNTAX),
     }
 )
+
+OPERATORS = [
+    each
+    for each in OPERATIONS
+    if each.family in ("arithmetic", "unary", "compare") and arity(each.form) < 3
+]
 
 # What an optimizer may come to believe about a value. They need no partner, and are cheap.
 QUESTIONS = Table(

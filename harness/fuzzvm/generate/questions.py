@@ -4,6 +4,7 @@ A wrong belief does no harm until something is folded on the strength of it.
 """
 
 from contextlib import suppress
+from itertools import groupby
 
 from fuzzvm.generate import reflection
 from fuzzvm.generate.draft import Draft
@@ -11,6 +12,7 @@ from fuzzvm.generate.inputs import related, spelt
 from fuzzvm.generate.inspection import builtin_type, is_builtin
 from fuzzvm.generate.operations import (
     QUESTIONS,
+    Operation,
     compact,
 )
 from fuzzvm.generate.sandbox import Failed, Unfit
@@ -20,15 +22,33 @@ from fuzzvm.generate.tree import (
     node,
 )
 
+_FAMILIES = [[*group] for _, group in groupby(QUESTIONS, key=lambda each: each.family)]
+
+
+def prime(draft: Draft, subjects: list[Node]) -> None:
+    """Let the optimizer learn the types of an operation's operands before it comes."""
+    made = []
+    for subject in subjects:
+        cls = type(draft.value(subject))
+        form = "x + x" if id(cls) in map(id, (int, float, str)) else "x.__class__"
+        with suppress(Failed):
+            draft.sandbox.value(asked := node(form, subject, tag=f"question:first/{compact(form)}"))
+            made.append(asked)
+    if made:
+        draft.round.append(node("(...,)", *made))
+
 
 def ask(draft: Draft, subjects: list[Node], *results: Node) -> None:
     """Log these results, and the answers to some questions about the subjects."""
     rng, asked = draft.rng, [*results]
     if draft.chance(0.4):  # so that one answer can bear on the next
         subjects = [rng.choice(subjects)]
-    for _ in range(rng.randint(0, 4)):
+    questions = [QUESTIONS.draw(rng) for _ in range(rng.randint(0, 4))]
+    if results and draft.chance(0.15):  # all that can be believed of one value
+        subjects, questions = [*results], rng.sample([*map(rng.choice, _FAMILIES)], len(_FAMILIES))
+    for question in questions:
         with suppress(Failed, Unfit):
-            asked.append(_question(draft, rng.choice(subjects)))
+            asked.append(_question(draft, question, rng.choice(subjects)))
     if draft.chance(0.35):
         asked.append(_is_as_now(draft, rng.choice(subjects)))
     subject = rng.choice(subjects)
@@ -42,8 +62,7 @@ def ask(draft: Draft, subjects: list[Node], *results: Node) -> None:
         draft.round.append(node(LOG, *dict.fromkeys(asked)))
 
 
-def _question(draft: Draft, subject: Node) -> Node:
-    question = QUESTIONS.draw(draft.rng)
+def _question(draft: Draft, question: Operation, subject: Node) -> Node:
     if not reflection.partners(question.form, builtin_type(draft.value(subject))):
         raise Unfit
     made = node(question.form, subject, tag=question.tag_as("question"))

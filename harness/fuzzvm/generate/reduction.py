@@ -1,6 +1,7 @@
 """Makes a tree smaller while it stays interesting. Passes only propose; `reduce` decides."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import takewhile
 
 from fuzzvm.generate.printing import arity
 from fuzzvm.generate.tree import (
@@ -21,6 +22,7 @@ Edit = Callable[[Node], Iterable[Block]]
 """What may stand in place of a statement."""
 
 _PLAINEST = Node("0")
+_PLAIN_TRIGGERS = Node("tick()", tag="trigger:call"), Node("Fuse()", tag="trigger:finalizer")
 
 
 def delete(statement: Node) -> Iterator[Block]:
@@ -38,11 +40,18 @@ def unwrap(statement: Node) -> Iterator[Block]:
 
 
 def simplify(statement: Node) -> Iterator[Block]:
+    yield from ((each,) for each in _plainer_triggers(statement))
     is_step = statement.name[:1] == "v" and statement.form != ASSIGN and not statement.body
     if is_step and statement.operands:
         yield (Node(ASSIGN, statement.operands[:1], (), statement.name),)
     for simpler in _with_simpler_operands(statement):
         yield (simpler._replace(tag="") if _is_plain_input(simpler) else simpler,)
+
+
+def _plainer_triggers(trigger: Node) -> Iterator[Node]:
+    """So that programs which need only some way to a change come to have the same."""
+    if trigger.tag.startswith("trigger:") and trigger.tag != "trigger:hook":
+        yield from takewhile(trigger.__ne__, _PLAIN_TRIGGERS)
 
 
 def _is_plain_input(statement: Node) -> bool:
@@ -63,6 +72,7 @@ def _with_simpler_operands(whole: Node) -> Iterator[Node]:
 def _simpler(expression: Node, *, may_be_plain: bool) -> Iterator[Node]:
     if may_be_plain and expression != _PLAINEST and (expression.tag or reads([expression])):
         yield _PLAINEST
+    yield from _plainer_triggers(expression)
     yield from (each for each in expression.operands if each.operands or is_variable(each.form))
     yield from _with_simpler_operands(expression)
 
@@ -86,6 +96,16 @@ PASSES: tuple[tuple[Edit, str, bool], ...] = (
 def reduce(tree: Tree, is_interesting: Callable[[Tree], bool]) -> Tree:
     """Until no pass finds anything. `is_interesting` is asked about each tree once at most."""
     tried = {tree}
+    for part in "schedule", "rewrites", "round":
+        shorter = (
+            repaired(tree._replace(**{part: each})) for each in _excerpts(getattr(tree, part))
+        )
+        for candidate in shorter:
+            if candidate.round and candidate.schedule and candidate not in tried:
+                tried.add(candidate)
+                if is_interesting(candidate):
+                    tree = candidate
+                    break
     while True:
         before = tree
         for edit, part, inside in PASSES:
@@ -104,6 +124,14 @@ def reduce(tree: Tree, is_interesting: Callable[[Tree], bool]) -> Tree:
                     skipped += 1
         if tree == before:
             return tree
+
+
+def _excerpts(block: Block) -> Iterator[Block]:
+    """Most of a program is beside the point, and a try that still hangs or crashes is costly."""
+    yield ()
+    for length in 1, 2, 3:
+        if 2 * length <= len(block):
+            yield from (block[at : at + length] for at in range(len(block) - length + 1))
 
 
 def _places(block: Block, inside: bool) -> Iterator[tuple[int, ...]]:

@@ -36,6 +36,8 @@ class Request(NamedTuple):
     """What to change in the parent, whose round then stays as it is."""
     steps: int | None = None
     """How many to add to the round. Fewer give the start of what more would."""
+    wanted: str = ""
+    """A specialization for the round to start with, if builtin values can reach it."""
 
     def instead(self) -> "Request":
         """For a fresh program, in place of one that could not be grown."""

@@ -27,12 +27,14 @@ from fuzzvm.generate.inspection import (
 from fuzzvm.generate.printing import indented, is_expression, lines, text
 from fuzzvm.generate.tree import ASSIGN, BRANCH, CATCH, FRESH, GROUP, LOG, Block, Node
 from fuzzvm.generate.values import LITERALS
+from fuzzvm.worker.adaptive import nested
+from fuzzvm.worker.instrument import keep_generic
 
 _MAX_BITS, _MAX_LENGTH, _MAX_PARTS = 1200, 120, 200
 _TICK_SECONDS, _MAX_TICKS = 0.002, 3
 # The interpreter's own state, and iterators that C code would consume for ever.
 _REFUSED_TYPES = types.FrameType, types.TracebackType, count, cycle, repeat, type(iter(int, 1))
-_ALWAYS_FIT = frozenset(map(id, (type(None), bool, float)))
+_ALWAYS_FIT = frozenset(map(id, (type(None), bool, float, complex)))
 _NEVER_RESIZED = frozenset(map(id, (*PLAIN, tuple, type, range, types.FunctionType)))
 _CONSTANTS = {text: eval(text) for cls in PLAIN for text in LITERALS[cls]}
 
@@ -114,7 +116,7 @@ class Sandbox:
         """Unchecked, it may be anything, such as the globals on the way to a change."""
         form, operands, _, _, _ = expression
         if operands:
-            result = self._apply(form, [self.value(each, checked=checked) for each in operands])
+            result = self._apply(form, self._values(operands, checked))
         elif form in self.names:
             return self.names[form]
         elif form in _CONSTANTS:
@@ -138,7 +140,7 @@ class Sandbox:
             return True
         if body:
             return all(map(self.run, body))
-        values = [self.value(each, checked=checked) for each in operands]
+        values = self._values(operands, checked)
         if form == BRANCH:
             return bool(call(bool, values[0]))
         if form == LOG:
@@ -191,6 +193,14 @@ class Sandbox:
         except Failed as failure:
             log.append(type(failure.args[0]))
         return [*map(summary, log)]
+
+    def _values(self, operands: Block, checked: bool) -> list[Any]:
+        """Most are variables, for which a call would cost more than all the rest."""
+        names = self.names
+        return [
+            names[each[0]] if each[0] in names else self.value(each, checked=checked)
+            for each in operands
+        ]
 
     def _apply(self, form: str, values: list[Any], before: object = None) -> Any:
         code, needs, precaution = _function(form, len(values))
@@ -277,9 +287,15 @@ _PRECAUTIONS: tuple[tuple[re.Pattern[str], Callable[..., None]], ...] = (
 )
 
 
+def _generic(code: types.CodeType) -> types.CodeType:
+    """One form meets values of all types, so a target's missing guard would kill the generator."""
+    keep_generic(nested(code))
+    return code
+
+
 @lru_cache(maxsize=4096)
 def _compiled(source: str, mode: str) -> tuple[types.CodeType, list[str]]:
-    return call(compile, source, "<sandbox>", mode), library.needed_by(source)
+    return _generic(call(compile, source, "<sandbox>", mode)), library.needed_by(source)
 
 
 @cache
@@ -294,4 +310,4 @@ def _function(
     module = call(compile, "\n".join([header, *indented(body)]), "<sandbox>", "exec")
     [code] = [each for each in module.co_consts if isinstance(each, types.CodeType)]
     precaution = next((each for word, each in _PRECAUTIONS if word.search(form)), None)
-    return code, library.needed_by(source), precaution
+    return _generic(code), library.needed_by(source), precaution

@@ -19,7 +19,7 @@ from fuzzvm.generate.layout import (
 )
 from fuzzvm.generate.requests import Aim
 from fuzzvm.generate.sandbox import Failed, Unfit
-from fuzzvm.generate.similar import Original, similar, with_other_globals
+from fuzzvm.generate.similar import Original, neighbours, similar, with_other_globals
 from fuzzvm.generate.steps import trigger
 from fuzzvm.generate.tree import FRESH, Node, assign, literal, node, walk
 
@@ -51,10 +51,14 @@ def add_schedule(draft: Draft, aim: Aim | None = None) -> None:
         add_ending(draft)
 
 
-def _other_input(draft: Draft, name: str) -> Node:
+def _usual(draft: Draft, name: str) -> Original:
     definition, draft.focus = draft.definition(name), name
     old = definition.operands[0] if definition and definition.form == FRESH else Node(name)
-    value = similar(draft, Original(old, draft.value(old)))
+    return Original(old, draft.value(old))
+
+
+def _other_input(draft: Draft, name: str) -> Node:
+    value = similar(draft, _usual(draft, name))
     draft.sandbox.play(tuple(draft.round), {name: value})
     return value
 
@@ -76,6 +80,22 @@ def sweep(draft: Draft) -> None:
     rows = _rows(draft, draft.rng.randint(4, 8))
     _warm_again(draft)
     draft.schedule.append(Node(PROBE, body=rows))
+
+
+@EPISODES.entry(3)
+def sweep_one_input(draft: Draft) -> None:
+    """All its conversions, or all the boundaries of its type."""
+    if not (names := row_inputs(draft.tree())):
+        raise Unfit
+    name = draft.rng.choice(names)
+    rows = []
+    for value in neighbours(draft, _usual(draft, name)):
+        with draft.attempt():
+            draft.sandbox.play(tuple(draft.round), {name: value})
+            rows.append(assign(name, value))
+    if rows:
+        _warm_again(draft)
+        draft.schedule.append(Node(PROBE, body=tuple(rows)))
 
 
 @EPISODES.entry(1.5)

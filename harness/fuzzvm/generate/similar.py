@@ -240,6 +240,18 @@ def builtins_in_use(draft: Draft) -> list[str]:
     return [name for name in called if name in vars(builtins) and name != "range"]  # for the runs
 
 
+def neighbours(draft: Draft, old: Original) -> list[Node]:
+    """Many at once, of one kind."""
+    cls = builtin_type(old.value)
+    if draft.chance(0.5) and (forms := _CONVERSIONS.get(cls)):
+        return [
+            node(form, old.expression, tag="similar:converted") for form in dict.fromkeys(forms)
+        ]
+    texts = values.LITERALS[cls] if cls is type(old.value) and cls in values.LITERALS else ()
+    chosen = draft.rng.sample(texts, min(len(texts), 12))
+    return [Node(text, tag="similar:same_type") for text in chosen]
+
+
 def similar(draft: Draft, old: Original) -> Node:
     while True:
         kind = KINDS.draw(draft.rng)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from types import FunctionType
 
-from fuzzvm.generate import fast_paths, reflection
+from fuzzvm.generate import fast_paths, reflection, values
 from fuzzvm.generate.applying import operation_on, with_partners
 from fuzzvm.generate.choices import Table
 from fuzzvm.generate.draft import Draft
@@ -15,6 +15,7 @@ from fuzzvm.generate.operations import (
     CONDITIONS,
     MOVES,
     OPERATIONS,
+    OPERATORS,
     RELEASES,
     TRIGGERS,
     WRAPPERS,
@@ -22,7 +23,7 @@ from fuzzvm.generate.operations import (
     compact,
 )
 from fuzzvm.generate.printing import arity, is_expression, uses_once
-from fuzzvm.generate.questions import ask
+from fuzzvm.generate.questions import ask, prime
 from fuzzvm.generate.sandbox import Failed, Unfit, call
 from fuzzvm.generate.tree import (
     ASSIGN,
@@ -69,11 +70,40 @@ def on_earlier_value(draft: Draft) -> None:
     _add(draft, operation_on(draft, subject))
 
 
-@STEPS.entry(5)
+@STEPS.entry(7)
 def on_fast_path(draft: Draft) -> None:
-    if not (path := fast_paths.draw(draft.rng)):
+    take(draft, fast_paths.draw(draft.rng))
+
+
+def take(draft: Draft, path: fast_paths.FastPath | None) -> None:
+    if not path:
         raise Unfit
-    _add(draft, with_partners(draft, path.operation, _subject(draft, *path), types=path.types[1:]))
+    length = len(draft.round)
+    for _ in range(_ATTEMPTS):  # or a path that few values take would be rare
+        with draft.attempt():
+            subject = _subject(draft, *path)
+            _add(draft, with_partners(draft, path.operation, subject, types=path.types[1:]))
+        if len(draft.round) > length:
+            return
+
+
+@STEPS.entry(3.5)
+def operator_table(draft: Draft) -> None:
+    """Several operators on one pair of values, since most rules are about an operator and types."""
+    rng = draft.rng
+    first = any_type(draft) if draft.chance(0.3) else rng.choice((int, float))
+    second = first if draft.chance(0.55) else rng.choice((int, float, any_type(draft)))
+    operands = [new_input(draft, cls, values.any_of(rng, cls)) for cls in (first, second)]
+    if draft.chance(0.5):
+        prime(draft, operands)
+    length = len(draft.round)
+    for operation in rng.sample(OPERATORS, 8):
+        if len(draft.round) < length + 8:
+            with draft.attempt():
+                taken = operands[: arity(operation.form)]
+                _add(draft, node(operation.form, *taken, tag=operation.tag), is_plain=True)
+    if len(draft.round) == length:
+        raise Unfit
 
 
 def _subject(draft: Draft, operation: Operation, types: Sequence[type]) -> Node:
@@ -236,16 +266,19 @@ def _applied_in(statement: Node) -> Node:
     return statement.operands[0] if statement.form == ASSIGN else statement
 
 
-def _add(draft: Draft, applied: Node) -> None:
+def _add(draft: Draft, applied: Node, *, is_plain: bool = False) -> None:
     """Add the statement for an operation, and questions about what it has touched."""
     sandbox = draft.sandbox
-    applied = _nested(draft, applied)
+    if not is_plain:
+        applied = _nested(draft, applied)
+        if draft.chance(0.25):
+            prime(draft, [Node(name) for name in reads([applied]) if name[0] == "v"])
     statement = _statement(draft.name("v"), applied)
     sandbox.resized = []
     try:
         sandbox.run(statement)
     except Failed as failure:
-        if not draft.chance(_CHOSEN_ERRORS):
+        if is_plain or not draft.chance(_CHOSEN_ERRORS):
             raise
         sandbox.names[statement.name] = failure.args[0]
         statement = Node(CATCH, (), (statement,), statement.name)

@@ -67,3 +67,8 @@ def draw(rng: random.Random, cls: type) -> Node:
 
 def scalar(rng: random.Random) -> Node:
     return draw(rng, rng.choice(SCALARS))
+
+
+def any_of(rng: random.Random, cls: type) -> Node | None:
+    """With no preference for the plain ones. None for a type that has no literals."""
+    return Node(rng.choice(LITERALS[cls])) if cls in LITERALS else None

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from fuzzvm.errors import InputError
 from fuzzvm.inputs import header
 from fuzzvm.inputs.config import load_config
-from fuzzvm.targets import Target, cache, resolve
+from fuzzvm.targets import Abilities, Target, cache, prove, resolve
+from fuzzvm.targets.baseline import with_baseline
 from fuzzvm.worker.protocol import Limits
 
 # Exported variables that tune the tiers can only be meant for the target. Other PYTHON* ones are
@@ -33,6 +34,7 @@ class Choices:
     """For `-X`."""
     stress: bool = False
     """Lower the JIT's thresholds, as a search does."""
+    baseline: str | None = None
 
     def target_for(self, found: header.Header | None = None) -> Target:
         found = found or header.Header()
@@ -46,6 +48,17 @@ class Choices:
         is_branch = header.version_of(spec) and not cache.is_version(spec)
         target = _own_build(spec, env) if is_branch else resolve(spec, env)
         return replace(target, options=tuple(dict.fromkeys(found.options + self.options)))
+
+    def abilities_for(self, target: Target, found: header.Header | None = None) -> Abilities:
+        """What `target` is proved to run. A baseline gets the same environment and options."""
+        abilities = prove(target, self.engines)
+        if self.baseline is None:
+            return abilities
+        try:
+            baseline = replace(self, target=self.baseline).target_for(found)
+        except InputError as error:
+            raise InputError(f"--baseline: {error}") from None
+        return with_baseline(abilities, baseline)
 
     def limits_for(self, found: header.Header | None = None) -> Limits:
         return Limits(seconds=self.timeout or (found and found.timeout) or Limits.seconds)

@@ -1,7 +1,8 @@
 """A script or module that a user has brought, read once."""
 
 import os
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -28,6 +29,14 @@ print(name, getattr(spec.loader_state, "filename", None) or spec.origin, sep="\\
 """
 
 
+def require_packages(names: Iterable[str], target: Target, folder: Path) -> None:
+    """Those that a script in `folder` is to include. One that is misspelt would go unnoticed."""
+    code = f"import sys; sys.path.insert(0, {str(folder)!a})\n{_FIND}".replace(', "__main__"]', "]")
+    for name in names:
+        if processes.ask(target.path, ["-c", code, name], target.environment()).returncode:
+            raise InputError(f"--include {name}: Python {target.release} finds no such package")
+
+
 @dataclass(frozen=True)
 class Input:
     path: Path
@@ -38,6 +47,7 @@ class Input:
     """The name under which it runs with `-m`."""
     label: str | None = None
     """What messages call it, if not by its path."""
+    include: tuple[str, ...] = ()
 
     @classmethod
     def of_file(cls, file: str | Path, args: tuple[str, ...] = ()) -> Self:
@@ -78,4 +88,5 @@ class Input:
 
     @property
     def script(self) -> Script:
-        return Script(str(self.path.absolute()), self.source, args=self.args, module=self.module)
+        script = Script(str(self.path.absolute()), self.source, args=self.args, module=self.module)
+        return replace(script, include=self.include)

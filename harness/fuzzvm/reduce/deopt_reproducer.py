@@ -6,13 +6,12 @@ from textwrap import indent
 
 from fuzzvm.compare import Kind
 from fuzzvm.compare.deopts.comparison import compare
-from fuzzvm.compare.deopts.records import Signal, SignalKind
+from fuzzvm.compare.deopts.records import OF_LOOPS, Side, Signal, SignalKind
 from fuzzvm.inputs import header
 from fuzzvm.inputs.source import decode, encode
 from fuzzvm.targets import Runner
-from fuzzvm.targets.engines import QUICK, WARM
-from fuzzvm.targets.runner import STOCK
-from fuzzvm.worker.protocol import Limits, Program, Sampling, Script
+from fuzzvm.targets.engines import JIT, STOCK
+from fuzzvm.worker.protocol import Limits, Outcome, Program, Sampling, Script
 from fuzzvm.worker.protocol.profiles import Profile
 
 _HEAD = """\
@@ -39,6 +38,18 @@ def observe(value=None, states=[]):
 
 observe()
 """
+_OBSERVE_LOOP = """\
+import _opcode, gc
+def observe(value=None, seen=[0]):  # how many executors the loop has had, in turn
+    has_one = code._co_code_adaptive[site.start_offset] == dis.opmap["ENTER_EXECUTOR"]
+    found = [_opcode.get_executor(code, site.start_offset)] if has_one else []
+    for one in found:
+        sides = {each for each in gc.get_referents(one) if type(each) is type(one)} - {*found}
+        found += [each for each in sides if "_COLD" not in each[0][0]]
+    seen += [len(found)] * (len(found) != seen[-1])
+    return seen
+
+"""
 _EXEC = 'exec(codes[0], {{"__name__": "__main__"{names}}})\n'
 _IGNORE_ERRORS = "try:\n    {}except (Exception, SystemExit):\n    pass\n"
 
@@ -47,13 +58,14 @@ def deopt_reproducer(
     runner: Runner, subject: Program | Script, signal: Signal, limits: Limits
 ) -> str | None:
     """A script that fails for as long as the site behaves as it does now, if one can be made."""
-    warm, quick = (runner.run(e, subject, limits, sampling=Sampling.SPARSE) for e in (WARM, QUICK))
-    sites = compare(warm, quick, every_site=True).sites
-    site = next((each for each in sites if each.place == signal.site.place), None)
-    if site is None or site.vm is None or warm.profile is None:
-        return None
-    predicted = signal.kind is SignalKind.MISPREDICTED
-    if site.agreed == predicted:
+    divergence = signal.divergence
+    warm, other = (
+        runner.run(engine, subject, limits, sampling=Sampling.SPARSE)
+        for engine in (divergence.suspect, divergence.reference)
+    )
+    predicted = signal.kind not in (SignalKind.UNSOUND, SignalKind.STORM)
+    model = signal.baseline or _in_the_vm(signal, warm, other, agreed=not predicted)
+    if model is None or warm.profile is None:
         return None
 
     names = ""
@@ -68,40 +80,52 @@ def deopt_reproducer(
         run = _IGNORE_ERRORS.format(run)
     read = _READ.format(bits=Profile.read(warm.profile).backoff_bits)
 
-    # The VM's states are the prediction, and where it agrees with CPython they are the symptom.
-    states = [(state.instruction, state.value) for _, state in site.vm.timeline]
-    relation, place = "==" if predicted else "!=", site.place
+    # The model's states are the prediction, and where it agrees with CPython they are the symptom.
+    states = [(state.instruction, state.value) for _, state in model.timeline]
+    relation, place = "==" if predicted else "!=", signal.site.place
     text = _HEAD.format(
         signal=signal,
         source=_literal(source),
         place=(place.instruction, place.line),
         ordinal=place.ordinal,
     )
-    if observes:
+    if signal.kind in OF_LOOPS:
+        claim = {
+            SignalKind.UNTRACED: "any(observe())",
+            SignalKind.INVALIDATED: f"observe()[1:].count(0) <= {model.invalidations}",
+            SignalKind.EXITS: f"max(observe()) <= {model.executors}",
+        }[signal.kind]
+        text += f"{_OBSERVE_LOOP}{run}assert {claim}, observe()\n"
+    elif observes:
         changes = [state for at, state in enumerate(states) if state not in states[at - 1 : at]]
         text += _OBSERVE.format(read=indent(read, "    "))
         text += f"{run}assert observe() {relation} {changes}, observe()\n"
     else:
         text += f"{run}{read}assert state {relation} {states[-1]}, state\n"
     target = runner.target
+    switches = runner.abilities.engines[JIT].switches if divergence.suspect == JIT else ()
     text = header.attach(
         header.Header(
             blame=signal.blame,
             kind=Kind.DEOPT,
             target=target.release,
-            env=dict(target.env),
+            env=dict(target.env + switches),
             options=target.options,
         ),
         text,
     )
-    return text if _fails_its_assertion(runner, text, limits) else None
+    script = runner.alone("repro.py", encode(text))
+    outcomes = (runner.run(STOCK, script, limits, switches=switches) for _ in range(2))
+    fails = all(re.search(rb"\nAssertionError: [\[(]", outcome.stderr) for outcome in outcomes)
+    return text if fails else None
+
+
+def _in_the_vm(signal: Signal, warm: Outcome, quick: Outcome, *, agreed: bool) -> Side | None:
+    sites = compare(warm, quick, every_site=True).sites
+    alike = (each for each in sites if each.place == signal.site.place and each.agreed == agreed)
+    return next((site.vm for site in alike), None)
 
 
 def _literal(source: str) -> str:
     escaped = source.replace("\\", "\\\\").replace("'''", "\\'\\'\\'")
     return f"'''\\\n{escaped.rstrip()}\n'''"
-
-
-def _fails_its_assertion(runner: Runner, text: str, limits: Limits) -> bool:
-    outcomes = (runner.run(STOCK, runner.alone("repro.py", encode(text)), limits) for _ in range(2))
-    return all(re.search(rb"\nAssertionError: \[?\(", outcome.stderr) for outcome in outcomes)

@@ -12,6 +12,7 @@ from typing import Self
 from fuzzvm.compare import Divergence
 from fuzzvm.inputs.syntax import Parser
 from fuzzvm.reduce.outputs import show_less, silence_the_rest
+from fuzzvm.reduce.packages.trimming import trim
 from fuzzvm.reduce.passes import COARSE, FINE, STRUCTURAL, Reducer, generic, idioms, values
 from fuzzvm.reduce.predicate import Predicate, TimeIsUp, predicate_for
 from fuzzvm.reduce.recording import values_of
@@ -26,7 +27,8 @@ class Step(Enum):
     """Delete statements, holding on to the exact symptom."""
     SHRINK = auto()
     POLISH = auto()
-    """Round the counts, and give plain names."""
+    """Round the counts."""
+    RENAME = auto()
 
 
 class Reduction:
@@ -86,6 +88,7 @@ class Reduction:
             Step.PRUNE: self._prune,
             Step.SHRINK: self._shrink,
             Step.POLISH: self._polish,
+            Step.RENAME: self._rename,
         }
         if reducer.normalize(self.predicate.survives_reformatting):
             checked = Step.SHRINK if Step.SHRINK in steps else Step.PRUNE
@@ -113,6 +116,7 @@ class Reduction:
         reducer = self._reducer
         reducer.essential = self.predicate.essentials()
         silence_the_rest(reducer, self.parser, self.predicate)
+        trim(reducer, self.parser, self.predicate.stage)
         for propose in COARSE:
             reducer.run_once(propose)
         self.predicate.relax(reducer.source)
@@ -147,6 +151,9 @@ class Reduction:
         predicate.varies = True
         if reducer.run_once(values.round_counts, shrinking=False):
             reducer.run(COARSE)
+
+    def _rename(self) -> None:
+        reducer, predicate = self._reducer, self.predicate
         reducer.run_once(idioms.merge_imports)
         assert reducer.tree is not None
         names = values.plain_names(reducer.tree)

@@ -14,6 +14,8 @@ CHECK = re.compile(r"__check__\((\w+)\)")
 """Stands in a form where the assertion is to go, and names the variable."""
 
 _FUTURE_IMPORTS = re.compile(r"(?s:.*)^from __future__ import [^(\n]*\n|", re.MULTILINE)
+_BALLAST = "ballast = [(n / 2, 'x' * n, [n]) for n in range({})]  # it depends on addresses\n"
+_BALLASTS = 50, 500
 _CATCH = """\
 {name} = None
 try:
@@ -45,6 +47,10 @@ def forms(parser: Parser, source: str, aspect: str) -> Iterator[str]:
         name += "_"
     check = _code(f"__check__({name})")
 
+    def plain() -> Iterator[str]:
+        assert tree is not None
+        return filter(None, (parser.unparse(tree, each) for each in _collect(tree, name, check)))
+
     def around(template: str, start: int = 0) -> Iterator[str]:
         assert tree is not None
         frame = parser.parse(template)
@@ -59,8 +65,10 @@ def forms(parser: Parser, source: str, aspect: str) -> Iterator[str]:
     if tree is None:
         return
     if aspect in ("stdout", "observations"):
-        yield from filter(None, (parser.unparse(tree, e) for e in _collect(tree, name, check)))
+        yield from plain()
     if aspect == "observations":
+        for count in _BALLASTS:  # the last form is long, and may work only by moving the heap
+            yield from (prefixed(_BALLAST.format(count), form) for form in plain())
         yield f"{_snapshot_source(name)}\n{source}__check__({name})\n"
     elif aspect in ("stdout", "stderr"):
         descriptor = 1 if aspect == "stdout" else 2
@@ -80,6 +88,7 @@ def prefixed(code: str, source: str) -> str:
 
 def without_observe(source: str) -> str:
     """For a generated program that crashes or raises, whatever it observes."""
+    source = re.sub(r"(?m)^( *)observe\((.*)\)$", r"\1\2", source)
     return f"def observe(value):\n    pass\n{source}" if "observe" in source else source
 
 

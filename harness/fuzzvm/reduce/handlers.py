@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from textwrap import dedent, indent
 
 _STORING = re.compile(
-    r"^(?P<margin> *)try:\n(?P<body>(?:(?P=margin) +.*\n)+)"
+    r"^(?P<margin> *)try:\n(?P<body>(?:(?P=margin) .*\n)+)"
     r"(?P<clause>(?P=margin)except .* as (?P<error>\w+):\n)"
     r" +(?P<name>\w+) = (?P<value>.*\b(?P=error)\b.*)\n(?!(?P=margin)(?: |except|else|finally))",
     re.MULTILINE,

@@ -12,7 +12,7 @@ from fuzzvm.compare import Care, Difference, Divergence, Kind, deopts, first_dif
 from fuzzvm.compare.comparison import HANG_FACTOR
 from fuzzvm.reduce.stage import Stage
 from fuzzvm.reduce.symptom import SHIFT, Symptom, common, may_see_lines, symptom_of
-from fuzzvm.targets.engines import QUICK, WARM
+from fuzzvm.targets.engines import QUICK
 from fuzzvm.worker.protocol import Ending, Outcome, Program
 
 # The reproducer is compared with full care in the end. Until then, one repeat will do.
@@ -114,30 +114,34 @@ class SameSignal(Predicate):
         found = self._sample(subject) if isinstance(subject, Program) else self._follow(source)
         if found is None:
             return False
-        native, report, seconds = found
-        if all(signal.signature != self.divergence.signal for signal in report.signals):
-            return False
+        native, seconds = found
         self._first = self._first or native
         self.stage = self.stage.within(_MIN_SECONDS + _SLOWDOWN * seconds)
         return True
 
-    def _sample(self, program: Program) -> tuple[Outcome, deopts.Report, float] | None:
+    def _sample(self, program: Program) -> tuple[Outcome, float] | None:
         """As the search does, for a fraction of the cost. The reproducer's proof looks closely."""
-        comparison = self.stage.comparison
+        comparison, divergence = self.stage.comparison, self.divergence
+        pair = divergence.suspect, divergence.reference
         [row] = comparison.tested.runner.run_batch(
-            [WARM, QUICK], [program], comparison.limits, reuse="import" not in program.source
+            pair, [program], comparison.limits, reuse=True, sampled=True
         )
-        if not self._ends_well(row[WARM]):
-            return None
-        return row[WARM], deopts.compare(row[WARM], row[QUICK]), row[QUICK].cpu_seconds
-
-    def _follow(self, source: str) -> tuple[Outcome, deopts.Report, float] | None:
-        stage, comparison = self.stage, self.original_stage.comparison
-        native = stage.run(stage.side(WARM), source)  # weeds out endless loops cheaply
+        native, other = row.values()
         if not self._ends_well(native):
             return None
-        report = deopts.examine(comparison.tested.runner, stage.subject(source), comparison.limits)
-        return native, report, native.cpu_seconds
+        by_vm = divergence.reference == QUICK
+        signals = deopts.compare(native, other).signals if by_vm else deopts.worse(native, other)
+        shows = any(signal.signature == divergence.signal for signal in signals)
+        return (native, other.cpu_seconds) if shows else None
+
+    def _follow(self, source: str) -> tuple[Outcome, float] | None:
+        stage, comparison = self.stage, self.original_stage.comparison
+        native = stage.actual(source)  # weeds out endless loops cheaply
+        runner, signature = comparison.tested.runner, self.divergence.signal or ""
+        shows = self._ends_well(native) and deopts.find_signal(
+            runner, stage.subject(source), comparison.limits, signature
+        )
+        return (native, native.cpu_seconds) if shows else None
 
     def _ends_well(self, native: Outcome) -> bool:
         return not native.met_limit and _ends_like(self._first or native, native)

@@ -19,7 +19,7 @@ from fuzzvm.reduce.handlers import without_stored_error
 from fuzzvm.reduce.stage import Stage
 from fuzzvm.reduce.trespass import OWN_FOLDER, trespass
 from fuzzvm.targets import engines
-from fuzzvm.targets.runner import STOCK
+from fuzzvm.targets.engines import STOCK
 from fuzzvm.worker.protocol import Ending, Program
 
 _ASSERTIONS_TRIED = 3
@@ -97,23 +97,13 @@ def with_header(stage: Stage, divergence: Divergence, text: str) -> str:
 
 
 def _of_signal(stage: Stage, signature: str, source: str) -> Reproducer | None:
-    runner, limits, subject = (
-        stage.comparison.tested.runner,
-        stage.comparison.limits,
-        stage.subject(source),
-    )
-    for signal in deopts.examine(runner, subject, limits).signals:
-        if signal.signature == signature:
-            text, difference = (
-                deopt_reproducer(runner, subject, signal, limits),
-                signal.divergence.difference,
-            )
-            return (
-                Reproducer(text, difference.expected, difference.actual, (signal.site,))
-                if text
-                else None
-            )
-    return None
+    runner, limits = stage.comparison.tested.runner, stage.comparison.limits
+    subject = stage.subject(source)
+    signal = deopts.find_signal(runner, subject, limits, signature)
+    if not signal or not (text := deopt_reproducer(runner, subject, signal, limits)):
+        return None
+    difference = signal.divergence.difference
+    return Reproducer(text, difference.expected, difference.actual, (signal.site,))
 
 
 class _Proof:

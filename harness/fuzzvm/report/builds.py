@@ -1,6 +1,7 @@
 """How two builds differ on one script."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from typing import Any
 
 from fuzzvm.compare import Verdict
@@ -45,6 +46,9 @@ def as_json(file: str, names: Sequence[str], contrast: Contrast) -> dict[str, An
             }
             for change in contrast.changes
         ],
+        "executors": [
+            {"line": line, "builds": [*map(asdict, pair)]} for line, pair in contrast.loops.items()
+        ],
         "notes": list(contrast.notes),
     }
 
@@ -73,6 +77,10 @@ def _lines(file: str, source: list[str], names: Sequence[str], contrast: Contras
         yield f"  line {place.line}, {place.instruction}: {excerpt(text)}"
         for label, site, signals in zip(labels, change.sites, change.signals, strict=True):
             yield f"    {label}  {_site_text(site, signals)}"
+    for line, pair in contrast.loops.items():
+        yield f"  line {line}, executors: {excerpt(''.join(source[line - 1 : line]).strip())}"
+        for label, each in zip(labels, pair, strict=True):
+            yield f"    {label}  {each.executors:,} built, {each.invalidated:,} invalidated"
     for note in contrast.notes:
         yield f"  {printable(note)}"
 

@@ -1,6 +1,7 @@
 """What `fuzz` and `merge` print: findings as they come, and totals."""
 
 import textwrap
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,24 +12,33 @@ from fuzzvm.campaign.recorder import Recorder
 from fuzzvm.compare.deopts import is_deopt
 from fuzzvm.report.coverage import reach_of
 from fuzzvm.report.sites import totals_text
-from fuzzvm.report.text import excerpt, printable
+from fuzzvm.report.text import excerpt, label_of, printable
 
 _NAMES_SHOWN = 20
 _WIDTH = 100
 
 
-def opening_text(plan: Plan, shard: Shard) -> str:
-    release, engines = plan.abilities.target.release, ", ".join(plan.engines)
+def opening_lines(plan: Plan, shard: Shard) -> Iterator[str]:
+    abilities, names = plan.abilities, [*plan.focus.features]
     part = f", shard {shard}" * (shard.count > 1)
-    return f"Fuzzing {release} on {engines} with seed {plan.seed}{part}"
+    engines = ", ".join(plan.engines)
+    yield f"Fuzzing {abilities.target.release} on {engines} with seed {plan.seed}{part}"
+    if baseline := abilities.baseline:
+        yield f"Baseline: {baseline.release} at {baseline.path}"
+        if not abilities.compares_builds:
+            yield "It is of another series, so it only tells old bugs from new ones"
+    if names:
+        more = f" and {len(names) - _NAMES_SHOWN} more" * (len(names) > _NAMES_SHOWN)
+        yield f"Focus: {', '.join(names[:_NAMES_SHOWN])}{more}"
 
 
 def finding_text(finding: StoredFinding, release: str, reproducer: Path) -> str:
     here = finding.sighting_on(release) or finding.found
     entry = f"  [{', '.join(filter(None, (here.entry, here.upstream)))}]" * bool(here.entry)
+    label = label_of(finding.known, finding.introduced)
     return "\n".join(
         [
-            f"{'known' if finding.known else 'new'}: {printable(finding.signature + entry)}",
+            f"{label}: {printable(finding.signature + entry)}",
             f"  expected  {excerpt(finding.expected)}",
             f"  actual    {excerpt(finding.actual)}",
             f"  {printable(str(reproducer))}",
@@ -37,6 +47,11 @@ def finding_text(finding: StoredFinding, release: str, reproducer: Path) -> str:
 
 
 def progress_text(recorder: Recorder) -> str:
+    if recorder.run.baseline:
+        introduced = recorder.introduced()
+        deopts = sum(is_deopt(finding.signature) for finding in introduced)
+        text = f"{recorder.run.programs:,} programs, {len(introduced) - deopts} introduced"
+        return text + f", and {deopts} of deopts" * bool(deopts)
     deopts = sum(map(is_deopt, recorder.signatures))
     new = sum(not is_deopt(finding.signature) for finding in recorder.new)
     found = len(recorder.signatures) - deopts
@@ -52,6 +67,8 @@ def summary_text(recorder: Recorder, interrupted: bool) -> str:
         + ", interrupted" * interrupted,
         f"  programs per engine: {counts}",
     ]
+    if run.baseline:
+        lines[1:1] = map(printable, _review_lines(recorder))
     if recorder.waiting:
         lines.insert(1, f"  suspects that are not settled: {recorder.waiting}; run again to resume")
     if coverage.without_vm:
@@ -63,6 +80,17 @@ def summary_text(recorder: Recorder, interrupted: bool) -> str:
         counts = ", ".join(f"{blame} {count}" for blame, count in run.unconfirmed.items())
         lines.append(f"  differences that were not confirmed, and so not reported: {counts}")
     return "\n".join(lines)
+
+
+def _review_lines(recorder: Recorder) -> Iterator[str]:
+    run = recorder.run
+    for finding in recorder.introduced():
+        yield f"  introduced: {finding.signature}  {recorder.store.before.folder_of(finding)}"
+    if run.brought_back:
+        yield f"  corpus entries that are back: {', '.join(run.brought_back)}"
+    if run.fixed:
+        yield f"  corpus entries that are fixed: {', '.join(run.fixed)}"
+    yield f"  programs that the baseline gets wrong in the same way: {run.old:,}"
 
 
 def summary_json(recorder: Recorder, interrupted: bool) -> dict[str, Any]:
@@ -80,6 +108,12 @@ def summary_json(recorder: Recorder, interrupted: bool) -> dict[str, Any]:
         "confirming_cpu_seconds": round(run.confirming_cpu_seconds, 2),
         "findings": len(recorder.signatures),
         "new_findings": len(recorder.new),
+        "baseline": run.baseline,
+        "introduced": [finding.id for finding in recorder.introduced()],
+        "old_suspects": run.old,
+        "fixed": run.fixed,
+        "brought_back": run.brought_back,
+        "focus": [*recorder.plan.focus.features],
         "unconfirmed": run.unconfirmed,
         "waiting": recorder.waiting,
         "interrupted": interrupted,

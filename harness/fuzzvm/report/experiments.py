@@ -11,6 +11,7 @@ _CHANGES = {
     "module": "a change to a module's attribute",
     "namespace": "a change to a global or a builtin",
     "globals": "a call in another namespace",
+    "callee-globals": "a call of a function that has another namespace",
 }
 _CIRCUMSTANCES = {
     "collector": "the collector's callbacks or thresholds",
@@ -18,12 +19,14 @@ _CIRCUMSTANCES = {
     "finalizer": "a finalizer",
     "no-memory": "a failed allocation",
     "private-builtins": "a private copy of the builtins",
-    "replaced-code": "a function whose code was replaced before it was warm",
+    "replaced-code": "a function whose code was replaced before it was warm, or while it ran",
     "tracing": "tracing or monitoring",
 }
 _SYMPTOMS = {
     "leak": "It is a leak: the reference gives the same answer if nothing is ever freed.",
     "missed-handler": "An exception that hot code raises escapes its handler.",
+    "finalizes": "A finalizer runs inside that instruction.",
+    "every-tier": "It fails with nothing specialized, and passes on the baseline.",
 }
 
 
@@ -52,6 +55,14 @@ def results(evidence: Evidence) -> Iterator[Sentence]:
         yield "No single cure was found. Its hot code has ", *_names(evidence.suspects), "."
     for site in dict.fromkeys(evidence.sites):
         yield "It passes when ", *_site(site), " is kept generic."
+    if evidence.guard:
+        yield (
+            "There fuzzvm's VM misses its guard ",
+            Code(evidence.guard),
+            ", and the target goes on.",
+        )
+    if evidence.starts_at_entry:
+        yield ("It takes a trace that starts at a function's entry, and none of a loop.",)
     if evidence.needs_optimizer is not None:
         outcome = "passes" if evidence.needs_optimizer else "still fails"
         yield f"It {outcome} with the trace optimizer off (", Code("PYTHON_UOPS_OPTIMIZE=0"), ")."

@@ -13,6 +13,7 @@ from fuzzvm.report import experiments, traces
 from fuzzvm.report.markup import fenced, quoted
 from fuzzvm.report.sites import history_lines
 from fuzzvm.targets import Target
+from fuzzvm.targets.engines import BASELINE
 
 _LAYERS: dict[str, str] = {
     Blame.RUNTIME: "the type attribute cache",
@@ -47,7 +48,7 @@ def _paragraphs(
 ) -> Iterator[str]:
     crash, blame = divergence.kind is Kind.CRASH, divergence.blame
     names = ", ".join(map(quoted, cause.evidence.fault))
-    yield f"# {title(divergence.kind, blame)}" + f" ({names})" * bool(names)
+    yield f"# {title(divergence.kind, blame, divergence.reference)}" + f" ({names})" * bool(names)
     yield "## Crash report" if crash else "## Bug report"
     yield "### What happened?" if crash else "### Bug description:"
     yield fenced(reproducer.text, "python")
@@ -56,6 +57,7 @@ def _paragraphs(
     yield f"**Expected:** {quoted(reproducer.expected)}"
     yield f"**Actual:** {quoted(reproducer.actual)}"
     grounds = _GROUNDS[blame] if blame is Blame.VM or not divergence.signal else ""
+    grounds = "" if divergence.reference == BASELINE else grounds
     yield f"**Blame:** `{blame}`. {grounds}".rstrip()
     yield from _evidence(cause.evidence)
     yield from _histories(cause, reproducer)
@@ -68,8 +70,9 @@ def _paragraphs(
     yield target.banner
 
 
-def title(kind: str, blame: str) -> str:
-    return f"{_SYMPTOMS.get(kind, 'Difference')} in {_LAYERS.get(blame, 'an unknown layer')}"
+def title(kind: str, blame: str, reference: str) -> str:
+    layer = "every tier" if reference == BASELINE else _LAYERS.get(blame, "an unknown layer")
+    return f"{_SYMPTOMS.get(kind, 'Difference')} in {layer}"
 
 
 def command(kind: str, blame: str, engine: str, reproducer: str) -> str:

@@ -1,11 +1,12 @@
 """Adaptive sites: their totals, their signals and their histories."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from itertools import groupby
 from typing import Any
 
 from fuzzvm.compare.deopts import Report, Side, Signal, SignalKind, Site, Totals
+from fuzzvm.compare.deopts.records import by_cause
 from fuzzvm.report.text import printable
 from fuzzvm.worker.protocol.profiles import Event
 
@@ -24,6 +25,7 @@ def as_json(report: Report, *, histories: bool = False) -> dict[str, Any]:
 def site_json(site: Site, histories: bool = False) -> dict[str, Any]:
     vm = site.vm
     return {
+        "module": site.place.module or None,
         "line": site.place.line,
         "function": site.place.function,
         "instruction": site.place.instruction,
@@ -57,6 +59,7 @@ def _signal_json(signal: Signal) -> dict[str, Any]:
         "specialization": signal.instruction,
         "guard": signal.guard,
         "signature": signal.signature,
+        "baseline": signal.baseline and side_json(signal.baseline),
     }
 
 
@@ -68,23 +71,27 @@ def totals_text(totals: Totals) -> str:
 
 
 def summary_lines(report: Report) -> Iterator[str]:
-    if report.skipped:
+    if report.skipped and not any(signal.baseline for signal in report.signals):
         yield f"deopts not compared: {printable(report.skipped)}"
     elif report.totals.sites:
         yield f"deopts: {totals_text(report.totals)}"
         predicted = sum(signal.kind is SignalKind.MISPREDICTED for signal in report.signals)
         if unstable := report.totals.sites - report.totals.agreed - predicted:
             yield f"  the counters of {unstable} vary from run to run"
-    for signal in report.signals:
+    for signal, *alike in by_cause(report.signals):
         yield f"deopt ({signal.kind}, blame: {signal.blame}): {signal}"
-        yield f"  {signal.evidence}"
+        yield f"  {signal.evidence}" + f"; more sites of this cause: {len(alike)}" * bool(alike)
 
 
-def annotated(source: str, report: Report, *, every_site: bool) -> Iterator[str]:
+def annotated(
+    source: str, report: Report, remarks: Mapping[int, list[str]], *, every_site: bool
+) -> Iterator[str]:
     """The source, with each site under its line. A site that only ever hit takes one line."""
-    by_line = {line: list(group) for line, group in groupby(report.sites, lambda s: s.place.line)}
+    own = [site for site in report.sites if not site.place.module]
+    by_line = {line: list(group) for line, group in groupby(own, lambda s: s.place.line)}
     for number, text in enumerate(source.removesuffix("\n").split("\n"), 1):
         yield f"{number:5} | {printable(text.expandtabs())}".rstrip()
+        yield from (f"{'':5} |   * {remark}" for remark in remarks.get(number, ()))
         for site in by_line.get(number, ()):
             marks = [signal.kind for signal in report.signals if signal.site is site]
             eventful = marks or site.missed or site.parting is not None
@@ -92,6 +99,10 @@ def annotated(source: str, report: Report, *, every_site: bool) -> Iterator[str]
                 yield f"{'':5} |   > {_heading(site)}" + "".join(f"  [{mark}]" for mark in marks)
             if eventful or every_site:
                 yield from (f"{'':5} |       {line}" for line in history_lines(site))
+    for site in report.sites[len(own) :]:
+        if every_site or site.missed or site.parting is not None:
+            place = site.place
+            yield printable(f"{place.module}:{place.line} in {place.function}: {_heading(site)}")
 
 
 def _heading(site: Site) -> str:

@@ -12,3 +12,10 @@ def excerpt(text: str, around: int = 0) -> str:
     start = max(0, around - _WIDTH // 2) if len(text) > _WIDTH else 0
     end = start + _WIDTH
     return "..." * (start > 0) + printable(text[start:end]) + "..." * (end < len(text))
+
+
+def label_of(known: bool, introduced: bool | None) -> str:
+    """What a finding is to its reader. In a review the corpus has no say."""
+    if introduced is None:
+        return "known" if known else "new"
+    return "introduced" if introduced else "old"

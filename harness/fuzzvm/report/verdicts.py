@@ -11,7 +11,7 @@ from fuzzvm.compare.verdict import Heat
 from fuzzvm.report import sites
 from fuzzvm.report.text import excerpt, printable
 from fuzzvm.targets import Target
-from fuzzvm.targets.engines import QUICK, UNCACHED, WARM
+from fuzzvm.targets.engines import BASELINE, QUICK, UNCACHED, WARM
 from fuzzvm.worker.protocol import Ending
 
 _PLACES = 5
@@ -25,6 +25,7 @@ def as_json(file: str, target: Target, result: Result, deopts: Report) -> dict[s
         "verdict": result.verdict,
         "kind": result.kind,
         "blame": result.blame,
+        "introduced": result.introduced,
         "engines": _compared(result),
         "left_out": dict(result.left_out),
         "difference": difference and {"place": difference.place, "values": _values(result)},
@@ -39,7 +40,7 @@ def as_json(file: str, target: Target, result: Result, deopts: Report) -> dict[s
 
 def as_text(file: str, target: Target, result: Result, deopts: Report | None = None) -> str:
     lines = list(_lines(printable(file), target, result))
-    if deopts and {WARM, QUICK} <= result.outcomes.keys():
+    if deopts and (deopts.signals or {WARM, QUICK} <= result.outcomes.keys()):
         lines += [f"  {line}" for line in sites.summary_lines(deopts)]
     return "\n".join(lines)
 
@@ -57,6 +58,8 @@ def _lines(file: str, target: Target, result: Result) -> Iterator[str]:
     else:
         difference = result.difference
         yield f"{start} ({result.kind}, blame: {result.blame})"
+        if result.introduced is not None:
+            yield f"  {origin_text(result.introduced)}"
         yield f"  {difference.place}:"
         around = parting(difference.expected, difference.actual)
         for name, value in _values(result).items():
@@ -82,6 +85,14 @@ def _lines(file: str, target: Target, result: Result) -> Iterator[str]:
         yield f"  {name} left out: {printable(reason)}"
 
 
+def origin_text(introduced: bool) -> str:
+    return (
+        "introduced: the baseline passes"
+        if introduced
+        else "not introduced: the baseline fails too"
+    )
+
+
 def dropped_lines(names: Iterable[str]) -> list[str]:
     return [f"{printable(name)} was dropped: the target gets it only with --env" for name in names]
 
@@ -96,12 +107,12 @@ def _heat_text(heat: Heat) -> str:
 
 
 def _compared(result: Result) -> list[str]:
-    return [name for name in result.outcomes if name != UNCACHED]
+    return [name for name in result.outcomes if name not in (UNCACHED, BASELINE)]
 
 
 def _values(result: Result) -> dict[str, str]:
     """What each engine has at the place of the difference."""
     assert result.difference is not None
     aspect, index = result.difference.aspect, result.difference.index
-    names = [UNCACHED] * (result.blame is Blame.RUNTIME) + _compared(result)
+    names = [result.reference or ""] * (result.blame is Blame.RUNTIME) + _compared(result)
     return {name: shown(result.outcomes[name], aspect, index) for name in names}

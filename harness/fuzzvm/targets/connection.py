@@ -66,7 +66,8 @@ class Connection:
         self._send(job)
         programs = len(job.work) if isinstance(job.work, tuple) else 1
         seconds = processes.PATIENCE_SECONDS + _BUSY_MACHINE * programs * job.limits.wall_seconds
-        return self._receive(self._answers_within(min(seconds, _LONGEST_WAIT)))
+        seconds = _LONGEST_WAIT if job.limits.patience else min(seconds, _LONGEST_WAIT)
+        return self._receive(self._answers_within(seconds))
 
     def _send(self, job: Job | Calls) -> None:
         assert self._process.stdin is not None

@@ -21,6 +21,12 @@ INTERRUPTED = "interrupted"
 """The control for `uncached`: interrupted just the same, but nothing is cleared."""
 VARIANT_OF = {EAGER_JIT: JIT, UNCACHED: COLD, INTERRUPTED: COLD}
 
+STOCK = "stock"
+"""In place of an engine: `python FILE`, with nothing of ours in the process."""
+_OF_BASELINE = "baseline-"
+BASELINE = _OF_BASELINE + COLD
+"""What `cold` is held against, so that a patch that is wrong on every tier shows."""
+
 _BOOT = Path(__file__).parent.parent / "worker" / "boot.py"
 _JIT_OFF = ("PYTHON_JIT", "0")
 _JIT_ON = ("PYTHON_JIT", "1")
@@ -33,6 +39,8 @@ class Engine:
     """Environment variables."""
     setup: str = ""
     """What the worker does besides: see `worker.engines`."""
+    build: Target | None = None
+    """The baseline, for an engine that is not the target's."""
 
     def with_step(self, name: str, step: str) -> "Engine":
         return replace(self, name=name, setup=f"{self.setup},{step}".lstrip(","))
@@ -56,6 +64,15 @@ def canonical_names(typed: Iterable[str]) -> list[str]:
 
 def is_virtual(name: str) -> bool:
     return name.startswith("vm-")
+
+
+def of_baseline(name: str) -> str:
+    """The name of the same engine on the baseline."""
+    return _OF_BASELINE + name
+
+
+def tier_of(name: str) -> str:
+    return name.removeprefix(_OF_BASELINE)
 
 
 def warm() -> Engine:

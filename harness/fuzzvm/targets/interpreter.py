@@ -1,5 +1,6 @@
 """Turns what a user typed after `--target` into an interpreter."""
 
+import hashlib
 import json
 import os
 import re
@@ -7,7 +8,8 @@ import shlex
 import shutil
 import textwrap
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from fuzzvm.errors import InputError
@@ -17,15 +19,18 @@ DEFAULT_TARGET = "3.15"
 """The newest series that the VM supports."""
 
 _OLDEST = (3, 11)
+_EXECUTABLES = "python.exe", "python", "bin/python3"  # in a build directory, or under a prefix
 
 # Runs on any Python, so that one which is too old can be told so.
 _IDENTIFY = """
 import sys; sys.path[:] = filter(None, sys.path)
-import json, platform, sysconfig
+import json, os, platform, sysconfig
 print(json.dumps([platform.python_implementation(), sys.version_info[:3],
                   platform.python_version(), sys.version, getattr(sys, "abiflags", ""),
                   sys.executable, sysconfig.get_config_vars("CFLAGS", "PY_CORE_CFLAGS"),
-                  sysconfig.get_config_var("CONFIG_ARGS"), getattr(sys, "_git", [""])[-1]]))
+                  sysconfig.get_config_var("CONFIG_ARGS"), getattr(sys, "_git", [""])[-1],
+                  os.path.dirname(os.__file__), sysconfig.get_config_var("srcdir"),
+                  sysconfig.get_config_vars("LIBDIR", "INSTSONAME")]))
 """
 
 
@@ -49,10 +54,25 @@ class Target:
     """The arguments of `./configure`."""
     commit: str | None = None
     """Known only to a build that was made in a checkout."""
+    library: str = field(default="", compare=False)
+    """The folder of its standard library."""
+    source: Path | None = field(default=None, compare=False)
+    """The tree that it was built from, if that is still there."""
+    binaries: tuple[Path, ...] = field(default=(), compare=False)
 
     @property
     def series(self) -> tuple[int, int]:
         return self.version[:2]
+
+    @cached_property
+    def identity(self) -> str:
+        """Tells builds of one version apart. Empty for a fetched release, of which there is one."""
+        if self.path.is_relative_to(cache.folder() / "targets"):
+            return ""
+        digest = hashlib.sha256()
+        for path in self.binaries:
+            digest.update(path.read_bytes())
+        return "-".join(filter(None, (self.commit, digest.hexdigest()[:12])))
 
     @property
     def flags(self) -> tuple[str, ...]:
@@ -70,7 +90,9 @@ def resolve(spec: str, env: Mapping[str, str] | None = None) -> Target:
     if not path.exists():
         raise InputError(f"target {spec} is not a file, a command or a version such as 3.14")
     if path.is_dir():
-        raise InputError(f"target {spec!r} is a folder: name the python executable itself")
+        inside = (path / name for name in _EXECUTABLES if (path / name).is_file())
+        if (path := next(inside, path)).is_dir():
+            raise InputError(f"target {spec!r} is a folder that holds no built python")
     return identify(path, env)
 
 
@@ -90,9 +112,8 @@ def identify(path: Path, env: Mapping[str, str] | None = None) -> Target:
     except OSError as error:
         raise InputError(f"target {path} cannot be run: {error.strerror}") from None
     try:
-        name, version, release, banner, flags, executable, cflags, configure, commit = json.loads(
-            answer.stdout.splitlines()[-1]
-        )
+        *facts, library, source, shared = json.loads(answer.stdout.splitlines()[-1])
+        name, version, release, banner, flags, executable, cflags, configure, commit = facts
     except (IndexError, TypeError, ValueError):
         complaint = answer.stderr.decode(errors="replace").strip().partition("\n")[0]
         complaint = textwrap.shorten(complaint, 120, placeholder=" ...")
@@ -103,8 +124,16 @@ def identify(path: Path, env: Mapping[str, str] | None = None) -> Target:
         raise InputError(f"target {path} is {name}, not CPython")
     if tuple(version) < _OLDEST:
         raise InputError(f"target {path} is Python {release}; specialization began with 3.11")
+    path, source = Path(executable or path), Path(source or "")  # past any wrapper script
+    libraries = [Path(folder or "", shared[1] or "") for folder in (path.parent, shared[0])]
     return Target(
-        path=Path(executable or path),  # past any wrapper script
+        path=path,
+        library=library,
+        source=source if source.is_absolute() and (source / "Python").is_dir() else None,
+        binaries=(
+            path,
+            *[each for each in libraries if each.is_file() and each.suffix != ".a"][:1],
+        ),
         version=tuple(version),
         release=release + "t" * ("t" in flags),
         banner=f"Python {banner}",

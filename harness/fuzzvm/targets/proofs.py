@@ -15,6 +15,8 @@ from fuzzvm.worker.protocol import Ending, Job, Limits, Outcome, Program
 
 STOCK_WARMUP = 20_000
 """Rounds that make a loop hot on any stock build."""
+SIDE_EXIT_WARMUP = 100
+"""Rounds that give a side trace on 3.13, and later with lowered thresholds."""
 SEARCH_WARMUP = 64
 """Rounds that do so for the specializer, and for the JIT with lowered thresholds."""
 SHORT_WARMUP = 24
@@ -79,6 +81,20 @@ class Abilities:
     """With the variants that only the harness uses."""
     missing: Mapping[str, str]
     """Why each of the others is left out, `eager-jit` and `uncached` included."""
+    baseline: Target | None = None
+
+    @property
+    def builds(self) -> str:
+        """Tells this target and baseline from any others. Empty for a fetched release alone."""
+        baseline = self.baseline and (self.baseline.identity or self.baseline.release)
+        return self.target.identity + f" against {baseline}" * bool(baseline)
+
+    @property
+    def compares_builds(self) -> bool:
+        """Whether the baseline must do as the target does. Another series is another language."""
+        target, baseline = self.target, self.baseline
+        same_kind = baseline is not None and baseline.free_threaded == target.free_threaded
+        return same_kind and baseline is not None and baseline.series == target.series
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -9,7 +9,8 @@ from typing import Any, Self
 
 from fuzzvm.targets import engines
 from fuzzvm.targets.connection import Connection, WorkerDied
-from fuzzvm.targets.engines import Engine
+from fuzzvm.targets.engines import STOCK, Engine, of_baseline, tier_of
+from fuzzvm.targets.interpreter import Target
 from fuzzvm.targets.proofs import Abilities
 from fuzzvm.targets.sandbox import Scratch
 from fuzzvm.worker.protocol import (
@@ -27,9 +28,6 @@ from fuzzvm.worker.protocol import (
     Script,
 )
 
-STOCK = "stock"
-"""In place of an engine: `python FILE`, with nothing of ours in the process."""
-
 _NOTE = re.compile(re.escape(NOTE) + rb"(.*)\n")
 
 # A hang costs its whole limit, and twice: a search cannot afford seconds of that.
@@ -37,6 +35,8 @@ _PATIENCE = 25
 _SHORTEST_LIMIT = 0.04
 _HURRIED = (engines.WARM, engines.JIT, engines.EAGER_JIT)
 _CALLER = Engine("the generator")
+# A target whose specializations keep killing the generator still has to be searched.
+_GENERIC_CALLER, _CALLERS_LOST = replace(_CALLER, setup="monitor"), 3
 
 
 def _after(earlier: Mapping[str, Outcome], engine: str, program: Program) -> Program:
@@ -44,14 +44,15 @@ def _after(earlier: Mapping[str, Outcome], engine: str, program: Program) -> Pro
     first = next(iter(earlier.values()), None)
     if first is None:
         return program
-    seconds = program.seconds
-    if engine in _HURRIED and first.ending is Ending.FINISHED and not first.abstention:
+    seconds, is_hurried = program.seconds, tier_of(engine) in _HURRIED
+    if is_hurried and first.ending is Ending.FINISHED and not first.abstention:
         seconds = seconds or max(_SHORTEST_LIMIT, _PATIENCE * first.cpu_seconds)
-    elif engine in _HURRIED and first.met_limit:
+    elif is_hurried and first.met_limit:
         seconds = seconds or _SHORTEST_LIMIT
-    # Compiling costs as much as running, so it is done once.
-    code = program.code or next((each.code for each in earlier.values() if each.code), None)
-    return replace(program, code=code, seconds=seconds)
+    # Compiling costs as much as running, so each build does it once.
+    is_ours = tier_of(engine) == engine
+    codes = (each.code for name, each in earlier.items() if (tier_of(name) == name) is is_ours)
+    return replace(program, code=program.code or next(filter(None, codes), None), seconds=seconds)
 
 
 class Runner:
@@ -62,6 +63,7 @@ class Runner:
         self.target = abilities.target
         self._connections: dict[tuple[Engine, bool], Connection] = {}  # and whether confined
         self._cpu_seconds_of_closed = 0.0
+        self._lost_callers = 0
         self._scratch: Scratch | None = None
 
     def __enter__(self) -> Self:
@@ -104,7 +106,7 @@ class Runner:
         switches: tuple[tuple[str, str], ...] = (),
     ) -> Outcome:
         """Run one program or script, alone in its process. `switches` add to the engine's."""
-        chosen = engines.warm() if engine == STOCK else self.abilities.engines[engine]
+        chosen, target = self._engine(engine), self.build_of(engine)
         chosen = replace(chosen, switches=chosen.switches + switches)
         if isinstance(subject, Program):
             job = Job((subject,), replace(limits, confined=True), salt, sampling)
@@ -112,21 +114,30 @@ class Runner:
 
         self._lay_out(subject)
         job = Job(subject, limits, salt, sampling, experiments=experiments)
-        if engine == STOCK:
-            launch = Launch((subject.path, *subject.args), self._stock_environment(switches))
+        if tier_of(engine) == STOCK:
+            launch = Launch((subject.path, *subject.args), _stock_environment(target, switches))
         elif subject.fresh:
             arguments = *chosen.arguments("capture"), Launch.REPORT, Launch.REQUEST
-            launch = Launch(arguments, chosen.environment(self.target), request=job.request())
+            launch = Launch(arguments, chosen.environment(target), request=job.request())
         else:
             return _with_notes(self._submit(chosen, job)[0])
         variables = {
             **launch.environment,
             **({"TMPDIR": str(self.scratch)} if limits.confined else {}),
         }
-        arguments = *self.target.flags, *launch.arguments
+        arguments = *target.flags, *launch.arguments
         launch = replace(launch, arguments=arguments, environment=variables, cwd=subject.cwd)
         # Any server can start and watch a process, and this one needs no setup.
-        return _with_notes(self._submit(engines.warm(), Job(launch, limits))[0])
+        server = replace(engines.warm(), build=chosen.build)
+        return _with_notes(self._submit(server, Job(launch, limits))[0])
+
+    def build_of(self, engine: str) -> Target:
+        return self._engine(engine).build or self.target
+
+    def _engine(self, name: str) -> Engine:
+        if name == of_baseline(STOCK):
+            return replace(engines.warm(), build=self.abilities.baseline)
+        return engines.warm() if name == STOCK else self.abilities.engines[name]
 
     def run_batch(
         self,
@@ -136,10 +147,11 @@ class Runner:
         environment: Mapping[str, str] | None = None,
         *,
         reuse: bool = False,
+        sampled: bool = False,
     ) -> list[dict[str, Outcome]]:
         """Run programs on several engines, many to a fork. Return each program's outcomes.
 
-        If the engines include both `warm` and `vm-quick`, theirs have a sparse profile. What has
+        With `sampled`, all have a sparse profile, as `warm` and `vm-quick` do together. What has
         finished on one of CPython's engines gets little time on the next, so a hang is only a hint.
         With `reuse`, the fork may be that of an earlier call.
         """
@@ -148,7 +160,8 @@ class Runner:
         variables = tuple((environment or {}).items())
         results: list[dict[str, Outcome]] = [{} for _ in programs]
         for name in names:
-            sampling = Sampling.SPARSE if name in pair and pair <= set(names) else Sampling.OFF
+            is_sampled = sampled or (name in pair and pair <= set(names))
+            sampling = Sampling.SPARSE if is_sampled else Sampling.OFF
             work = tuple(
                 _after(row, name, each) for row, each in zip(results, programs, strict=True)
             )
@@ -160,13 +173,14 @@ class Runner:
 
     def call(self, calls: Calls) -> tuple[Any, ...]:
         """Their results. If one ends the process this raises `WorkerDied`."""
-        return self._exchange(_CALLER, calls, "call").results
-
-    def _stock_environment(self, switches: tuple[tuple[str, str], ...]) -> dict[str, str]:
-        environment = self.target.environment()
-        if "PYTHONHASHSEED" not in dict(self.target.env):
-            del environment["PYTHONHASHSEED"]
-        return {**environment, **dict(switches)}
+        is_fragile = self._lost_callers >= _CALLERS_LOST and self.target.series >= (3, 12)
+        try:
+            reply = self._exchange(_GENERIC_CALLER if is_fragile else _CALLER, calls, "call")
+        except WorkerDied:
+            self._lost_callers += 1
+            raise
+        self._lost_callers *= is_fragile  # a program may hang it on any build, but not in a row
+        return reply.results
 
     def _lay_out(self, script: Script) -> None:
         """No run sees what an earlier one has left, and a script there can read its own file."""
@@ -186,7 +200,7 @@ class Runner:
         key = engine, job.limits.confined
         if key not in self._connections:
             scratch = self.scratch if job.limits.confined else None
-            self._connections[key] = Connection(self.target, engine, scratch, role)
+            self._connections[key] = Connection(engine.build or self.target, engine, scratch, role)
         try:
             return self._connections[key].exchange(job)
         except BaseException:  # a late reply would be taken for the next job's
@@ -197,6 +211,13 @@ class Runner:
         connection = self._connections.pop(key)
         self._cpu_seconds_of_closed += connection.cpu_seconds
         connection.close()
+
+
+def _stock_environment(target: Target, switches: tuple[tuple[str, str], ...]) -> dict[str, str]:
+    environment = target.environment()
+    if "PYTHONHASHSEED" not in dict(target.env):
+        del environment["PYTHONHASHSEED"]
+    return {**environment, **dict(switches)}
 
 
 def _with_notes(outcome: Outcome) -> Outcome:

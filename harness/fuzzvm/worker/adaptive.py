@@ -21,6 +21,9 @@ else:
 # This module's functions run in the midst of programs that may have replaced builtins.
 globals()["__builtins__"] = dict(vars(builtins))
 
+UNMISSED = 52 << (3 if sys.version_info >= (3, 15) else 4)
+"""A site's counter after specializing, from 3.12 on. Each miss lowers it."""
+
 _WORKER_FOLDER = os.path.dirname(__file__)
 _NEVER = b"\xff\xff"  # a backoff counter that does not trigger, from 3.13 on
 # 3.11's `short co_warmup` follows the object header, three pointers and `int co_flags`.
@@ -129,6 +132,16 @@ def uses_any(code: CodeType, opcodes: frozenset[int]) -> bool:
 def _adaptive(code: "Any") -> bytes:
     units: bytes = code._co_code_adaptive
     return units
+
+
+def executors_from(executor: "Any") -> "list[Any]":
+    """That one, and those that its side exits lead to. The stand-ins for cold exits are not."""
+    found = [executor]
+    for each in found:
+        for held in gc.get_referents(each):
+            if type(held) is type(each) and held not in found and "_COLD" not in held[0][0]:
+                found.append(held)
+    return found
 
 
 def nested(code: CodeType) -> "Iterator[CodeType]":

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from math import inf
 from operator import is_
+from types import CodeType
 from typing import IO, Any
 
 from fuzzvm.worker.engines import Engine
@@ -98,7 +99,7 @@ def _run_one(
 
     _forget_rare_events()
     engine.profile = None
-    engine.inquires = program.inquiry is Inquiry.ASSUMPTIONS
+    engine.inquires = program.inquiry in (Inquiry.ASSUMPTIONS, Inquiry.INSTRUCTIONS)
     namespace = {
         "__name__": "__main__",
         # A private copy would be tidier, but the JIT promotes no global under one.
@@ -127,14 +128,21 @@ def _run_one(
         profile=engine.profile,
     )
     if program.inquiry:
-        wants_all = program.inquiry is Inquiry.CATALOGUE
-        fields["reached"] = " ".join(reach.catalogue() if wants_all else reach.finish(code))
+        fields["reached"] = " ".join(_answer(program.inquiry, reach, code))
         fields["assumptions"], engine.assumptions = engine.assumptions, ()
     # Finalizers, and any crash in them, belong to this program and not the next.
     failure = namespace = code = None  # type: ignore[assignment]
     gc.collect()
     gc.freeze()  # what is left is ours, and later collections need not look at it
     return fields
+
+
+def _answer(inquiry: Inquiry, reach: Reach, code: CodeType) -> list[str]:
+    if inquiry is Inquiry.CATALOGUE:
+        return reach.catalogue()
+    if inquiry is Inquiry.DEFINITIONS:
+        return reach.definitions()
+    return reach.finish(code) + (reach.generic(code) if inquiry is Inquiry.INSTRUCTIONS else [])
 
 
 def _checkpoint_process() -> Callable[[], None]:

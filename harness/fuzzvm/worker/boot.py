@@ -24,6 +24,7 @@ def main() -> None:
     elif role == "call":
         from fuzzvm.worker import calls
 
+        engines.create(setup, vm_folder)
         calls.serve()
     elif role == "serve":
         from fuzzvm.worker import server

@@ -109,8 +109,8 @@ def _wait(
             return exceeded or _ending(status), status, usage
 
         now = time.monotonic() - _queued_seconds(pid)
-        if _size(report) != reported:
-            reported, deadline = _size(report), now + limits.wall_seconds
+        if (progress := _size(report) + _size(stdout) * bool(limits.patience)) != reported:
+            reported, deadline = progress, now + limits.wall_seconds
         if max(_size(stdout), _size(stderr)) > limits.output:
             exceeded = Ending.OUTPUT
         elif memory_of(pid) > limits.memory:

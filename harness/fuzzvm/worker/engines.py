@@ -59,14 +59,15 @@ class Engine:
     assumptions: tuple[tuple[str, str, str], ...] = ()
 
     sampling = ""
-    """A `protocol.Sampling`. Only `warm` and `vm-quick` have anything to sample."""
+    """A `protocol.Sampling`. `warm` and `vm-quick` sample sites, and `jit` loops."""
     sampler: "Sampler | None" = None
     trial: "Trial | None" = None
     """The experiments to make on the next program."""
 
+    include: tuple[str, ...] = ()
+
     # Only VM engines heed these.
     budget: int | None = None
-    include: tuple[str, ...] = ()
     trace: "TextIO | None" = None
     inquires = False
     """Whether to fill in `assumptions`."""
@@ -88,6 +89,8 @@ class Engine:
         # Every engine calls from this one line, so a program that prints its stack sees no change.
         run = self._start()
         self.sampler = self._sample(code) if self.sampling else None
+        if self.sampler and self.include:
+            self.sampler.follow_imports(self.include)
         try:
             run(code, namespace)
         finally:
@@ -103,7 +106,7 @@ class Engine:
     def _sample(self, code: "CodeType") -> "Sampler":
         from fuzzvm.worker.sampling import NativeSampler
 
-        return NativeSampler(code, self.sampling == "dense")
+        return NativeSampler(code, self.sampling == "dense", loops=self._jit)
 
     def _finish(self, code: "CodeType", namespace: "dict[str, Any]") -> None:
         pass
@@ -181,6 +184,8 @@ class Virtual(Engine):
             assumed_by = __import__("refvm.assumed").assumed.assumed_by
             subjects, names = assumed_by(machine.tier)
             self.assumptions = describe(subjects, names, namespace)
+        for look in self.trial.on_machine if self.trial else ():
+            look(machine)
         machine.__exit__(*sys.exc_info())
         self._tripped = getattr(machine, "tripped", set())
         self.abstention = machine.abstention

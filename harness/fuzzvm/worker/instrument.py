@@ -5,7 +5,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
     from types import CodeType, FrameType
     from typing import Any
 
@@ -23,6 +23,15 @@ def monitor_instructions() -> None:
     monitoring = vars(sys)["monitoring"]
     monitoring.use_tool_id(_COLD_TOOL, "fuzzvm")
     monitoring.set_events(_COLD_TOOL, monitoring.events.INSTRUCTION)
+
+
+def keep_generic(codes: "Iterable[CodeType]") -> None:
+    """The same for some code only, and not for copies of it. On 3.11 this does nothing."""
+    if monitoring := vars(sys).get("monitoring"):
+        if monitoring.get_tool(_COLD_TOOL) is None:
+            monitoring.use_tool_id(_COLD_TOOL, "fuzzvm")
+        for code in codes:
+            monitoring.set_local_events(_COLD_TOOL, code, monitoring.events.INSTRUCTION)
 
 
 def type_cache_clearer(*, control: bool) -> "Callable[[], object]":

@@ -5,9 +5,8 @@ instructions are all inside builtins.
 """
 
 import builtins
-import gc
+import opcode
 import os
-import sys
 from collections.abc import Callable, Iterable
 from itertools import compress
 from operator import attrgetter, itemgetter
@@ -19,6 +18,7 @@ from fuzzvm.worker import adaptive
 globals()["__builtins__"] = dict(vars(builtins))  # programs may replace any of them
 
 _NUMBERS = adaptive.opcode_numbers()
+_GENERIC = [f"op:{name}" for name in opcode.opname]
 _OPCODE = vars(__import__("_opcode"))  # which has no stubs
 _NAME = itemgetter(0)
 _ADAPTIVE, _ORIGINAL = attrgetter("_co_code_adaptive"), attrgetter("co_code")
@@ -34,12 +34,28 @@ _CACHED_REGISTERS = "_r00"  # from 3.15 on, each micro-op has a variant for each
 
 def _specializations() -> dict[str, bool]:
     """Those that can run with the JIT off, and whether each has a counter."""
-    import opcode
-
     counted = {name for names in adaptive.counted_families().values() for name in names}
     names = [name for names in vars(opcode)["_specializations"].values() for name in names]
     without_jit = [name for name in names if not name.endswith("_JIT") or "_NO_JIT" in name]
     return {name: name in counted for name in without_jit if name in _NUMBERS}
+
+
+def _features_of(instruction: str) -> list[str]:
+    if instruction in opcode.opmap:
+        return [f"op:{instruction}"]
+    return [f"hit:{instruction}", f"miss:{instruction}"]
+
+
+def _header(name: str) -> str:
+    """CPython names its micro-ops only in internal headers, which a build may lack."""
+    import sysconfig
+
+    source = os.path.join(sysconfig.get_config_var("srcdir") or "", "Include")
+    for folder in (sysconfig.get_path("include"), source):
+        if os.path.exists(path := os.path.join(folder, "internal", name)):
+            with open(path) as header:
+                return header.read()
+    return ""
 
 
 class Reach:
@@ -47,6 +63,14 @@ class Reach:
 
     def catalogue(self) -> list[str]:
         """Every feature that can be known of in advance."""
+        return []
+
+    def definitions(self) -> list[str]:
+        """See `Inquiry.DEFINITIONS`."""
+        return []
+
+    def generic(self, module: CodeType) -> list[str]:
+        """The instructions as they were compiled."""
         return []
 
     def warmed(self, module: CodeType) -> None:
@@ -63,12 +87,17 @@ class Specializations(Reach):
         self._counted = _specializations()
         self._names = {_NUMBERS[name]: name for name in self._counted}
         self._is_known = bytes([number in self._names for number in range(256)])
-        # A counter's value after specializing, in the bits above those of the backoff.
-        self._unmissed = 52 << (3 if sys.version_info >= (3, 15) else 4)
 
     def catalogue(self) -> list[str]:
         misses = [f"miss:{name}" for name, counted in self._counted.items() if counted]
         return [f"hit:{name}" for name in self._counted] + misses
+
+    def definitions(self) -> list[str]:
+        return [f"{name}={each}" for name in _NUMBERS for each in _features_of(name)]
+
+    def generic(self, module: CodeType) -> list[str]:
+        _, *functions = adaptive.nested(module)
+        return [*map(_GENERIC.__getitem__, {*b"".join(map(_ORIGINAL, functions))[::2]})]
 
     def finish(self, module: CodeType) -> list[str]:
         codes = [*adaptive.nested(module)]
@@ -83,7 +112,7 @@ class Specializations(Reach):
         features = set()
         for number, counter in sites:
             if name := self._names.get(number):
-                missed = self._counted[name] and counter < self._unmissed
+                missed = self._counted[name] and counter < adaptive.UNMISSED
                 features.add(f"miss:{name}" if missed else f"hit:{name}")
         return [*features]
 
@@ -99,35 +128,34 @@ class MicroOps(Reach):
         self._sequences: set[tuple[str, ...]] = set()
 
     def catalogue(self) -> list[str]:
-        """CPython names its micro-ops only in an internal header, which a build may lack."""
         import re
-        import sysconfig
 
-        source = os.path.join(sysconfig.get_config_var("srcdir") or "", "Include")
-        for folder in (sysconfig.get_path("include"), source):
-            path = os.path.join(folder, "internal", "pycore_uop_metadata.h")
-            if os.path.exists(path):
-                with open(path) as header:
-                    return [*map(self._feature, re.findall(r'\] = "(_\w+)",', header.read()))]
-        return []
+        return [
+            *map(self._feature, re.findall(r'\] = "(_\w+)",', _header("pycore_uop_metadata.h")))
+        ]
+
+    def definitions(self) -> list[str]:
+        import re
+
+        made = [f"{feature[len('uop:') :]}={feature}" for feature in self.catalogue()]
+        expansions = re.findall(r"\[(\w+)\] = \{ \.nuops(.*)", _header("pycore_opcode_metadata.h"))
+        for instruction, parts in expansions:
+            names = re.findall(r"\{ (_\w+),", parts)
+            made += [f"{name}={each}" for name in names for each in _features_of(instruction)]
+        return made
 
     def warmed(self, module: CodeType) -> None:
-        pending = []
+        roots = []
         for code in adaptive.nested(module):
             raw: Any = code
             opcodes, unit = raw._co_code_adaptive[::2], -1
             while (unit := opcodes.find(self._enter, unit + 1)) >= 0:
                 if code.co_code[2 * unit]:  # and not a cache's low byte
-                    pending.append(_OPCODE["get_executor"](code, 2 * unit))
-        seen = set()
-        while pending:
-            executor = pending.pop()
-            if (key := (id(executor), len(executor))) not in seen:
-                seen.add(key)
-                if key not in self._traces:
+                    roots.append(_OPCODE["get_executor"](code, 2 * unit))
+        for root in roots:
+            for executor in adaptive.executors_from(root):
+                if (key := (id(executor), len(executor))) not in self._traces:
                     self._traces[key] = [*map(_NAME, executor)]
-                held = gc.get_referents(executor)  # which include those at its side exits
-                pending += [each for each in held if type(each) is type(executor)]
 
     def finish(self, module: CodeType) -> list[str]:
         self.warmed(module)

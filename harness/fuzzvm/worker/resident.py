@@ -62,14 +62,16 @@ class Resident:
             if time.monotonic() > deadline or memory_of(self._pid) > limits.memory:
                 return False
 
-    def close(self) -> None:
+    def close(self) -> bool:
+        """Return whether it had run out of time."""
         os.kill(self._pid, signal.SIGKILL)
-        os.waitpid(self._pid, 0)
+        status = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
         for descriptor in self._output:
             os.close(descriptor)
         self._replies.close()
         with suppress(BrokenPipeError):
             self._jobs.close()
+        return status == -signal.SIGPROF
 
 
 def _serve(engine: Engine, jobs: IO[bytes], replies: IO[bytes]) -> NoReturn:

@@ -32,6 +32,8 @@ _MAX_EVENTS = 200  # per site
 _NAMES = {number: name for name, number in adaptive.opcode_numbers().items()}
 _BASES = frozenset(opcode.opmap[name] for name in adaptive.counted_families())
 _IS_BASE = bytes(number in _BASES for number in range(256))
+_IS_LOOP = bytes(number == opcode.opmap["JUMP_BACKWARD"] for number in range(256))
+_PREFIX = bytes([opcode.EXTENDED_ARG])
 
 
 def _collections() -> int:
@@ -41,8 +43,8 @@ def _collections() -> int:
 class _Code:
     """The samples of one code object."""
 
-    def __init__(self, code: "CodeType", offsets: list[int]) -> None:
-        self.code, self.offsets = code, offsets
+    def __init__(self, code: "CodeType", offsets: list[int], module: str) -> None:
+        self.code, self.offsets, self.module = code, offsets, module
         gaps = [at - before - 4 for before, at in zip([-4, *offsets], offsets, strict=False)]
         unpack = Struct("=" + "".join([f"{gap}xBxH" for gap in gaps])).unpack_from
         raw: Any = code
@@ -51,6 +53,23 @@ class _Code:
         self.samples = [(0, self.latest)]
         self.checkpoints = 0
         self.horizon = sys.maxsize
+
+    def count_executors(self, bits: int) -> None:
+        """A loop that has one needs no counter. In its place, put how many it can reach."""
+        read, get_executor = self.read, vars(__import__("_opcode"))["get_executor"]
+        raw: Any = self.code
+        # An executor takes the place of the jump's first prefix, if it has one.
+        starts = [2 * len(raw.co_code[:at:2].rstrip(_PREFIX)) for at in self.offsets]
+
+        def with_executors() -> "State":
+            state, units = [*read()], raw._co_code_adaptive
+            for at, start in enumerate(starts):
+                if _NAMES.get(units[start]) == "ENTER_EXECUTOR":
+                    reached = adaptive.executors_from(get_executor(raw, start))
+                    state[2 * at : 2 * at + 2] = units[start], len(reached) << bits
+            return tuple(state)
+
+        self.read = with_executors
 
     def checkpoint(self, state: "State") -> None:
         self.checkpoints += 1
@@ -70,25 +89,52 @@ class _Code:
                 _, end, line = next(ranges)
             places.append((at, line or code.co_firstlineno, _NAMES[units[at]]))
         horizon, samples = min(self.horizon, self.checkpoints), tuple(self.samples)
-        return code.co_qualname, tuple(places), self.checkpoints, samples, horizon, ledgers
+        where = code.co_qualname, self.module
+        return *where, tuple(places), self.checkpoints, samples, horizon, ledgers
 
 
 class Sampler:
     """Follows the code of one program. Make it before the program runs."""
 
-    def __init__(self, module: "CodeType", dense: bool) -> None:
-        self._dense = dense
+    def __init__(self, module: "CodeType", dense: bool, loops: bool = False) -> None:
+        """With `loops`, the sites are the backward jumps, which the JIT gives executors."""
+        self._dense, self._is_site = dense, _IS_LOOP if loops else _IS_BASE
         self._called_back, self._earlier_collections = False, _collections()
         self._codes: dict[int, _Code] = {}
+        # A fresh counter is the value 1 above a backoff of 1.
+        probe = compile("a.b", "<probe>", "eval")
+        at = 2 * probe.co_code[::2].index(opcode.opmap["LOAD_ATTR"])
+        self._bits = _Code(probe, [at], "").latest[1].bit_length() - 1
+        self._add(module, "")
+
+    def _add(self, module: "CodeType", name: str) -> None:
         for code in adaptive.nested(module):
-            marks, unit, offsets = code.co_code[::2].translate(_IS_BASE), -1, []
+            marks, unit, offsets = code.co_code[::2].translate(self._is_site), -1, []
             while (unit := marks.find(1, unit + 1)) >= 0:
                 offsets.append(2 * unit)
             if offsets:
-                self._codes[id(code)] = _Code(code, offsets)
-        # A fresh counter is the value 1 above a backoff of 1.
-        fresh = next((each.latest[1] for each in self._codes.values()), 1)
-        self._bits = fresh.bit_length() - 1
+                self._codes[id(code)] = _Code(code, offsets, name)
+                if self._is_site is _IS_LOOP:
+                    self._codes[id(code)].count_executors(self._bits)
+                self._follow(self._codes[id(code)])
+
+    def _follow(self, followed: _Code) -> None:
+        raise NotImplementedError
+
+    def follow_imports(self, packages: tuple[str, ...]) -> None:
+        """For the rest of the process. Their modules are loaded anew, as they are in the VM."""
+        loader = sys.modules["_frozen_importlib_external"].SourceFileLoader
+        get_code, prefixes = loader.get_code, tuple([f"{each}." for each in packages])
+
+        def followed(self_: object, name: str) -> "CodeType":
+            code: CodeType = get_code(self_, name)
+            if f"{name}.".startswith(prefixes):
+                self._add(code, name)
+            return code
+
+        loader.get_code = followed
+        for name in [name for name in sys.modules if f"{name}.".startswith(prefixes)]:
+            del sys.modules[name]
 
     def observed(self) -> None:
         """The program has called `observe`."""
@@ -158,11 +204,14 @@ class _Ledger:
 
 
 class NativeSampler(Sampler):
-    def __init__(self, module: "CodeType", dense: bool) -> None:
-        super().__init__(module, dense)
-        self._kept: dict[int, dict[int, _Ledger]] = {key: {} for key in self._codes}
-        if not dense:
-            return
+    def __init__(self, module: "CodeType", dense: bool, loops: bool) -> None:
+        self._kept: dict[int, dict[int, _Ledger]] = {}
+        self._codes = {}  # for an exception that unwinds before there are any
+        if dense:
+            self._start_monitoring()
+        super().__init__(module, dense, loops)
+
+    def _start_monitoring(self) -> None:
         monitoring = self._monitoring = vars(sys)["monitoring"]
         events = monitoring.events
         monitoring.use_tool_id(_TOOL, "fuzzvm")
@@ -177,8 +226,12 @@ class NativeSampler(Sampler):
         for event, callback in {**local, events.PY_UNWIND: self._in_passing}.items():
             monitoring.register_callback(_TOOL, event, callback)
         monitoring.set_events(_TOOL, events.PY_UNWIND)
-        for each in self._codes.values():
-            monitoring.set_local_events(_TOOL, each.code, sum(local))
+        self._events = sum(local)
+
+    def _follow(self, followed: _Code) -> None:
+        self._kept[id(followed.code)] = {}
+        if self._dense:
+            self._monitoring.set_local_events(_TOOL, followed.code, self._events)
 
     def finish(self) -> "tuple[Any, ...]":
         if self._dense:
@@ -220,12 +273,13 @@ class NativeSampler(Sampler):
 
 class VirtualSampler(Sampler):
     def __init__(self, module: "CodeType", dense: bool, tier: "Any") -> None:
-        super().__init__(module, dense)
         self._tier = tier
-        for each in self._codes.values():
-            each.read = tier.reader(each.code, each.offsets)
+        super().__init__(module, dense)
         if dense:
             tier.call_at_checkpoints(self._at_checkpoint)
+
+    def _follow(self, followed: _Code) -> None:
+        followed.read = self._tier.reader(followed.code, followed.offsets)
 
     def _at_checkpoint(self, code: "CodeType") -> None:
         if followed := self._codes.get(id(code)):

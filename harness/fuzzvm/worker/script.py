@@ -29,9 +29,15 @@ def main(engine: "Engine", preloaded: frozenset[str], role: str, arguments: list
     """
     if role == "run":
         report, include, trace, *argv = arguments
-        engine.include = tuple(include.split())
         engine.trace = sys.stderr if trace else None
-        run(engine, preloaded, int(report), argv=argv, captured=False)
+        run(
+            engine,
+            preloaded,
+            int(report),
+            argv=argv,
+            include=tuple(include.split()),
+            captured=False,
+        )
     else:
         with open(int(arguments[1]), "rb") as stream:
             request = marshal.load(stream)
@@ -45,6 +51,7 @@ def run(
     *,
     argv: list[str],
     module: str | None = None,
+    include: tuple[str, ...] = (),
     source: bytes | None = None,
     salt: int = 0,
     budget: int | None = None,
@@ -58,6 +65,7 @@ def run(
         with open(path, "rb") as stream:
             source = stream.read()
     engine.budget, engine.sampling, start = budget, sampling, run_salted
+    engine.include = include
     if sampling:
         from fuzzvm.worker.sampling import run_in_one_chunk as start
     if experiments:

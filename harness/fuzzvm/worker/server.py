@@ -83,8 +83,9 @@ class _Server:
         resident = self._resident = self._resident or Resident(self._engine, self._pipes)
         outcomes = resident.run(job)
         if outcomes is None or resident.programs >= batch.MAX_PROGRAMS:
-            resident.close()
             self._resident = None
+            if resident.close() and isinstance(job.work, tuple) and len(job.work) == 1:
+                return (Outcome(Ending.TIME),)  # which is too costly to see twice
         return outcomes or ()
 
     def _share_fork(self, programs: Sequence[Program], job: Job) -> list[Outcome]:

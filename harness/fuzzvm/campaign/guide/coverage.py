@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 KINDS = {
+    "focus": "names in focus",
     "hit": "specializations hit",
     "miss": "specializations missed",
     "uop": "micro-ops",

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from weakref import WeakKeyDictionary
 
 from fuzzvm.campaign.guide.coverage import Coverage
+from fuzzvm.campaign.guide.focus import Focus
 from fuzzvm.campaign.guide.orders import Feedback, Order
 from fuzzvm.campaign.guide.programs import Candidate
 from fuzzvm.campaign.needs import Needs
@@ -15,13 +16,15 @@ from fuzzvm.targets.engines import WARM
 from fuzzvm.worker.protocol import Ending, Inquiry, Limits, Outcome, Program
 
 _LONGEST_PARENT = 3000  # characters; mutants of longer programs would slow the campaign down
+_FOCUSED = 4
 _CATALOGUES: WeakKeyDictionary[Runner, dict[str, list[str]]] = WeakKeyDictionary()
 
 Row = Mapping[str, Outcome]
 
 
 class Collector:
-    def __init__(self, order: Order) -> None:
+    def __init__(self, order: Order, focus: Focus) -> None:
+        self._focus = focus
         self.feedback = Feedback()
         self._order = order
         self._reached: Counter[str] = Counter()
@@ -33,6 +36,8 @@ class Collector:
         self._reached.update(features)
         self._reached.update(["program:run", f"origin:{candidate.origin}"])
         self._reached["program:finished"] += finished
+        in_focus = self._focus.reached_by(features)
+        self._reached.update(f"focus:{name}" for name in in_focus)
         if not (grown := candidate.grown):
             return
         needed = [needs.tags for each in suspects if (needs := Needs.parse(each.signature))]
@@ -43,7 +48,13 @@ class Collector:
             return
         if len(grown.source) <= _LONGEST_PARENT:
             for feature in sorted(features.difference(feedback.firsts)):
-                feedback.firsts[feature] = grown
+                if not feature.startswith("op:"):
+                    feedback.firsts[feature] = grown
+            for way in sorted((name, each) for name, own in in_focus.items() for each in own):
+                if candidate.is_focused_mutant and not way[1].startswith("miss:"):
+                    continue  # or the first one's offspring would crowd out all other ways there
+                kept = [*feedback.focused.get(way, ()), grown]
+                feedback.focused[way] = sorted(kept, key=lambda each: len(each.source))[:_FOCUSED]
         assumed = [Aim(path, key) for each in outcomes for _, path, key in each.assumptions]
         if assumed:
             feedback.assumptions.append((grown, tuple(assumed)))
@@ -76,6 +87,7 @@ class Collector:
                 question = Program("", 0, inquiry=Inquiry.CATALOGUE)
                 catalogues[name] = runner.run(name, question, Limits()).reached.split()
         known = [feature for name in engines for feature in catalogues[name]]
+        known += [f"focus:{name}" for name in self._focus.features]
         return Coverage({**dict.fromkeys(known, 0), **_of_known_kinds(self._reached, known)})
 
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from fuzzvm.campaign.needs import Needs
 from fuzzvm.generate.requests import Aim, Avoided, Grown
 from fuzzvm.generate.tree import Tree
 
@@ -19,6 +20,8 @@ class Origin(StrEnum):
     """Two such programs in one."""
     AIMED = "aimed"
     """A program that the VM has run, with a change to something that its executors rested on."""
+    FOCUSED = "focused"
+    """Grown toward what the campaign is to focus on, or a mutant of a program that reaches it."""
     SEED = "seed"
     """A mutant of a script from the corpus or from the user."""
 
@@ -32,6 +35,8 @@ class Ancestry:
     donor: Tree | None = None
     aims: tuple[Aim, ...] = ()
     """For those programs to take in turn."""
+    wanted: str = ""
+    """See `Request`."""
 
 
 @dataclass(frozen=True)
@@ -46,12 +51,18 @@ class Order:
     """For each tag and specialization, how many programs with it have run on the VM."""
     is_first: bool = False
     """Of its run."""
+    found: tuple[Needs, ...] = ()
+    """What earlier suspects needed in order to differ, the most specific first."""
+    has_time: bool = False
+    """Whether settling is so far within its share that one of those may get a closer look."""
 
 
 @dataclass
 class Feedback:
     firsts: dict[str, Grown] = field(default_factory=dict)
     """For each feature, a program of the batch that reached it and is fit to be mutated."""
+    focused: dict[tuple[str, str], list[Grown]] = field(default_factory=dict)
+    """The same for each name in focus and feature that shows it: a few, and the shortest."""
     assumptions: list[tuple[Grown, tuple[Aim, ...]]] = field(default_factory=list)
     compared: Counter[str] = field(default_factory=Counter)
     runs: Counter[frozenset[str]] = field(default_factory=Counter)

@@ -25,6 +25,7 @@ class Candidate:
     tags: tuple[str, ...] = ()
     grown: Grown | None = None
     """None for the mutant of a script."""
+    is_focused_mutant: bool = False
 
     @property
     def is_plain(self) -> bool:
@@ -34,7 +35,9 @@ class Candidate:
 
 def _request(seed: int, index: int, ancestry: Ancestry) -> Request:
     aim = ancestry.aims[index % len(ancestry.aims)] if ancestry.aims else None
-    return numbered(seed, index)._replace(parent=ancestry.parent, donor=ancestry.donor, aim=aim)
+    return numbered(seed, index)._replace(
+        parent=ancestry.parent, donor=ancestry.donor, aim=aim, wanted=ancestry.wanted
+    )
 
 
 def candidates(runner: Runner, order: Order, seed: int, seeds: Sequence[str]) -> list[Candidate]:
@@ -48,5 +51,7 @@ def candidates(runner: Runner, order: Order, seed: int, seeds: Sequence[str]) ->
     wanted = [(i, groups.get(i // SIBLINGS, Ancestry())) for i in indices[len(made) :]]
     programs = grow(runner, [_request(seed, *each) for each in wanted], order.avoided)
     for (index, ancestry), grown in zip(wanted, programs, strict=True):
-        made.append(Candidate(index, ancestry.origin, grown.source, (*sorted(grown.tags),), grown))
+        origin, tags = ancestry.origin, (*sorted(grown.tags),)
+        is_mutant = origin is Origin.FOCUSED and ancestry.parent is not None
+        made.append(Candidate(index, origin, grown.source, tags, grown, is_mutant))
     return made

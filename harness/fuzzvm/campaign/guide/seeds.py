@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from fuzzvm.campaign.guide.script_edits import CAUGHT, MUTATORS, Material
 from fuzzvm.compare import same
-from fuzzvm.compare.cautions import cautions
 from fuzzvm.inputs.syntax import DEFINITIONS, Edit, Parser, changed, walk
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import COLD, WARM
@@ -28,11 +27,6 @@ class Mutant(NamedTuple):
     tags: tuple[str, ...]
 
 
-def objection(source: str) -> str | None:
-    """Why mutants of this script could differ between tiers without any bug, if they could."""
-    return next((f"it touches {topic}" for topic in cautions(source)), None)
-
-
 def flaw(runner: Runner, parser: Parser, source: str) -> str | None:
     """Why no mutant of this script would be of use on this target, if none would."""
     tree = _adapted(parser, source)
@@ -46,10 +40,9 @@ def flaw(runner: Runner, parser: Parser, source: str) -> str | None:
 
 def mutants(runner: Runner, seeds: Sequence[str], rng: random.Random, count: int) -> list[Mutant]:
     """Up to `count`. Each ends soon, and does the same under another recursion limit."""
-    usable = [source for source in seeds if not objection(source)]
     made = []
     with Parser(runner.target) as parser:
-        sample = rng.sample(usable, min(_PARENTS, len(usable)))
+        sample = rng.sample(seeds, min(_PARENTS, len(seeds)))
         trees = [(source, tree) for source in sample if (tree := _adapted(parser, source))]
         for _ in range(count if trees else 0):
             (source, tree), (_, donor) = rng.choices(trees, k=2)

@@ -32,6 +32,8 @@ def compare(warm: Outcome, quick: Outcome, *, every_site: bool = False) -> Repor
         return Report(sites=listed, skipped=_why_no_profile("the VM", quick))
 
     native, virtual = Profile.read(warm.profile), Profile.read(quick.profile)
+    if [code.places for code in native.codes] != [code.places for code in virtual.codes]:
+        return Report(skipped="the two runs import different modules of the included packages")
     pairs = list(zip(native.codes, virtual.codes, strict=True))
     skipped = None
     if not same(warm, quick):
@@ -101,7 +103,7 @@ def _why_no_profile(who: str, outcome: Outcome) -> str:
 
 
 def _in_order(sites: list[Site]) -> tuple[Site, ...]:
-    return tuple(sorted(sites, key=lambda site: site.place.line))
+    return tuple(sorted(sites, key=lambda site: (site.place.module, site.place.line)))
 
 
 def _ran(code: CodeProfile) -> set[int]:
@@ -111,10 +113,11 @@ def _ran(code: CodeProfile) -> set[int]:
 
 
 def _places(profile: Profile, number: int) -> list[Place]:
-    seen = Counter(place[1:] for code in profile.codes[:number] for place in code.places)
     code, places = profile.codes[number], []
+    before = (each for each in profile.codes[:number] if each.module == code.module)
+    seen = Counter(place[1:] for each in before for place in each.places)
     for _, line, instruction in code.places:
-        places.append(Place(line, instruction, seen[line, instruction], code.name))
+        places.append(Place(line, instruction, seen[line, instruction], code.name, code.module))
         seen[line, instruction] += 1
     return places
 

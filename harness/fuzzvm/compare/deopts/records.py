@@ -1,12 +1,16 @@
 """What the comparison of deopts concludes."""
 
+from collections.abc import Iterable
 from dataclasses import astuple, dataclass, field
 from enum import StrEnum
+from itertools import pairwise
 from operator import add
 
 from fuzzvm.compare.verdict import Blame, Difference, Divergence, Kind
-from fuzzvm.targets.engines import QUICK, WARM
+from fuzzvm.targets.engines import JIT, QUICK, WARM, of_baseline
 from fuzzvm.worker.protocol.profiles import Event, Ledger
+
+EXECUTOR = "ENTER_EXECUTOR"
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,17 @@ class Side:
     def history(self) -> list[Event]:
         return [Event(*event) for event in self.ledger.history]
 
+    @property
+    def executors(self) -> int:
+        """Of a loop: the most that it has had at once, with those at side exits."""
+        return max(state.value * (state.instruction == EXECUTOR) for _, state in self.timeline)
+
+    @property
+    def invalidations(self) -> int:
+        """Of a loop: how often it was seen to have lost its executor."""
+        names = (state.instruction for _, state in self.timeline)
+        return sum(before == EXECUTOR != after for before, after in pairwise(names))
+
     def at(self, checkpoint: int) -> State:
         return next(state for since, state in reversed(self.timeline) if since <= checkpoint)
 
@@ -61,6 +76,8 @@ class Place:
     ordinal: int
     """How many sites of this instruction on this line come before it."""
     function: str = field(compare=False)
+    module: str = ""
+    """Of an included package."""
 
 
 @dataclass(frozen=True)
@@ -80,17 +97,31 @@ class Site:
 
 
 class SignalKind(StrEnum):
+    REGRESSED = "regressed"
+    UNTRACED = "untraced"
+    INVALIDATED = "invalidated"
+    EXITS = "exits"
     UNSOUND = "unsound"
     STORM = "storm"
     MISPREDICTED = "mispredicted"
 
 
+OF_LOOPS = SignalKind.UNTRACED, SignalKind.INVALIDATED, SignalKind.EXITS
+
 _SUMMARIES = {
+    SignalKind.REGRESSED: "misses or stays generic, where the baseline only hits",
+    SignalKind.UNTRACED: "gets no executor, where the baseline builds one",
+    SignalKind.INVALIDATED: "loses its executor more often than on the baseline",
+    SignalKind.EXITS: "has more hot side exits than on the baseline",
     SignalKind.UNSOUND: "hits, although what it cached is no longer what a lookup finds",
     SignalKind.STORM: "keeps missing on stable input, and never backs off",
     SignalKind.MISPREDICTED: "does not specialize or miss as fuzzvm's VM predicts",
 }
 _EXPECTED = {
+    SignalKind.REGRESSED: "the site specializes and hits, as on the baseline",
+    SignalKind.UNTRACED: "the loop gets an executor, as on the baseline",
+    SignalKind.INVALIDATED: "the loop keeps its executor, as on the baseline",
+    SignalKind.EXITS: "the loop stays in its trace, as on the baseline",
     SignalKind.UNSOUND: "the site misses once its cache is out of date",
     SignalKind.STORM: "the site settles or backs off",
     SignalKind.MISPREDICTED: "the site specializes and misses as in the VM",
@@ -109,14 +140,24 @@ class Signal:
     """The specialization concerned."""
     guard: str | None
     """The audit that failed, or the guard that missed in the VM, if any did."""
+    baseline: Side | None = None
+    """The site there, if that is what it is held against."""
 
     def __str__(self) -> str:
-        return f"{self.instruction} on line {self.line} {_SUMMARIES[self.kind]}"
+        where = f" of {self.site.place.module}" * bool(self.site.place.module)
+        return f"{self.instruction} on line {self.line}{where} {_SUMMARIES[self.kind]}"
 
     @property
     def evidence(self) -> str:
         """Both counts and the guard, and where the two sides first differ."""
         site = self.site
+        if self.baseline and self.kind in OF_LOOPS:
+            return (
+                f"executors: {site.cpython.executors} against {self.baseline.executors}; "
+                f"lost: {site.cpython.invalidations} against {self.baseline.invalidations}"
+            )
+        if self.baseline:
+            return f"it ends as {site.cpython.final}, and on the baseline as {self.baseline.final}"
         assert site.vm is not None
         theirs = "an unknown number" if site.cpython.misses is None else f"{site.cpython.misses:,}"
         parts = [f"misses: {theirs} in CPython, {site.vm.misses or 0:,} in the VM"]
@@ -135,25 +176,42 @@ class Signal:
     @property
     def blame(self) -> Blame:
         """A misprediction is ours until someone finds that CPython did not mean to change."""
+        if self.kind in OF_LOOPS:
+            return Blame.JIT
         return Blame.VM if self.kind is SignalKind.MISPREDICTED else Blame.SPECIALIZER
 
     @property
     def divergence(self) -> Divergence:
-        """With `vm-quick` as the reference, and `warm` as the suspect."""
         actual = f"{self} ({self.evidence})"
         difference = Difference(Kind.DEOPT, f"line {self.line}", _EXPECTED[self.kind], actual, "")
-        return Divergence(self.blame, difference, QUICK, WARM, self.signature)
+        if not self.baseline:
+            return Divergence(self.blame, difference, QUICK, WARM, self.signature)
+        engine = JIT if self.kind in OF_LOOPS else WARM
+        return Divergence(self.blame, difference, of_baseline(engine), engine, self.signature, True)
 
     @property
     def signature(self) -> str:
         """Coarse, so that these do not drown the other findings of a campaign."""
         family = self.site.place.instruction
         topic = {
+            SignalKind.REGRESSED: [self.instruction],
             SignalKind.UNSOUND: [self.instruction],
             SignalKind.STORM: [family, self.guard or ""],
             SignalKind.MISPREDICTED: [family],
-        }[self.kind]
+        }.get(self.kind, [])
         return " ".join([self.blame, "deopt", self.kind, *topic])
+
+
+def by_cause(signals: Iterable[Signal]) -> list[list[Signal]]:
+    """The cause with most misses comes first, and so does the site within each."""
+
+    def rank(*some: Signal) -> int:
+        return -sum(each.site.cpython.misses or 0 for each in some)
+
+    groups: dict[str, list[Signal]] = {}
+    for signal in sorted(signals, key=rank):
+        groups.setdefault(signal.signature, []).append(signal)
+    return sorted(groups.values(), key=lambda group: rank(*group))
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from fuzzvm.compare.deopts.baseline import regressions
 from fuzzvm.compare.deopts.comparison import compare, sites_of
-from fuzzvm.compare.deopts.records import Report, Signal, SignalKind
+from fuzzvm.compare.deopts.records import OF_LOOPS, Report, Signal, SignalKind
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import QUICK, WARM
 from fuzzvm.worker.protocol import Limits, Outcome, Program, Sampling, Script
@@ -47,6 +48,16 @@ def examine(runner: Runner, subject: Program | Script, limits: Limits) -> Report
     )
     mismatches = len({signal.site.place for signal in signals})
     return replace(report, signals=signals, totals=replace(report.totals, mismatches=mismatches))
+
+
+def find_signal(
+    runner: Runner, subject: Program | Script, limits: Limits, signature: str
+) -> Signal | None:
+    if {SignalKind.REGRESSED, *OF_LOOPS} & {*signature.split()}:
+        signals = regressions(runner, subject, limits)
+    else:
+        signals = examine(runner, subject, limits).signals
+    return next((each for each in signals if each.signature == signature), None)
 
 
 def _gist(signal: Signal) -> object:

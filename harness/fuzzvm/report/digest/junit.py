@@ -51,7 +51,7 @@ def _add_finding(suite: Element, case: Case, fail_on_deopt: bool) -> None:
         f"$ {case.command}",
     ]
     if case.known or (case.is_deopt and not fail_on_deopt):
-        why = "known" if case.known else "new, but only a deopt finding"
+        why = case.label + ", but only a deopt finding" * (not case.known)
         SubElement(test, "skipped", message=why)
         body = SubElement(test, "system-out")
     else:

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 from fuzzvm.campaign import Ending, Run, Snapshot, StoredFinding, read_campaign
+from fuzzvm.campaign.guide import Coverage
 from fuzzvm.compare import Blame, Kind
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.header import lineage
@@ -14,6 +15,7 @@ from fuzzvm.inputs.known import entries_on
 from fuzzvm.inputs.script import Input
 from fuzzvm.report import issue
 from fuzzvm.report.digest.words import counted
+from fuzzvm.report.text import label_of
 from fuzzvm.targets.engines import NATIVE, QUICK
 
 _ENGINES = (*NATIVE, "vm-plain", QUICK, "vm-jit")
@@ -25,6 +27,7 @@ class Case:
 
     finding: StoredFinding
     known: bool
+    """To the corpus or, in a review, to the baseline."""
     reproducer: str
     command: str
     bug_report: str
@@ -36,8 +39,12 @@ class Case:
         return self.finding.kind == Kind.DEOPT
 
     @property
+    def label(self) -> str:
+        return label_of(self.known, self.finding.introduced)
+
+    @property
     def title(self) -> str:
-        return issue.title(self.finding.kind, self.finding.blame)
+        return issue.title(self.finding.kind, self.finding.blame, self.finding.reference)
 
     @property
     def cause(self) -> str | None:
@@ -73,21 +80,24 @@ class Digest:
 
     @property
     def sections(self) -> dict[str, list[Case]]:
-        sections = {
-            "New findings": self.select(deopt=False, known=False),
-            "Known findings": self.select(deopt=False, known=True),
-            "New deopt findings": self.select(deopt=True, known=False),
-            "Known deopt findings": self.select(deopt=True, known=True),
-        }
-        return {heading: cases for heading, cases in sections.items() if cases}
+        sections: dict[str, list[Case]] = {}
+        for case in self.cases:
+            heading = f"{case.label.title()} {'deopt ' * case.is_deopt}findings"
+            sections.setdefault(heading, []).append(case)
+        return sections
 
     @property
     def headline(self) -> str:
+        word = "introduced" if self._last and self._last.baseline else "new"
         if new := self.failing(deopts=False):
-            return counted(len(new), "new finding")
+            return counted(len(new), f"{word} finding")
         if self.errors:
             return self.errors[0].message
-        return "No new findings" if self.campaign.programs else "No programs have run"
+        return f"No {word} findings" if self.campaign.programs else "No programs have run"
+
+    @property
+    def _last(self) -> Run | None:
+        return self.campaign.runs[-1] if self.campaign.runs else None
 
     @property
     def engines(self) -> dict[str, int]:
@@ -128,6 +138,12 @@ def read_digest(folder: Path, corpus: Sequence[Input], *, judge: bool) -> Digest
                 any(_has(entry, finding) for entry in known_on(each.target))
                 for each in finding.sightings
             )
+        if finding.introduced is not None:
+            # What an earlier state of the patch has introduced, the latest may have mended.
+            latest = {each.builds for each in campaign.runs[-1:] if each.baseline}
+            is_gone = bool(latest) and latest.isdisjoint(each.builds for each in finding.sightings)
+            known = is_gone or not finding.introduced
+            finding = replace(finding, introduced=not known)
         reproducer = command = bug_report = ""
         try:
             reproducer = _read(home / "repro.py")
@@ -149,7 +165,8 @@ def _has(entry: Input, finding: StoredFinding) -> bool:
 
 def _urgency(case: Case) -> tuple[bool, ...]:
     finding = case.finding
-    return case.is_deopt, case.known, finding.blame == Blame.VM, finding.kind != Kind.CRASH
+    rank = not finding.introduced, case.is_deopt, case.known
+    return *rank, finding.blame == Blame.VM, finding.kind != Kind.CRASH
 
 
 def _read(path: Path) -> str:
@@ -172,9 +189,16 @@ def _about(run: Run) -> Iterator[Notice]:
         yield Notice("The last run failed", f"{name}: {run.error}", is_error=True)
     elif run.ending is Ending.UNFINISHED:
         yield Notice("The last run is still going, or was killed", name)
+    if run.brought_back:
+        yield Notice("Corpus entries are back", ", ".join(run.brought_back), is_error=True)
+    if run.fixed:
+        yield Notice("Corpus entries are fixed", ", ".join(run.fixed))
+    if unreached := Coverage(run.coverage).never_reached("focus"):
+        yield Notice("No program reached these names in focus", ", ".join(unreached))
     for engine, reason in run.left_out.items():
         yield Notice("An engine was left out", f"{engine} on {run.target}: {reason}")
     if idle := [engine for engine, count in run.engines.items() if run.programs and not count]:
         yield Notice("Engines abstained from every program", f"{', '.join(idle)} on {run.target}")
-    if rest := [each for each in _ENGINES if each not in {*run.engines, *run.left_out}]:
+    usual = NATIVE if run.baseline else _ENGINES
+    if rest := [each for each in usual if each not in {*run.engines, *run.left_out}]:
         yield Notice("Engines were not chosen", f"{', '.join(rest)} on {run.target}")

@@ -33,6 +33,8 @@ class Trial:
     def __init__(self, experiments: tuple[tuple[Any, ...], ...], source: str | bytes) -> None:
         self.afterwards: list[Callable[[], object]] = []
         """Called when the program has ended."""
+        self.on_machine: list[Callable[[Any], object]] = []
+        """Called before that with the VM's machine, if the engine has one."""
         self._steps = [*zip(load(experiments), experiments, strict=True)]
         self._source = source
 

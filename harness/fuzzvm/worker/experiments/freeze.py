@@ -13,9 +13,10 @@ from fuzzvm.worker.experiments import Trial
 
 
 def start(trial: Trial, places: tuple[tuple[Any, ...], ...]) -> None:
-    """A place is an instruction's base name and its four source positions."""
+    """A place is an instruction's base name and its four source positions, or the name alone."""
     for code in nested(trial.code):
         for each in dis.get_instructions(code):
-            if (each.opname, *(each.positions or ())) in places:
+            is_chosen = (each.opname, *(each.positions or ())) in places or (each.opname,) in places
+            if is_chosen and code.co_code[each.offset + 2] == dis.opmap["CACHE"]:
                 counter = id(code) + CodeType.__basicsize__ + each.offset + 2
                 ctypes.c_uint16.from_address(counter).value = 0xFFFF

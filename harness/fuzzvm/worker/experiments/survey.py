@@ -2,9 +2,11 @@
 
     site     this function has an instruction at this place, which may be adaptive
     special  the site at this place has become this specialization
+    missed   and has missed since
     runs     the statement on this line of this function has run at least this often
     change   once some code was warm, the program altered this kind of thing
     seen     the program runs under this circumstance
+    finalizes  a finalizer ran inside the instruction at this place
     raise    the instruction at this place raised this type of exception
 
 The added calls are on line 0, so the program's own instructions keep their positions.
@@ -20,7 +22,7 @@ from contextlib import suppress
 from types import FrameType
 from typing import Any
 
-from fuzzvm.worker.adaptive import counted_families, nested, opcode_numbers
+from fuzzvm.worker.adaptive import UNMISSED, counted_families, nested, opcode_numbers
 from fuzzvm.worker.experiments import Trial, call, note, wrap
 from fuzzvm.worker.heap import Heap
 
@@ -30,15 +32,17 @@ _WORKER = os.path.dirname(os.path.dirname(__file__))
 _WARM = 3  # runs of one statement
 # Counts that are only there for a stock JIT. Neither surveyed engine has one.
 _STOCK_ROUNDS, _ROUNDS = (10_000, 20_000), 200
+_TOOL = 4  # a sys.monitoring id that neither programs nor `cold` use
+_LOOP = dis.opmap["JUMP_BACKWARD"]
 _DEEP = 500  # frames
 _NAMES = {number: name for name, number in opcode_numbers().items()}
 _ADAPTIVE = {name.removesuffix("_ADAPTIVE") for name in counted_families()}
 _TRACING = "sys.settrace", "sys.setprofile", "sys.monitoring.register_callback"
 
 
-def start(trial: Trial, exceptions: bool, shorten: bool) -> None:
-    """Following exceptions takes tracing, under which nothing specializes."""
-    survey = _Survey()
+def start(trial: Trial, watches: bool, shorten: bool) -> None:
+    """Unless it `watches`, only sites and runs are noted, which is far cheaper."""
+    survey = _Survey(watches)
     trial.rewrite(_AddSteps(shorten), __step__=survey.step)
     for code in nested(trial.code):
         for each in dis.get_instructions(code):
@@ -49,12 +53,14 @@ def start(trial: Trial, exceptions: bool, shorten: bool) -> None:
     with suppress(ImportError):
         wrap(__import__("_testcapi"), "set_nomemory", lambda *_: survey.note("seen", "no-memory"))
     trial.afterwards += [survey.look, survey.sample]
-    sys.settrace(survey.trace if exceptions else None)
-    sys.addaudithook(survey.audit)
+    if watches:
+        survey.follow_exceptions()
+        sys.addaudithook(survey.audit)
 
 
 class _Survey:
-    def __init__(self) -> None:
+    def __init__(self, watches: bool) -> None:
+        self._watches = watches
         self.sites: dict[tuple[Any, int], tuple[Any, ...]] = {}
         self._facts: set[tuple[Any, ...]] = set()
         self._runs: dict[int, int] = {}
@@ -73,7 +79,12 @@ class _Survey:
         runs = self._runs[number] = self._runs.get(number, 0) + 1
         frame = sys._getframe(1)
         if self._homes.setdefault(number, frame.f_globals) is not frame.f_globals:
-            self.note("change", "globals")  # one code object in several namespaces
+            # One code object runs in several namespaces. A trace starts in it only if it loops.
+            self.note(
+                "change", "globals" if _LOOP in frame.f_code.co_code[::2] else "callee-globals"
+            )
+        if frame.f_code.co_name == "__del__" and (place := self._place(frame.f_back)):
+            self.note("finalizes", place)
         if runs <= _WARM or not runs & (runs - 1):
             self.look(frame)
             self.sample()
@@ -84,6 +95,8 @@ class _Survey:
         return True
 
     def look(self, frame: FrameType | None = None) -> None:
+        if not self._watches:
+            return
         changes = self._heap.changes(frame)
         for each in changes if self._is_warm else ():
             self.note("change", each)
@@ -100,19 +113,39 @@ class _Survey:
 
     def sample(self) -> None:
         for (code, offset), place in self.sites.items():
-            name = (
-                _NAMES.get(code._co_code_adaptive[offset], place[0])
-                if place[0] in _ADAPTIVE
-                else place[0]
-            )
-            if name != place[0] and not name.endswith("_ADAPTIVE") and "INSTRUMENTED" not in name:
-                self.note("special", place, name)
+            if place[0] in _ADAPTIVE:
+                number, _, low, high = code._co_code_adaptive[offset : offset + 4]
+                name = _NAMES.get(number, place[0])
+                if name != place[0] and not name.endswith("_ADAPTIVE") and "INSTRUMENT" not in name:
+                    self.note("special", place, name)
+                    if low | high << 8 < UNMISSED:
+                        self.note("missed", place)
 
-    def trace(self, frame: FrameType, event: str, argument: Any) -> Any:
+    def follow_exceptions(self) -> None:
+        """A tracer would be called for the survey's own functions too, so it is only for 3.11."""
+        if monitoring := vars(sys).get("monitoring"):
+            monitoring.use_tool_id(_TOOL, "fuzzvm")
+            monitoring.register_callback(
+                _TOOL,
+                monitoring.events.RAISE,
+                lambda *event: self._raised(sys._getframe(1), event[2]),
+            )
+            monitoring.set_events(_TOOL, monitoring.events.RAISE)
+        else:
+            sys.settrace(self._trace)
+
+    def _trace(self, frame: FrameType, event: str, argument: Any) -> Any:
         frame.f_trace_lines = False
-        if event == "exception" and (place := self.sites.get((frame.f_code, frame.f_lasti))):
-            self.note("raise", place, _builtin_name(argument[0]))
-        return self.trace if frame.f_code.co_filename != __file__ else None
+        if event == "exception":
+            self._raised(frame, argument[1])
+        return None if frame.f_code.co_filename.startswith(_WORKER) else self._trace
+
+    def _raised(self, frame: FrameType, error: BaseException) -> None:
+        if place := self._place(frame):
+            self.note("raise", place, _builtin_name(type(error)))
+
+    def _place(self, frame: FrameType | None) -> tuple[Any, ...] | None:
+        return frame and self.sites.get((frame.f_code, frame.f_lasti))
 
     def audit(self, event: str, arguments: Any) -> None:
         """For what no step would see: short-lived instances, and code made by `compile`."""
@@ -120,12 +153,20 @@ class _Survey:
             self.note("seen", "tracing")
         elif event == "object.__setattr__" and arguments[1] == "__class__" and self._is_warm:
             self.note("change", "__class__")
-        elif event == "object.__setattr__" and arguments[1] == "__code__" and not self._is_warm:
-            self.note("seen", "replaced-code")
+        elif event == "object.__setattr__" and arguments[1] == "__code__":
+            if not self._is_warm or _is_running(arguments[0].__code__):
+                self.note("seen", "replaced-code")
         elif event == "exec" and any(arguments[0] is each for each in self._executed):
             self.note("change", "globals")
         elif event == "exec":
             self._executed.append(arguments[0])
+
+
+def _is_running(code: object) -> bool:
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_code is not code:
+        frame = frame.f_back
+    return frame is not None
 
 
 def _builtin_name(cls: type) -> str:

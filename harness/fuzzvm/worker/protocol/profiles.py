@@ -51,6 +51,8 @@ class Ledger:
 @dataclass(frozen=True)
 class CodeProfile:
     name: str
+    module: str
+    """Empty for the program's own code."""
     places: tuple[tuple[int, int, str], ...]
     """Each site's offset, line and base instruction."""
     checkpoints: int

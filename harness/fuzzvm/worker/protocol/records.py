@@ -26,11 +26,13 @@ class Limits:
     """For VM engines, which abstain beyond it."""
     confined: bool = False
     """Keep a `Script` or `Launch` to its scratch folder. A `Program` is always confined."""
+    patience: float | None = None
+    """For a script that renews its own CPU time: how long it may go without any output."""
 
     @property
     def wall_seconds(self) -> float:
         """The limit for a program that sleeps or blocks."""
-        return 2 * self.seconds + 1
+        return self.patience or 2 * self.seconds + 1
 
 
 class Inquiry(StrEnum):
@@ -40,8 +42,12 @@ class Inquiry(StrEnum):
     REACH = "reach"
     ASSUMPTIONS = "assumptions"
     """As well as its reach."""
+    INSTRUCTIONS = "instructions"
+    """Likewise, and its reach includes every instruction of its functions."""
     CATALOGUE = "catalogue"
     """All that the engine could report as reached."""
+    DEFINITIONS = "definitions"
+    """`NAME=FEATURE` for each feature that shows an instruction or a micro-op to be reached."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +78,8 @@ class Script:
     """The name under which `path` is run with `-m`."""
     cwd: str | None = None
     """None for that of the harness."""
+    include: tuple[str, ...] = ()
+    """Packages that the VM runs too, and whose sites are sampled."""
 
 
 @dataclass(frozen=True)
@@ -111,6 +119,7 @@ class Job:
         return {
             "argv": [script.path, *script.args],
             "module": script.module,
+            "include": script.include,
             "source": script.source,
             "salt": self.salt,
             "budget": self.limits.instructions,

@@ -1,0 +1,86 @@
+"""Makes suspects of the programs of one batch on which engines differ."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+from fuzzvm.campaign.guide import Order
+from fuzzvm.campaign.guide.programs import Candidate
+from fuzzvm.campaign.trials import Trials
+from fuzzvm.causes import Suspect
+from fuzzvm.causes.signature import signature
+from fuzzvm.compare import Blame, first_difference, same, suspicion
+from fuzzvm.generate.layout import source
+from fuzzvm.targets import Runner
+from fuzzvm.targets.engines import BASELINE, NATIVE, of_baseline
+from fuzzvm.worker.protocol import Limits, Outcome, Program
+
+_OLD_SUSPECTS = 2  # of a batch are looked into; the rest are only counted
+
+
+@dataclass
+class Sifter:
+    runner: Runner
+    order: Order
+    seed: int
+    limits: Limits
+    minimize: bool
+    variant: Callable[[str], str]
+    """What searches under an engine's name."""
+
+    def __post_init__(self) -> None:
+        self.cpu_seconds = 0.0
+        self.old = 0
+        """How many programs have differed on the baseline in just the same way."""
+        self._found = [*self.order.found]
+
+    def suspects(
+        self, candidate: Candidate, row: Mapping[str, Outcome], program: Program
+    ) -> list[Suspect]:
+        if not (suspected := suspicion(row)) or next(iter(row.values())).met_limit:
+            return []
+        blame, reference, engine = suspected
+        pair = self.variant(reference), self.variant(engine)
+        trials = Trials(self.runner, blame, pair, program.warmup)
+        if self.runner.abilities.baseline and engine in NATIVE and reference != BASELINE:
+            trials.control = of_baseline(pair[1])
+            # Behind the reference, so that a hang is cut short as it was on the target.
+            [again] = self.runner.run_batch([pair[0], trials.control], [program], self.limits)
+            if same(again[trials.control], row[engine]):
+                return self._old(
+                    candidate, blame, replace(trials, label=f"old {blame}", control=None)
+                )
+        if reduced := self._reduced(candidate, blame, trials):
+            return reduced
+        # It is a script's mutant, differs only now and then, or has an old bug besides.
+        difference = first_difference(row[reference], row[engine])
+        assert difference is not None
+        tags = () if candidate.grown else candidate.tags
+        return [self.whole(candidate, blame, signature(blame, difference, tags))]
+
+    def whole(self, candidate: Candidate, blame: Blame, name: str) -> Suspect:
+        tags = *candidate.tags, f"origin:{candidate.origin}"
+        return Suspect(self.seed, candidate.index, candidate.source, tags, blame, name)
+
+    def _old(self, candidate: Candidate, blame: Blame, trials: Trials) -> list[Suspect]:
+        """What a few of them need is enough to steer away from."""
+        self.old += 1
+        reduced = self._reduced(candidate, blame, trials) if self.old <= _OLD_SUSPECTS else []
+        return [replace(suspect, is_old=True) for suspect in reduced]
+
+    def _reduced(self, candidate: Candidate, blame: Blame, trials: Trials) -> list[Suspect]:
+        if candidate.grown is None:
+            return []
+        started, suspects = self._clock(), []
+        # Only a reduction shows that a suspect needs more than a stored cause does.
+        found = [] if self.order.has_time and not self.cpu_seconds else self._found
+        for needs, tree in trials.needs(candidate.grown.tree, found):
+            self._found += [needs] * (needs not in self._found)
+            text = source(tree) if self.minimize else candidate.source
+            tags = *needs.details, f"origin:{candidate.origin}"
+            suspects.append(Suspect(self.seed, candidate.index, text, tags, blame, needs.signature))
+        self.cpu_seconds += self._clock() - started
+        return suspects
+
+    def _clock(self) -> float:
+        return time.process_time() + self.runner.cpu_seconds

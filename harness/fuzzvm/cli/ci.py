@@ -1,0 +1,135 @@
+"""`fuzzvm ci`: a review of one commit against another, for any CI service to call."""
+
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fuzzvm.campaign import Ending, read_campaign
+from fuzzvm.cli import common
+from fuzzvm.cli.common import Status
+from fuzzvm.errors import InputError
+from fuzzvm.report import job
+from fuzzvm.targets.commits import BuildFailed, Commits, git
+
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+_DAY = 24 * 60 * 60
+
+
+@click.group()
+def ci() -> None:
+    """Build two commits of a CPython repository, and review the later against the earlier.
+
+    Exit status: 0 green, 1 something is introduced, 2 bad usage, 3 a commit does not build or
+    suspects are not settled, 4 fuzzvm itself failed.
+    """
+
+
+def _reviews(command: Callable[..., Status]) -> Callable[..., Any]:
+    for parameter in (
+        click.argument("options", metavar="[-- FUZZ_OPTIONS]", nargs=-1),
+        click.option("--out", type=_FOLDER, default="fuzzvm-review", show_default=True),
+        common.build_option,
+        click.option("--head", metavar="REV", default="HEAD", show_default=True),
+        click.option("--repo", type=_FOLDER, default=".", show_default=True),
+    ):
+        command = parameter(command)
+    return command
+
+
+@ci.command("pull-request")
+@click.option("--base", metavar="REV", required=True, help="The branch that it is to go into.")
+@_reviews
+def pull_request(
+    base: str, repo: Path, head: str, build: str | None, out: Path, options: Sequence[str]
+) -> Status:
+    """Review a branch against its merge base."""
+    with Commits(repo, build, common.note) as commits:
+        tip = commits.find(head)
+        fork = git(repo, "merge-base", commits.find(base), tip).stdout.strip()
+        if not fork:
+            raise InputError(
+                f"{base} and {head} have no commit in common: fetch their whole history"
+            )
+        return _review(commits, fork, tip, out, options)
+
+
+@ci.command()
+@click.option(
+    "--state",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default="fuzzvm-last-green",
+    show_default=True,
+    help="The file that holds the last green commit. Keep it from night to night.",
+)
+@_reviews
+def nightly(
+    state: Path, repo: Path, head: str, build: str | None, out: Path, options: Sequence[str]
+) -> Status:
+    """Review a branch against its last green commit, so a night stays red until it is mended."""
+    with Commits(repo, build, common.note) as commits:
+        tip = commits.find(head)
+        green = (
+            commits.find(state.read_text("utf-8-sig")) if state.exists() else _day_before(repo, tip)
+        )
+        state.parent.mkdir(parents=True, exist_ok=True)
+        state.write_text(f"{green}\n")  # so that a red first night is not forgotten
+        status = _review(commits, green, tip, out, options)
+    if status is Status.OK:
+        state.write_text(f"{tip}\n")
+    return status
+
+
+def _day_before(repo: Path, tip: str) -> str:
+    """The last commit that is a day older, or else the first."""
+    dated = Commits.ask(repo, "rev-list", "--first-parent", "--timestamp", tip).splitlines()
+    history = [(int(date), commit) for date, commit in map(str.split, dated)]
+    return next((each for date, each in history if date <= history[0][0] - _DAY), history[-1][1])
+
+
+def _review(commits: Commits, base: str, tip: str, out: Path, options: Sequence[str]) -> Status:
+    out.mkdir(parents=True, exist_ok=True)
+    (out / "report.md").unlink(missing_ok=True)
+    about = [f"{commits.describe(tip)}, against {commits.describe(base)}"]
+    if base == tip:
+        job.publish(out, "Review: green, as there is no new commit", notices=about)
+        return Status.OK
+    try:
+        baseline, target = commits.build(base), commits.build(tip)
+    except BuildFailed as failure:
+        log = failure.args[0]
+        common.note("The end of the build's log:")
+        for line in log.read_text("utf-8", "replace").splitlines()[-30:]:
+            common.note(line)
+        job.publish(out, "Review: NOT made", [f"{commits.describe(log.stem)} does not build"])
+        return Status.INCONCLUSIVE
+    campaign = out / "campaign"
+    done = _fuzzvm("fuzz", *options, "--target", target, "--baseline", baseline, "--out", campaign)
+    status, errors = _judge(done, campaign)
+    if campaign.is_dir() and _fuzzvm("report", campaign, "--out", out):
+        status, errors = Status.FAILED, [*errors, "the report could not be written"]
+    job.publish(out, f"Review: {'red' if errors else 'green'}", errors, notices=about)
+    return status
+
+
+def _judge(status: int, folder: Path) -> tuple[Status, list[str]]:
+    if status == Status.BAD_INPUT:
+        return Status.BAD_INPUT, ["fuzzvm fuzz refused its options or the builds: see the log"]
+    # Python itself exits with 1 too, as when an import fails.
+    has_run = status in (Status.OK, Status.DIVERGED) and folder.is_dir()
+    campaign = read_campaign(folder) if has_run else None
+    if not (campaign and campaign.runs and campaign.runs[-1].ending is Ending.FINISHED):
+        return Status.FAILED, [f"fuzzvm fuzz did not finish, and ended with status {status}"]
+    if status:
+        return Status.DIVERGED, ["there are introduced findings"]
+    if campaign.waiting:
+        return Status.INCONCLUSIVE, [f"suspects that are not settled: {len(campaign.waiting)}"]
+    return Status.OK, []
+
+
+def _fuzzvm(*arguments: str | Path) -> int:
+    """With -P, as the current folder may be a checkout with modules of any name."""
+    return subprocess.run([sys.executable, "-P", "-m", "fuzzvm", *map(str, arguments)]).returncode

@@ -1,0 +1,136 @@
+"""`fuzzvm suite`"""
+
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from fuzzvm.campaign import Ending, Plan, Store
+from fuzzvm.campaign.recorder import Recorder
+from fuzzvm.cli import common
+from fuzzvm.cli.common import Status
+from fuzzvm.cli.fuzz import recorder_for
+from fuzzvm.compare.checker import under_stress
+from fuzzvm.errors import InputError
+from fuzzvm.inputs.choices import Choices
+from fuzzvm.inputs.config import load_config
+from fuzzvm.inputs.known import known_bugs
+from fuzzvm.report import suites
+from fuzzvm.suite.project import Suite, prepare
+from fuzzvm.suite.review import REPEATS, TEST_SECONDS, Review, Tally
+from fuzzvm.targets.engines import NATIVE
+from fuzzvm.worker.protocol import Limits
+
+
+@click.command()
+@click.argument("names", metavar="PATH_OR_MODULE...", nargs=-1, required=True)
+@common.target_option
+@common.baseline_option
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Where findings go. A run that was interrupted there is resumed.  [default: in the cache]",
+)
+@click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="[default: one per core]")
+@click.option(
+    "--repeat",
+    type=click.IntRange(1),
+    default=REPEATS,
+    show_default=True,
+    metavar="N",
+    help="Run each test up to N times, so that its code gets hot.",
+)
+@click.option("--no-stress", is_flag=True, help="Leave the JIT's thresholds as they are.")
+@click.option("--no-minimize", is_flag=True, help="Name the tests that differ, and reduce none.")
+@click.option("--no-corpus", is_flag=True, help="Do not recognise the corpus.")
+@common.include_option
+@common.engines_option
+@common.env_option
+@common.timeout_option(f"CPU time for each test on the reference.  [default: {TEST_SECONDS:g}]")
+@common.json_option
+def suite(
+    names: tuple[str, ...],
+    target: str | None,
+    baseline: str | None,
+    out: Path | None,
+    jobs: int | None,
+    repeat: int,
+    no_stress: bool,
+    no_minimize: bool,
+    no_corpus: bool,
+    include: tuple[str, ...],
+    engines: list[str] | None,
+    env: tuple[tuple[str, str], ...],
+    timeout: float | None,
+    as_json: bool,
+) -> Status:
+    """Run pytest, unittest or doctest suites on every engine, and reduce each test that differs.
+
+    Takes project folders, test files and module names. Tests run in a copy of their project, with
+    your rights and no sandbox.
+    """
+    choices = Choices(target, engines, env, timeout, stress=not no_stress, baseline=baseline)
+    review = review_for(choices, include, jobs)
+    review.repeats = repeat
+    prepared = prepare(names, review.abilities.target, common.note)
+    corpus = [] if no_corpus else known_bugs(load_config().corpus)
+    with Store(out or prepared[0].home / "campaign", common.note) as store:
+        plan = Plan(review.abilities, review.engines, store.seed or 0, Limits(), guided=False)
+        recorder = recorder_for(
+            plan, store, corpus, review.abilities.left_out(review.engines), as_json
+        )
+        review.progress, ending = store.folder / "suite", Ending.INTERRUPTED
+        with suppress(KeyboardInterrupt):
+            _run(review, prepared, recorder, minimize=not no_minimize)
+            shutil.rmtree(review.progress, ignore_errors=True)
+            ending = Ending.FINISHED
+        tally = review.tally
+        recorder.count_tests(tally.tests, tally.engines, tally.cpu_seconds)
+        recorder.save(recorder.inherited(), {}, ending)
+    if as_json:
+        totals = {"findings": len(recorder.signatures), "new_findings": len(recorder.new)}
+        common.emit({**suites.as_json(tally), **totals, "out": str(store.folder)})
+    else:
+        click.echo("\n".join(suites.as_lines(tally)))
+        common.note(f"The campaign is in {store.folder}")
+    if ending is Ending.INTERRUPTED:
+        sys.stdout.flush()
+        os._exit(Status.INTERRUPTED)  # the workers end with us, and their threads would not
+    if no_minimize or not recorder.signatures:
+        return status_of(tally)
+    hit = [store.findings[name] for name in recorder.signatures]
+    is_red = any(each.introduced if baseline else not each.known for each in hit)
+    return Status.DIVERGED if is_red else Status.OK
+
+
+def review_for(choices: Choices, include: Sequence[str], jobs: int | None = None) -> Review:
+    abilities = choices.abilities_for(choices.target_for())
+    abilities = under_stress(abilities) if choices.stress else abilities
+    review = Review(abilities, choices, jobs or common.cores(), common.note, include=tuple(include))
+    for name, reason in abilities.left_out(choices.engines or NATIVE).items():
+        common.note(f"{name} left out: {reason}")
+    return review
+
+
+def status_of(tally: Tally) -> Status:
+    if any(each.divergence.introduced is not False for each in tally.differing.values()):
+        return Status.DIVERGED
+    if not tally.tests:
+        raise InputError(
+            "; ".join(["no test could be compared", *tally.problems])
+            if tally.problems
+            else "no tests were found"
+        )
+    return Status.OK
+
+
+def _run(review: Review, prepared: Sequence[Suite], recorder: Recorder, *, minimize: bool) -> None:
+    for each in prepared:
+        found = review.compare(each)
+        for extracted in review.reduce(each, found if minimize else []):
+            files = {name: path.read_bytes() for name, path in extracted.files.items()}
+            recorder.add_test_finding(extracted.finding, files)

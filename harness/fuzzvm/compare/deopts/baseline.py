@@ -1,0 +1,55 @@
+"""Holds a build's sites and loops against its baseline's. That takes no VM."""
+
+from collections.abc import Iterator
+
+from fuzzvm.compare import same
+from fuzzvm.compare.deopts.comparison import sites_of
+from fuzzvm.compare.deopts.records import Signal, SignalKind, Site
+from fuzzvm.targets import Runner
+from fuzzvm.targets.engines import JIT, WARM, of_baseline
+from fuzzvm.worker.protocol import Limits, Outcome, Program, Sampling, Script
+
+_SALTS = 0, 1, 2
+
+
+def worse(ours: Outcome, theirs: Outcome) -> list[Signal]:
+    """Where the target does worse than the baseline, in one sampled run of one engine on each."""
+    if ours.profile == theirs.profile or not same(ours, theirs):
+        return []
+    before = {site.place: site for site in sites_of(theirs)}
+    now = (site for site in sites_of(ours) if site.place in before)
+    return [signal for site in now for signal in _signals(site, before[site.place])]
+
+
+def _signals(site: Site, before: Site) -> Iterator[Signal]:
+    now, then = site.cpython, before.cpython
+    if site.place.instruction != "JUMP_BACKWARD":
+        if then.specialized and _only_hits(before) and not _only_hits(site):
+            yield Signal(SignalKind.REGRESSED, site, then.specialized, None, then)
+    elif then.executors and not now.executors:
+        yield Signal(SignalKind.UNTRACED, site, "the loop", None, then)
+    elif then.executors and now.invalidations > then.invalidations:
+        yield Signal(SignalKind.INVALIDATED, site, "the loop", None, then)
+    elif then.executors and now.executors > then.executors:
+        yield Signal(SignalKind.EXITS, site, "the loop", None, then)
+
+
+def _only_hits(site: Site) -> bool:
+    return bool(site.cpython.specialized) and not site.missed
+
+
+def regressions(runner: Runner, subject: Program | Script, limits: Limits) -> tuple[Signal, ...]:
+    """Those that come under each of a few heap layouts. None without a baseline to compare."""
+    abilities, found = runner.abilities, []
+    engines = abilities.choose([WARM, JIT]) if abilities.compares_builds else ()
+    for engine in engines if runner.target.series >= (3, 12) else ():
+        signals: list[Signal] = []
+        for salt in _SALTS:
+            pair = engine, of_baseline(engine)
+            again = worse(*(runner.run(e, subject, limits, salt, Sampling.SPARSE) for e in pair))
+            places = {each.site.place for each in again}
+            signals = [each for each in signals if each.site.place in places] if salt else again
+            if not signals:
+                break
+        found += signals
+    return tuple(found)

@@ -1,0 +1,73 @@
+"""What CPython's JIT has compiled of a script, where those traces were left, and which it lost."""
+
+from dataclasses import dataclass
+
+from fuzzvm.targets import Runner
+from fuzzvm.targets.engines import JIT, virtual
+from fuzzvm.worker.protocol import Ending, Limits, Script
+
+_NEWEST = (3, 15)
+
+
+@dataclass(frozen=True)
+class Exit:
+    line: int | None
+    """Where the interpreter goes on."""
+    taken: int | None
+    """None where CPython no longer counts: once it is hot, or its executor is invalidated."""
+    guard: str
+    function: str | None
+
+
+@dataclass(frozen=True)
+class Executor:
+    module: str | None
+    """Of an included package."""
+    function: str
+    line: int
+    uops: tuple[str, ...]
+    invalidated: bool
+    exits: tuple[Exit, ...]
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Where executors of `vm-jit` start."""
+
+    function: str
+    line: int
+    lost: str | None
+    """What they took to stay as it was, if that invalidated them."""
+    count: int
+
+
+def traces_of(runner: Runner, script: Script, limits: Limits) -> tuple[Trace, ...]:
+    """None where `vm-jit` does not run the script to its end."""
+    if (engine := virtual("jit").name) not in runner.abilities.engines:
+        return ()
+    outcome = runner.run(engine, script, limits, experiments=(("vm_traces",),))
+    notes = () if outcome.abstention else outcome.notes
+    return tuple(Trace(*fields) for kind, *fields in notes if kind == "trace")
+
+
+def executors_of(runner: Runner, script: Script, limits: Limits) -> tuple[Executor, ...] | str:
+    """In the order of the source, each before any that was built in its place. Or why not."""
+    if JIT not in runner.abilities.engines:
+        return runner.abilities.missing[JIT]
+    if runner.target.series > _NEWEST or runner.target.free_threaded:
+        return "the layout of this build's executors is not known"
+    outcome = runner.run(JIT, script, limits, experiments=(("executors", script.include),))
+    if outcome.ending is not Ending.FINISHED:
+        return f"the run with the JIT does not come to its end ({outcome.ending})"
+    found = [
+        Executor(
+            module or None,
+            function,
+            line or 0,
+            (*uops,),
+            invalidated,
+            (*(Exit(*e) for e in exits),),
+        )
+        for _, module, function, line, uops, invalidated, exits in outcome.notes
+    ]
+    return tuple(sorted(found, key=lambda each: (each.module or "", each.line)))

@@ -1,0 +1,88 @@
+"""Has `git bisect` find the commit that a script's bug came with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from fuzzvm.compare import Kind, Verdict
+from fuzzvm.compare.bisection import Release, State, try_release
+from fuzzvm.compare.checker import Checker
+from fuzzvm.errors import HarnessError, InputError
+from fuzzvm.inputs.choices import Choices
+from fuzzvm.inputs.script import Input
+from fuzzvm.targets.commits import BuildFailed, Commits, git
+from fuzzvm.targets.engines import NATIVE
+
+_MARKS = {State.AFFECTED: "bad", State.UNAFFECTED: "good", State.UNKNOWN: "skip"}
+
+
+@dataclass(frozen=True)
+class Bisection:
+    candidates: list[str]
+    """The first bad commit, and then any skipped ones before it, which may be the first instead."""
+    tested: list[Release]
+    """Named by their hashes."""
+
+
+def first_bad(
+    commits: Commits,
+    given: Input,
+    choices: Choices,
+    ends: tuple[str, str],
+    on_tested: Callable[[Release], None],
+) -> Bisection:
+    """`ends` are the good commit and the bad one. Builds are kept, so to run it again resumes."""
+    good, bad = ends
+    if good == bad or git(commits.repo, "merge-base", "--is-ancestor", good, bad).returncode:
+        raise InputError("--good must be a commit that comes before --bad")
+    tested: dict[str, Release] = {}
+
+    def test(commit: str) -> Release:
+        try:
+            build = commits.build(commit)
+            found = _try(build, None if commit == good else commits.build(good), given, choices)
+        except BuildFailed as log:
+            found = Release(commit, State.UNKNOWN, reason=f"it does not build: see {log}")
+        tested[commit] = replace(found, name=commit)
+        on_tested(tested[commit])
+        return tested[commit]
+
+    for flag, commit, state in ("good", good, State.UNAFFECTED), ("bad", bad, State.AFFECTED):
+        if (found := test(commit)).state is not state:
+            why = found.reason or f"{given.name} {'diverges' if flag == 'good' else 'passes'} there"
+            raise InputError(
+                f"--{flag} {commits.describe(commit)} cannot be taken for {flag}: {why}"
+            )
+
+    tree = commits.tree
+    commits.ask(tree, "checkout", "--quiet", "--force", "--detach", bad)
+    commits.ask(tree, "bisect", "start", "--no-checkout", bad, good, "--")
+    while len(_range(commits, tested)) > 1:
+        if (commit := commits.ask(tree, "rev-parse", "BISECT_HEAD")) in tested:
+            break  # only skipped commits are left
+        git(tree, "bisect", _MARKS[test(commit).state], commit)  # which then fails
+    candidates = _range(commits, tested)
+    commits.ask(tree, "bisect", "reset", "HEAD")
+    return Bisection(candidates, [*tested.values()])
+
+
+def _range(commits: Commits, tested: dict[str, Release]) -> list[str]:
+    good = [f"^{name}" for name, each in tested.items() if each.state is State.UNAFFECTED]
+    return commits.ask(commits.tree, "rev-list", "--topo-order", "refs/bisect/bad", *good).split()
+
+
+def _try(build: Path, good: Path | None, given: Input, choices: Choices) -> Release:
+    """Against the good build, so that a commit that is wrong on every tier shows too."""
+    try:
+        if good is None or given.header.kind == Kind.DEOPT:
+            return try_release(str(build), given, choices)
+        against = replace(choices, target=str(build), baseline=str(good), engines=NATIVE)
+        with Checker(against) as checker:
+            result = checker.check(given, weigh=False)[1]
+    except (InputError, HarnessError) as error:
+        return Release("", State.UNKNOWN, reason=str(error))
+    if result.verdict is Verdict.INCONCLUSIVE:
+        return Release("", State.UNKNOWN, reason=result.reason)
+    if result.introduced:
+        return Release("", State.AFFECTED, result.blame, result.kind)
+    return Release("", State.UNAFFECTED)

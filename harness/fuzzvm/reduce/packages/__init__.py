@@ -1,0 +1,44 @@
+"""Pastes the pure-Python modules that a script uses into it, so that they shrink too."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from fuzzvm.compare import Side
+from fuzzvm.errors import InputError
+from fuzzvm.inputs.script import Input
+from fuzzvm.inputs.source import decode, read_script
+from fuzzvm.inputs.syntax import Parser
+from fuzzvm.reduce.packages.pasting import Module, pasted
+from fuzzvm.reduce.packages.pruning import (
+    with_whole_functions,
+    without_idle_code,
+    without_unused_definitions,
+)
+from fuzzvm.worker.protocol import Limits
+
+
+def with_packages(parser: Parser, given: Input, reference: Side, limits: Limits) -> Iterator[str]:
+    """Single scripts that may do what this one does, the shortest first.
+
+    All modules come to share one namespace, so the caller must see whether the bug survives.
+    """
+    run = reference.under(("imports",)).run(replace(given.script, include=()), limits)
+    loaded = [note[1:] for note in run.notes if note[0] == "module"]
+    for prunes in (True, False) if loaded else ():
+        modules = {}
+        for name, path, lines in loaded:
+            try:
+                tree = parser.parse(decode(read_script(Path(path))))
+            except InputError:
+                continue  # it stays an import
+            if tree is not None:
+                if prunes and lines is not None:
+                    without_idle_code(tree, with_whole_functions(tree, {*lines}))
+                modules[name] = Module(name, Path(path), tree)
+        if (main := parser.parse(given.text)) is None:
+            return
+        whole = pasted(Module(given.module or "__main__", given.path.resolve(), main), modules)
+        if prunes:
+            without_unused_definitions(whole)
+        yield from filter(None, [parser.unparse(whole, {})])

@@ -1,0 +1,63 @@
+"""The first steps for a long script, most of which serves only what its last lines ask for."""
+
+import ast
+from collections.abc import Iterator
+
+from fuzzvm.inputs.syntax import DEFINITIONS, FUNCTIONS, Edit, Parser, walk
+from fuzzvm.reduce.packages.pruning import (
+    with_whole_functions,
+    without_idle_code,
+    without_unused_definitions,
+)
+from fuzzvm.reduce.passes import Reducer, generic
+from fuzzvm.reduce.passes.reducer import code_lines
+from fuzzvm.reduce.stage import Stage
+
+_LONG = 300  # lines
+_LAST_FUNCTIONS = 2
+_TRACING_SECONDS = 2.0
+
+
+def trim(reducer: Reducer, parser: Parser, stage: Stage) -> None:
+    """Ask for less, then drop at once what no longer runs, for as long as that gains much."""
+    while (before := code_lines(reducer.source)) > _LONG:
+        reducer.run_once(_ask_for_less)
+        reducer.run_once(_keep_only_definitions)
+        reducer.run_once(generic.drop_unused_definitions)
+        _drop_idle_code(reducer, parser, stage)
+        if code_lines(reducer.source) > 0.8 * before:
+            return
+
+
+def _ask_for_less(tree: ast.Module) -> Iterator[Edit]:
+    """In the last functions. One that is defined earlier takes what a later one works out."""
+    functions = [each for each in walk(tree) if isinstance(each, FUNCTIONS)]
+    for function in functions[-_LAST_FUNCTIONS:]:
+        for statement in reversed(function.body):
+            yield {statement: ()}
+            if isinstance(statement, ast.Assign) and isinstance(statement.value, ast.Call):
+                yield {statement.value: ast.Constant(None)}
+
+
+def _keep_only_definitions(tree: ast.Module) -> Iterator[Edit]:
+    """What a module does as it is imported keeps its definitions in use, and is seldom needed."""
+    last = max(
+        (at for at, each in enumerate(tree.body) if isinstance(each, DEFINITIONS)), default=0
+    )
+    plain = *DEFINITIONS, ast.Import, ast.ImportFrom
+    yield {
+        each: ()
+        for each in tree.body[:last]
+        if not isinstance(each, plain)
+        if not (isinstance(each, ast.Assign) and [*map(type, each.targets)] == [ast.Name])
+    }
+
+
+def _drop_idle_code(reducer: Reducer, parser: Parser, stage: Stage) -> None:
+    watched = stage.comparison.reference.under(("imports",))
+    notes = stage.within(stage.seconds + _TRACING_SECONDS).run(watched, reducer.source).notes
+    for _, lines in [note for note in notes if note[0] == "ran"]:
+        if reducer.tree and (copy := parser.parse(reducer.source)):
+            without_idle_code(copy, with_whole_functions(copy, {*lines}))
+            without_unused_definitions(copy)
+            reducer.attempt({reducer.tree: copy})

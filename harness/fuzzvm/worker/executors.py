@@ -1,0 +1,138 @@
+"""Reads CPython's executors from raw memory, where `_opcode` does not show enough (3.13 to 3.15).
+
+An executor is followed by its exits, of 16 bytes each: where the interpreter goes on, a
+temperature, and the executor that is attached there. A guard jumps to a stub at the end of the
+trace, which names the exit. Each time an exit is taken its temperature falls by one, until at zero
+a side trace is tried. Invalidation overwrites all temperatures.
+"""
+
+import ctypes
+import gc
+import re
+import sys
+from collections.abc import Iterator
+from types import CodeType, FunctionType
+from typing import Any, NamedTuple
+
+from fuzzvm.worker.adaptive import opcode_numbers
+
+_WORD = ctypes.sizeof(ctypes.c_void_p)
+_DEALLOC, _TRACE = 6 * _WORD, 3 * _WORD  # in a type, and in an executor
+_UOP_SIZE = 16 if sys.version_info < (3, 14) else 24
+_JUMPS = 1 << 15  # in a micro-op's first field: its target is the place of a stub
+_EXIT_SIZE, _TEMPERATURE = 16, 4 if sys.version_info < (3, 15) else 6
+_BACKOFF_BITS = 4 if sys.version_info < (3, 15) else 3
+_EXITS = "_EXIT_TRACE", "_DYNAMIC_EXIT"
+_REGISTERS = re.compile(r"_r\d\d$")  # from 3.15 on, a micro-op has a variant for each use of them
+_PROBE = "def loop(n):\n    for i in range(n):\n        if i < 0:\n            n = 0\nloop(20_000)"
+
+Executor = Any
+
+
+class Uop(NamedTuple):
+    name: str
+    target: int
+    """A place in its code, in units of two bytes, unless it has a `stub`."""
+    operand: int
+    stub: int | None
+
+
+class Exit(NamedTuple):
+    guard: int
+    """The place in the trace of the first micro-op that leaves by it."""
+    target: int
+    temperature: int
+    attached: int
+    """The address of the executor that it leads to, if any."""
+
+
+class Reading(NamedTuple):
+    address: int
+    is_valid: bool
+    uops: list[Uop]
+    exits: list[tuple[Exit, int | None]]
+    """Each with how often it was taken."""
+
+
+def _read(kind: Any, address: int) -> int:
+    return int(kind.from_address(address).value or 0)
+
+
+def names(executor: Executor) -> list[str]:
+    return [_REGISTERS.sub("", each[0]) for each in executor]
+
+
+def uops(executor: Executor) -> list[Uop]:
+    trace, found = _read(ctypes.c_void_p, id(executor) + _TRACE), []
+    for at, (name, _, target, operand) in enumerate(executor):
+        jumps = _read(ctypes.c_uint16, trace + at * _UOP_SIZE) & _JUMPS
+        found.append(
+            Uop(_REGISTERS.sub("", name), target, operand, target & 0xFFFF if jumps else None)
+        )
+    return found
+
+
+def exits(executor: Executor) -> Iterator[Exit]:
+    trace = uops(executor)
+    for at, stub in enumerate(trace):
+        if stub.name in _EXITS:
+            first = id(executor) + type(executor).__basicsize__
+            data = stub.operand or first + _EXIT_SIZE * (stub.target & 0xFFFF)
+            guard = next((before for before, each in enumerate(trace) if each.stub == at), at)
+            temperature, side = (
+                _read(ctypes.c_uint16, data + _TEMPERATURE),
+                _read(ctypes.c_void_p, data + _WORD),
+            )
+            yield Exit(guard, _read(ctypes.c_uint32, data), temperature, side)
+
+
+def attached(code: CodeType) -> Iterator[Executor]:
+    """Those that its own instructions enter."""
+    get_executor, enter = (
+        vars(__import__("_opcode"))["get_executor"],
+        opcode_numbers()["ENTER_EXECUTOR"],
+    )
+    now = vars(CodeType)["_co_code_adaptive"].__get__(code)
+    for at in range(0, len(now), 2):
+        if now[at] == enter and code.co_code[at]:  # and not a cache's low byte
+            yield get_executor(code, at)
+
+
+class Watch:
+    """Keeps every executor from being freed, so that those that are invalidated can be read too."""
+
+    def __init__(self) -> None:
+        space: dict[str, Any] = {}
+        exec(_PROBE, space)
+        loop: FunctionType = space["loop"]
+        self._probe = next(attached(loop.__code__))
+        self._untaken = max(each.temperature for each in exits(self._probe))
+        self._ended: list[Executor] = []
+        # A builtin, so that no Python code runs in the midst of an invalidation.
+        self._keep = ctypes.PYFUNCTYPE(None, ctypes.py_object)(self._ended.append)
+        slot = ctypes.c_void_p.from_address(id(type(self._probe)) + _DEALLOC)
+        slot.value = ctypes.cast(self._keep, ctypes.c_void_p).value
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))  # the type calls it until the very end
+
+    def readings(self) -> list[Reading]:
+        """Those that have ended, in that order, and then the others.
+
+        All at once, since the caller's own loops can have the JIT drop executors that are idle.
+        """
+        alive = filter(type(self._probe).__instancecheck__, gc.get_objects())
+        found = {id(each): each for each in [*self._ended, *alive]}.values()
+        return [
+            Reading(
+                id(each),
+                each.is_valid(),
+                uops(each),
+                [(e, self._taken(each, e)) for e in exits(each)],
+            )
+            for each in found
+        ]
+
+    def _taken(self, executor: Executor, exit: Exit) -> int | None:
+        """None once the count has run out, or has been overwritten."""
+        times, rest = divmod(self._untaken - exit.temperature, 1 << _BACKOFF_BITS)
+        is_counting = not rest and times >= 0 and exit.temperature >> _BACKOFF_BITS
+        return times if is_counting and executor.is_valid() else None

@@ -1,0 +1,49 @@
+"""Notes the modules that the program loads from outside the standard library, and what runs there.
+
+module  its name, its file, and the lines that ran, or None where that cannot be had cheaply
+ran     the lines of the program's own that ran
+file    a file that was opened, or loaded as an extension module
+"""
+
+import os
+import sys
+from types import CodeType
+
+from fuzzvm.worker.experiments import Trial, note
+
+_TOOL = 4  # a sys.monitoring id that neither programs nor `cold` use
+_LIBRARY = os.path.dirname(os.__file__) + os.sep
+
+
+def start(trial: Trial) -> None:
+    before, lines = {*sys.modules}, dict[str, set[int]]()
+    monitoring = vars(sys).get("monitoring")
+
+    def ran(code: CodeType, line: int) -> object:
+        lines.setdefault(code.co_filename, set()).add(line)
+        return monitoring and monitoring.DISABLE
+
+    def audit(event: str, arguments: tuple[object, ...]) -> None:
+        if event in ("open", "import") and type(path := arguments[event == "import"]) is str:
+            note("file", path)
+
+    def finish() -> None:
+        if monitoring:
+            note("ran", sorted(lines.get(trial.code.co_filename, ())))
+        for name, module in [*sys.modules.items()]:
+            path = vars(module).get("__file__") if type(module) is type(sys) else None
+            if name not in before and type(path) is str and _is_foreign(path):
+                note("module", name, path, sorted(lines.get(path, ())) if monitoring else None)
+
+    if monitoring:
+        monitoring.use_tool_id(_TOOL, "fuzzvm")
+        monitoring.register_callback(_TOOL, monitoring.events.LINE, ran)
+        monitoring.set_events(_TOOL, monitoring.events.LINE)
+    sys.addaudithook(audit)
+    trial.afterwards.append(finish)
+
+
+def _is_foreign(path: str) -> bool:
+    top = os.path.relpath(path, _LIBRARY).partition(os.sep)[0].removesuffix(".py")
+    is_standard = path.startswith(_LIBRARY) and top in sys.stdlib_module_names
+    return path.endswith(".py") and not is_standard and f"{os.sep}fuzzvm{os.sep}worker" not in path

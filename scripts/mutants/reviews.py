@@ -1,0 +1,44 @@
+"""Reviews one mutant as if it were a patch, against the same build without it."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from mutants import attribution
+from mutants.catalogue import SWITCH, Build, Mutant, switches
+from mutants.figures import Row
+
+
+def unpatched(build: Build) -> Path:
+    """A copy of the binary that reads another variable, since a review gives both builds one."""
+    path = build.folder / "python-unpatched"
+    name = f"{SWITCH}\0".encode()
+    path.write_bytes(build.python.read_bytes().replace(name, name.lower()))
+    path.chmod(0o755)
+    return path
+
+
+def review(build: Build, baseline: Path, mutant: Mutant, folder: Path, flags: Sequence[str]) -> Row:
+    """It is stopped at the first introduced finding that the mutant is proved to cause."""
+    env = [f"--env={key}={value}" for key, value in switches([mutant.name]).items()]
+    builds = "--target", str(build.python), "--baseline", str(baseline)
+    command = sys.executable, "-m", "fuzzvm", "fuzz", "--json", "--out", str(folder), *builds
+    started = time.monotonic()
+    row: Row = {"mutant": mutant.name, "reported": False}
+    unproved = []
+    with subprocess.Popen([*command, *env, *flags], stdout=subprocess.PIPE, text=True) as process:
+        for record in map(json.loads, process.stdout or ()):
+            if "repro" not in record or record["introduced"] is not True:
+                continue
+            seconds = round(time.monotonic() - started)
+            finding = attribution.attribute(build, [mutant.name], Path(record["repro"]).parent)
+            if not finding.causes.alone:
+                unproved.append(record["signature"])
+            elif not row["reported"]:
+                row |= {"reported": True, "seconds": seconds, "signature": record["signature"]}
+                process.send_signal(signal.SIGINT)
+    return row | {"unproved": unproved, "status": None if row["reported"] else process.returncode}

@@ -1,0 +1,152 @@
+"""`fuzzvm suite`, and reducing through packages."""
+
+import pytest
+
+from fuzzvm.compare import Side
+from fuzzvm.inputs.script import Input
+from fuzzvm.inputs.syntax import Parser
+from fuzzvm.reduce.packages import with_packages
+from fuzzvm.worker.protocol import Limits
+
+NAMES = """
+class Account:
+    @property
+    def owner(self):
+        raise AttributeError
+
+def missing_name():
+    try:
+        Account().owner
+    except AttributeError as error:
+        return error.name
+
+def unused():
+    \"""
+    >>> 1 + 1
+    2
+    \"""
+"""
+TESTS = """
+import os, random, pytest
+from shop import missing_name
+
+@pytest.fixture
+def wanted(request):
+    yield "owner"
+
+def test_exits():
+    os._exit(3)
+
+def test_never_ends():
+    while True:
+        pass
+
+def test_fails_everywhere():
+    assert False
+
+def test_varies():
+    print(random.SystemRandom().choice(["a b", "c"]) * random.SystemRandom().randrange(999))
+
+@pytest.mark.parametrize("times", [5])
+def test_name(wanted, times):
+    for _ in range(times):
+        assert missing_name() == wanted
+"""
+FLAGS = "--target", "3.14.8", "--engines", "cold,warm", "--jobs", 1, "--json"
+
+
+def files_under(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_test_that_differs_comes_back_alone_and_no_other_is_lost(cli, write, tmp_path):
+    write(NAMES, "project/shop/names.py")
+    write("from .names import *", "project/shop/__init__.py")
+    write(TESTS, "project/tests/test_shop.py")
+    write("import nowhere", "project/tests/test_broken.py")
+    before = files_under(tmp_path / "project")
+    ran = cli("suite", "project", *FLAGS, "--timeout", 1, "--no-corpus", "--out", "out")
+    finding, totals = ran.records
+    assert ran.status == 1 and files_under(tmp_path / "project") == before
+    assert totals["differing"] == ["tests/test_shop.py::test_name[5]"]
+    assert (totals["tests"], totals["unstable"]) == (4, ["tests/test_shop.py::test_varies"])
+    problems = (
+        "test_broken.py cannot be collected",
+        "exits with status 3",
+        "test_never_ends never ends",
+    )
+    assert all(said in line for said, line in zip(problems, totals["problems"], strict=True))
+    reproducer = (tmp_path / finding["repro"]).read_text()
+    assert "import" not in reproducer and reproducer.count("\n") < 30
+    assert finding["signature"] == "specializer LOAD_ATTR_PROPERTY raising:AttributeError"
+    assert cli("report", "out").status == 0
+
+
+def test_a_difference_is_reduced_to_the_earlier_tests_that_it_needs(cli, write):
+    idle = "".join(f"    def test_{name}(self): pass\n" for name in "ace")
+    tests = "    def test_b(self): [missing_name() for _ in range(5)]\n"
+    tests += "    def test_d(self): self.assertEqual(missing_name(), 'owner')\n"
+    write(
+        f"import unittest\n{NAMES}\nclass T(unittest.TestCase):\n{idle}{tests}", "library/ours.py"
+    )
+    path = "--env", f"PYTHONPATH={write('', 'library/empty').parent}"
+    [totals] = cli("suite", "ours", *FLAGS, *path, "--repeat", 1, "--no-minimize").records
+    assert totals["needs_earlier"] == {"ours.T.test_d": ["ours.T.test_b"]}
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("this", "no tests were found"),
+        ("no.such", "cannot be collected"),
+        ("gone.py", "not a file"),
+    ],
+)
+def test_a_suite_without_tests_is_refused(cli, name, cause):
+    ran = cli("suite", name, *FLAGS)
+    assert ran.status == 2 and cause in ran.err
+
+
+def test_pasted_modules_keep_their_names_apart(runner, write):
+    write("from . import one\nfrom .two import size as length, max", "pack/__init__.py")
+    write("import re\nsize = 1\ndef get():\n    return size, max(0, 2), __name__", "pack/one.py")
+    write(
+        "import re\nsize = 2\ndef max():\n    global size\n    size += 1\ndef idle():\n    pass",
+        "pack/two.py",
+    )
+    main = (
+        "import pack.two\ndef show(size):\n    pack.max()\n"
+        "    print(pack.one.get(), pack.two.size, pack.one.size, size)\nshow(9)"
+    )
+    given = Input.of_file(write(main))
+    with Parser(runner.target) as parser:
+        pruned, whole = with_packages(parser, given, Side(runner, "cold"), Limits())
+    assert "idle" in whole and "idle" not in pruned
+    for text in pruned, whole:
+        outcome = runner.run("warm", runner.alone("a.py", text.encode()), Limits())
+        assert outcome.stdout == b"(1, 2, 'pack.one') 3 1 9\n"
+
+
+def test_an_included_package_has_its_sites_compared(cli, write):
+    write("def add(a, b):\n    return a + b", "pack/__init__.py")
+    script = write("import pack\nfor x in [1] * 9 + [1.5] * 3:\n    pack.add(x, x)")
+    [record] = cli("explain", script, "--include", "pack", "--json").records
+    [site] = (each for each in record["sites"] if each["module"] == "pack")
+    assert (site["line"], site["agreed"], site["cpython"]["misses"]) == (2, True, 3)
+    assert "no such package" in cli("check", script, "--include", "pakc").err
+
+
+STORMS = """
+def storm():
+    for text in ["\\u20ac"] * 300:
+        text[0]
+        text[0]
+"""
+
+
+def test_an_included_package_gives_one_line_for_each_cause(cli, write):
+    write(STORMS, "project/storms.py")
+    write("import storms\ndef test_it():\n    storms.storm()", "project/test_storms.py")
+    flags = "--target", "3.14.8", "--include", "storms", "--jobs", 1, "--json"
+    [signal] = cli("suite", "project", *flags).records[-1]["deopt_signals"]
+    assert "deopt storm BINARY_OP" in signal
