@@ -5,8 +5,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from mutants import csource, guards, rules
-from mutants.catalogue import MANIFEST, Build, Mutant, MutantsError
+from mutants import csource, guards, invalidations, rules
+from mutants.catalogue import MANIFEST, TIER_2, Build, Mutant, MutantsError
 
 _CONFIGURE = "./configure", "--enable-experimental-jit=interpreter", "OPT=-O1 -DNDEBUG"
 _VERSION = "Include/patchlevel.h"
@@ -68,6 +68,8 @@ def _plant_all(source: Path) -> tuple[dict[str, str], list[Mutant]]:
         except MutantsError as error:
             raise MutantsError(f"{mistake.name}: {error}") from None
         mutants.append(mistake.mutant)
+    mutants += guards.fail_guards(files, len(mutants))
+    mutants += invalidations.plant(files[guards.FILES[TIER_2]], source, len(mutants))
 
     start = csource.body(pristine[_EVALUATOR], "PyEval_EvalCode")[0]
     csource.prefix(files[_EVALUATOR], start, "mutant_forget_reached();")

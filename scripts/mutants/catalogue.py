@@ -11,6 +11,8 @@ MANIFEST = "mutants.json"
 SWITCH = "CPYTHON_MUTANTS"
 PROBE = "CPYTHON_MUTANTS_PROBE"
 TIER_1, TIER_2, RULE, HELD_BACK = FAMILIES = "t1", "t2", "opt", "held"
+SLOW = "slow"
+"""The family that changes no result. Only a glob that names it chooses from it."""
 
 
 class MutantsError(Exception):
@@ -65,7 +67,12 @@ class Build:
         allowed = [each for each in self.mutants if held_back or each.family != HELD_BACK]
         chosen: set[Mutant] = set()
         for pattern in patterns or ["*"]:
-            matching = {each for each in allowed if fnmatchcase(each.name, pattern)}
+            matching = {
+                each
+                for each in allowed
+                if fnmatchcase(each.name, pattern)
+                and (each.family != SLOW or pattern.startswith(SLOW))
+            }
             if not matching:
                 hint = "" if held_back else " (held/* needs --held-back)"
                 raise MutantsError(f"no mutant matches {pattern}{hint}")

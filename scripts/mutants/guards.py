@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from mutants.catalogue import TIER_1, TIER_2, Mutant
+from mutants.catalogue import SLOW, TIER_1, TIER_2, Mutant
 from mutants.csource import indent
 
 FILES = {TIER_1: "Python/generated_cases.c.h", TIER_2: "Python/executor_cases.c.h"}
@@ -26,18 +26,43 @@ class _Guard:
     condition: re.Match[str]
     emscripten: bool
 
+    @property
+    def names(self) -> tuple[str, str]:
+        """An instruction of one micro-op does not name it."""
+        return self.part, f"_{self.part}"
+
+    def rewrite(self, lines: list[str], template: str) -> None:
+        line, (start, end) = lines[self.line], self.condition.span(1)
+        lines[self.line] = line[:start] + template.format(line[start:end]) + line[end:]
+
 
 def drop_guards(lines: list[str], tier: str, first_number: int) -> list[Mutant]:
     """Edit `lines`, and return the mutants in the order of their numbers."""
     mutants: list[Mutant] = []
     counts: Counter[str] = Counter()
     for number, guard in enumerate(list(_guards(lines)), first_number):
-        line, (start, end) = lines[guard.line], guard.condition.span(1)
-        condition = line[start:end]
-        lines[guard.line] = f"{line[:start]}({condition}) && !MUTANT({number}){line[end:]}"
+        condition = guard.condition[1]
+        guard.rewrite(lines, f"({{}}) && !MUTANT({number})")
         counts[guard.instruction] += 1
         name = f"{tier}/{guard.instruction}/{counts[guard.instruction]}"
         mutants.append(Mutant(name, guard.instruction, f"no miss if {condition}", _harmless(guard)))
+    return mutants
+
+
+def fail_guards(files: Mapping[str, list[str]], first_number: int) -> list[Mutant]:
+    """Make the first guard of each instruction and micro-op fail every time, which only costs time.
+
+    Tier 2's own guards are left out: after one of those, tier 1 would not do the work again.
+    """
+    mutants: list[Mutant] = []
+    shared = {name for each in _guards(files[FILES[TIER_1]]) for name in each.names}
+    for tier, effect in (TIER_1, "miss"), (TIER_2, "exit"):
+        lines = files[FILES[tier]]
+        firsts = {each.instruction: each for each in reversed([*_guards(lines)])}
+        for place, guard in reversed(firsts.items()):
+            if guard.part in shared and not guard.emscripten:
+                guard.rewrite(lines, f"({{}}) || MUTANT({first_number + len(mutants)})")
+                mutants.append(Mutant(f"{SLOW}/{effect}/{place}", place, "its guard always fails"))
     return mutants
 
 
