@@ -1,4 +1,4 @@
-"""Has stores and calls in tier 2 invalidate every executor, as a watcher that is too eager would."""
+"""Has stores and calls in tier 2 invalidate every executor, as too eager a watcher would."""
 
 import re
 from pathlib import Path

@@ -22,22 +22,27 @@ def unpatched(build: Build) -> Path:
     return path
 
 
-def review(build: Build, baseline: Path, mutant: Mutant, folder: Path, flags: Sequence[str]) -> Row:
-    """It is stopped at the first introduced finding that the mutant is proved to cause."""
+def review(
+    build: Build, baseline: Path | None, mutant: Mutant, folder: Path, flags: Sequence[str]
+) -> Row:
+    """It is stopped at the first finding that the mutant is proved to cause.
+
+    With a baseline, that finding has to be called introduced.
+    """
     env = [f"--env={key}={value}" for key, value in switches([mutant.name]).items()]
-    builds = "--target", str(build.python), "--baseline", str(baseline)
+    builds = "--target", str(build.python), *["--baseline", str(baseline)] * bool(baseline)
     command = sys.executable, "-m", "fuzzvm", "fuzz", "--json", "--out", str(folder), *builds
     started = time.monotonic()
     row: Row = {"mutant": mutant.name, "reported": False}
     unproved = []
     with subprocess.Popen([*command, *env, *flags], stdout=subprocess.PIPE, text=True) as process:
         for record in map(json.loads, process.stdout or ()):
-            if "repro" not in record or record["introduced"] is not True:
+            if "repro" not in record or (baseline and record["introduced"] is not True):
                 continue
             seconds = round(time.monotonic() - started)
             finding = attribution.attribute(build, [mutant.name], Path(record["repro"]).parent)
             if not finding.causes.alone:
-                unproved.append(record["signature"])
+                unproved += [record["signature"]] * bool(baseline or not finding.causes.stock)
             elif not row["reported"]:
                 row |= {"reported": True, "seconds": seconds, "signature": record["signature"]}
                 process.send_signal(signal.SIGINT)

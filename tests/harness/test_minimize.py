@@ -26,8 +26,8 @@ from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.script import Input
 from fuzzvm.inputs.syntax import Parser
 from fuzzvm.reduce import Reduction, Step
+from fuzzvm.reduce.driver import predicate_for
 from fuzzvm.reduce.passes.reducer import code_lines
-from fuzzvm.reduce.predicate import predicate_for
 from fuzzvm.reduce.stage import Stage
 from fuzzvm.reduce.symptom import symptom_of
 from fuzzvm.worker.protocol import Ending, Limits, Outcome, Program, Script

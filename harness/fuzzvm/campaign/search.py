@@ -1,7 +1,7 @@
 """One batch of a campaign: grow programs, run them on the engines, and reduce the suspects."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from fuzzvm.campaign.guide import Coverage, Feedback, Order, Origin
@@ -9,6 +9,7 @@ from fuzzvm.campaign.guide.coverage import WITHOUT_VM
 from fuzzvm.campaign.guide.feedback import Collector
 from fuzzvm.campaign.guide.focus import Focus
 from fuzzvm.campaign.guide.programs import Candidate, candidates
+from fuzzvm.campaign.steady import steady_faults
 from fuzzvm.campaign.suspects import Sifter
 from fuzzvm.causes import Suspect
 from fuzzvm.compare import deopts
@@ -21,6 +22,7 @@ from fuzzvm.targets.engines import (
     JIT,
     QUICK,
     UNCACHED,
+    VM_JIT,
     WARM,
     is_virtual,
     of_baseline,
@@ -128,6 +130,7 @@ class _Search:
             signals = *report.signals, *regressions.get(candidate.index, ())
             blames = {signal.signature: signal.blame for signal in signals}
             suspects += found or [sifter.whole(candidate, b, name) for name, b in blames.items()]
+        suspects += self._steady([made[at] for at in on_vm if _is_quiet(made[at], rows[at])])
         coverage = collector.coverage(runner, [*map(plan.variant, plan.engines)])
         without_vm = len(made) - len(on_vm) if others else 0
         return Batch(
@@ -170,6 +173,16 @@ class _Search:
         fit = [at for at, each in enumerate(made) if _is_quiet(each, rows[at])]
         chosen = self._collector.least_compared([(made[at], rows[at]) for at in fit], count)
         return sorted(fit[at] for at in chosen)
+
+    def _steady(self, candidates: Sequence[Candidate]) -> Iterator[Suspect]:
+        """It takes `vm-jit` to tell a steady state."""
+        plan = self._plan
+        for each in candidates if {JIT, VM_JIT} <= {*plan.engines} else ():
+            if each.grown:
+                arguments = each.grown.tree, each.index, plan.variant(JIT), plan.limits
+                for text, signal in steady_faults(self._runner, *arguments):
+                    steady = replace(each, source=text)
+                    yield self._sifter.whole(steady, signal.blame, signal.signature)
 
     def _uncached(self, made: Sequence[Candidate]) -> dict[int, Row]:
         """With no VM to doubt `cold`, a sample of the programs runs with and without type cache."""

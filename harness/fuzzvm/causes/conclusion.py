@@ -14,7 +14,7 @@ from fuzzvm.compare.stock import StockRun
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.source import encode
 from fuzzvm.reduce import Reduction, Reproducer
-from fuzzvm.reduce.predicate import SameDifference
+from fuzzvm.reduce.same_difference import SameDifference
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import BASELINE, JIT, STOCK
 

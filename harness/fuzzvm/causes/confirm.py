@@ -19,17 +19,19 @@ from fuzzvm.compare import (
     judge,
     suspicion,
 )
+from fuzzvm.compare.deopts.jit_signals import JitSignal
 from fuzzvm.compare.judge import TYPE_CACHE_SECONDS
 from fuzzvm.inputs.syntax import Parser
 from fuzzvm.reduce import Reduction, Stage, Step
 from fuzzvm.reduce.reproducer import make_reproducer
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import BASELINE, COLD, EAGER_JIT, JIT, NATIVE, WARM, of_baseline
-from fuzzvm.targets.proofs import SEARCH_WARMUP, SIDE_EXIT_WARMUP, STOCK_WARMUP
+from fuzzvm.targets.proofs import SEARCH_WARMUP, SIDE_EXIT_WARMUP, STEADY_WARMUP, STOCK_WARMUP
 from fuzzvm.worker.protocol import Limits, Program
 
 _REDUCTION_SECONDS = 20.0
 _PROGRAM = Program("", SEARCH_WARMUP)
+_DEOPT_WARMUPS = SEARCH_WARMUP, SIDE_EXIT_WARMUP, STEADY_WARMUP, STOCK_WARMUP // 4, STOCK_WARMUP
 _NOT_ALONE = "it does not repeat alone at stock thresholds"
 _NOT_STANDALONE = "it does not show in a standalone script"
 
@@ -118,14 +120,11 @@ class _Case:
     def as_deopt(self, minimize: bool) -> Finding | Rejection:
         """The signal names the cause already, so only the program is left to reduce."""
         suspect = self._suspect
-        # Longer loops can blur it, since the baseline then grows side traces too.
-        for warmup in sorted({min(self._warmup, SIDE_EXIT_WARMUP), self._warmup}):
-            source = re.sub(r"\bWARMUP\b", str(warmup), suspect.source)
-            program = replace(_PROGRAM, source=source)
-            if signal := deopts.find_signal(self._runner, program, self._limits, suspect.signature):
-                break
-        else:
+        if not (found := self._with_signal(suspect.source)):
             return Rejection(suspect, _NOT_ALONE)
+        source, signal = found
+        if minimize and (draft := self._shrunk_on_eager_jit(signal)):
+            source, signal = self._with_signal(draft) or found
         divergence = signal.divergence
         starts = [(source, self._stage(divergence))] * minimize
         if reduction := Reduction.start(self._parser, divergence, starts):
@@ -134,6 +133,25 @@ class _Case:
                 cause = Cause(suspect.signature)
                 return Finding(suspect, divergence, cause, reproducer, minimized=True)
         return self._unreduced(divergence, source, suspect.signature)
+
+    def _with_signal(self, text: str) -> tuple[str, deopts.AnySignal] | None:
+        """With the shortest loops that show it. Longer ones cost time, and can blur it."""
+        for warmup in [each for each in _DEOPT_WARMUPS if each <= self._warmup]:
+            source = re.sub(r"\bWARMUP\b", str(warmup), text)
+            program, name = replace(_PROGRAM, source=source), self._suspect.signature
+            if signal := deopts.find_signal(self._runner, program, self._limits, name):
+                return source, signal
+        return None
+
+    def _shrunk_on_eager_jit(self, signal: deopts.AnySignal) -> str | None:
+        if not isinstance(signal, JitSignal) or EAGER_JIT not in self._runner.abilities.engines:
+            return None
+        stage = replace(self._stage(signal.divergence), template=Program("", STEADY_WARMUP))
+        start = self._suspect.source, stage.testing(stage.side(EAGER_JIT))
+        if draft := Reduction.start(self._parser, signal.divergence, [start]):
+            draft.run(time.monotonic() + _REDUCTION_SECONDS, [Step.PRUNE, Step.SHRINK])
+            return draft.source
+        return None
 
     def _unreduced(self, divergence: Divergence, source: str, name: str) -> Finding | Rejection:
         reproducer = make_reproducer(self._stage(divergence), self._parser, divergence, source)

@@ -20,7 +20,7 @@ from fuzzvm.compare.judge import rare_crash
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.choices import dropped_env
 from fuzzvm.inputs.script import Input
-from fuzzvm.reduce.predicate import hang_seconds
+from fuzzvm.reduce.same_difference import hang_seconds
 from fuzzvm.reduce.trespass import trespass
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import JIT, NATIVE, QUICK, WARM
@@ -92,7 +92,9 @@ def diagnose(
     report = deopts.Report(skipped=f"{QUICK} is left out")
     if {WARM, QUICK} <= result.outcomes.keys():
         report = deopts.examine(runner, script, limits)
-    if signals := deopts.regressions(runner, script, limits) + report.signals:
+    if JIT in result.outcomes:
+        report = deopts.with_jit_signals(report, runner, script, limits)
+    if signals := (*deopts.regressions(runner, script, limits), *report.all_signals):
         signal = min(signals, key=lambda each: list(deopts.SignalKind).index(each.kind))
         return Diagnosis(runner, signal.divergence, limits, None)
     raise InputError(_what_was_tried(given, runner, result, report.skipped, confined))

@@ -36,8 +36,9 @@ def matching_entry(corpus: Sequence[Input], target: Target, signature: str) -> I
 
 
 def entry_naming(entries: Iterable[Input], signatures: Set[str]) -> Input | None:
-    """The first whose header has one of them."""
-    return next((each for each in entries if signatures & {*each.header.signatures}), None)
+    """One whose header has one of them, and that names an upstream issue if any does."""
+    naming = (each for each in entries if signatures & {*each.header.signatures})
+    return min(naming, key=lambda each: not each.header.upstream, default=None)
 
 
 def signature_on(entry: Input, target: Target) -> str | None:

@@ -9,7 +9,7 @@ from fuzzvm.causes.evidence import Site
 from fuzzvm.causes.survey import Place, Survey, survey
 from fuzzvm.compare import Blame, Side
 from fuzzvm.inputs.syntax import Edit, Parser, changed, walk
-from fuzzvm.reduce.predicate import SameDifference
+from fuzzvm.reduce.same_difference import SameDifference
 from fuzzvm.targets.engines import COLD, WARM
 
 # These take a value where it stands, and so have its position and not that of its user.

@@ -64,7 +64,7 @@ def check(invocation: Invocation, fail_on: str | None, as_json: bool) -> Status:
             else:
                 click.echo(verdicts.as_text(name, used, result, deopts))
             has_baseline = invocation.choices.baseline is not None
-            if fail_on and any(each.baseline or not has_baseline for each in deopts.signals):
+            if fail_on and any(each.baseline or not has_baseline for each in deopts.all_signals):
                 statuses.append(Status.DIVERGED)
             else:
                 statuses.append(Status.OK if result.introduced is False else STATUS[result.verdict])

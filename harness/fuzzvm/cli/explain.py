@@ -9,7 +9,7 @@ from fuzzvm.cli import common
 from fuzzvm.cli.common import Status
 from fuzzvm.cli.scripts import Invocation, ScriptCommand, takes_scripts
 from fuzzvm.compare.checker import Checker
-from fuzzvm.compare.deopts import examine
+from fuzzvm.compare.deopts import examine, with_jit_signals
 from fuzzvm.compare.deopts.executors import executors_of, traces_of
 from fuzzvm.inputs.choices import dropped_env
 from fuzzvm.report import executors, explanation, sites, verdicts
@@ -44,6 +44,7 @@ def explain(
         runner = checker.runner_for(given)
         limits = choices.limits_for(given.header)
         report = examine(runner, given.script, limits)
+        report = with_jit_signals(report, runner, given.script, limits)
         followed = executors_of(runner, given.script, limits)
         traces = traces_of(runner, given.script, limits)
         divergence = glance(runner, given, limits, report)
@@ -72,6 +73,6 @@ def explain(
         common.emit(record | explanation.as_json(found))
     elif found:
         click.echo("\n".join(explanation.as_lines(found)))
-    if fail_on and report.signals:
+    if fail_on and report.all_signals:
         return Status.DIVERGED
     return Status.INCONCLUSIVE if report.skipped and not report.sites else Status.OK

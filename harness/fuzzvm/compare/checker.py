@@ -4,7 +4,8 @@ from dataclasses import replace
 from typing import Self
 
 from fuzzvm.compare.cautions import cautions
-from fuzzvm.compare.deopts import Report, examine, regressions
+from fuzzvm.compare.deopts import Report, examine, regressions, with_jit_signals
+from fuzzvm.compare.deopts.steady import seems_slow
 from fuzzvm.compare.heat import weighed
 from fuzzvm.compare.judge import TYPE_CACHE_SECONDS, judge
 from fuzzvm.compare.verdict import Result, Verdict
@@ -74,6 +75,9 @@ class Checker:
         report = Report(skipped=f"{QUICK} is left out")
         if QUICK in result.outcomes:
             report = examine(runner, given.script, limits)
+        if JIT in result.outcomes and not result.outcomes[JIT].met_limit:
+            timed = seems_slow(result.outcomes[WARM], result.outcomes[JIT])
+            report = with_jit_signals(report, runner, given.script, limits, timed=timed)
         return replace(report, signals=regressions(runner, given.script, limits) + report.signals)
 
     def failed_assertion(self, given: Input) -> str | None:

@@ -14,7 +14,7 @@ from fuzzvm.compare.outcomes import Place, difference_at, differing_places, firs
 from fuzzvm.compare.sides import Side
 from fuzzvm.compare.verdict import Difference, Verdict
 from fuzzvm.targets import Target
-from fuzzvm.targets.engines import EAGER_JIT, JIT, STOCK
+from fuzzvm.targets.engines import EAGER_JIT, JIT, STOCK, VM_JIT
 from fuzzvm.worker.protocol import Ending, Experiment, Limits, Outcome, Program, Script
 
 Subject = Program | Script
@@ -220,7 +220,7 @@ class Comparison:
             for _, loaded in self.run(self.tested.under(("modules",)), empty).notes:
                 if (run := self._varied(subject, ("modules", loaded))).ending is Ending.FINISHED:
                     noise.learn(run)
-        if self.tested.engine in (JIT, EAGER_JIT, "vm-jit"):
+        if self.tested.engine in (JIT, EAGER_JIT, VM_JIT):
             held = self._varied(subject, ("constants", True))
             if set(noise.differences(held)) & set(noise.differences(actual)[:1]):
                 hot_lines = tuple(sorted(note[1] for note in held.notes if note[0] == "hot"))

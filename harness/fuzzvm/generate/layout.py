@@ -20,6 +20,8 @@ ONCE = "<once>"
 """A run of one round."""
 ELSEWHERE = "<elsewhere>"
 """A probe of what its operand makes of the hot function."""
+RENEWED = "<renewed>"
+"""As many warming runs as its operand says, each with a new copy of the hot code."""
 DURING = "<during>"
 """Its body runs in the next run, once `tick` has been called as often as its operand says."""
 STARVE = "<starve>"
@@ -107,6 +109,10 @@ class _Runs:
         elif form == DURING:
             name = self._function("change", "", body)
             yield f"pending[:] = [{name}] + [int] * ({text(operands[0])})"
+        elif form == RENEWED:
+            yield f"for _ in range({text(operands[0])}):"
+            yield "    hot.__code__ = hot.__code__.replace()"
+            yield f"    {self._run(Node(WARM))}"
         elif form in _ENDINGS:
             yield from _ENDINGS[form](self, statement)
         elif self._traced:

@@ -5,10 +5,12 @@ from pathlib import Path
 from textwrap import indent
 
 from fuzzvm.compare import Kind
-from fuzzvm.compare.deopts.comparison import compare
+from fuzzvm.compare.deopts import AnySignal, compare
+from fuzzvm.compare.deopts.jit_signals import JitSignal
 from fuzzvm.compare.deopts.records import OF_LOOPS, Side, Signal, SignalKind
 from fuzzvm.inputs import header
 from fuzzvm.inputs.source import decode, encode
+from fuzzvm.reduce.jit_reproducer import script_for
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import JIT, STOCK
 from fuzzvm.worker.protocol import Limits, Outcome, Program, Sampling, Script
@@ -55,9 +57,46 @@ _IGNORE_ERRORS = "try:\n    {}except (Exception, SystemExit):\n    pass\n"
 
 
 def deopt_reproducer(
+    runner: Runner, subject: Program | Script, signal: AnySignal, limits: Limits
+) -> str | None:
+    """A script that fails for as long as CPython behaves as it does now, if one can be made."""
+    if isinstance(signal, JitSignal):
+        text: str | None = _of_the_jit(runner, subject, signal)
+    else:
+        text = _of_a_site(runner, subject, signal, limits)
+    if text is None:
+        return None
+    target = runner.target
+    switches = runner.abilities.engines[JIT].switches if signal.divergence.suspect == JIT else ()
+    env, options = dict(target.env + switches), target.options
+    facts = header.Header(
+        blame=signal.blame, kind=Kind.DEOPT, target=target.release, env=env, options=options
+    )
+    text = header.attach(facts, text)
+    script = runner.alone("repro.py", encode(text))
+    outcomes = (runner.run(STOCK, script, limits, switches=switches) for _ in range(2))
+    fails = all(re.search(rb"\nAssertionError: [\[(]", outcome.stderr) for outcome in outcomes)
+    return text if fails else None
+
+
+def _of_the_jit(runner: Runner, subject: Program | Script, signal: JitSignal) -> str:
+    source = signal.spot.source if signal.spot else _source_of(subject)
+    names = ['"__name__": "__main__"']
+    if isinstance(subject, Program):
+        given = {"WARMUP": subject.warmup, "observe": "type"}
+        names += [f'"{name}": {value}' for name, value in given.items() if name in source]
+    return script_for(signal, _literal(source), names, runner.target.series)
+
+
+def _source_of(subject: Program | Script) -> str:
+    if isinstance(subject, Program):
+        return subject.source
+    return decode(subject.source or Path(subject.path).read_bytes())
+
+
+def _of_a_site(
     runner: Runner, subject: Program | Script, signal: Signal, limits: Limits
 ) -> str | None:
-    """A script that fails for as long as the site behaves as it does now, if one can be made."""
     divergence = signal.divergence
     warm, other = (
         runner.run(engine, subject, limits, sampling=Sampling.SPARSE)
@@ -68,12 +107,9 @@ def deopt_reproducer(
     if model is None or warm.profile is None:
         return None
 
-    names = ""
+    source, names = _source_of(subject), ""
     if isinstance(subject, Program):
-        source = subject.source
         names = f', "WARMUP": {subject.warmup}' * ("WARMUP" in source)
-    else:
-        source = decode(subject.source or Path(subject.path).read_bytes())
     observes = isinstance(subject, Program) and "observe" in source
     run = _EXEC.format(names=names + ', "observe": observe' * observes)
     if warm.exception or warm.status or "exit" in source.lower():
@@ -102,22 +138,7 @@ def deopt_reproducer(
         text += f"{run}assert observe() {relation} {changes}, observe()\n"
     else:
         text += f"{run}{read}assert state {relation} {states[-1]}, state\n"
-    target = runner.target
-    switches = runner.abilities.engines[JIT].switches if divergence.suspect == JIT else ()
-    text = header.attach(
-        header.Header(
-            blame=signal.blame,
-            kind=Kind.DEOPT,
-            target=target.release,
-            env=dict(target.env + switches),
-            options=target.options,
-        ),
-        text,
-    )
-    script = runner.alone("repro.py", encode(text))
-    outcomes = (runner.run(STOCK, script, limits, switches=switches) for _ in range(2))
-    fails = all(re.search(rb"\nAssertionError: [\[(]", outcome.stderr) for outcome in outcomes)
-    return text if fails else None
+    return text
 
 
 def _in_the_vm(signal: Signal, warm: Outcome, quick: Outcome, *, agreed: bool) -> Side | None:

@@ -9,14 +9,16 @@ from enum import Enum, auto
 from functools import partial
 from typing import Self
 
-from fuzzvm.compare import Divergence
+from fuzzvm.compare import Divergence, Kind
 from fuzzvm.inputs.syntax import Parser
 from fuzzvm.reduce.outputs import show_less, silence_the_rest
 from fuzzvm.reduce.packages.trimming import trim
 from fuzzvm.reduce.passes import COARSE, FINE, STRUCTURAL, Reducer, generic, idioms, values
-from fuzzvm.reduce.predicate import Predicate, TimeIsUp, predicate_for
+from fuzzvm.reduce.predicate import Predicate, TimeIsUp
 from fuzzvm.reduce.recording import values_of
 from fuzzvm.reduce.reproducer import Reproducer, make_reproducer
+from fuzzvm.reduce.same_difference import SameDifference
+from fuzzvm.reduce.same_signal import SameSignal
 from fuzzvm.reduce.stage import Stage
 
 _CALIBRATION_SECONDS = 1.5
@@ -29,6 +31,10 @@ class Step(Enum):
     POLISH = auto()
     """Round the counts."""
     RENAME = auto()
+
+
+def predicate_for(stage: Stage, divergence: Divergence) -> Predicate:
+    return (SameSignal if divergence.kind is Kind.DEOPT else SameDifference)(stage, divergence)
 
 
 class Reduction:

@@ -103,7 +103,8 @@ def _of_signal(stage: Stage, signature: str, source: str) -> Reproducer | None:
     if not signal or not (text := deopt_reproducer(runner, subject, signal, limits)):
         return None
     difference = signal.divergence.difference
-    return Reproducer(text, difference.expected, difference.actual, (signal.site,))
+    sites = (signal.site,) if isinstance(signal, deopts.Signal) else ()
+    return Reproducer(text, difference.expected, difference.actual, sites)
 
 
 class _Proof:

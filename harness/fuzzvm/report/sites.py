@@ -5,8 +5,8 @@ from dataclasses import asdict, replace
 from itertools import groupby
 from typing import Any
 
-from fuzzvm.compare.deopts import Report, Side, Signal, SignalKind, Site, Totals
-from fuzzvm.compare.deopts.records import by_cause
+from fuzzvm.compare.deopts import Report, Side, Signal, SignalKind, Site, Totals, by_cause
+from fuzzvm.compare.deopts.jit_signals import JitSignal
 from fuzzvm.report.text import printable
 from fuzzvm.worker.protocol.profiles import Event
 
@@ -16,9 +16,13 @@ _UNSEEN = ("hit", "unsound")  # CPython's counters do not move
 
 def as_json(report: Report, *, histories: bool = False) -> dict[str, Any]:
     return {
-        "deopts": {**asdict(report.totals), "skipped": report.skipped},
+        "deopts": {
+            **asdict(report.totals),
+            "skipped": report.skipped,
+            "jit_failed": report.jit_failed,
+        },
         "sites": [site_json(site, histories) for site in report.sites],
-        "signals": [_signal_json(signal) for signal in report.signals],
+        "signals": [*map(_signal_json, report.signals), *map(_jit_signal_json, report.jit_signals)],
     }
 
 
@@ -63,6 +67,21 @@ def _signal_json(signal: Signal) -> dict[str, Any]:
     }
 
 
+def _jit_signal_json(signal: JitSignal) -> dict[str, Any]:
+    return {
+        "module": None,
+        "line": signal.line or None,
+        "function": signal.function or None,
+        "instruction": signal.spot and signal.spot.instruction,
+        "kind": "deopt",
+        "signal": signal.kind,
+        "blame": signal.blame,
+        "guard": signal.guard or None,
+        "signature": signal.signature,
+        "count": signal.count,
+    }
+
+
 def totals_text(totals: Totals) -> str:
     return (
         f"{totals.agreed:,} of {totals.sites:,} sites as predicted, "
@@ -78,7 +97,9 @@ def summary_lines(report: Report) -> Iterator[str]:
         predicted = sum(signal.kind is SignalKind.MISPREDICTED for signal in report.signals)
         if unstable := report.totals.sites - report.totals.agreed - predicted:
             yield f"  the counters of {unstable} vary from run to run"
-    for signal, *alike in by_cause(report.signals):
+    if report.jit_failed:
+        yield f"the JIT's loops not followed: {printable(report.jit_failed)}"
+    for signal, *alike in by_cause(report.all_signals):
         yield f"deopt ({signal.kind}, blame: {signal.blame}): {signal}"
         yield f"  {signal.evidence}" + f"; more sites of this cause: {len(alike)}" * bool(alike)
 

@@ -40,7 +40,7 @@ def as_json(file: str, target: Target, result: Result, deopts: Report) -> dict[s
 
 def as_text(file: str, target: Target, result: Result, deopts: Report | None = None) -> str:
     lines = list(_lines(printable(file), target, result))
-    if deopts and (deopts.signals or {WARM, QUICK} <= result.outcomes.keys()):
+    if deopts and (deopts.all_signals or {WARM, QUICK} <= result.outcomes.keys()):
         lines += [f"  {line}" for line in sites.summary_lines(deopts)]
     return "\n".join(lines)
 

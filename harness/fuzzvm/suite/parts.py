@@ -7,7 +7,6 @@ from itertools import groupby
 
 from fuzzvm.compare import deopts
 from fuzzvm.compare.comparison import HANG_FACTOR
-from fuzzvm.compare.deopts.records import by_cause
 from fuzzvm.suite.sessions import Ran, Session, Step
 from fuzzvm.targets.engines import QUICK, is_virtual
 
@@ -104,6 +103,6 @@ def _signals(session: Session, plan: Sequence[Step]) -> list[str]:
     once = [Step(step.test, 1, step.seconds * _VM_SLOWDOWN) for step in plan]
     script = replace(session.script(once, plain=True, compared=0), include=session.include)
     report = deopts.examine(session.runner, script, replace(session.limits, patience=1e5))
-    theirs = by_cause(each for each in report.signals if each.site.place.module)
+    theirs = deopts.by_cause(each for each in report.signals if each.site.place.module)
     skipped = [f"deopts not compared: {report.skipped}"] * bool(report.skipped)
     return [f"{each.signature}: {each}" for each, *_ in theirs] + skipped

@@ -11,6 +11,7 @@ from fuzzvm.targets.interpreter import Target
 COLD, WARM, JIT = NATIVE = "cold", "warm", "jit"
 QUICK = "vm-quick"
 """The VM engine that predicts the deopts of `warm`."""
+VM_JIT = "vm-jit"
 
 # Variants that the harness uses for its own ends. Users cannot choose them.
 EAGER_JIT = "eager-jit"

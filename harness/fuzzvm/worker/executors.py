@@ -18,10 +18,11 @@ from fuzzvm.worker.adaptive import opcode_numbers
 
 _WORD = ctypes.sizeof(ctypes.c_void_p)
 _DEALLOC, _TRACE = 6 * _WORD, 3 * _WORD  # in a type, and in an executor
+_CODE = 5 * _WORD  # before the exits
 _UOP_SIZE = 16 if sys.version_info < (3, 14) else 24
 _JUMPS = 1 << 15  # in a micro-op's first field: its target is the place of a stub
 _EXIT_SIZE, _TEMPERATURE = 16, 4 if sys.version_info < (3, 15) else 6
-_BACKOFF_BITS = 4 if sys.version_info < (3, 15) else 3
+BACKOFF_BITS = 4 if sys.version_info < (3, 15) else 3
 _EXITS = "_EXIT_TRACE", "_DYNAMIC_EXIT"
 _REGISTERS = re.compile(r"_r\d\d$")  # from 3.15 on, a micro-op has a variant for each use of them
 _PROBE = "def loop(n):\n    for i in range(n):\n        if i < 0:\n            n = 0\nloop(20_000)"
@@ -38,6 +39,7 @@ class Uop(NamedTuple):
 
 
 class Exit(NamedTuple):
+    stub: int
     guard: int
     """The place in the trace of the first micro-op that leaves by it."""
     target: int
@@ -83,7 +85,7 @@ def exits(executor: Executor) -> Iterator[Exit]:
                 _read(ctypes.c_uint16, data + _TEMPERATURE),
                 _read(ctypes.c_void_p, data + _WORD),
             )
-            yield Exit(guard, _read(ctypes.c_uint32, data), temperature, side)
+            yield Exit(at, guard, _read(ctypes.c_uint32, data), temperature, side)
 
 
 def attached(code: CodeType) -> Iterator[Executor]:
@@ -96,6 +98,16 @@ def attached(code: CodeType) -> Iterator[Executor]:
     for at in range(0, len(now), 2):
         if now[at] == enter and code.co_code[at]:  # and not a cache's low byte
             yield get_executor(code, at)
+
+
+def opcodes_of(code: CodeType) -> "ctypes.Array[ctypes.c_uint8]":
+    """A live view of its adaptive instructions, good while the code is."""
+    return (ctypes.c_uint8 * len(code.co_code)).from_address(id(code) + CodeType.__basicsize__)
+
+
+def is_entered(executor: Executor) -> bool:
+    """Whether an instruction enters it. Then it points back at that code."""
+    return bool(_read(ctypes.c_void_p, id(executor) + type(executor).__basicsize__ - _CODE))
 
 
 class Watch:
@@ -133,6 +145,6 @@ class Watch:
 
     def _taken(self, executor: Executor, exit: Exit) -> int | None:
         """None once the count has run out, or has been overwritten."""
-        times, rest = divmod(self._untaken - exit.temperature, 1 << _BACKOFF_BITS)
-        is_counting = not rest and times >= 0 and exit.temperature >> _BACKOFF_BITS
+        times, rest = divmod(self._untaken - exit.temperature, 1 << BACKOFF_BITS)
+        is_counting = not rest and times >= 0 and exit.temperature >> BACKOFF_BITS
         return times if is_counting and executor.is_valid() else None

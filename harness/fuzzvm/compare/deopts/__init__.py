@@ -2,20 +2,13 @@
 
 from fuzzvm.compare.deopts.baseline import regressions, worse
 from fuzzvm.compare.deopts.comparison import RESULTS_DIFFER, compare, sites_of
-from fuzzvm.compare.deopts.records import (
-    Place,
-    Report,
-    Side,
-    Signal,
-    SignalKind,
-    Site,
-    Totals,
-    is_deopt,
-)
-from fuzzvm.compare.deopts.trial import examine, find_signal, follow
+from fuzzvm.compare.deopts.records import Place, Side, Signal, SignalKind, Site, is_deopt
+from fuzzvm.compare.deopts.report import AnySignal, Report, Totals, by_cause
+from fuzzvm.compare.deopts.trial import examine, find_signal, follow, with_jit_signals
 
 __all__ = [
     "RESULTS_DIFFER",
+    "AnySignal",
     "Place",
     "Report",
     "Side",
@@ -23,6 +16,7 @@ __all__ = [
     "SignalKind",
     "Site",
     "Totals",
+    "by_cause",
     "compare",
     "examine",
     "find_signal",
@@ -30,5 +24,6 @@ __all__ = [
     "is_deopt",
     "regressions",
     "sites_of",
+    "with_jit_signals",
     "worse",
 ]

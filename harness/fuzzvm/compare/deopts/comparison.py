@@ -5,16 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from fuzzvm.compare import same
-from fuzzvm.compare.deopts.records import (
-    Place,
-    Report,
-    Side,
-    Signal,
-    SignalKind,
-    Site,
-    State,
-    Totals,
-)
+from fuzzvm.compare.deopts.records import Place, Side, Signal, SignalKind, Site, State
+from fuzzvm.compare.deopts.report import Report, Totals
 from fuzzvm.worker.protocol import Outcome
 from fuzzvm.worker.protocol.profiles import CodeProfile, Ledger, Profile
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from fuzzvm.targets import Runner
-from fuzzvm.targets.engines import JIT, virtual
-from fuzzvm.worker.protocol import Ending, Limits, Script
+from fuzzvm.targets.engines import JIT, VM_JIT
+from fuzzvm.worker.protocol import Ending, Limits, Program, Script
 
 _NEWEST = (3, 15)
 
@@ -41,21 +41,27 @@ class Trace:
     count: int
 
 
-def traces_of(runner: Runner, script: Script, limits: Limits) -> tuple[Trace, ...]:
-    """None where `vm-jit` does not run the script to its end."""
-    if (engine := virtual("jit").name) not in runner.abilities.engines:
+def traces_of(runner: Runner, subject: Program | Script, limits: Limits) -> tuple[Trace, ...]:
+    """Empty where `vm-jit` does not run it to its end."""
+    if VM_JIT not in runner.abilities.engines:
         return ()
-    outcome = runner.run(engine, script, limits, experiments=(("vm_traces",),))
+    outcome = runner.run(VM_JIT, subject, limits, experiments=(("vm_traces",),))
     notes = () if outcome.abstention else outcome.notes
     return tuple(Trace(*fields) for kind, *fields in notes if kind == "trace")
 
 
-def executors_of(runner: Runner, script: Script, limits: Limits) -> tuple[Executor, ...] | str:
-    """In the order of the source, each before any that was built in its place. Or why not."""
+def why_unreadable(runner: Runner) -> str | None:
     if JIT not in runner.abilities.engines:
-        return runner.abilities.missing[JIT]
+        return runner.abilities.missing.get(JIT, f"{JIT} is left out")
     if runner.target.series > _NEWEST or runner.target.free_threaded:
         return "the layout of this build's executors is not known"
+    return None
+
+
+def executors_of(runner: Runner, script: Script, limits: Limits) -> tuple[Executor, ...] | str:
+    """In the order of the source, each before any that was built in its place. Or why not."""
+    if reason := why_unreadable(runner):
+        return reason
     outcome = runner.run(JIT, script, limits, experiments=(("executors", script.include),))
     if outcome.ending is not Ending.FINISHED:
         return f"the run with the JIT does not come to its end ({outcome.ending})"

@@ -1,10 +1,8 @@
-"""What the comparison of deopts concludes."""
+"""Sites on CPython and on the VM, and the signals that they give."""
 
-from collections.abc import Iterable
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import pairwise
-from operator import add
 
 from fuzzvm.compare.verdict import Blame, Difference, Divergence, Kind
 from fuzzvm.targets.engines import JIT, QUICK, WARM, of_baseline
@@ -104,9 +102,15 @@ class SignalKind(StrEnum):
     UNSOUND = "unsound"
     STORM = "storm"
     MISPREDICTED = "mispredicted"
+    CHURN = "churn"
+    STUCK = "stuck"
+    NEEDLESS = "needless"
+    LEAK = "leak"
+    SLOW = "slow"
 
 
 OF_LOOPS = SignalKind.UNTRACED, SignalKind.INVALIDATED, SignalKind.EXITS
+"""Those that hold a loop against the baseline's."""
 
 _SUMMARIES = {
     SignalKind.REGRESSED: "misses or stays generic, where the baseline only hits",
@@ -174,6 +178,10 @@ class Signal:
         return self.site.place.line
 
     @property
+    def cost(self) -> int:
+        return self.site.cpython.misses or 0
+
+    @property
     def blame(self) -> Blame:
         """A misprediction is ours until someone finds that CPython did not mean to change."""
         if self.kind in OF_LOOPS:
@@ -200,40 +208,3 @@ class Signal:
             SignalKind.MISPREDICTED: [family],
         }.get(self.kind, [])
         return " ".join([self.blame, "deopt", self.kind, *topic])
-
-
-def by_cause(signals: Iterable[Signal]) -> list[list[Signal]]:
-    """The cause with most misses comes first, and so does the site within each."""
-
-    def rank(*some: Signal) -> int:
-        return -sum(each.site.cpython.misses or 0 for each in some)
-
-    groups: dict[str, list[Signal]] = {}
-    for signal in sorted(signals, key=rank):
-        groups.setdefault(signal.signature, []).append(signal)
-    return sorted(groups.values(), key=lambda group: rank(*group))
-
-
-@dataclass(frozen=True)
-class Totals:
-    """Counts of sites."""
-
-    sites: int = 0
-    agreed: int = 0
-    missed: int = 0
-    missed_agreed: int = 0
-    mismatches: int = 0
-    """Those with a signal of any kind."""
-
-    def __add__(self, other: "Totals") -> "Totals":
-        return Totals(*map(add, astuple(self), astuple(other)))
-
-
-@dataclass(frozen=True)
-class Report:
-    totals: Totals = Totals()
-    sites: tuple[Site, ...] = ()
-    """In the order of the source."""
-    signals: tuple[Signal, ...] = ()
-    skipped: str | None = None
-    """Why counters were not compared. There may be sites and signals all the same."""

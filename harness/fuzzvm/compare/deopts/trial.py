@@ -4,9 +4,12 @@ from dataclasses import replace
 
 from fuzzvm.compare.deopts.baseline import regressions
 from fuzzvm.compare.deopts.comparison import compare, sites_of
-from fuzzvm.compare.deopts.records import OF_LOOPS, Report, Signal, SignalKind
+from fuzzvm.compare.deopts.jit_signals import is_of_the_jit
+from fuzzvm.compare.deopts.records import OF_LOOPS, Signal, SignalKind
+from fuzzvm.compare.deopts.report import AnySignal, Report
+from fuzzvm.compare.deopts.steady import steady_signals
 from fuzzvm.targets import Runner
-from fuzzvm.targets.engines import QUICK, WARM
+from fuzzvm.targets.engines import JIT, QUICK, WARM
 from fuzzvm.worker.protocol import Limits, Outcome, Program, Sampling, Script
 
 _SALTS = 1, 2, 3
@@ -50,10 +53,25 @@ def examine(runner: Runner, subject: Program | Script, limits: Limits) -> Report
     return replace(report, signals=signals, totals=replace(report.totals, mismatches=mismatches))
 
 
+def with_jit_signals(
+    report: Report, runner: Runner, script: Script, limits: Limits, *, timed: bool = True
+) -> Report:
+    found = steady_signals(runner, script, limits, timed=timed)
+    if isinstance(found, str):
+        return replace(report, jit_failed=found)
+    return replace(report, jit_signals=found)
+
+
 def find_signal(
-    runner: Runner, subject: Program | Script, limits: Limits, signature: str
-) -> Signal | None:
-    if {SignalKind.REGRESSED, *OF_LOOPS} & {*signature.split()}:
+    runner: Runner, subject: Program | Script, limits: Limits, signature: str, jit: str = JIT
+) -> AnySignal | None:
+    """`jit` is the engine on which a signal of the JIT alone is looked for."""
+    signals: tuple[AnySignal, ...]
+    if is_of_the_jit(signature):
+        timed = SignalKind.SLOW in signature.split()
+        found = steady_signals(runner, subject, limits, engine=jit, timed=timed)
+        signals = () if isinstance(found, str) else found
+    elif {SignalKind.REGRESSED, *OF_LOOPS} & {*signature.split()}:
         signals = regressions(runner, subject, limits)
     else:
         signals = examine(runner, subject, limits).signals

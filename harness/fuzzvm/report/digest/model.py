@@ -16,9 +16,9 @@ from fuzzvm.inputs.script import Input
 from fuzzvm.report import issue
 from fuzzvm.report.digest.words import counted
 from fuzzvm.report.text import label_of
-from fuzzvm.targets.engines import NATIVE, QUICK
+from fuzzvm.targets.engines import NATIVE, QUICK, VM_JIT
 
-_ENGINES = (*NATIVE, "vm-plain", QUICK, "vm-jit")
+_ENGINES = (*NATIVE, "vm-plain", QUICK, VM_JIT)
 
 
 @dataclass(frozen=True)

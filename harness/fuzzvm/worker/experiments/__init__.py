@@ -8,7 +8,7 @@ import ast
 import sys
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from importlib import import_module
+from importlib.util import find_spec, module_from_spec
 from os import write
 from types import CodeType, ModuleType
 from typing import Any
@@ -22,7 +22,19 @@ def note(*fact: object, show: Callable[[object], str] = ascii) -> None:
 
 
 def load(experiments: Iterable[tuple[Any, ...]]) -> list[ModuleType]:
-    return [import_module(f"{__name__}.{name}") for name, *_ in experiments]
+    return [_load(f"{__name__}.{name}") for name, *_ in experiments]
+
+
+def _load(name: str) -> ModuleType:
+    """With builtins of its own, since the program may replace any of them."""
+    if name not in sys.modules:
+        spec = find_spec(name)
+        assert spec is not None
+        assert spec.loader is not None
+        module = sys.modules[name] = module_from_spec(spec)
+        vars(module)["__builtins__"] = dict(vars(sys.modules["builtins"]))
+        spec.loader.exec_module(module)
+    return sys.modules[name]
 
 
 class Trial:

@@ -10,8 +10,6 @@ from typing import Any
 from fuzzvm.worker.adaptive import nested
 from fuzzvm.worker.experiments import Trial, call
 
-globals()["__builtins__"] = dict(vars(builtins))  # programs may replace any of them
-
 _ATOMS = int, float, complex, str, bytes
 _CONTAINERS = tuple, frozenset
 _ELSEWHERE = 0x1234_5670

@@ -13,7 +13,6 @@ The added calls are on line 0, so the program's own instructions keep their posi
 """
 
 import ast
-import builtins
 import dis
 import gc
 import os
@@ -25,8 +24,6 @@ from typing import Any
 from fuzzvm.worker.adaptive import UNMISSED, counted_families, nested, opcode_numbers
 from fuzzvm.worker.experiments import Trial, call, note, wrap
 from fuzzvm.worker.heap import Heap
-
-globals()["__builtins__"] = dict(vars(builtins))  # programs may replace any of them
 
 _WORKER = os.path.dirname(os.path.dirname(__file__))
 _WARM = 3  # runs of one statement

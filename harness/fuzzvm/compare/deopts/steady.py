@@ -1,0 +1,90 @@
+"""Signals of CPython's JIT, for a program in a steady state: one whose `vm-jit` traces settle."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from fuzzvm.compare.deopts.executors import traces_of, why_unreadable
+from fuzzvm.compare.deopts.jit_signals import JitSignal, Spot
+from fuzzvm.compare.deopts.records import SignalKind
+from fuzzvm.targets import Runner
+from fuzzvm.targets.engines import JIT, VM_JIT, WARM
+from fuzzvm.worker.protocol import Ending, Limits, Outcome, Program, Script
+
+SLOWDOWN = 3
+"""`jit` over `warm`, from which it is a signal."""
+LEAST_SECONDS = 0.02
+"""Of CPU time on `jit`. Below that, compiling may be most of it."""
+LEAST_ORPHANS = 8
+LEAST_REBUILT = 4
+"""Executors of one loop, beyond two for each trace that `vm-jit` loses in that function."""
+_LOSSES = 3  # of traces in a function, up to which it has settled
+_TIMINGS = 3
+_TICKING = 4  # times the time limit, since each round of each loop is followed
+
+
+def steady_signals(
+    runner: Runner,
+    subject: Program | Script,
+    limits: Limits,
+    *,
+    engine: str = JIT,
+    timed: bool = True,
+) -> tuple[JitSignal, ...] | str:
+    """Or what went wrong. `timed` takes at least two more runs, for `slow`."""
+    if why_unreadable(runner) or VM_JIT not in runner.abilities.engines:
+        return ()
+    patient = replace(limits, seconds=limits.seconds * _TICKING)
+    outcome = runner.run(engine, subject, patient, experiments=(("loops",),))
+    notes = {topic: facts for topic, *facts in outcome.notes}
+    if "failed" in notes:
+        return f"following its loops ends in {notes['failed'][0]}"
+    if "orphans" not in notes:
+        return f"the run with the JIT does not come to its end ({outcome.ending})"
+    found = [*_noted(outcome)]
+    if timed and not found:
+        found += _slowness(runner, subject, limits)
+    if all(each.kind is SignalKind.LEAK for each in found):
+        return tuple(found)
+    if not (traces := traces_of(runner, subject, limits)):
+        return tuple(each for each in found if each.kind is SignalKind.LEAK)
+
+    def is_steady(signal: JitSignal) -> bool:
+        there = [each for each in traces if signal.function in ("", each.function)]
+        lost = sum(each.count for each in there if each.lost)
+        most = (signal.count - LEAST_REBUILT) // 2 if signal.kind is SignalKind.CHURN else _LOSSES
+        return lost <= most and any(each.lost is None for each in there)
+
+    return tuple(each for each in found if each.kind is SignalKind.LEAK or is_steady(each))
+
+
+def seems_slow(warm: Outcome, jit: Outcome) -> bool:
+    """From one run of each, to spare most programs the measuring."""
+    return jit.cpu_seconds > max(LEAST_SECONDS, (SLOWDOWN - 1) * warm.cpu_seconds)
+
+
+def _noted(outcome: Outcome) -> Iterator[JitSignal]:
+    notes = {kind: facts for kind, *facts in outcome.notes}
+    for topic, *facts in outcome.notes:
+        if topic == "loop":
+            kind, loop, function, rounds, instruction, line, ordinal, guard, count, since = facts
+            spot = Spot(notes["ticked"][0], loop, instruction, ordinal, since)
+            line = loop if kind == SignalKind.CHURN else line
+            yield JitSignal(SignalKind(kind), count, rounds, line, function, guard, spot)
+    if (orphans := notes["orphans"][0]) >= LEAST_ORPHANS:
+        yield JitSignal(SignalKind.LEAK, orphans, orphans)
+
+
+def _slowness(runner: Runner, subject: Program | Script, limits: Limits) -> Iterator[JitSignal]:
+    """The least that `jit` takes must be several times the most that `warm` does."""
+    work: dict[str, list[int]] = {WARM: [], JIT: []}
+    for salt in range(_TIMINGS):
+        for engine, amounts in work.items():
+            outcome = runner.run(engine, subject, limits, salt, experiments=(("work",),))
+            if outcome.ending is not Ending.FINISHED or not outcome.notes:
+                return
+            [(_, unit, amount)] = outcome.notes
+            amounts.append(amount)
+        if outcome.cpu_seconds < LEAST_SECONDS or min(work[JIT]) < SLOWDOWN * max(work[WARM]):
+            return
+    times = min(work[JIT]) // max(work[WARM])
+    yield JitSignal(SignalKind.SLOW, times, min(work[JIT]) - max(work[WARM]), unit=unit)

@@ -1,0 +1,56 @@
+"""Holds a candidate to the deopt signal of its original."""
+
+import math
+
+from fuzzvm.compare import deopts
+from fuzzvm.compare.deopts.jit_signals import is_of_the_jit
+from fuzzvm.reduce.predicate import Predicate, ends_like, seconds_after
+from fuzzvm.targets.engines import QUICK
+from fuzzvm.worker.protocol import Outcome, Program
+
+
+class SameSignal(Predicate):
+    _first: Outcome | None = None
+
+    def calibrate(self, source: str, seconds: float = math.inf) -> bool:
+        return self(source)
+
+    def __call__(self, source: str) -> bool:
+        subject = self.stage.subject(source)
+        if isinstance(subject, Program) and not is_of_the_jit(self.divergence.signal or ""):
+            found = self._sample(subject)
+        else:
+            found = self._follow(source)
+        if found is None:
+            return False
+        native, seconds = found
+        self._first = self._first or native
+        self.stage = self.stage.within(seconds_after(seconds))
+        return True
+
+    def _sample(self, program: Program) -> tuple[Outcome, float] | None:
+        """As the search does, for a fraction of the cost. The reproducer's proof looks closely."""
+        comparison, divergence = self.stage.comparison, self.divergence
+        pair = divergence.suspect, divergence.reference
+        [row] = comparison.tested.runner.run_batch(
+            pair, [program], comparison.limits, reuse=True, sampled=True
+        )
+        native, other = row.values()
+        if not self._ends_well(native):
+            return None
+        by_vm = divergence.reference == QUICK
+        signals = deopts.compare(native, other).signals if by_vm else deopts.worse(native, other)
+        shows = any(signal.signature == divergence.signal for signal in signals)
+        return (native, other.cpu_seconds) if shows else None
+
+    def _follow(self, source: str) -> tuple[Outcome, float] | None:
+        stage, comparison = self.stage, self.original_stage.comparison
+        native = stage.actual(source)  # weeds out endless loops cheaply
+        runner, signature = comparison.tested.runner, self.divergence.signal or ""
+        shows = self._ends_well(native) and deopts.find_signal(
+            runner, stage.subject(source), comparison.limits, signature, comparison.tested.engine
+        )
+        return (native, native.cpu_seconds) if shows else None
+
+    def _ends_well(self, native: Outcome) -> bool:
+        return not native.met_limit and ends_like(self._first or native, native)

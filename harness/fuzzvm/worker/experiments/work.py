@@ -1,0 +1,33 @@
+"""Notes the program's work: instructions where the machine counts them, or CPU time."""
+
+import ctypes
+import os
+import struct
+import sys
+import time
+
+from fuzzvm.worker.experiments import Trial, note
+
+_PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241}
+_HARDWARE, _INSTRUCTIONS = 0, 1
+_WITH_THREADS_IN_USER_MODE = 1 << 1 | 1 << 5 | 1 << 6  # inherit, exclude_kernel, exclude_hv
+
+
+def start(trial: Trial) -> None:
+    counter, started = _open_counter(), time.process_time_ns()
+
+    def finish() -> None:
+        if counter < 0:
+            note("work", "ns of CPU time", time.process_time_ns() - started)
+        else:
+            note("work", "instructions", int.from_bytes(os.read(counter, 8), sys.byteorder))
+
+    trial.afterwards.append(finish)
+
+
+def _open_counter() -> int:
+    """Negative on most virtual machines, and in a sandbox."""
+    if sys.platform != "linux" or not (number := _PERF_EVENT_OPEN.get(os.uname().machine)):
+        return -1
+    event = struct.pack("IIQ24xQ16x", _HARDWARE, 64, _INSTRUCTIONS, _WITH_THREADS_IN_USER_MODE)
+    return int(ctypes.CDLL(None).syscall(number, event, 0, -1, -1, 0))
