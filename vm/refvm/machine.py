@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from itertools import repeat
 from operator import length_hint
 from types import CodeType
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
-from . import TIERS, faults
+from . import faults
 from .dialects.current import DIALECT
 from .errors import UnsupportedError
 from .host.assembler import OPCODES
@@ -35,13 +35,12 @@ _CHECK_LISTS = {
     "quick": ("quickening.families",),
     "jit": ("quickening.families", "jit.recorder"),
 }
-_KNOWN_OPCODES = {OPCODES[name] for name in ("CACHE", *DIALECT.instructions) if name in OPCODES}
 
 
 @functools.cache
 def load_tier(name: str) -> type[Tier]:
-    if name not in TIERS:
-        raise UnsupportedError(f"the VM has no tier {name!r}, only {', '.join(TIERS)}")
+    if name not in _TIER_CLASSES:
+        raise UnsupportedError(f"the VM has no tier {name!r}, only {', '.join(_TIER_CLASSES)}")
     module, class_name = _TIER_CLASSES[name]
     with hidden_imports(__package__):
         tier: type[Tier] = getattr(importlib.import_module(f"{__package__}.{module}"), class_name)
@@ -74,8 +73,10 @@ class Machine:
     off; by default, that which REFVM_FAULT names.
     """
 
-    dialect = DIALECT
-    opcodes = _KNOWN_OPCODES
+    dialect: ClassVar = DIALECT
+    opcodes: ClassVar = {
+        OPCODES[name] for name in ("CACHE", *DIALECT.instructions) if name in OPCODES
+    }
 
     def __init__(
         self,

@@ -18,6 +18,7 @@ from fuzzvm.campaign.pool import Pool
 from fuzzvm.campaign.recorder import AGAIN, VARIANTS, Recorder
 from fuzzvm.campaign.records import Ending
 from fuzzvm.campaign.search import Batch
+from fuzzvm.campaign.suspects import OLD
 from fuzzvm.campaign.tasks import Failure, Task, TaskResult
 from fuzzvm.causes import Finding, Rejection, Repeat, Suspect
 from fuzzvm.errors import HarnessError
@@ -28,6 +29,7 @@ _FIRST_BATCH_SIZE = 25  # so that a short run on a slow target finishes some
 _VARIANT_SHARE = 0.2
 _OLD_SHARE = 0.1  # of the CPU time
 _BATCHES_A_SUSPECT = 4
+_LAST_SUSPECTS = 2  # times the usual, for one that is slow and that no other process can share
 _POLL_SECONDS = 0.25
 _SAVE_SECONDS = 2.0
 _GUIDE_SAVE_SECONDS = 30.0
@@ -56,12 +58,14 @@ class Campaign:
         self._next = store.shard.start
         self._size = _FIRST_BATCH_SIZE
         self._wanted = math.inf  # programs yet to be handed out
+        self._deadline = math.inf
         self._running: dict[Future[TaskResult], _Attempt] = {}
         self._retries: deque[_Attempt] = deque()
         self._stored = recorder.without_evidence() if plan.minimize else []
         self._failures_in_a_row = 0
         self._confirming_seconds = 0.0  # for one suspect, of late
         self._batch_seconds = 0.0
+        self._suspects_a_batch = 0.0  # that have to be confirmed
         self._own_cpu_seconds = 0.0
         self.interrupted = False
         """Set it to make `run` save and return in a moment. That is safe in a signal handler."""
@@ -69,7 +73,7 @@ class Campaign:
         recorder.count_cpu(proofs.children_user + proofs.children_system)
         for finding in recorder.confirmed():
             for provisional in (finding.signature, *finding.aliases):
-                if finding.introduced is not False or provisional.startswith("old "):
+                if finding.introduced is not False or provisional.startswith(OLD):
                     self._backlog.learn(provisional, finding.signature)
         for suspect in recorder.inherited():
             self._backlog.add(suspect)
@@ -79,9 +83,10 @@ class Campaign:
     ) -> None:
         """Closes the pool. A run that fails says why in the recorder's `failures`."""
         failures, ending = self._recorder.failures, Ending.FAILED
-        self._wanted, self._is_unhurried = count or math.inf, not seconds
+        self._wanted = count or math.inf
+        self._deadline = time.monotonic() + (seconds or math.inf)
         try:
-            self._drive(pool, time.monotonic() + (seconds or math.inf), on_progress)
+            self._drive(pool, on_progress)
             if not failures:
                 ending = Ending.INTERRUPTED if self.interrupted else Ending.FINISHED
         except HarnessError as error:
@@ -95,14 +100,14 @@ class Campaign:
             except HarnessError as error:
                 failures.append(str(error))
 
-    def _drive(self, pool: Pool, deadline: float, on_progress: Callable[[], None]) -> None:
+    def _drive(self, pool: Pool, on_progress: Callable[[], None]) -> None:
         self._save()  # a folder that cannot be written is told of before any work is done
         chores = (
             _Periodic(self._save, _SAVE_SECONDS),
             _Periodic(self._save_guide, _GUIDE_SAVE_SECONDS),
         )
-        while not self.interrupted and time.monotonic() < deadline + self._grace_seconds():
-            self._fill(pool, deadline)  # before all else, so that no process waits for the disk
+        while not self.interrupted and time.monotonic() < self._deadline + self._grace_seconds():
+            self._fill(pool)  # before all else, so that no process waits for the disk
             if not self._running:
                 return
             self._count_own_cpu()
@@ -117,14 +122,11 @@ class Campaign:
     def _grace_seconds(self) -> float:
         return 0 if self._recorder.run.programs else _GRACE_SECONDS
 
-    def _fill(self, pool: Pool, deadline: float) -> None:
+    def _fill(self, pool: Pool) -> None:
         size = pool.size()
         while len(self._running) < size + 1 + size // 2:  # spares, for tasks that end at once
-            # What is running or waiting has to be settled before the time is up.
-            batches = len(self._running) - self._confirming() + 1
-            reserve = self._confirming_seconds * (len(self._backlog) + 1)
-            reserve += self._batch_seconds * (batches + 1)  # and for a suspect of the last one
-            searching = self._wanted > 0 and time.monotonic() + reserve / size < deadline
+            has_time = time.monotonic() + self._to_settle(size) < self._deadline
+            searching = self._wanted > 0 and has_time
             if self._retries:
                 attempt = self._retries.popleft()
             elif self._stored and (not searching or 2 * self._confirming() < size):
@@ -137,6 +139,15 @@ class Campaign:
             if isinstance(attempt.task, Suspect) and not attempt.is_stored:
                 settled = self._settled(attempt.task)
             self._running[pool.submit(attempt.task, settled)] = attempt
+
+    def _to_settle(self, size: int) -> float:
+        """The time that all that is running or waiting, and one more batch, may yet take."""
+        batches = len(self._running) - self._confirming() + 1
+        suspects = len(self._backlog) + 1 + batches * self._suspects_a_batch
+        work = self._confirming_seconds * suspects + self._batch_seconds * (batches + 1)
+        run = self._recorder.run
+        pace = min(size, run.cpu_seconds / run.elapsed) if run.programs and run.elapsed else size
+        return max(work / pace, _LAST_SUSPECTS * self._confirming_seconds)
 
     def _confirming(self) -> int:
         return sum(isinstance(each.task, Suspect) for each in self._running.values())
@@ -160,7 +171,7 @@ class Campaign:
         """A review is not about the baseline's bugs, and on a slow build one can take a minute."""
         run = self._recorder.run
         if not searching:
-            return self._wanted <= 0 and self._is_unhurried
+            return self._wanted <= 0 and self._deadline == math.inf
         cost = _BATCHES_A_SUSPECT * self._batch_seconds
         return run.confirming_cpu_seconds + cost < _OLD_SHARE * run.cpu_seconds
 
@@ -212,8 +223,10 @@ class Campaign:
         self._recorder.count_cpu(0, confirming=batch.minimizing_cpu_seconds)
         self._recorder.count_batch(batch)
         self._guide.learn(batch)
+        before = len(self._backlog)
         for suspect in batch.suspects:
             self._backlog.add(suspect)
+        self._suspects_a_batch += (len(self._backlog) - before - self._suspects_a_batch) / 4
 
     def _take_verdict(self, result: Finding | Repeat | Rejection) -> None:
         if isinstance(result, Rejection):

@@ -37,6 +37,8 @@ _TYPE_CACHE_SECONDS = 0.1
 _SHORT_LOOPS_SHARE = 1 / 8  # of the time limit; a program that is slow everywhere shows nothing
 _ALL_ON_VM = 25  # the first programs of a shard, so that the shortest campaign compares them all
 _DEOPTS_INTERVAL = 6  # one program in this many has its sites held against the baseline's
+_STEADY_INTERVAL = 67
+_STEADY_SHARE = 0.15  # at most, while some instruction has seldom been in a steady program
 
 Row = dict[str, Outcome]
 
@@ -130,7 +132,7 @@ class _Search:
             signals = *report.signals, *regressions.get(candidate.index, ())
             blames = {signal.signature: signal.blame for signal in signals}
             suspects += found or [sifter.whole(candidate, b, name) for name, b in blames.items()]
-        suspects += self._steady([made[at] for at in on_vm if _is_quiet(made[at], rows[at])])
+        suspects += self._steady(made, rows)
         coverage = collector.coverage(runner, [*map(plan.variant, plan.engines)])
         without_vm = len(made) - len(on_vm) if others else 0
         return Batch(
@@ -174,10 +176,15 @@ class _Search:
         chosen = self._collector.least_compared([(made[at], rows[at]) for at in fit], count)
         return sorted(fit[at] for at in chosen)
 
-    def _steady(self, candidates: Sequence[Candidate]) -> Iterator[Suspect]:
-        """It takes `vm-jit` to tell a steady state."""
+    def _steady(self, made: Sequence[Candidate], rows: Sequence[Row]) -> Iterator[Suspect]:
+        """The JIT's own signals, in a sample. It takes `vm-jit` to tell a steady state."""
         plan = self._plan
-        for each in candidates if {JIT, VM_JIT} <= {*plan.engines} else ():
+        if not {JIT, VM_JIT} <= {*plan.engines}:
+            return
+        fit = {at: row for at, row in enumerate(rows) if _is_quiet(made[at], row)}
+        chosen = {at for at in fit if made[at].index % _STEADY_INTERVAL == 0}
+        chosen.update(self._collector.least_followed(fit, int(len(made) * _STEADY_SHARE)))
+        for each in [made[at] for at in sorted(chosen)]:
             if each.grown:
                 arguments = each.grown.tree, each.index, plan.variant(JIT), plan.limits
                 for text, signal in steady_faults(self._runner, *arguments):

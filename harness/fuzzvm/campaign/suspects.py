@@ -15,6 +15,8 @@ from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import BASELINE, NATIVE, of_baseline
 from fuzzvm.worker.protocol import Limits, Outcome, Program
 
+OLD = "old "
+"""Starts the provisional signature of a suspect that the baseline gets wrong too."""
 _OLD_SUSPECTS = 2  # of a batch are looked into; the rest are only counted
 
 
@@ -47,9 +49,7 @@ class Sifter:
             # Behind the reference, so that a hang is cut short as it was on the target.
             [again] = self.runner.run_batch([pair[0], trials.control], [program], self.limits)
             if same(again[trials.control], row[engine]):
-                return self._old(
-                    candidate, blame, replace(trials, label=f"old {blame}", control=None)
-                )
+                return self._old(candidate, blame, replace(trials, label=OLD + blame, control=None))
         if reduced := self._reduced(candidate, blame, trials):
             return reduced
         # It is a script's mutant, differs only now and then, or has an old bug besides.

@@ -99,7 +99,7 @@ def test_types_remove_guards_and_releases_and_pick_cheaper_forms(check):
         "types",
         """
         guard type_is(r0, $int) @1[]
-        r2 = apply add(r0, $1) @2[]
+        r2 = apply BINARY_OP(r0, $1, $0) @2[]
         guard type_is(r2, $int) @3[]
         r3 = apply BINARY_OP(r2, $2, $11) @4[]
         release(r2)
@@ -123,7 +123,7 @@ def test_types_cross_a_loop_and_are_proved_on_entry(check):
         jump -> b1
         b1:
         guard type_is(r0, $int) @1[]
-        r2 = apply add(r0, $1) @2[]
+        r2 = apply BINARY_OP(r0, $1, $0) @2[]
         r0 = move(r2)
         jump -> b1
         """,

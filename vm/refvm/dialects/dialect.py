@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..interpreter.definitions import Instruction
 from .rules import Rules
 
 
@@ -20,8 +19,8 @@ class Wording:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Dialect:
-    # By name. Those that the version has no opcode for are ignored.
-    instructions: Mapping[str, Instruction]
+    # Each `Instruction` by name. Those that the version has no opcode for are ignored.
+    instructions: Mapping[str, Any]
     wording: Wording
     rules: Rules
     # The stack slots that a loop's iterator, or the receiver of `yield from`, takes.

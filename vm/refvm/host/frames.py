@@ -1,6 +1,5 @@
 """The two things that the VM changes about a running host frame: its line and its depth."""
 
-import ctypes
 import sys
 from _thread import _local
 from collections.abc import Callable
@@ -38,13 +37,17 @@ def _probe_frame() -> int:
 
 _F_TRACE = _probe_frame()
 
-# A frame object's f_lineno field, when it is not zero, overrides the line of its instruction.
-# The field of `frame` is INTS[(id(frame) + LINE_OFFSET) // 4].
-LINE_OFFSET = _F_TRACE + WORD
+_LINE = _F_TRACE + WORD
+
+
+def line_field(frame: FrameType) -> memoryview:
+    """Its f_lineno as an array of one. Unless that is zero, it overrides the instruction's line."""
+    at = (id(frame) + _LINE) >> 2
+    return INTS[at : at + 1]
+
 
 # Where a frame that has no host frame writes its line.
-_SCRATCH = ctypes.c_int()
-NO_LINE_SLOT = ctypes.addressof(_SCRATCH) // 4
+NO_LINE_FIELD = memoryview(bytearray(4)).cast("i")
 
 
 def interpreter_frame(frame: FrameType) -> int:
@@ -70,15 +73,16 @@ _REMAINING = _probe_recursion()
 class Thread:
     """The VM's state for one thread."""
 
-    __slots__ = ("depth", "inlined", "remaining_slot")
+    __slots__ = ("depth", "inlined", "remaining")
 
     def __init__(self) -> None:
         # How deep the program is, in its own frames; zero outside the VM.
         self.depth = 0
         # How many of those frames have no host frame.
         self.inlined = 0
-        # INTS[remaining_slot] is py_recursion_remaining: how many more frames the host allows.
-        self.remaining_slot: int = thread_state() // 4 + _REMAINING
+        # py_recursion_remaining as an array of one: how many more frames the host allows.
+        at = thread_state() // 4 + _REMAINING
+        self.remaining = INTS[at : at + 1]
 
 
 class _Current(_local):

@@ -13,6 +13,7 @@ from types import BuiltinFunctionType, MemberDescriptorType, MethodDescriptorTyp
 from typing import Any
 
 from ..errors import UnsupportedError
+from .memo import memoized
 from .memory import (
     BYTES,
     INT,
@@ -26,6 +27,7 @@ from .memory import (
     expect,
     field,
     find_word,
+    object_at,
 )
 from .memory import reader as field_reader
 from .slots import (
@@ -177,26 +179,37 @@ def managed_dict(owner: object) -> dict[str, Any] | None:
 def has_inline_values(owner: object) -> bool:
     """Whether the attributes of `owner` still live right behind it."""
     cls = type(owner)
-    return bool(flags_of(cls) & INLINE_VALUES and BYTES[id(owner) + basic_size_of(cls) + 3])
+    return flags_of(cls) & INLINE_VALUES > 0 and BYTES[id(owner) + (basic_size_of(cls) + 3)] > 0
 
 
 def holds_inline_value(owner: object, index: int) -> bool:
-    return holds_pointer(owner, basic_size_of(type(owner)) + WORD * (1 + index))
+    return WORDS[(id(owner) + (basic_size_of(type(owner)) + WORD * (1 + index))) // WORD] != 0
 
 
 def holds_pointer(owner: object, offset: int) -> bool:
     return WORDS[(id(owner) + offset) // WORD] != 0
 
 
+@memoized
+def _indices(entries: bytes) -> dict[str, int]:
+    """Of shared keys, none of which is ever deleted. Holding them keeps their addresses theirs."""
+    addresses = memoryview(entries).cast("P")[::2]
+    return {object_at(each): at for at, each in enumerate(addresses)}
+
+
 def peek_managed(owner: object, name: str, default: object) -> Any:
     """An attribute of an instance with a managed dict, read without making that dict."""
-    if not has_inline_values(owner):
-        namespace = managed_dict(owner)
+    cls = type(owner)
+    values = id(owner) + basic_size_of(cls)
+    if not (flags_of(cls) & INLINE_VALUES and BYTES[values + 3]):
+        namespace = dict_at(owner, MANAGED_DICT_OFFSET)
         return default if namespace is None else dict.get(namespace, name, default)
-    index = key_index(shared_keys_of(type(owner)), name)
-    if index < 0 or not holds_inline_value(owner, index):
+    log2_index_bytes, _, count = _index_kind_and_count(BYTES, keys := shared_keys_of(cls))
+    start = keys + (4 * WORD + (1 << log2_index_bytes))
+    index = _indices(BYTES[start : start + 2 * WORD * count].tobytes()).get(name)
+    if index is None or not WORDS[slot := values // WORD + (1 + index)]:
         return default
-    return _OBJECTS[(id(owner) + basic_size_of(type(owner))) // WORD + 1 + index]
+    return _OBJECTS[slot]
 
 
 # -- Descriptors and builtins

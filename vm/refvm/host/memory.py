@@ -84,6 +84,8 @@ _new_member = c_function("PyDescr_NewMember", OBJECT, OBJECT, POINTER)
 _new_method = c_function("PyDescr_NewMethod", OBJECT, OBJECT, POINTER)
 _new_builtin = c_function("PyCMethod_New", OBJECT, POINTER, OBJECT, OBJECT, POINTER)
 _leak = c_function("Py_IncRef", None, OBJECT)
+# The object with a given id, which must be alive.
+object_at = c_function("Py_NewRef", OBJECT, POINTER)
 
 
 def _permanent(definition: ctypes.Structure) -> int:

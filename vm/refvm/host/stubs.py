@@ -17,8 +17,7 @@ from types import CellType, CodeType, FunctionType
 from typing import Any, NamedTuple
 
 from .assembler import Assembler, Assembly
-from .frames import LINE_OFFSET
-from .memory import INTS
+from .frames import line_field
 
 CO_OPTIMIZED = 0x1
 CO_VARARGS = 0x4
@@ -244,7 +243,7 @@ def _collect() -> list[object]:
 
 
 def _mark(line: int) -> None:
-    INTS[(id(_getframe(1)) + LINE_OFFSET) // 4] = line
+    line_field(_getframe(1))[0] = line
 
 
 @functools.cache

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .layout import assign_type_version
-from .memory import INT, INTS, OBJECT, POINTER, WORD, c_function, expect, find_word
+from .memory import INT, INTS, OBJECT, POINTER, WORD, c_function, expect, find_word, object_at
 
 _DictCallback = ctypes.PYFUNCTYPE(INT, INT, POINTER, POINTER, POINTER)
 _TypeCallback = ctypes.PYFUNCTYPE(INT, POINTER)
@@ -24,11 +24,6 @@ _leak = c_function("Py_IncRef", None, OBJECT)
 # Says whether it was enabled. As two calls, a collection that is due would get in between.
 _pause_collector = c_function("PyGC_Disable", INT)
 _LAST_KEYED_EVENT = 2  # Added, modified, deleted.
-
-
-def object_at(address: int) -> Any:
-    """The object with this id, which must be alive."""
-    return ctypes.cast(address, OBJECT).value
 
 
 class Watcher:

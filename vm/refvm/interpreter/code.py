@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import batched, compress
 from types import CodeType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..errors import UnsupportedError
 from ..host.assembler import OPCODES, size_of
 from ..host.stubs import make_ghost, variables_of
-
-if TYPE_CHECKING:
-    from ..machine import Machine
+from .runtime import Runtime
 
 # Names and sizes in bytes by opcode, specialized forms included.
 NUMBERS: dict[str, int] = {**OPCODES, **vars(opcode)["_specialized_opmap"]}
@@ -43,7 +41,7 @@ class Code:
     a byte, so that an offset means the same in both.
     """
 
-    def __init__(self, original: CodeType, machine: "Machine") -> None:
+    def __init__(self, original: CodeType, machine: Runtime) -> None:
         self.original = original
         self.machine = machine
         self.dialect = machine.dialect

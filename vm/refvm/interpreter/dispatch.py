@@ -7,7 +7,6 @@ from typing import Any
 
 from ..errors import BudgetExceeded
 from ..host.frames import CURRENT
-from ..host.memory import INTS
 from ..host.stubs import DELEGATED, RAISED, RETURNED, YIELDED, Entries, Outcome
 from .code import SIZES, Code
 from .frame import Frame, Stop
@@ -45,16 +44,16 @@ def run(frame: Frame, signal: Any = None) -> tuple[Outcome, Any]:
 
     # The host counts the VM's hidden frames too. Make it count only the program's.
     thread = frame.thread = CURRENT.thread
-    outer, remaining, limit = thread.depth, thread.remaining_slot, _recursion_limit()
-    depth = limit - INTS[remaining]
+    outer, remaining, limit = thread.depth, thread.remaining, _recursion_limit()
+    depth = limit - remaining[0]
     if outer:  # Traces call each other without telling the thread, but the host counts those too.
         depth = max(outer + 1, depth + HEADROOM - _HIDDEN_AT_MOST)
     else:
         depth -= _HIDDEN_AT_FIRST
     if depth > limit:
         return RAISED, too_deep()
-    refund = limit - depth + HEADROOM - INTS[remaining]
-    INTS[remaining] += refund
+    refund = limit - depth + HEADROOM - remaining[0]
+    remaining[0] += refund
     thread.depth = depth
 
     try:
@@ -74,7 +73,7 @@ def run(frame: Frame, signal: Any = None) -> tuple[Outcome, Any]:
             try:
                 for _ in fuel:
                     if lines[pc] is not line:
-                        INTS[frame.line_slot] = line = lines[pc]
+                        frame.line_field[0] = line = lines[pc]
                     opcode = units[pc]
                     signal = table[opcode](frame, stack, units[pc + 1])
                     if signal is None:
@@ -91,7 +90,7 @@ def run(frame: Frame, signal: Any = None) -> tuple[Outcome, Any]:
                 # Unwinding waits until after this block, which changes sys.exception().
                 signal = raised(frame, error)
     finally:
-        INTS[remaining] -= refund
+        remaining[0] -= refund
         thread.depth = outer
     machine.abstain("the program is too long for the VM's instruction budget")
     raise BudgetExceeded

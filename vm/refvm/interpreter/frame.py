@@ -19,13 +19,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 from types import CellType, FrameType
-from typing import TYPE_CHECKING, Any, Final
+from typing import Any, Final
 
-from ..host.frames import LINE_OFFSET, NO_LINE_SLOT, Thread
-from ..host.memory import INTS
-
-if TYPE_CHECKING:
-    from .code import Code
+from ..host.frames import NO_LINE_FIELD, Thread, line_field
+from .code import Code
 
 
 class _Null:
@@ -53,7 +50,7 @@ class Frame:
         "fast",
         "globals",
         "host",
-        "line_slot",
+        "line_field",
         "names",
         "namespace",
         "on_return",
@@ -73,7 +70,7 @@ class Frame:
     on_return: Callable[["Frame"], "Signal"] | Any
     traced_pc: int
 
-    def __init__(self, code: "Code", cells: list[CellType], namespace: Any = None) -> None:
+    def __init__(self, code: Code, cells: list[CellType], namespace: Any = None) -> None:
         self.code = code
         self.names = code.names
         self.consts = code.consts
@@ -85,18 +82,18 @@ class Frame:
         self.namespace = namespace
         self.caller: Frame | None = None
         self.host: FrameType | None = None
-        self.line_slot = NO_LINE_SLOT
+        self.line_field = NO_LINE_FIELD
 
     def attach(self, host: FrameType) -> None:
         """Run under `host`, the frame of this code's stub."""
         self.host = host
-        self.line_slot = (id(host) + LINE_OFFSET) // 4
+        self.line_field = line_field(host)
         self.globals = host.f_globals
         self.builtins = host.f_builtins
 
     def show_line(self) -> None:
         """Make the host frame report the line of the current instruction."""
-        INTS[self.line_slot] = self.code.lines[self.pc]
+        self.line_field[0] = self.code.lines[self.pc]
 
     def load_registers(self) -> tuple[list[Any], int, list[Any]]:
         """The registers that the dispatch loop keeps in its own variables."""

@@ -11,7 +11,7 @@ from types import CellType, FrameType
 from typing import Any
 
 from ..host.assembler import OPCODES
-from ..host.frames import LINE_OFFSET
+from ..host.frames import line_field
 from ..host.stubs import haunt
 from .code import Code
 from .frame import Frame
@@ -52,5 +52,5 @@ def frame_object(frame: Frame) -> FrameType:
     if frame.host is not None:
         return frame.host
     ghost: FrameType = call_in_ghost(frame, partial(_getframe))
-    frame.host, frame.line_slot = ghost, (id(ghost) + LINE_OFFSET) // 4
+    frame.host, frame.line_field = ghost, line_field(ghost)
     return ghost

@@ -8,15 +8,13 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from ..host.frames import CURRENT
 from ..host.hiding import PRIVATE_BUILTINS, VISIBLE
 from ..host.memory import as_builtin
+from .runtime import Runtime
 from .tracing import LinesForTracers
-
-if TYPE_CHECKING:
-    from ..machine import Machine
 
 _REFERENCES = "the program looks at reference counts or referrers"
 _TRACING = "the program installs a tracer or profiler"
@@ -59,9 +57,9 @@ class Watch:
     """The swapped builtins of one machine."""
 
     # The one that the look-alikes tell. They take long to make, so all machines share them.
-    active: ClassVar["Machine | None"] = None
+    active: ClassVar[Runtime | None] = None
 
-    def __init__(self, machine: "Machine") -> None:
+    def __init__(self, machine: Runtime) -> None:
         self._machine = machine
         self._waiting = {*_UNMATCHABLE, *_STACK_WALKERS}
         self._swapped: list[tuple[ModuleType, str, Any, Any]] = []

@@ -1,16 +1,14 @@
 """The plain tier, and the points at which the upper tiers extend it."""
 
 import functools
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from ..dialects.dialect import Dialect
 from ..errors import UnsupportedError
 from .code import NAMES, Code
 from .definitions import Handler
 from .frame import Frame
-
-if TYPE_CHECKING:
-    from ..dialects.dialect import Dialect
-    from ..machine import Machine
+from .runtime import Runtime
 
 
 def _unknown(frame: Frame, stack: list[Any], oparg: int) -> None:
@@ -18,7 +16,7 @@ def _unknown(frame: Frame, stack: list[Any], oparg: int) -> None:
 
 
 @functools.cache
-def _generic_table(dialect: "Dialect") -> list[Handler]:
+def _generic_table(dialect: Dialect) -> list[Handler]:
     table: list[Handler] = [_unknown] * 256
     for number, name in NAMES.items():
         if instruction := dialect.instructions.get(name):
@@ -33,7 +31,7 @@ class Tier:
     compiles = False
     compiled_instructions = 0
 
-    def __init__(self, machine: "Machine") -> None:
+    def __init__(self, machine: Runtime) -> None:
         self.machine = machine
 
     def build_table(self) -> list[Handler]:

@@ -3,9 +3,7 @@
 from types import TracebackType
 from typing import Any
 
-from ..host.frames import NO_LINE_SLOT
 from ..host.hiding import PRIVATE_BUILTINS, VISIBLE
-from ..host.memory import INTS
 from .frame import Frame, Unwind
 from .ghosts import TRACEBACK, frame_object
 
@@ -41,8 +39,7 @@ def unwind(signal: Unwind) -> Frame | BaseException:
     while (row := frame.code.handler_at(frame.pc)) is None:
         _truncate(frame.stack, 0)
         frame.pc = origin
-        if frame.line_slot != NO_LINE_SLOT:
-            INTS[frame.line_slot] = frame.code.lines[origin]
+        frame.show_line()
         if hooks := frame.code.machine.hooks:
             hooks.on_unwind(frame, error)
         if frame.caller is None:

@@ -3,11 +3,11 @@
 import _thread
 from collections import deque
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from ..host.frames import CURRENT
 from ..host.watchers import is_collecting
 from ..interpreter.code import NUMBERS, Code
+from ..interpreter.runtime import Runtime
 from ..interpreter.tier import Tier
 from ..quickening.families import FAMILIES
 from ..quickening.tier import QuickTier
@@ -15,9 +15,6 @@ from .flow import Flow
 from .pool import Pool
 from .settings import Settings
 from .statistics import Statistics
-
-if TYPE_CHECKING:
-    from ..machine import Machine
 
 
 @dataclass(slots=True)
@@ -32,7 +29,7 @@ class Meter:
 class CompilingTier(QuickTier):
     compiles = True
 
-    def __init__(self, machine: "Machine") -> None:
+    def __init__(self, machine: Runtime) -> None:
         QuickTier.__init__(self, machine)
         self.settings = machine.settings or Settings.from_environment()
         self.statistics = Statistics()

@@ -12,9 +12,8 @@ from typing import Any
 
 from ..host.frames import CURRENT
 from ..host.hiding import VISIBLE
-from ..host.memory import INTS
 from ..host.primitives import reraise
-from ..host.stubs import CO_VARARGS, CO_VARKEYWORDS, RAISED, RETURNED, Outcome
+from ..host.stubs import CO_VARARGS, CO_VARKEYWORDS, RAISED, RETURNED, YIELDED, Outcome
 from ..interpreter.code import NUMBERS, Code
 from ..interpreter.dispatch import HEADROOM, run, suspension
 from ..interpreter.frame import NULL, Frame, Signal, Stop
@@ -180,14 +179,14 @@ class Home:
     def call(self, cells: list[CellType], host: FrameType) -> tuple[Outcome, Any] | None:
         """Run a call, whose arguments are in `cells`. None if the interpreter must."""
         thread = CURRENT.thread
-        room, remaining = _recursion_limit() - thread.depth - 1, thread.remaining_slot
+        room, remaining = _recursion_limit() - thread.depth - 1, thread.remaining
         if not (
             self._is_callable
             and host.f_globals is self.globals
             and host.f_builtins is self.builtins
             and thread is self.tier.thread
             and room > 0
-            and INTS[remaining] > HEADROOM
+            and remaining[0] > HEADROOM
         ):
             return None
         # In a list of its own, so that nothing here holds an argument during the call.
@@ -197,13 +196,13 @@ class Home:
             del cell.cell_contents
         thread.depth += 1
         thread.inlined += 1
-        INTS[remaining] += _HIDDEN
+        remaining[0] += _HIDDEN
         try:
             return RETURNED, self.function(*handed.pop())
         except BaseException as error:
             return RAISED, error
         finally:
-            INTS[remaining] -= _HIDDEN
+            remaining[0] -= _HIDDEN
             thread.inlined -= 1
             thread.depth -= 1
 
@@ -217,36 +216,35 @@ class Home:
 
     def resume(self, frame: Frame) -> tuple[Outcome, Any]:
         """Run a generator's frame, which stands at a RESUME, until it yields or ends."""
-        if frame.units[frame.pc] == _POP_TOP:  # It starts by dropping what it was sent.
-            del frame.stack[-1]
+        units, stack, meter = frame.units, frame.stack, self.tier.meter
+        if units[frame.pc] == _POP_TOP:  # It starts by dropping what it was sent.
+            del stack[-1]
             frame.pc += 2
-            self.tier.meter.count += 1.0
+            meter.count += 1.0
         thread = frame.thread = CURRENT.thread
-        room, remaining = _recursion_limit() - thread.depth - 1, thread.remaining_slot
-        executor = self.executor
+        depth, inlined, remaining = thread.depth, thread.inlined, thread.remaining
+        room, allowed = _recursion_limit() - depth - 1, remaining[0]
         if not (
-            executor
-            and frame.pc in executor.entries
+            frame.pc in self.entries
+            and (executor := self.executor)
             and frame.globals is self.globals
             and frame.builtins is self.builtins
             and thread is self.tier.thread
             and room > 0
-            and INTS[remaining] > HEADROOM
+            and allowed > HEADROOM
         ):
             return run(frame)
-        thread.depth += 1
-        thread.inlined += self._unseen
-        INTS[remaining] += _HIDDEN
+        thread.depth, thread.inlined = depth + 1, inlined + self._unseen
+        remaining[0] = allowed + _HIDDEN
         try:
             result = executor.function(None, room, frame)
         finally:
-            INTS[remaining] -= _HIDDEN
-            thread.inlined -= self._unseen
-            thread.depth -= 1
+            remaining[0] -= _HIDDEN
+            thread.depth, thread.inlined = depth, inlined
         if result is not frame:
             return run(frame, result.take())
-        self.tier.meter.count += 1.0
-        frame.show_line()
-        if frame.units[frame.pc] == _YIELD_VALUE:
-            return suspension(frame, frame.stack.pop())
-        return RETURNED, frame.stack.pop()
+        meter.count += 1.0
+        frame.line_field[0] = frame.code.lines[pc := frame.pc]
+        if units[pc] != _YIELD_VALUE:
+            return RETURNED, stack.pop()
+        return suspension(frame, stack.pop()) if units[pc + 1] else (YIELDED, stack.pop())

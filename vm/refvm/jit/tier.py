@@ -1,13 +1,14 @@
 """The jit tier: the quick tier, with counters at loops and at RESUME that lead into executors."""
 
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..faults import trips
 from ..interpreter.code import NUMBERS, Code
 from ..interpreter.definitions import Handler
 from ..interpreter.frame import Frame, Signal
 from ..interpreter.instructions.control import JUMP_BACKWARD
+from ..interpreter.runtime import Runtime
 from ..quickening.inlining import mentions
 from . import cache
 from .assumptions import DEPENDENCIES
@@ -15,9 +16,6 @@ from .compiler import CompilingTier
 from .executor import Executor
 from .home import Home
 from .pausing import CollectorPaused
-
-if TYPE_CHECKING:
-    from ..machine import Machine
 
 # Code that runs in more namespaces than this is compiled for the first ones only.
 _NAMESPACES = 4
@@ -33,7 +31,7 @@ def _first_of(*names: str) -> int:
 
 
 class JitTier(CompilingTier):
-    def __init__(self, machine: "Machine") -> None:
+    def __init__(self, machine: Runtime) -> None:
         CompilingTier.__init__(self, machine)
         self._homes: dict[Code, list[Home]] = {}
         self.folder = cache.Folder()

@@ -8,7 +8,7 @@ from ..faults import trips
 from ..interpreter.code import NAMES, NUMBERS
 from ..interpreter.definitions import Handler, compile_handler, parameters_of
 from ..interpreter.frame import Frame, Signal
-from .counters import CACHE, COOLDOWN, COUNTER, STEP, backed_off, is_due
+from .counters import CACHE, COOLDOWN, COUNTER, STEP, backed_off
 from .definitions import Choice, Family, Specialization
 from .sites import shape
 
@@ -25,7 +25,8 @@ def handlers_of(family: Family, generic: Handler) -> dict[int, Handler]:
     """The handler of the family's base instruction and of each specialization, by opcode."""
     base = NUMBERS[family.name]
     choose = chooser_of(family)
-    shapes = "".join([f"shape({source}), " for source in family.inputs.values()])
+    values = [source for name, source in family.inputs.items() if name != "name"]
+    shapes = "".join([f"shape({source}), " for source in values])
     shape_of = compile_handler("shape_of", [f"return ({shapes})"], {"shape": shape})
     handlers: dict[int, Handler] = {}
 
@@ -50,11 +51,14 @@ def handlers_of(family: Family, generic: Handler) -> dict[int, Handler]:
 
     def count_down(frame: Frame, stack: list[Any], oparg: int) -> Signal:
         units, pc = frame.units, frame.pc
-        if is_due(units[pc + COUNTER]):
+        if units[pc + COUNTER] < STEP:
             return specialize(frame, stack, oparg)
         units[pc + COUNTER] -= STEP
         if units[pc] == base:
-            frame.code.profile[pc].note("generic", family.name)
+            if (event := frame.code.profile[pc].latest).kind == "generic":
+                event.count += 1
+            else:
+                frame.code.profile[pc].note("generic", family.name)
         return generic(frame, stack, oparg)
 
     def miss(frame: Frame, stack: list[Any], oparg: int, name: str, guard: str) -> Signal:

@@ -15,10 +15,6 @@ COOLDOWN_VALUE = 52
 COOLDOWN = COOLDOWN_VALUE * STEP
 
 
-def is_due(counter: int) -> bool:
-    return counter < STEP
-
-
 def backed_off(counter: int) -> int:
     values = RULES.backoff_values
     backoff = counter % STEP

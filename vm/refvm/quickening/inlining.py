@@ -112,7 +112,7 @@ def enter(
 def link(frame: Frame, caller: Frame, function: FunctionType, linkage: Linkage) -> Frame:
     frame.globals, frame.builtins = caller.globals, caller.builtins
     # A warning from C code then names the right line, though of the caller's frame.
-    frame.line_slot = caller.line_slot
+    frame.line_field = caller.line_field
     _push(frame, caller, function, linkage)
     return frame
 

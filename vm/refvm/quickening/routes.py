@@ -11,6 +11,7 @@ from typing import Any
 
 from ..host.layout import member_definition, peek_managed
 from ..host.slots import (
+    GENERIC_GETATTRO,
     GENERIC_SETATTRO,
     HOOKED_GETATTRO,
     MANAGED_DICT,
@@ -76,14 +77,16 @@ def _through(descriptor: Any, owner: object) -> Route:
 
 def load_route(owner: Any, name: str) -> Route:
     cls = type(owner)
-    first = find_in_mro(cls, "__getattribute__")
-    if type(first) is FunctionType:
-        return call_route(first)
-    hooked = getattro_of(cls) in (HOOKED_GETATTRO, OVERRIDDEN_GETATTRO)
-    if id(first) not in _KNOWN_METHODS if hooked else getattro_of(cls) not in _KNOWN_SLOTS:
-        return _ELSEWHERE
+    slot, first = getattro_of(cls), None
+    if slot != GENERIC_GETATTRO:
+        first = find_in_mro(cls, "__getattribute__")
+        if type(first) is FunctionType:
+            return call_route(first)
+        hooked = slot in (HOOKED_GETATTRO, OVERRIDDEN_GETATTRO)
+        if id(first) not in _KNOWN_METHODS if hooked else slot not in _KNOWN_SLOTS:
+            return _ELSEWHERE
     found = find_in_mro(cls, name)
-    binds = descr_get_of(type(found))
+    binds = found is not NULL and descr_get_of(type(found))
     if binds and descr_set_of(type(found)):
         return _through(found, owner)
     if first is _LIKE_TYPE:

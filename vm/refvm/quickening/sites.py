@@ -6,7 +6,7 @@ from typing import Any
 
 from ..host.functions import version_of
 from ..host.layout import type_version_of
-from ..host.slots import is_class
+from ..host.slots import TYPE_SUBCLASS, flags_of
 
 # A storm is this many specializations in a row that miss on the very input they were made for.
 STORM_AFTER = 2
@@ -16,15 +16,15 @@ _HISTORY_LIMIT = 200
 
 def shape(value: Any) -> tuple[int, int]:
     """What must stay the same for an input to count as stable: all that a cache can be tied to."""
-    if type(value) is MethodType:
-        value = value.__func__
-    if is_class(value):
-        return id(value), type_version_of(value)
-    if type(value) is FunctionType:
+    cls = type(value)
+    if cls is MethodType:
+        return shape(value.__func__)
+    if cls is FunctionType:
         return id(value.__code__), version_of(value)
-    if type(value) is ModuleType:
+    if cls is ModuleType:
         return id(value), 0
-    return id(type(value)), type_version_of(type(value))
+    cls = value if flags_of(cls) & TYPE_SUBCLASS else cls
+    return id(cls), type_version_of(cls)
 
 
 @dataclass(slots=True, eq=False)

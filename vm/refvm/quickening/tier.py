@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import compress, count
 from operator import itemgetter
 from types import CodeType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import WeakValueDictionary
 
 from ..dialects.current import DIALECT
@@ -13,15 +13,13 @@ from ..host.frames import CURRENT
 from ..interpreter.code import BASES, NUMBERS, SIZES, Code
 from ..interpreter.definitions import Handler
 from ..interpreter.frame import Frame, Signal
+from ..interpreter.runtime import Runtime
 from ..interpreter.tier import Tier
 from . import inlining
 from .adaptive import handlers_of
 from .counters import COUNTER, WARMUP
 from .families import FAMILIES
 from .sites import Site
-
-if TYPE_CHECKING:
-    from ..machine import Machine
 
 # The place of a RESUME that precedes RETURN_GENERATOR. CPython raises no event for it.
 _BEFORE_GENERATOR = 4
@@ -40,7 +38,7 @@ def _adaptive_handlers() -> dict[int, Handler]:
 
 
 class QuickTier(Tier):
-    def __init__(self, machine: "Machine") -> None:
+    def __init__(self, machine: Runtime) -> None:
         Tier.__init__(self, machine)
         # CPython's cache of `__getitem__` is on the class: (type version, function version) by id.
         self.getitem_cache: dict[int, tuple[int, int, int]] = {}

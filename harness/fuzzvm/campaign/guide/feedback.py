@@ -17,6 +17,7 @@ from fuzzvm.worker.protocol import Ending, Inquiry, Limits, Outcome, Program
 
 _LONGEST_PARENT = 3000  # characters; mutants of longer programs would slow the campaign down
 _FOCUSED = 4
+_FOLLOWED = 24  # in most programs an instruction stands where its exits cannot be counted
 _CATALOGUES: WeakKeyDictionary[Runner, dict[str, list[str]]] = WeakKeyDictionary()
 
 Row = Mapping[str, Outcome]
@@ -77,6 +78,17 @@ class Collector:
             chosen.append(best := max(shortlist, key=novelty))
             shortlist.remove(best)
             now.update(traits[best])
+        return chosen
+
+    def least_followed(self, rows: Mapping[int, Row], most: int) -> list[int]:
+        """Those that reach a specialization or micro-op that few steady programs have had."""
+        earlier, now, chosen = self._order.compared, self.feedback.compared, list[int]()
+        for at, row in rows.items():
+            reached = " ".join([outcome.reached for outcome in row.values()]).split()
+            traits = {f"steady:{each}" for each in reached if each.startswith(("hit:", "uop:"))}
+            if len(chosen) < most and any(earlier.get(t, 0) + now[t] < _FOLLOWED for t in traits):
+                chosen.append(at)
+                now.update(traits)
         return chosen
 
     def coverage(self, runner: Runner, engines: Sequence[str]) -> Coverage:

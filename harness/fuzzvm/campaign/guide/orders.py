@@ -48,7 +48,10 @@ class Order:
     """For the first programs. The others are fresh."""
     avoided: Avoided = field(default_factory=dict)
     compared: Mapping[str, int] = field(default_factory=dict)
-    """For each tag and specialization, how many programs with it have run on the VM."""
+    """For each tag and specialization, how many programs with it have run on the VM.
+
+    Under `steady:`, how many have been run in a steady state.
+    """
     is_first: bool = False
     """Of its run."""
     found: tuple[Needs, ...] = ()

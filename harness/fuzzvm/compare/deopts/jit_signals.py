@@ -78,8 +78,7 @@ class JitSignal:
 
     @property
     def signature(self) -> str:
-        topic = [self.spot.instruction, self.guard] if self.spot and self.guard else []
-        return " ".join([self.blame, Kind.DEOPT, self.kind, *topic])
+        return f"{self.blame} {Kind.DEOPT} {self.kind} {self.guard}".rstrip()
 
     @property
     def divergence(self) -> Divergence:

@@ -1,14 +1,12 @@
 """Building containers and taking them apart."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from ...dialects.dialect import Dialect
 from ...host.primitives import merge_keywords
 from ...host.slots import is_iterable, type_name
 from ..definitions import handler, operation
 from ..frame import NULL, Frame
-
-if TYPE_CHECKING:
-    from ...dialects.dialect import Dialect
 
 
 def _oparg(oparg: int) -> int:
@@ -100,7 +98,7 @@ def _too_few(expected: object, items: list[Any]) -> ValueError:
 
 
 @operation(spreads=_oparg)
-def UNPACK_SEQUENCE(sequence: Any, /, oparg: int, dialect: "Dialect") -> Any:
+def UNPACK_SEQUENCE(sequence: Any, /, oparg: int, dialect: Dialect) -> Any:
     kind = type(sequence)
     if (kind is tuple or kind is list) and len(sequence) == oparg:
         return sequence[::-1]

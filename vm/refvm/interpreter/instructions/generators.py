@@ -1,8 +1,9 @@
 """Generators, `yield from`, `await` and `async for`."""
 
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from ...dialects.dialect import Dialect
 from ...host.assembler import size_of
 from ...host.slots import is_iterator, type_name
 from ...host.stubs import CO_ASYNC_GENERATOR, CO_COROUTINE, CO_ITERABLE_COROUTINE
@@ -11,9 +12,6 @@ from ..frame import NULL, Frame, Signal, Stop, Unwind
 from ..ghosts import frame_object
 from ..lookup import find_in_mro, special_method
 from .exceptions import CAUSE, matches
-
-if TYPE_CHECKING:
-    from ...dialects.dialect import Dialect
 
 SEND_SIZE = size_of("SEND")
 _STOP_VALUE = vars(StopIteration)["value"]
@@ -79,7 +77,7 @@ def _is_coroutine(value: Any) -> bool:
     return type(value) is CoroutineType
 
 
-def _awaited(value: Any, dialect: "Dialect") -> Any:
+def _awaited(value: Any, dialect: Dialect) -> Any:
     """The iterator that `await value` sends to."""
     if _is_coroutine(value):
         return value
@@ -94,7 +92,7 @@ def _awaited(value: Any, dialect: "Dialect") -> Any:
 
 
 @operation()
-def GET_AWAITABLE(value: Any, /, oparg: int, dialect: "Dialect") -> Any:
+def GET_AWAITABLE(value: Any, /, oparg: int, dialect: Dialect) -> Any:
     if oparg and not _is_coroutine(value) and find_in_mro(type(value), "__await__") is NULL:
         method = "__aenter__" if oparg == 1 else "__aexit__"
         raise TypeError(
@@ -125,7 +123,7 @@ def GET_AITER(iterable: Any, /) -> Any:
 
 
 @operation(keeps=True)
-def GET_ANEXT(iterator: Any, /, dialect: "Dialect") -> Any:
+def GET_ANEXT(iterator: Any, /, dialect: Dialect) -> Any:
     step = _call_async_method(iterator, "__anext__", "an iterator")
     if type(iterator) is AsyncGeneratorType:
         return step

@@ -1,13 +1,11 @@
 """The `match` statement. A failed match pushes None."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from ...dialects.dialect import Dialect
 from ...host.slots import MAPPING, MATCH_SELF, SEQUENCE, flags_of, is_class, name_of, type_name
 from ..definitions import operation
 from ..frame import NULL
-
-if TYPE_CHECKING:
-    from ...dialects.dialect import Dialect
 
 
 @operation(keeps=True)
@@ -59,7 +57,7 @@ def _positional_names(cls: type, count: int) -> tuple[Any, ...]:
 
 @operation()
 def MATCH_CLASS(
-    subject: Any, cls: Any, keywords: tuple[str, ...], /, oparg: int, dialect: "Dialect"
+    subject: Any, cls: Any, keywords: tuple[str, ...], /, oparg: int, dialect: Dialect
 ) -> tuple[Any, ...] | None:
     if not is_class(cls):
         raise TypeError(dialect.wording.pattern_needs_class)

@@ -23,7 +23,6 @@ from .rewriting import Context, is_test, rewrite
 # Takes a micro-op and the exact types of its first two operands, and names a cheaper form.
 type Rule = Callable[[Op, Facts, type | None, type | None], str | None]
 
-_SYMBOLS = {"add": "+", "subtract": "-", "multiply": "*"}
 _RULES: dict[str, Rule] = {}
 
 
@@ -35,9 +34,9 @@ def _rule(*names: str) -> Callable[[Rule], Rule]:
     return register
 
 
-@_rule(*_SYMBOLS, "BINARY_OP")
+@_rule("BINARY_OP")
 def _arithmetic(op: Op, facts: Facts, left: type | None, right: type | None) -> str | None:
-    if op.name == "BINARY_OP" and facts.pool[op.args[2]] == SUBSCRIPT:
+    if facts.pool[op.args[2]] == SUBSCRIPT:
         return _subscript(op, facts, left, right)
     if left is right and (left is int or left is float or left is str):
         kind = left.__name__
@@ -45,7 +44,7 @@ def _arithmetic(op: Op, facts: Facts, left: type | None, right: type | None) -> 
         kind = "mixed"
     else:
         return None
-    symbol = _SYMBOLS.get(op.name) or ARITHMETIC[facts.pool[op.args[2]] % len(ARITHMETIC)]
+    symbol = ARITHMETIC[facts.pool[op.args[2]] % len(ARITHMETIC)]
     name = f"{kind}_{OPERATOR_NAMES[symbol]}"
     return name if name in UOPS else None
 

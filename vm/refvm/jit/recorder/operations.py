@@ -10,7 +10,7 @@ from types import CodeType
 from ...interpreter.definitions import Operation
 from ...quickening.adaptive import chooser_of
 from ...quickening.definitions import Choice, Family, Guard, Specialization
-from ...quickening.families import FAMILIES, subscript
+from ...quickening.families import FAMILIES, subscript, to_bool, unpack
 from ..pool import NOTHING
 from ..uops import name_of
 from .recording import Finish, Recording, Translator, UntraceableError, frame_operand, translates
@@ -21,10 +21,9 @@ TRANSLATORS: dict[str, Translator] = {}
 MEGAMORPHIC = 5
 
 _CHOOSERS = {family.name: chooser_of(family) for family in FAMILIES if family.counted}
-# The families whose specializations are recorded as they are defined.
-_BORROWED = {"BINARY_OP", "BINARY_SUBSCR", "COMPARE_OP", "LOAD_SUPER_ATTR"}
-# The action of these is right for any operands, and no pass has a cheaper form of it.
-_UNGUARDED = (subscript.DICT, subscript.LIST_SLICE, *subscript.store.members)
+# A trace gains nothing from their guards. The action is right for any operands and has no cheaper
+# form, or else `if node.left` sees None as often as not, and a guard would only split the trace.
+_UNGUARDED = (subscript.DICT, subscript.LIST_SLICE, *subscript.store.members, to_bool.TO_BOOL_NONE)
 # These look into their frame, or leave a mark on it, in ways that a stand-in cannot serve.
 _NEED_THEIR_FRAME = {
     "CHECK_EG_MATCH",
@@ -67,11 +66,13 @@ def _input(trace: Recording, family: Family, name: str) -> int:
 
 def _guards_of(member: Specialization) -> dict[str, Guard]:
     """The guards that a trace takes from `member`, by name."""
-    if member.family.name not in _BORROWED or not member.action.operation or member.audits:
+    if not member.action.operation or member.audits or member in _UNGUARDED:
         return {}
-    if member in _UNGUARDED:
-        return {}
-    return {f"trace.{member.name_of(each)}": each for each in member.guards if not each.mirror}
+    # With the wrong length, `items` fails before it stores anything.
+    needed = [
+        each for each in member.guards if not each.mirror and each is not unpack.length_matches
+    ]
+    return {f"trace.{member.name_of(each)}": each for each in needed}
 
 
 def borrowed_guards() -> list[str]:
@@ -160,8 +161,8 @@ def _negative(trace: Recording) -> Finish:
 
 @translates(TRANSLATORS, "TO_BOOL")
 def _to_bool(trace: Recording) -> None:
-    # A test such as `if node.left` sees None as often as not; a guard would only split the trace.
-    _guard_types_among(trace, "trace.tested_type", 1, bool, int, list, str)
+    if member := specialization_for(trace):
+        write_guards(trace, member)
     trace.stack.append(trace.value("to_bool", trace.stack.pop()))
 
 
@@ -191,9 +192,8 @@ def _build(trace: Recording) -> Finish:
 
 @translates(TRANSLATORS, "UNPACK_SEQUENCE")
 def _unpack(trace: Recording) -> Finish:
-    if not trace.step.oparg or not specialization_for(trace):
+    if not trace.step.oparg or not (member := specialization_for(trace)):
         return translate(trace)
-    # With the wrong length this fails before it stores anything, and the interpreter says why.
-    trace.guard_type("trace.unpacked_type", trace.stack[-1], type(trace.frame.stack[-1]))
+    write_guards(trace, member)
     trace.stack.extend(trace.apply("items", trace.stack.pop(), results=trace.step.oparg)[::-1])
     return None

@@ -7,13 +7,13 @@ from types import (
 )
 from typing import Any
 
+from ...host.memory import object_at
 from ...host.slots import (
     IMMUTABLE_TYPE,
     flags_of,
     mro_of,
     type_name,
 )
-from ...host.watchers import object_at
 from ...interpreter.frame import NULL
 from ...interpreter.intercepts import INTERCEPTS
 from ...interpreter.lookup import find_in_mro

@@ -4,20 +4,22 @@ import operator
 from typing import Any
 
 from ...interpreter.frame import NULL
+from ...interpreter.instructions import operators
 from ..registry import ESCAPES, PURE, READS, define, only_compiled, uop
 from ..templates import RUNTIME
 
 ARITHMETIC = "+ & // << @ * % | ** >> - / ^".split()  # noqa: SIM905  By the oparg of BINARY_OP.
 SUBSCRIPT = 2 * len(ARITHMETIC)
 COMPARISONS = "< <= == != > >=".split()  # noqa: SIM905
-_NAMES = "add and floordiv lshift matmul mul mod or pow rshift sub truediv xor lt le eq ne gt ge"
-OPERATOR_NAMES = dict(zip(ARITHMETIC + COMPARISONS, _NAMES.split(), strict=True))
+# The interpreter's own functions, so that folding computes what it does.
+_FUNCTIONS = dict(zip(ARITHMETIC, operators.BINARY_OPERATORS, strict=False))
+_FUNCTIONS |= zip(COMPARISONS, operators.COMPARISONS, strict=True)
+OPERATOR_NAMES = {symbol: function.__name__.rstrip("_") for symbol, function in _FUNCTIONS.items()}
 
 
 def _define_operator(kind: str, symbol: str, gives: type | None, *, total: bool) -> None:
-    name = OPERATOR_NAMES[symbol]
-    function, source = getattr(operator, f"__{name}__"), f"{{0}} {symbol} {{1}}"
-    define(f"{kind}_{name}", function, PURE, source, total=total, gives=gives)
+    name, source = f"{kind}_{OPERATOR_NAMES[symbol]}", f"{{0}} {symbol} {{1}}"
+    define(name, _FUNCTIONS[symbol], PURE, source, total=total, gives=gives)
 
 
 for _symbol in ("+", "-", "*", "&", "|", "^", "//", "%", "<<", ">>"):

@@ -5,7 +5,6 @@ from types import (
 )
 from typing import Any
 
-from ...host.memory import INTS
 from ...interpreter.frame import NULL, Frame
 from ...interpreter.instructions.variables import contents, load_global
 from ..registry import ESCAPES, READS, WRITES, define, uop
@@ -46,7 +45,7 @@ def set_slot(frame: Frame, slot: int, value: Any) -> None:
 
 @uop(WRITES, total=True)
 def show_place(frame: Frame, pc: int, line: int) -> None:
-    frame.pc, INTS[frame.line_slot] = pc, line
+    frame.pc, frame.line_field[0] = pc, line
 
 
 @uop(READS, total=True)

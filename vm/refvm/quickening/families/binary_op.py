@@ -6,9 +6,8 @@ from typing import Any
 
 from ...dialects.current import RULES
 from ...interpreter.code import NUMBERS, SIZES
-from ...interpreter.definitions import Instruction, operation
 from ...interpreter.frame import Frame
-from ...interpreter.instructions import operators
+from ...interpreter.instructions.operators import BINARY_OP, BINARY_OPERATORS
 from ...interpreter.instructions.variables import contents
 from ..definitions import Chosen, Family, Guard, Specialization, exactly, mirror, when
 from .shared import compact, is_compact
@@ -19,24 +18,9 @@ family = Family("BINARY_OP", {"left": "stack[-2]", "right": "stack[-1]"}, cache=
 ADD, AND, MULTIPLY, OR, SUBTRACT, DIVIDE, XOR, IN_PLACE, SUBSCRIPT = 0, 1, 5, 7, 10, 11, 12, 13, 26
 
 
-@operation()
-def add(left: Any, right: Any, /) -> Any:
-    return left + right
-
-
-@operation()
-def subtract(left: Any, right: Any, /) -> Any:
-    return left - right
-
-
-@operation()
-def multiply(left: Any, right: Any, /) -> Any:
-    return left * right
-
-
 @mirror
 def result_is_compact(left: Any, right: Any, oparg: int) -> bool:
-    return is_compact(operators.BINARY_OPERATORS[oparg](left, right))
+    return is_compact(BINARY_OPERATORS[oparg](left, right))
 
 
 @mirror
@@ -51,22 +35,22 @@ def both(cls: type) -> list[Guard]:
     return [exactly("right", cls), exactly("left", cls)]
 
 
-def _arithmetic(name: str, action: Instruction) -> dict[type, Specialization]:
+def _arithmetic(name: str) -> dict[type, Specialization]:
     small = when(RULES.compact_arithmetic, compact("right"), compact("left"), result_is_compact)
     return {
-        int: family.add(f"BINARY_OP_{name}_INT", [*both(int), *small], action),
-        float: family.add(f"BINARY_OP_{name}_FLOAT", both(float), action),
+        int: family.add(f"BINARY_OP_{name}_INT", [*both(int), *small], BINARY_OP),
+        float: family.add(f"BINARY_OP_{name}_FLOAT", both(float), BINARY_OP),
     }
 
 
 _ARITHMETIC = {
-    ADD: _arithmetic("ADD", add),
-    SUBTRACT: _arithmetic("SUBTRACT", subtract),
-    MULTIPLY: _arithmetic("MULTIPLY", multiply),
+    ADD: _arithmetic("ADD"),
+    SUBTRACT: _arithmetic("SUBTRACT"),
+    MULTIPLY: _arithmetic("MULTIPLY"),
 }
-BINARY_OP_ADD_UNICODE = family.add("BINARY_OP_ADD_UNICODE", both(str), add)
+BINARY_OP_ADD_UNICODE = family.add("BINARY_OP_ADD_UNICODE", both(str), BINARY_OP)
 BINARY_OP_INPLACE_ADD_UNICODE = family.add(
-    "BINARY_OP_INPLACE_ADD_UNICODE", [*both(str), left_is_stored_next], add
+    "BINARY_OP_INPLACE_ADD_UNICODE", [*both(str), left_is_stored_next], BINARY_OP
 )
 
 # -- BINARY_OP_EXTEND: a table of further cases, each with its own test. The site caches the test.
@@ -122,7 +106,7 @@ def extension_applies(left: Any, right: Any, extension: Extension) -> bool:
     return extension(left, right)
 
 
-BINARY_OP_EXTEND = family.add("BINARY_OP_EXTEND", [extension_applies], operators.BINARY_OP)
+BINARY_OP_EXTEND = family.add("BINARY_OP_EXTEND", [extension_applies], BINARY_OP)
 _EXTENSIONS = _extensions() if BINARY_OP_EXTEND.exists else {}
 
 

@@ -64,6 +64,8 @@ def enter_function(
     frame: Frame, stack: list[Any], count: int, names: tuple[str, ...]
 ) -> Frame | None:
     """Pop a call whose last arguments have `names` and make its frame; or None, popping nothing."""
+    if not frame.code.machine.tier.inlines:
+        return None
     function, *arguments = stack[-count - 2 :]
     if arguments[0] is NULL and type(function) is MethodType:
         arguments[0] = function.__self__

@@ -12,7 +12,7 @@ from ...dialects.current import DIALECT
 from ...host.generators import CREATED, RESUMABLE, state_of
 from ...host.memory import c_address
 from ...host.slots import iter_of
-from ...interpreter.definitions import handler
+from ...interpreter.definitions import Instruction, handler
 from ...interpreter.frame import NULL, Frame, Signal
 from ...interpreter.instructions.control import FOR_ITER_SIZE
 from ...interpreter.instructions.generators import SEND_SIZE
@@ -21,7 +21,9 @@ from ..definitions import Chosen, Family, exactly, guard, mirror
 
 _SLOTS = DIALECT.receiver_slots
 _VIRTUAL = _SLOTS == 2
-_GET_ITER, _FOR_ITER, _SEND = (DIALECT.instructions[n] for n in ("GET_ITER", "FOR_ITER", "SEND"))
+_GET_ITER: Instruction = DIALECT.instructions["GET_ITER"]
+_FOR_ITER: Instruction = DIALECT.instructions["FOR_ITER"]
+_SEND: Instruction = DIALECT.instructions["SEND"]
 _SELF_ITER = c_address("PyObject_SelfIter")
 
 get_iter = Family("GET_ITER", {"iterable": "stack[-1]"})

@@ -9,18 +9,17 @@ from ...host.layout import (
     has_string_keys,
     is_combined,
     key_index,
-    key_is_at,
     keys_of,
     keys_version,
 )
-from ...interpreter.frame import NULL
-from ...interpreter.instructions.variables import LOAD_GLOBAL
-from ..definitions import Chosen, Family, guard, mirror
+from ...interpreter.definitions import operation
+from ...interpreter.frame import NULL, Frame
+from ..definitions import Chosen, Family, Guard, guard, mirror
 
 family = Family(
     "LOAD_GLOBAL",
     {"globals": "frame.globals", "builtins": "frame.builtins", "name": "frame.names[oparg >> 1]"},
-    cache=("index", "globals_version", "builtins_version"),
+    cache=("index", "keys", "globals_version", "builtins_version"),
 )
 
 
@@ -29,14 +28,11 @@ def same_global_keys(globals: Any, globals_version: int) -> bool:
     return type(globals) is dict and keys_version(keys_of(globals)) == globals_version
 
 
-@mirror
-def same_global_entries(globals: Any, globals_version: int) -> bool:
-    return has_entries_of(globals, globals_version)
-
-
-@mirror
-def same_builtin_entries(builtins: Any, builtins_version: int) -> bool:
-    return has_entries_of(builtins, builtins_version)
+# Without a function in between, since no other guards run as often.
+same_global_entries, same_builtin_entries = (
+    Guard(f"same_{each}_entries", has_entries_of, (f"{each}s", f"{each}s_version"), mirror=True)
+    for each in ("global", "builtin")
+)
 
 
 def _index_in(namespace: Any, name: str) -> int | None:
@@ -48,32 +44,35 @@ def _index_in(namespace: Any, name: str) -> int | None:
     return key_index(keys_of(namespace), name)
 
 
-def _is_entry(namespace: Any, name: str, index: int) -> bool:
-    quickly = type(namespace) is dict and key_is_at(keys_of(namespace), index, name)
-    return quickly or _index_in(namespace, name) == index
+@guard
+def entry_is_the_global(globals: Any, name: str, keys: int, index: int) -> bool:
+    """Only a new keys object can have moved it."""
+    return name in globals and (keys_of(globals) == keys or _index_in(globals, name) == index)
 
 
 @guard
-def entry_is_the_global(globals: Any, name: str, index: int) -> bool:
-    return _is_entry(globals, name, index)
+def entry_is_the_builtin(globals: Any, builtins: Any, name: str, keys: int, index: int) -> object:
+    return name not in globals and entry_is_the_global.test(builtins, name, keys, index)
 
 
-@guard
-def entry_is_the_builtin(globals: Any, builtins: Any, name: str, index: int) -> bool:
-    return name not in globals and _is_entry(builtins, name, index)
+@operation(pads=True)
+def load_from_globals(globals: Any, attribute: str) -> Any:
+    return globals[attribute]
+
+
+@operation(pads=True)
+def load_from_builtins(frame: Frame, attribute: str) -> Any:
+    return frame.builtins[attribute]
 
 
 LOAD_GLOBAL_MODULE = family.add(
-    "LOAD_GLOBAL_MODULE",
-    [same_global_entries],
-    LOAD_GLOBAL,
-    audits=[entry_is_the_global],
+    "LOAD_GLOBAL_MODULE", [same_global_entries], load_from_globals, [entry_is_the_global]
 )
 LOAD_GLOBAL_BUILTIN = family.add(
     "LOAD_GLOBAL_BUILTIN",
     [same_global_keys, same_builtin_entries],
-    LOAD_GLOBAL,
-    audits=[entry_is_the_builtin],
+    load_from_builtins,
+    [entry_is_the_builtin],
 )
 
 
@@ -85,13 +84,16 @@ def choose(globals: Any, builtins: Any, name: str) -> Chosen:
     version = assign_keys_version(keys_of(globals))
     if index >= 0:
         DIALECT.watch_for_placeholders(globals)
-        return LOAD_GLOBAL_MODULE.caching(index=index, globals_version=version)
+        return LOAD_GLOBAL_MODULE.caching(
+            index=index, keys=keys_of(globals), globals_version=version
+        )
     index = _index_in(builtins, name)
     if index is None or index < 0 or DIALECT.is_placeholder(builtins.get(name, NULL)):
         return None
     DIALECT.watch_for_placeholders(builtins)
     return LOAD_GLOBAL_BUILTIN.caching(
         index=index,
+        keys=keys_of(builtins),
         globals_version=version,
         builtins_version=assign_keys_version(keys_of(builtins)),
     )

@@ -27,9 +27,10 @@ def class_has_no_truth_test(owner: Any) -> bool:
     return find_in_mro(cls, "__bool__") is NULL and find_in_mro(cls, "__len__") is NULL
 
 
+TO_BOOL_NONE = family.add("TO_BOOL_NONE", [exactly("owner", NoneType)], TO_BOOL)
 _BY_TYPE = [
+    TO_BOOL_NONE,
     family.add("TO_BOOL_BOOL", [exactly("owner", bool)], TO_BOOL),
-    family.add("TO_BOOL_NONE", [exactly("owner", NoneType)], TO_BOOL),
     family.add("TO_BOOL_LIST", [exactly("owner", list)], TO_BOOL),
     family.add("TO_BOOL_STR", [exactly("owner", str)], TO_BOOL),
     family.add(
