@@ -53,6 +53,18 @@ def test_a_tier_2_guard_is_the_condition_that_decides():
     assert lines[11].strip() == "if (1) {"
 
 
+def test_a_slow_mutant_fails_the_first_guard_that_both_tiers_have():
+    tier_1 = ["TARGET(PEEL) {", "    DEOPT_IF(soft, FRUIT);", "    DEOPT_IF(old, FRUIT);", "}"]
+    tier_2 = [*CASES.split("\n"), *CASES.replace("_PEEL", "_ONLY_HERE").split("\n")]
+    files = dict(zip(guards.FILES.values(), (tier_1, tier_2), strict=True))
+    mutants = guards.fail_guards(files, 5)
+    assert [each.name for each in mutants] == ["slow/miss/PEEL", "slow/exit/_PEEL"]
+    assert [line.strip() for line in tier_1 + tier_2 if "MUTANT" in line] == [
+        "DEOPT_IF((soft) || MUTANT(5), FRUIT);",
+        "if ((green(fruit)) || MUTANT(6)) {",
+    ]
+
+
 def test_a_mistake_is_planted_by_name():
     pristine = CASES.split("\n")
     lines = list(pristine)

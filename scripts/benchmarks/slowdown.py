@@ -18,8 +18,8 @@ from ._programs import chosen, measure
 
 RUNS = 40
 # The highest figure that passes. `vm-quick` is there to predict, and has no goal.
-MEAN_GOALS = {"vm-plain": 120, "vm-jit": 10}
-PROGRAM_GOALS = {("vm-jit", "nbody"): 3, ("vm-jit", "fannkuch"): 3}
+MEAN_GOALS = {"vm-plain": 120, "vm-jit": 4.5}
+PROGRAM_GOALS = {"vm-jit": 15}
 
 
 def run(options: Options) -> bool:
@@ -40,7 +40,7 @@ def run(options: Options) -> bool:
                 ratios["with warm-up"] = sum(timing.seconds) / sum(native.seconds)
             if not timing.agrees_with(native):
                 problems.append(f"{engine} gives a wrong result on {name}")
-            if ratios[engine] > (goal := PROGRAM_GOALS.get((engine, name), ratios[engine])):
+            if ratios[engine] > (goal := PROGRAM_GOALS.get(engine, ratios[engine])):
                 problems.append(f"{engine} misses its goal of {goal}x on {name}")
         for column, ratio in ratios.items():
             columns.setdefault(column, []).append(ratio)

@@ -28,6 +28,11 @@ class SameSignal(Predicate):
         self.stage = self.stage.within(seconds_after(seconds))
         return True
 
+    def is_genuine(self, source: str) -> bool:
+        """A candidate may have left the steady state that a signal of the JIT needs."""
+        needs_it = is_of_the_jit(self.divergence.signal or "")
+        return not needs_it or self._has_signal(source, hasty=False)
+
     def _sample(self, program: Program) -> tuple[Outcome, float] | None:
         """As the search does, for a fraction of the cost. The reproducer's proof looks closely."""
         comparison, divergence = self.stage.comparison, self.divergence
@@ -44,13 +49,15 @@ class SameSignal(Predicate):
         return (native, other.cpu_seconds) if shows else None
 
     def _follow(self, source: str) -> tuple[Outcome, float] | None:
-        stage, comparison = self.stage, self.original_stage.comparison
-        native = stage.actual(source)  # weeds out endless loops cheaply
-        runner, signature = comparison.tested.runner, self.divergence.signal or ""
-        shows = self._ends_well(native) and deopts.find_signal(
-            runner, stage.subject(source), comparison.limits, signature, comparison.tested.engine
-        )
+        native = self.stage.actual(source)  # weeds out endless loops cheaply
+        shows = self._ends_well(native) and self._has_signal(source, hasty=not self.varies)
         return (native, native.cpu_seconds) if shows else None
+
+    def _has_signal(self, source: str, *, hasty: bool) -> bool:
+        comparison, signature = self.original_stage.comparison, self.divergence.signal or ""
+        runner, engine = comparison.tested.runner, comparison.tested.engine
+        subject, limits = self.stage.subject(source), comparison.limits
+        return bool(deopts.find_signal(runner, subject, limits, signature, engine, hasty=hasty))
 
     def _ends_well(self, native: Outcome) -> bool:
         return not native.met_limit and ends_like(self._first or native, native)

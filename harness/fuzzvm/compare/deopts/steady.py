@@ -29,8 +29,12 @@ def steady_signals(
     *,
     engine: str = JIT,
     timed: bool = True,
+    hasty: bool = False,
 ) -> tuple[JitSignal, ...] | str:
-    """Or what went wrong. `timed` takes at least two more runs, for `slow`."""
+    """Or what went wrong. `timed` takes at least two more runs, for `slow`.
+
+    `hasty` takes the steady state for granted, which spares the run on `vm-jit`.
+    """
     if why_unreadable(runner) or VM_JIT not in runner.abilities.engines:
         return ()
     patient = replace(limits, seconds=limits.seconds * _TICKING)
@@ -43,7 +47,7 @@ def steady_signals(
     found = [*_noted(outcome)]
     if timed and not found:
         found += _slowness(runner, subject, limits)
-    if all(each.kind is SignalKind.LEAK for each in found):
+    if hasty or all(each.kind is SignalKind.LEAK for each in found):
         return tuple(found)
     if not (traces := traces_of(runner, subject, limits)):
         return tuple(each for each in found if each.kind is SignalKind.LEAK)

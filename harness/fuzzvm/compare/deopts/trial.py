@@ -63,13 +63,19 @@ def with_jit_signals(
 
 
 def find_signal(
-    runner: Runner, subject: Program | Script, limits: Limits, signature: str, jit: str = JIT
+    runner: Runner,
+    subject: Program | Script,
+    limits: Limits,
+    signature: str,
+    jit: str = JIT,
+    *,
+    hasty: bool = False,
 ) -> AnySignal | None:
-    """`jit` is the engine on which a signal of the JIT alone is looked for."""
+    """`jit`, an engine, and `hasty` are for `steady_signals`."""
     signals: tuple[AnySignal, ...]
     if is_of_the_jit(signature):
         timed = SignalKind.SLOW in signature.split()
-        found = steady_signals(runner, subject, limits, engine=jit, timed=timed)
+        found = steady_signals(runner, subject, limits, engine=jit, timed=timed, hasty=hasty)
         signals = () if isinstance(found, str) else found
     elif {SignalKind.REGRESSED, *OF_LOOPS} & {*signature.split()}:
         signals = regressions(runner, subject, limits)

@@ -39,6 +39,8 @@ def with_packages(parser: Parser, given: Input, reference: Side, limits: Limits)
         if (main := parser.parse(given.text)) is None:
             return
         whole = pasted(Module(given.module or "__main__", given.path.resolve(), main), modules)
-        if prunes:
+        texts = [parser.unparse(whole, {})]
+        if prunes:  # but a definition may also be looked up by a name that is worked out
             without_unused_definitions(whole)
-        yield from filter(None, [parser.unparse(whole, {})])
+            texts.insert(0, parser.unparse(whole, {}))
+        yield from filter(None, dict.fromkeys(texts))

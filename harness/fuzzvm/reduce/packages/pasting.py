@@ -9,6 +9,7 @@ from pathlib import Path
 from fuzzvm.inputs.syntax import DEFINITIONS, FUNCTIONS, walk
 
 _MAIN = "__main__"
+_REGISTER = "__import__('sys').modules.update(dict.fromkeys({!a}, __main__))"
 
 
 @dataclass(eq=False)
@@ -26,6 +27,11 @@ class Module:
     def package(self) -> str:
         return self.name if self.path.stem == "__init__" else self.name.rpartition(".")[0]
 
+    @property
+    def wanted(self) -> list[str]:
+        """The modules that its import statements may name."""
+        return [name for node in walk(self.tree) for name in _wanted(self, node)]
+
     def origin(self, node: ast.ImportFrom) -> str:
         base = self.package.rsplit(".", node.level - 1)[0] if node.level else ""
         return ".".join(filter(None, (base, node.module)))
@@ -36,11 +42,15 @@ def pasted(main: Module, modules: Mapping[str, Module]) -> ast.Module:
     paster = _Paster(modules)
     for module in (main, *modules.values()):
         paster.declare(module)
+    named = {name for each in (main, *modules.values()) for name in each.wanted}
     body = paster.body_of(main)
     late = [each for name in modules for each in paster.load(name)]  # imported inside a function
-    first = next((at for at, each in enumerate(body) if each in main.tree.body), len(body))
-    body[first:first] = late
-    if paster.needs_itself:
+    own = [each for each in main.tree.body if not isinstance(each, ast.Import | ast.ImportFrom)]
+    first = next((at for at, each in enumerate(body) if each in own), len(body))
+    # Plug-ins are imported by a name that is worked out at run time.
+    plugins = [name for name, each in modules.items() if name not in {*named, each.package}]
+    body[first:first] = late + ast.parse(_REGISTER.format(plugins) * bool(plugins)).body
+    if paster.needs_itself or plugins:
         body.insert(0, ast.Import([ast.alias(_MAIN)]))
     body.sort(key=lambda each: vars(each).get("module") != "__future__")
     main.tree.body = body
@@ -145,6 +155,11 @@ class _Paster:
                 return [ast.Constant(facts[node.id])] if isinstance(node.ctx, ast.Load) else [node]
         if isinstance(node, ast.Import | ast.ImportFrom):
             return self._other_imports(module, node, local)
+        if isinstance(node, ast.Delete):  # the name of a pasted module was never bound
+            meanings = ((each, self._value(module, each, local)) for each in node.targets)
+            node.targets = [each for each, it in meanings if not isinstance(it, Module)]
+            if not node.targets:
+                return []
         if isinstance(node, ast.Global):
             node.names = [module.defined.get(name, name) for name in node.names]
         if isinstance(node, DEFINITIONS) and not member and node.name not in local:

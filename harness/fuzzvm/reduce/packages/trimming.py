@@ -2,14 +2,16 @@
 
 import ast
 from collections.abc import Iterator
+from itertools import takewhile
 
 from fuzzvm.inputs.syntax import DEFINITIONS, FUNCTIONS, Edit, Parser, walk
+from fuzzvm.reduce.packages.files import take_in_files
 from fuzzvm.reduce.packages.pruning import (
     with_whole_functions,
     without_idle_code,
     without_unused_definitions,
 )
-from fuzzvm.reduce.passes import Reducer, generic
+from fuzzvm.reduce.passes import Reducer, generic, values
 from fuzzvm.reduce.passes.reducer import code_lines
 from fuzzvm.reduce.stage import Stage
 
@@ -20,11 +22,15 @@ _TRACING_SECONDS = 2.0
 
 def trim(reducer: Reducer, parser: Parser, stage: Stage) -> None:
     """Ask for less, then drop at once what no longer runs, for as long as that gains much."""
+    patient = stage.within(stage.seconds + _TRACING_SECONDS)
+    take_in_files(reducer, patient)
+    reducer.run_once(values.shorten_long_strings)
     while (before := code_lines(reducer.source)) > _LONG:
         reducer.run_once(_ask_for_less)
+        reducer.run_once(_pass_nothing)
         reducer.run_once(_keep_only_definitions)
         reducer.run_once(generic.drop_unused_definitions)
-        _drop_idle_code(reducer, parser, stage)
+        _drop_idle_code(reducer, parser, patient)
         if code_lines(reducer.source) > 0.8 * before:
             return
 
@@ -37,6 +43,15 @@ def _ask_for_less(tree: ast.Module) -> Iterator[Edit]:
             yield {statement: ()}
             if isinstance(statement, ast.Assign) and isinstance(statement.value, ast.Call):
                 yield {statement.value: ast.Constant(None)}
+
+
+def _pass_nothing(tree: ast.Module) -> Iterator[Edit]:
+    """In the statements after the last definition, an argument that takes work becomes empty."""
+    script = takewhile(lambda each: not isinstance(each, DEFINITIONS), reversed(tree.body))
+    for node in [each for statement in script for each in walk(statement)]:
+        for argument in node.args if isinstance(node, ast.Call) else ():
+            if isinstance(argument, ast.Call):
+                yield {argument: ast.Tuple([], ast.Load())}
 
 
 def _keep_only_definitions(tree: ast.Module) -> Iterator[Edit]:
@@ -55,7 +70,7 @@ def _keep_only_definitions(tree: ast.Module) -> Iterator[Edit]:
 
 def _drop_idle_code(reducer: Reducer, parser: Parser, stage: Stage) -> None:
     watched = stage.comparison.reference.under(("imports",))
-    notes = stage.within(stage.seconds + _TRACING_SECONDS).run(watched, reducer.source).notes
+    notes = stage.run(watched, reducer.source).notes
     for _, lines in [note for note in notes if note[0] == "ran"]:
         if reducer.tree and (copy := parser.parse(reducer.source)):
             without_idle_code(copy, with_whole_functions(copy, {*lines}))

@@ -7,6 +7,7 @@ import string
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from fuzzvm.inputs.syntax import FUNCTIONS, Edit, bound_name, changed, uses, walk
+from fuzzvm.reduce.passes.reducer import halvings
 
 Recorder = Callable[[Sequence[ast.expr]], Mapping[ast.expr, Sequence[str]]]
 """Gives the values that these expressions had at run time, as source."""
@@ -17,6 +18,7 @@ _COMPREHENSIONS = ast.ListComp, ast.DictComp
 _ROUND_COUNTS = 10, 100, 1_000, 10_000, 20_000, 100_000, 1_000_000
 _FAMILIES = "ArithmeticError", "LookupError", "NameError", "OSError", "ValueError"
 _LONG = 8  # characters of a literal
+_MANY_LINES = 100  # of a string
 _CLASS_NAMES = string.ascii_uppercase
 _FUNCTION_NAMES = "fghkmpq"
 _VARIABLE_NAMES = "xyzabcdnrstuvw"
@@ -105,11 +107,24 @@ def widen_handlers(tree: ast.Module) -> Iterator[Edit]:
 
 def drop_string_lines(tree: ast.Module) -> Iterator[Edit]:
     """A string of several lines is often code."""
+    for node, lines in _texts(tree):
+        for size in halvings(len(lines)) if len(lines) > 1 else ():
+            for at in reversed(range(0, len(lines), size)):
+                yield {node: ast.Constant("".join(lines[:at] + lines[at + size :]))}
+
+
+def shorten_long_strings(tree: ast.Module) -> Iterator[Edit]:
+    """To their first paragraphs. A long one is input, and each candidate has to work through it."""
+    for node, lines in _texts(tree):
+        ends = [at for at, line in enumerate(lines) if at and line.isspace()]
+        for count in sorted(halvings(len(ends))) if len(lines) > _MANY_LINES and ends else ():
+            yield {node: ast.Constant("".join(lines[: ends[count - 1]]))}
+
+
+def _texts(tree: ast.Module) -> Iterator[tuple[ast.AST, list[str]]]:
     for node in walk(tree):
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
-            lines = node.value.splitlines(keepends=True)
-            for at in reversed(range(len(lines)) if len(lines) > 1 else ()):
-                yield {node: ast.Constant("".join(lines[:at] + lines[at + 1 :]))}
+            yield node, node.value.splitlines(keepends=True)
 
 
 def round_counts(tree: ast.Module) -> Iterator[Edit]:

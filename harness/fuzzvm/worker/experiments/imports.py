@@ -3,6 +3,7 @@
 module  its name, its file, and the lines that ran, or None where that cannot be had cheaply
 ran     the lines of the program's own that ran
 file    a file that was opened, or loaded as an extension module
+read    a file that the program or those modules opened themselves: as they named it, and its path
 """
 
 import os
@@ -26,6 +27,9 @@ def start(trial: Trial) -> None:
     def audit(event: str, arguments: tuple[object, ...]) -> None:
         if event in ("open", "import") and type(path := arguments[event == "import"]) is str:
             note("file", path)
+            opener = sys._getframe(1).f_code.co_filename
+            if event == "open" and (opener == trial.code.co_filename or _is_foreign(opener)):
+                note("read", path, os.path.abspath(path))
 
     def finish() -> None:
         if monitoring:
