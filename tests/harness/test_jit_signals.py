@@ -7,6 +7,7 @@ import pytest
 
 from fuzzvm.compare.deopts.steady import steady_signals
 from fuzzvm.inputs.script import Input
+from fuzzvm.reduce.deopt_reproducer import deopt_reproducer
 from fuzzvm.worker.protocol import Limits
 
 # 3.15 guards the type of the key where it means that of the dict.
@@ -38,6 +39,26 @@ def total(values):
         result += value if value & 1 else len(values)
     return result
 print(total([*range(40_000)]))
+"""
+# CPython loses an executor at each store to a global, until it stops watching them.
+SETTLING = """\
+def numbers():
+    for number in range(10):
+        yield number
+for _ in range(10):
+    for _ in numbers():
+        pass
+"""
+# The instance's keys are not all strings, so the site can never be specialized again.
+STUCK = """\
+class Owner:
+    shared = 1
+owner = Owner()
+vars(owner)[0] = 0
+def read():
+    for _ in range(1000):
+        owner.shared
+read()
 """
 UNSETTLED = """\
 def spin():
@@ -77,19 +98,23 @@ def test_a_fault_gives_its_signal(signals, source, release, signature):
         (HEALTHY, "3.13.16"),
         (HEALTHY, "3.15.1"),
         (UNSETTLED, "3.14.8"),
+        (SETTLING, "3.13.16"),
         (NEEDLESS, "3.14.8"),
         (LEAK, "3.15.1"),
     ],
-    ids=["healthy-3.13", "healthy-3.15", "unsettled", "right-guard", "no-leak"],
+    ids=["healthy-3.13", "healthy-3.15", "unsettled", "settling", "right-guard", "no-leak"],
 )
 def test_a_sound_jit_gives_none(signals, source, release):
     assert signals(source, release) == []
 
 
-def test_a_signal_becomes_a_reproducer_for_a_stock_build(cli, write, runner, tmp_path):
-    ran = cli("minimize", write(NEEDLESS), "-o", "repro.py")
-    assert ran.status == 1, ran.err
-    command = [runner.target.executable, tmp_path / "repro.py"]
+@pytest.mark.parametrize(
+    ("source", "release"), [(NEEDLESS, "3.15.1"), (STUCK, "3.13.16")], ids=["needless", "stuck"]
+)
+def test_a_reproducer_counts_the_exits_on_a_stock_build(runner_for, write, source, release):
+    runner, script = runner_for(release), Input.of_file(write(source)).script
+    [signal] = steady_signals(runner, script, Limits())
+    command = [runner.target.path, write(deopt_reproducer(runner, script, signal, Limits()))]
     env = os.environ | {"PYTHON_JIT": "1"}
     done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
-    assert "rounds leave the trace" in done.stderr.splitlines()[-1]
+    assert done.stderr.endswith("AssertionError: (48, 'of 48 rounds leave the trace')\n")

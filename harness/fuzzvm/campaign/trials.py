@@ -1,7 +1,7 @@
 """Finds what a program needs in order to differ, by trying variants of its tree in one fork."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from fuzzvm.campaign.needs import Needs
@@ -33,6 +33,7 @@ class Trials:
     """An engine of the baseline, which has to side with the reference."""
     _tries: int = field(default=0, init=False)
     _slow_tries: int = field(default=0, init=False)
+    _reuses: bool = field(default=True, init=False)
 
     def needs(self, tree: Tree, found: Sequence[Needs]) -> Iterator[tuple[Needs, Tree]]:
         """What it needs, and what else if taking that out is no cure. Each with its smallest tree.
@@ -67,6 +68,10 @@ class Trials:
 
     def _reduced(self, tree: Tree, symptom: str) -> tuple[Needs, Tree]:
         smallest = reduce(tree, partial(self._shows, symptom))
+        if self._reuses and not self._slow_tries and not self._shows_alone(symptom, smallest):
+            # Some variant has damaged the fork, in which every later one then seemed to differ.
+            self._reuses, self._tries = False, 0
+            return self._reduced(tree, symptom)
         needs = Needs.of(symptom, tags(smallest))
         if self._slow_tries > _SLOW_TRIES:
             return needs.events or needs, smallest  # the rest is only what there was no time to try
@@ -77,6 +82,11 @@ class Trials:
 
     def _shows(self, symptom: str, tree: Tree) -> bool:
         return self._symptom(tree) == symptom
+
+    def _shows_alone(self, symptom: str, tree: Tree) -> bool:
+        alone = replace(self)
+        alone._reuses = False
+        return alone._shows(symptom, tree)
 
     def _symptom(self, tree: Tree, rounds: int = 1) -> str | None:
         """Wrong values and wrong errors are all one, as reducing turns one into another."""
@@ -96,5 +106,5 @@ class Trials:
         return f"{self.label} {difference.kind if dies else 'difference'}"
 
     def _run(self, engines: Sequence[str], program: Program) -> list[Outcome]:
-        [row] = self.runner.run_batch(engines, [program], _LIMITS, reuse=True)
+        [row] = self.runner.run_batch(engines, [program], _LIMITS, reuse=self._reuses)
         return [*row.values()]

@@ -32,6 +32,7 @@ from fuzzvm.worker.protocol import Limits, Program
 _REDUCTION_SECONDS = 20.0
 _PROGRAM = Program("", SEARCH_WARMUP)
 _DEOPT_WARMUPS = SEARCH_WARMUP, SIDE_EXIT_WARMUP, STEADY_WARMUP, STOCK_WARMUP // 4, STOCK_WARMUP
+_CHURNING_WARMUP = 5 * STOCK_WARMUP  # each new executor takes a warm-up of its own
 _NOT_ALONE = "it does not repeat alone at stock thresholds"
 _NOT_STANDALONE = "it does not show in a standalone script"
 
@@ -136,7 +137,10 @@ class _Case:
 
     def _with_signal(self, text: str) -> tuple[str, deopts.AnySignal] | None:
         """With the shortest loops that show it. Longer ones cost time, and can blur it."""
-        for warmup in [each for each in _DEOPT_WARMUPS if each <= self._warmup]:
+        warmups = [each for each in _DEOPT_WARMUPS if each <= self._warmup]
+        if deopts.SignalKind.CHURN in self._suspect.signature.split():
+            warmups.append(_CHURNING_WARMUP)
+        for warmup in warmups:
             source = re.sub(r"\bWARMUP\b", str(warmup), text)
             program, name = replace(_PROGRAM, source=source), self._suspect.signature
             if signal := deopts.find_signal(self._runner, program, self._limits, name):

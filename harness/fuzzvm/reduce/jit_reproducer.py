@@ -21,7 +21,7 @@ counters = []
 def tick(line):  # makes the instruction generic: only tier 1 counts its counter down
     if line == {loop}:
         if len(counters) == {since}:
-            units[:] = units[0] & 0xFF00 | site.opcode, 0xFFFF
+            units[:] = units[0] & 0xFF00 | site.opcode, 0xFFF0
         counters.append(units[1] >> {bits})
 
 exec(codes[0], {{{names}}})

@@ -12,11 +12,14 @@ from fuzzvm.worker.protocol import Ending, Limits, Outcome, Program, Script
 
 SLOWDOWN = 3
 """`jit` over `warm`, from which it is a signal."""
-LEAST_SECONDS = 0.02
-"""Of CPU time on `jit`. Below that, compiling may be most of it."""
+_LEAST_WORK = 20_000_000
+"""On `jit`, in instructions or nanoseconds. Below that, compiling may be most of it."""
 LEAST_ORPHANS = 8
-LEAST_REBUILT = 4
-"""Executors of one loop, beyond two for each trace that `vm-jit` loses in that function."""
+LEAST_REBUILT = 10
+"""Executors of one loop, beyond two for each trace that `vm-jit` loses in that function.
+
+CPython builds up to seven by design, before it stops watching globals that keep changing.
+"""
 _LOSSES = 3  # of traces in a function, up to which it has settled
 _TIMINGS = 3
 _TICKING = 4  # times the time limit, since each round of each loop is followed
@@ -63,7 +66,7 @@ def steady_signals(
 
 def seems_slow(warm: Outcome, jit: Outcome) -> bool:
     """From one run of each, to spare most programs the measuring."""
-    return jit.cpu_seconds > max(LEAST_SECONDS, (SLOWDOWN - 1) * warm.cpu_seconds)
+    return jit.cpu_seconds > max(_LEAST_WORK / 1e9, (SLOWDOWN - 1) * warm.cpu_seconds)
 
 
 def _noted(outcome: Outcome) -> Iterator[JitSignal]:
@@ -73,7 +76,8 @@ def _noted(outcome: Outcome) -> Iterator[JitSignal]:
             kind, loop, function, rounds, instruction, line, ordinal, guard, count, since = facts
             spot = Spot(notes["ticked"][0], loop, instruction, ordinal, since)
             line = loop if kind == SignalKind.CHURN else line
-            yield JitSignal(SignalKind(kind), count, rounds, line, function, guard, spot)
+            if kind != SignalKind.CHURN or count >= LEAST_REBUILT:
+                yield JitSignal(SignalKind(kind), count, rounds, line, function, guard, spot)
     if (orphans := notes["orphans"][0]) >= LEAST_ORPHANS:
         yield JitSignal(SignalKind.LEAK, orphans, orphans)
 
@@ -88,7 +92,7 @@ def _slowness(runner: Runner, subject: Program | Script, limits: Limits) -> Iter
                 return
             [(_, unit, amount)] = outcome.notes
             amounts.append(amount)
-        if outcome.cpu_seconds < LEAST_SECONDS or min(work[JIT]) < SLOWDOWN * max(work[WARM]):
+        if min(work[JIT]) < max(_LEAST_WORK, SLOWDOWN * max(work[WARM])):
             return
     times = min(work[JIT]) // max(work[WARM])
     yield JitSignal(SignalKind.SLOW, times, min(work[JIT]) - max(work[WARM]), unit=unit)

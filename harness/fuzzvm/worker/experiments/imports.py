@@ -3,7 +3,7 @@
 module  its name, its file, and the lines that ran, or None where that cannot be had cheaply
 ran     the lines of the program's own that ran
 file    a file that was opened, or loaded as an extension module
-read    a file that the program or those modules opened themselves: as they named it, and its path
+read    a file that the program or those modules opened themselves
 """
 
 import os
@@ -29,7 +29,7 @@ def start(trial: Trial) -> None:
             note("file", path)
             opener = sys._getframe(1).f_code.co_filename
             if event == "open" and (opener == trial.code.co_filename or _is_foreign(opener)):
-                note("read", path, os.path.abspath(path))
+                note("read", os.path.abspath(path))
 
     def finish() -> None:
         if monitoring:

@@ -2,9 +2,9 @@
 
 import ctypes
 import os
+import resource
 import struct
 import sys
-import time
 
 from fuzzvm.worker.experiments import Trial, note
 
@@ -14,15 +14,21 @@ _WITH_THREADS_IN_USER_MODE = 1 << 1 | 1 << 5 | 1 << 6  # inherit, exclude_kernel
 
 
 def start(trial: Trial) -> None:
-    counter, started = _open_counter(), time.process_time_ns()
+    counter, started = _open_counter(), _nanoseconds()
 
     def finish() -> None:
         if counter < 0:
-            note("work", "ns of CPU time", time.process_time_ns() - started)
+            note("work", "ns of CPU time", _nanoseconds() - started)
         else:
             note("work", "instructions", int.from_bytes(os.read(counter, 8), sys.byteorder))
 
     trial.afterwards.append(finish)
+
+
+def _nanoseconds() -> int:
+    """Under a limit on CPU time, `time.process_time` moves only in ticks of the kernel."""
+    usage = resource.getrusage(resource.RUSAGE_SELF)
+    return round((usage.ru_utime + usage.ru_stime) * 1e9)
 
 
 def _open_counter() -> int:
