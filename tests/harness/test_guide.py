@@ -112,6 +112,16 @@ def test_each_of_two_bugs_in_one_program_is_reduced_to_what_it_needs(runner, mon
     assert sorted(needs.details for needs, _ in explained) == sorted(n.details for n, _ in found)
 
 
+def test_a_suspect_is_not_reduced_to_the_damage_that_it_left_in_a_fork(runner):
+    shared = "vars(__import__('os'))"
+    switch = "__import__('sys')._jit.is_enabled()"  # on which the engines differ for certain
+    damage = Node(f"{shared}['left'] = {switch}", tag="operation:damage")
+    reading = node(LOG, Node(f"{shared}.get('left')", tag="operation:read"))
+    tree = Tree((), (damage, reading), (Node(WARM),))
+    [(needs, _)] = Trials(runner, Blame.JIT, ("warm", "jit"), 24).needs(tree, [])
+    assert needs.details == ["operation:damage", "operation:read"]
+
+
 def test_tags_are_avoided_as_far_as_they_show_a_known_bug(runner):
     plan = Plan(runner.abilities, ("cold", "warm"), 1, Limits())
     common, harmless = frozenset({"object:instance"}), frozenset({"home:global"})

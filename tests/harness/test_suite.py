@@ -120,11 +120,33 @@ def test_pasted_modules_keep_their_names_apart(runner, write):
     )
     given = Input.of_file(write(main))
     with Parser(runner.target) as parser:
-        pruned, whole = with_packages(parser, given, Side(runner, "cold"), Limits())
+        pruned, *_, whole = with_packages(parser, given, Side(runner, "cold"), Limits())
     assert "idle" in whole and "idle" not in pruned
     for text in pruned, whole:
         outcome = runner.run("warm", runner.alone("a.py", text.encode()), Limits())
         assert outcome.stdout == b"(1, 2, 'pack.one') 3 1 9\n"
+
+
+def test_plug_ins_and_data_files_come_into_the_one_file(cli, write, runner, tmp_path):
+    write("from . import base\nSTART = base.START\ndel base", "pack/__init__.py")
+    write("START = 0", "pack/base.py")
+    write(
+        "from pack import START\ndef count(readings):\n    found = START\n"
+        "    for reading in readings:\n        if reading == 0.0:\n"
+        "            form = '%s'\n            found += form % reading == '-0.0'\n    return found",
+        "pack/zeros.py",
+    )
+    write("0.0\n-0.0\n-0.0\n", "readings.txt")
+    script = write(
+        "import importlib, os, pack\nplugin = importlib.import_module('pack.' + 'zeros')\n"
+        "plugin.count([0.0] * 20_000)\n"
+        "with open(os.path.join(os.path.dirname(__file__), 'readings.txt')) as file:\n"
+        "    print(plugin.count([*map(float, file)]))"
+    )
+    ran = cli("minimize", script, "-o", "repro.py")
+    assert ran.status == 0, ran.err
+    text = (tmp_path / "repro.py").read_text()
+    assert "assert" in text and "pack" not in text and str(tmp_path) not in text
 
 
 def test_an_included_package_has_its_sites_compared(cli, write):

@@ -162,3 +162,29 @@ def test_the_vm_agrees_on_every_tier(check, source):
     result = check(source, "3.14.8")
     assert (result.verdict, len(result.outcomes), result.left_out) == ("agree", 6, {})
     assert not any(each.abstention for each in result.outcomes.values())
+
+
+def test_lost_trace_events_are_not_put_down_to_constants(check):
+    """The calls that hold on to constants change what a tracer sees, whatever they hold."""
+    source = """
+        import sys
+        def tracer(frame, event, argument):
+            if frame.f_code.co_filename == loop.__code__.co_filename:
+                events.append(frame.f_lineno)
+                return tracer
+        class Fuse:
+            def __del__(self):
+                if rounds and not rounds.pop():
+                    sys._getframe(1).f_trace = tracer
+                    sys.settrace(tracer)
+        def loop(count):
+            for _ in range(count):
+                Fuse()
+        events, rounds = [], []
+        loop(100)
+        rounds += 0, 1, 1
+        loop(4)
+        sys.settrace(None)
+        print(events)
+    """
+    assert check(source, "3.13.16", ["cold", "warm", "jit"]).blame == "jit"

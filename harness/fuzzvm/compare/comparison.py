@@ -6,6 +6,7 @@ compared, and the rest is.
 """
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -221,11 +222,20 @@ class Comparison:
                 if (run := self._varied(subject, ("modules", loaded))).ending is Ending.FINISHED:
                     noise.learn(run)
         if self.tested.engine in (JIT, EAGER_JIT, VM_JIT):
-            held = self._varied(subject, ("constants", True))
-            if set(noise.differences(held)) & set(noise.differences(actual)[:1]):
-                hot_lines = tuple(sorted(note[1] for note in held.notes if note[0] == "hot"))
-                needs.append(("constants", False, hot_lines))
+            needs += self._for_constants(subject, noise, noise.differences(actual)[:1])
         return [*dict.fromkeys(needs)] if noise.differences(actual) else []
+
+    def _for_constants(
+        self, subject: Subject, noise: Noise, places: Sequence[Place]
+    ) -> list[Experiment]:
+        """If holding on to constants moves them. The calls that do so may move them too."""
+        held = self._varied(subject, ("constants", "hold"))
+        if {*places}.isdisjoint(noise.differences(held)):
+            return []
+        idle = Noise(self._varied(subject, ("constants", "idle")))
+        if {*places}.isdisjoint(idle.differences(held)):
+            return []
+        return [("constants", "let go", tuple(sorted(n[1] for n in held.notes if n[0] == "hot")))]
 
     def _elsewhere(self, up: bool) -> Self:
         """With the reference in another server. The forks of one share most of each address."""

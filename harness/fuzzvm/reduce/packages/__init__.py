@@ -1,7 +1,8 @@
-"""Pastes the pure-Python modules that a script uses into it, so that they shrink too."""
+"""Pastes a script's pure-Python modules and data files into it, so that they shrink too."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 from fuzzvm.compare import Side
@@ -9,6 +10,7 @@ from fuzzvm.errors import InputError
 from fuzzvm.inputs.script import Input
 from fuzzvm.inputs.source import decode, read_script
 from fuzzvm.inputs.syntax import Parser
+from fuzzvm.reduce.packages.files import contents_of, take_in
 from fuzzvm.reduce.packages.pasting import Module, pasted
 from fuzzvm.reduce.packages.pruning import (
     with_whole_functions,
@@ -25,7 +27,10 @@ def with_packages(parser: Parser, given: Input, reference: Side, limits: Limits)
     """
     run = reference.under(("imports",)).run(replace(given.script, include=()), limits)
     loaded = [note[1:] for note in run.notes if note[0] == "module"]
-    for prunes in (True, False) if loaded else ():
+    data = contents_of(Path(note[1]) for note in run.notes if note[0] == "read")
+    for files, prunes in product([data, {}] if data else [{}], (True, False)):
+        if not (loaded or (files and not prunes)):
+            continue
         modules = {}
         for name, path, lines in loaded:
             try:
@@ -39,6 +44,8 @@ def with_packages(parser: Parser, given: Input, reference: Side, limits: Limits)
         if (main := parser.parse(given.text)) is None:
             return
         whole = pasted(Module(given.module or "__main__", given.path.resolve(), main), modules)
+        if files:
+            take_in(files, whole)
         texts = [parser.unparse(whole, {})]
         if prunes:  # but a definition may also be looked up by a name that is worked out
             without_unused_definitions(whole)

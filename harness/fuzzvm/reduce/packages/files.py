@@ -1,14 +1,14 @@
 """Takes the data files that a script opens into it, so that they shrink too."""
 
 import ast
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from fuzzvm.inputs.syntax import changed, uses
-from fuzzvm.reduce.passes import Reducer
-from fuzzvm.reduce.stage import Stage
+from fuzzvm.inputs.syntax import uses
 
 _MOST_BYTES = 1 << 20
+# Under another name, or a later pass would drop it and leave the real one to read the files.
 _OPEN = """\
 import io, os
 
@@ -20,23 +20,21 @@ def open_data(path, mode="r", *args, **kwargs):
 """
 
 
-def take_in_files(reducer: Reducer, stage: Stage) -> None:
-    """By giving the script an `open` of its own, if the bug survives that.
-
-    It has another name, or a later pass would drop it and leave the real one to read the files.
-    """
-    if reducer.tree is None or not uses(reducer.tree, "open"):
-        return
-    notes = stage.run(stage.comparison.reference.under(("imports",)), reducer.source).notes
+def contents_of(paths: Iterable[Path]) -> dict[str, str | bytes]:
+    """By name. Text is kept as text, which can be reduced line by line."""
     files: dict[str, str | bytes] = {}
-    for path in [Path(note[1]) for note in notes if note[0] == "read"]:
+    for path in paths:
         if path.is_file() and path.stat().st_size <= _MOST_BYTES:
             files[path.name] = data = path.read_bytes()
             with suppress(UnicodeDecodeError):
                 files[path.name] = data.decode()
-    if files:
-        tree, own = reducer.tree, ast.parse(_OPEN.format(files=files)).body
-        first = next(each for each in tree.body if vars(each).get("module") != "__future__")
-        edit: dict[ast.AST, list[ast.AST]] = {first: [*own, changed(first)]}
-        edit |= {each: [changed(each, id="open_data")] for each in uses(tree, "open")}
-        reducer.attempt(edit, shrinking=False)
+    return files
+
+
+def take_in(files: dict[str, str | bytes], tree: ast.Module) -> None:
+    """Give the script an `open` of its own. The tree is changed in place."""
+    if calls := uses(tree, "open"):
+        for name in calls:
+            name.id = "open_data"
+        first = sum(vars(each).get("module") == "__future__" for each in tree.body)
+        tree.body[first:first] = ast.parse(_OPEN.format(files=files)).body

@@ -4,34 +4,35 @@ import ast
 from collections.abc import Iterator
 from itertools import takewhile
 
-from fuzzvm.inputs.syntax import DEFINITIONS, FUNCTIONS, Edit, Parser, walk
-from fuzzvm.reduce.packages.files import take_in_files
+from fuzzvm.inputs.syntax import DEFINITIONS, FUNCTIONS, Edit, Parser, changed, walk
 from fuzzvm.reduce.packages.pruning import (
     with_whole_functions,
     without_idle_code,
     without_unused_definitions,
 )
 from fuzzvm.reduce.passes import Reducer, generic, values
-from fuzzvm.reduce.passes.reducer import code_lines
+from fuzzvm.reduce.passes.reducer import code_lines, halvings
 from fuzzvm.reduce.stage import Stage
 
 _LONG = 300  # lines
+_LITTLE_GAIN = 0.8
 _LAST_FUNCTIONS = 2
 _TRACING_SECONDS = 2.0
 
 
 def trim(reducer: Reducer, parser: Parser, stage: Stage) -> None:
     """Ask for less, then drop at once what no longer runs, for as long as that gains much."""
-    patient = stage.within(stage.seconds + _TRACING_SECONDS)
-    take_in_files(reducer, patient)
     reducer.run_once(values.shorten_long_strings)
     while (before := code_lines(reducer.source)) > _LONG:
         reducer.run_once(_ask_for_less)
         reducer.run_once(_pass_nothing)
         reducer.run_once(_keep_only_definitions)
         reducer.run_once(generic.drop_unused_definitions)
-        _drop_idle_code(reducer, parser, patient)
-        if code_lines(reducer.source) > 0.8 * before:
+        _drop_idle_code(reducer, parser, stage)
+        if code_lines(reducer.source) > _LITTLE_GAIN * before:
+            reducer.run_once(_empty_functions)
+            _drop_idle_code(reducer, parser, stage)
+        if code_lines(reducer.source) > _LITTLE_GAIN * before:
             return
 
 
@@ -54,6 +55,15 @@ def _pass_nothing(tree: ast.Module) -> Iterator[Edit]:
                 yield {argument: ast.Tuple([], ast.Load())}
 
 
+def _empty_functions(tree: ast.Module) -> Iterator[Edit]:
+    """Many at once. What only they called is then idle."""
+    functions = [each for each in walk(tree) if isinstance(each, FUNCTIONS)]
+    for size in halvings(len(functions)):
+        for end in range(len(functions), 0, -size):
+            chunk = functions[max(0, end - size) : end]
+            yield {each: changed(each, body=[ast.Pass()]) for each in chunk}
+
+
 def _keep_only_definitions(tree: ast.Module) -> Iterator[Edit]:
     """What a module does as it is imported keeps its definitions in use, and is seldom needed."""
     last = max(
@@ -70,9 +80,12 @@ def _keep_only_definitions(tree: ast.Module) -> Iterator[Edit]:
 
 def _drop_idle_code(reducer: Reducer, parser: Parser, stage: Stage) -> None:
     watched = stage.comparison.reference.under(("imports",))
-    notes = stage.run(watched, reducer.source).notes
+    notes = stage.within(stage.seconds + _TRACING_SECONDS).run(watched, reducer.source).notes
     for _, lines in [note for note in notes if note[0] == "ran"]:
-        if reducer.tree and (copy := parser.parse(reducer.source)):
-            without_idle_code(copy, with_whole_functions(copy, {*lines}))
-            without_unused_definitions(copy)
-            reducer.attempt({reducer.tree: copy})
+        for whole in (False, True):
+            if reducer.tree and (copy := parser.parse(reducer.source)):
+                ran = with_whole_functions(copy, {*lines}) if whole else {*lines}
+                without_idle_code(copy, ran)
+                without_unused_definitions(copy)
+                if reducer.attempt({reducer.tree: copy}):
+                    break

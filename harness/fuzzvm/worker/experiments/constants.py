@@ -2,7 +2,7 @@
 
 An executor may keep what a function found in a global, and its class, for longer than the global
 does. Holding imitates that on any engine, and notes the lines that are hot. Letting go throws all
-executors away.
+executors away. An idle run has the same calls and does neither.
 """
 
 import ast
@@ -16,8 +16,9 @@ from fuzzvm.worker.experiments import Trial, call, note
 _COLD_RUNS = 3
 
 
-def start(trial: Trial, hold: bool, hot_lines: Collection[int] = ()) -> None:
+def start(trial: Trial, action: str, hot_lines: Collection[int] = ()) -> None:
     names = {name for code in [*nested(trial.code)][1:] for name in code.co_names}
+    names = names if action == "hold" else set()
     held: list[object] = []
     runs: dict[int, int] = {}
     clear = vars(sys).get("_clear_internal_caches", int)
@@ -30,7 +31,9 @@ def start(trial: Trial, hold: bool, hot_lines: Collection[int] = ()) -> None:
         elif runs[line] == _COLD_RUNS + 1:
             note("hot", line)
 
-    trial.rewrite(CallBetween(hot_lines), __between__=keep if hold else lambda _: clear())
+    trial.rewrite(
+        CallBetween(hot_lines), __between__=(lambda _: clear()) if action == "let go" else keep
+    )
 
 
 class CallBetween(ast.NodeTransformer):
