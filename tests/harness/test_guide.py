@@ -122,6 +122,15 @@ def test_a_suspect_is_not_reduced_to_the_damage_that_it_left_in_a_fork(runner):
     assert needs.details == ["operation:damage", "operation:read"]
 
 
+def test_naming_assumptions_does_not_call_the_program(runner):
+    source = (
+        "class Meta(type):\n    def __eq__(cls, other):\n        print('asked')\n"
+        "class Odd(metaclass=Meta):\n    pass\nodd = Odd()\nfor _ in range(WARMUP):\n    odd"
+    )
+    outcome = runner.run("vm-jit", Program(source, 100, inquiry=Inquiry.ASSUMPTIONS), Limits())
+    assert (outcome.stdout, outcome.exception) == (b"", None)
+
+
 def test_tags_are_avoided_as_far_as_they_show_a_known_bug(runner):
     plan = Plan(runner.abilities, ("cold", "warm"), 1, Limits())
     common, harmless = frozenset({"object:instance"}), frozenset({"home:global"})

@@ -60,6 +60,15 @@ def read():
         owner.shared
 read()
 """
+# Following the generator's loop adds a global to it, whose guard fails.
+LEAVES_ELSEWHERE = """\
+def rows():
+    for row in [(0, 0, 0, 0)] * 20_000:
+        yield row
+for a, b, c, d in rows():
+    e = 0
+    del e
+"""
 UNSETTLED = """\
 def spin():
     for _ in range(10_000):
@@ -99,10 +108,19 @@ def test_a_fault_gives_its_signal(signals, source, release, signature):
         (HEALTHY, "3.15.1"),
         (UNSETTLED, "3.14.8"),
         (SETTLING, "3.13.16"),
+        (LEAVES_ELSEWHERE, "3.15.1"),
         (NEEDLESS, "3.14.8"),
         (LEAK, "3.15.1"),
     ],
-    ids=["healthy-3.13", "healthy-3.15", "unsettled", "settling", "right-guard", "no-leak"],
+    ids=[
+        "healthy-3.13",
+        "healthy-3.15",
+        "unsettled",
+        "settling",
+        "elsewhere",
+        "right-guard",
+        "no-leak",
+    ],
 )
 def test_a_sound_jit_gives_none(signals, source, release):
     assert signals(source, release) == []

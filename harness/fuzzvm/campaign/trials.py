@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 from fuzzvm.campaign.needs import Needs
 from fuzzvm.compare import Kind, first_difference, same
@@ -67,7 +66,13 @@ class Trials:
         return None
 
     def _reduced(self, tree: Tree, symptom: str) -> tuple[Needs, Tree]:
-        smallest = reduce(tree, partial(self._shows, symptom))
+        # With lowered thresholds a few rounds may do, but then a stock build would not show it.
+        kept = "WARMUP" * ("WARMUP" in source(tree))
+
+        def holds(each: Tree) -> bool:
+            return kept in source(each) and self._shows(symptom, each)
+
+        smallest = reduce(tree, holds)
         if self._reuses and not self._slow_tries and not self._shows_alone(symptom, smallest):
             # Some variant has damaged the fork, in which every later one then seemed to differ.
             self._reuses, self._tries = False, 0

@@ -45,7 +45,8 @@ def _is_class(value: Any) -> bool:
 
 
 def _is_own(cls: type) -> bool:
-    return bool(_members(cls).get("__module__") == "__main__")
+    module = _members(cls).get("__module__")
+    return type(module) is str and module == "__main__"
 
 
 def _sort(value: Any) -> str | None:
@@ -117,7 +118,7 @@ def _parts(value: Any) -> Iterator[tuple[str, Any]]:
         yield "vars({})", vars(value)
     elif cls is property:
         yield "{}.fget", value.fget
-    elif cls in (MethodType, classmethod, staticmethod):
+    elif cls is MethodType or cls is classmethod or cls is staticmethod:  # `in` asks a metaclass
         yield "{}.__func__", value.__func__
-    elif cls in (list, tuple):
+    elif cls is list or cls is tuple:
         yield from ((f"{{}}[{n}]", item) for n, item in enumerate(value[:2]))

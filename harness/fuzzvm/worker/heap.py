@@ -105,9 +105,9 @@ def _parts(value: Any) -> Iterator[Any]:
         yield from (*(_mro(value) or ())[1:], *_members(value).values())
     elif issubclass(cls, property):
         yield from (vars(property)[name].__get__(value) for name in ("fget", "fset", "fdel"))
-    elif cls in (MethodType, classmethod, staticmethod):
+    elif cls is MethodType or cls is classmethod or cls is staticmethod:  # `in` asks a metaclass
         yield value.__func__
     elif issubclass(cls, ModuleType):
         yield from _namespace(value).values()
-    elif cls in (list, tuple, dict):
+    elif cls is list or cls is tuple or cls is dict:
         yield from islice(value.values() if cls is dict else value, _ITEMS)

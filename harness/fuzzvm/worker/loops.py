@@ -125,13 +125,16 @@ class Loop:
         owners = known.frames(Reading(0, True, trace, []), self.code)
         callees = (code for code in {*owners} if code and not _has_loop(code))
         sites = {code: self._sites_in(code) for code in {self.code, *callees}}
+        was_away = False  # in code whose exits are not counted, and would pass for the next site's
         for uop, code in zip(trace, owners, strict=True):
+            was_away |= code not in sites
             if code in sites and uop.stub is not None and not _NOT_OF_A_SITE.search(uop.name):
                 exit, stub = exits.get(uop.stub), trace[uop.stub]
                 target = exit.target if exit else stub.target if stub.name == "_DEOPT" else -1
                 if site := sites[code].get(2 * target):
-                    previous = sites[code].get(site.previous or -1)
+                    previous = None if was_away else sites[code].get(site.previous or -1)
                     found.append(Guard(uop.name, uop.stub, site, previous))
+                    was_away = False
         return found
 
 

@@ -10,8 +10,9 @@ from typing import Any
 from fuzzvm.worker.adaptive import nested
 from fuzzvm.worker.experiments import Trial, call
 
-_ATOMS = int, float, complex, str, bytes
-_CONTAINERS = tuple, frozenset
+# By id, since comparing classes would call a metaclass of the program's.
+_CONTAINERS = {*map(id, (tuple, frozenset))}
+_VALUES = {*map(id, (int, float, complex, str, bytes)), *_CONTAINERS}
 _ELSEWHERE = 0x1234_5670
 
 
@@ -21,12 +22,12 @@ def start(trial: Trial, up: bool) -> None:
     shared: dict[object, int] = {}
 
     def key(value: Any) -> object:
-        if type(value) in _CONTAINERS:
+        if real_id(type(value)) in _CONTAINERS:
             return type(value), *map(key, value)
-        return (type(value), value) if type(value) in _ATOMS else real_id(value)
+        return (type(value), value) if real_id(type(value)) in _VALUES else real_id(value)
 
     def address(value: object) -> int:
-        if type(value) not in _ATOMS + _CONTAINERS:
+        if real_id(type(value)) not in _VALUES:
             return real_id(value) - _ELSEWHERE
         return shared.setdefault(key(value), next(addresses)) if up else next(addresses)
 
@@ -36,7 +37,7 @@ def start(trial: Trial, up: bool) -> None:
     def program_id(value: object) -> int:
         """The standard library keeps the true one."""
         ours = sys._getframe(1).f_code.co_filename == filename
-        if ours and up and type(value) in _ATOMS + _CONTAINERS:
+        if ours and up and real_id(type(value)) in _VALUES:
             return real_id(type(value))  # a value may be made where the last one was
         return address(value) if ours else real_id(value)
 
