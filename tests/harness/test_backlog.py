@@ -51,7 +51,7 @@ def test_one_that_needs_more_is_counted_until_a_second_look():
     other = suspect("operation:a/two", "change:x", "region:callee")
     backlog.add(other)
     assert (backlog.hits, len(backlog)) == ({"cause": 2}, 0)
-    assert backlog.take(0.32, searching=True) is None
+    assert backlog.take(0.28, searching=True) is None
     assert backlog.take(0.1, searching=True) is other
     backlog.settle(other, "another")
     assert backlog.hits == {"cause": 1, "another": 1}

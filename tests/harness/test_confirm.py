@@ -5,8 +5,9 @@ import sys
 import pytest
 
 from fuzzvm.causes import Finding, Rejection, Repeat, Suspect, confirm, signature
-from fuzzvm.compare import Blame, Difference, Kind, Side
+from fuzzvm.compare import Blame, Comparison, Difference, Kind, Side
 from fuzzvm.inputs import header
+from fuzzvm.reduce.claims import claims
 from fuzzvm.worker.protocol import Limits, Program
 
 ENGINES = "cold", "warm", "jit"
@@ -146,3 +147,10 @@ def test_an_experiment_does_not_outlast_its_candidate(runner):
     side, program = Side(runner, "cold", shares_forks=True), Program("observe(id(1) == id(1))", 0)
     assert side.under(("identity", False)).run(program, Limits()).observations == ("False",)
     assert side.run(program, Limits()).observations == ("True",)
+
+
+def test_a_program_that_replaces_a_builtin_gets_its_assertion(runner):
+    source = "import builtins, sys\nbuiltins.type = None\nresult = sys._jit.is_enabled()\n"
+    comparison = Comparison(Side(runner, "cold"), Side(runner, "jit"), Limits())
+    first, *_ = claims(comparison, f"# header\n{source}", "result", "\n")
+    assert first.text == "result is False"

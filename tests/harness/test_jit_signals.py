@@ -135,4 +135,4 @@ def test_a_reproducer_counts_the_exits_on_a_stock_build(runner_for, write, sourc
     command = [runner.target.path, write(deopt_reproducer(runner, script, signal, Limits()))]
     env = os.environ | {"PYTHON_JIT": "1"}
     done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
-    assert done.stderr.endswith("AssertionError: (48, 'of 48 rounds leave the trace')\n")
+    assert done.stderr.endswith("AssertionError: (48, 'of 48 leave the trace')\n")

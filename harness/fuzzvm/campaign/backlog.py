@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from fuzzvm.campaign.needs import Needs
 from fuzzvm.causes import Suspect
 
-# Of the CPU time, for reducing and confirming together.
-SETTLING_SHARE = 1 / 3
-SECOND_LOOK_SHARE = 0.29
+# Of the CPU time, for reducing and confirming together. The last suspects bring it up to a third.
+SETTLING_SHARE = 0.3
+SECOND_LOOK_SHARE = 0.25
 MOST_WAITING = 8
 """With more, the search waits."""
 _SECOND_LOOKS_KEPT = 200

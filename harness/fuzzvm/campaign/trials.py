@@ -44,7 +44,9 @@ class Trials:
             if not (symptom := self._symptom(tree)):
                 return
             needs = self._explanation(tree, symptom, found)
-            needs, smallest = (needs, tree) if needs else self._reduced(tree, symptom)
+            if not (reduced := (needs, tree) if needs else self._reduced(tree, symptom)):
+                return
+            needs, smallest = reduced
             yield needs, smallest
             before = tree
             for tag in needs.details:
@@ -65,7 +67,7 @@ class Trials:
                 return needs
         return None
 
-    def _reduced(self, tree: Tree, symptom: str) -> tuple[Needs, Tree]:
+    def _reduced(self, tree: Tree, symptom: str) -> tuple[Needs, Tree] | None:
         # With lowered thresholds a few rounds may do, but then a stock build would not show it.
         kept = "WARMUP" * ("WARMUP" in source(tree))
 
@@ -76,7 +78,7 @@ class Trials:
         if self._reuses and not self._slow_tries and not self._shows_alone(symptom, smallest):
             # Some variant has damaged the fork, in which every later one then seemed to differ.
             self._reuses, self._tries = False, 0
-            return self._reduced(tree, symptom)
+            return self._reduced(tree, symptom) if self._shows(symptom, tree) else None
         needs = Needs.of(symptom, tags(smallest))
         if self._slow_tries > _SLOW_TRIES:
             return needs.events or needs, smallest  # the rest is only what there was no time to try

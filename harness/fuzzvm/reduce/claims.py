@@ -32,7 +32,12 @@ def claims(comparison: Comparison, before: str, name: str, after: str) -> Iterat
     code = f"{text_of('aspects')}\nrecord(value, {name!r})"
     hooks = [hook for hook in ("settrace", "setprofile") if hook in before + after]
     unhook = "".join(f"__import__('sys').{hook}(None); " for hook in hooks)  # or they would see it
-    recording = f"{before}{unhook}exec({code!a}, {{'value': {name}}}){after}"
+    start = before
+    if "builtins" in before:  # it may replace some, so the header's first line saves them
+        start = "__all = vars(__import__('builtins')); __kept = {**__all}\n"
+        start += before.partition("\n")[2]
+        unhook += "__all.update(__kept); "
+    recording = f"{start}{unhook}exec({code!a}, {{'value': {name}}}){after}"
     right = shifted = _aspects(comparison, comparison.reference, recording)
     wrong = _aspects(comparison, comparison.tested, recording)
     if may_see_lines(before + after) or any(".tb_lineno" in subject for subject, _ in right):

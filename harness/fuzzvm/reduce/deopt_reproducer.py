@@ -1,6 +1,7 @@
 """A standalone script that shows a deopt signal in CPython's own counters."""
 
 import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from textwrap import indent
 
@@ -21,8 +22,7 @@ _HEAD = """\
 import dis
 
 SOURCE = {source}
-codes = [compile(SOURCE, "<program>", "exec")]
-for at, code in enumerate(codes, 1):
+for at, code in enumerate(codes := [compile(SOURCE, "<program>", "exec")], 1):
     codes[at:at] = [const for const in code.co_consts if type(const) is type(code)]
 sites = [(code, each) for code in codes for each in dis.get_instructions(code)]
 code, site = [(c, i) for c, i in sites if (i.opname, i.positions.lineno) == {place}][{ordinal}]
@@ -52,6 +52,15 @@ def observe(value=None, seen=[0]):  # how many executors the loop has had, in tu
     return seen
 
 """
+_APPENDED = """\
+# {signal}.
+{source}
+
+import {modules}
+sites = [each for each in dis.Bytecode({code}, adaptive=True) if each.opname == {name!r}]
+counters = [int.from_bytes(each.cache_info[0][2], "little") >> {bits} for each in sites]
+assert counters != [{counter}], counters
+"""
 _EXEC = 'exec(codes[0], {{"__name__": "__main__"{names}}})\n'
 _IGNORE_ERRORS = "try:\n    {}except (Exception, SystemExit):\n    pass\n"
 
@@ -60,23 +69,22 @@ def deopt_reproducer(
     runner: Runner, subject: Program | Script, signal: AnySignal, limits: Limits
 ) -> str | None:
     """A script that fails for as long as CPython behaves as it does now, if one can be made."""
-    if isinstance(signal, JitSignal):
-        text: str | None = _of_the_jit(runner, subject, signal)
-    else:
-        text = _of_a_site(runner, subject, signal, limits)
-    if text is None:
-        return None
     target = runner.target
     switches = runner.abilities.engines[JIT].switches if signal.divergence.suspect == JIT else ()
     env, options = dict(target.env + switches), target.options
     facts = header.Header(
         blame=signal.blame, kind=Kind.DEOPT, target=target.release, env=env, options=options
     )
-    text = header.attach(facts, text)
-    script = runner.alone("repro.py", encode(text))
-    outcomes = (runner.run(STOCK, script, limits, switches=switches) for _ in range(2))
-    fails = all(re.search(rb"\nAssertionError: [\[(]", outcome.stderr) for outcome in outcomes)
-    return text if fails else None
+    if isinstance(signal, JitSignal):
+        forms: Iterable[str] = [_of_the_jit(runner, subject, signal)]
+    else:
+        forms = _of_a_site(runner, subject, signal, limits)
+    for text in (header.attach(facts, form) for form in forms):
+        script = runner.alone("repro.py", encode(text))
+        outcomes = (runner.run(STOCK, script, limits, switches=switches) for _ in range(2))
+        if all(re.search(rb"\nAssertionError: [\[(]", outcome.stderr) for outcome in outcomes):
+            return text
+    return None
 
 
 def _of_the_jit(runner: Runner, subject: Program | Script, signal: JitSignal) -> str:
@@ -96,7 +104,8 @@ def _source_of(subject: Program | Script) -> str:
 
 def _of_a_site(
     runner: Runner, subject: Program | Script, signal: Signal, limits: Limits
-) -> str | None:
+) -> Iterator[str]:
+    """The most readable first."""
     divergence = signal.divergence
     warm, other = (
         runner.run(engine, subject, limits, sampling=Sampling.SPARSE)
@@ -105,7 +114,7 @@ def _of_a_site(
     predicted = signal.kind not in (SignalKind.UNSOUND, SignalKind.STORM)
     model = signal.baseline or _in_the_vm(signal, warm, other, agreed=not predicted)
     if model is None or warm.profile is None:
-        return None
+        return
 
     source, names = _source_of(subject), ""
     if isinstance(subject, Program):
@@ -114,11 +123,23 @@ def _of_a_site(
     run = _EXEC.format(names=names + ', "observe": observe' * observes)
     if warm.exception or warm.status or "exit" in source.lower():
         run = _IGNORE_ERRORS.format(run)
-    read = _READ.format(bits=Profile.read(warm.profile).backoff_bits)
+    bits = Profile.read(warm.profile).backoff_bits
+    read = _READ.format(bits=bits)
 
     # The model's states are the prediction, and where it agrees with CPython they are the symptom.
     states = [(state.instruction, state.value) for _, state in model.timeline]
     relation, place = "==" if predicted else "!=", signal.site.place
+    if not (predicted or observes or names or warm.exception):
+        is_module = place.function == "<module>"
+        yield _APPENDED.format(
+            signal=str(signal).replace(f" on line {place.line}", ""),
+            source=source.strip(),
+            modules="dis, sys" if is_module else "dis",
+            code="sys._getframe().f_code" if is_module else place.function,
+            name=states[-1][0],
+            bits=bits,
+            counter=states[-1][1],
+        )
     text = _HEAD.format(
         signal=signal,
         source=_literal(source),
@@ -138,7 +159,7 @@ def _of_a_site(
         text += f"{run}assert observe() {relation} {changes}, observe()\n"
     else:
         text += f"{run}{read}assert state {relation} {states[-1]}, state\n"
-    return text
+    yield text
 
 
 def _in_the_vm(signal: Signal, warm: Outcome, quick: Outcome, *, agreed: bool) -> Side | None:

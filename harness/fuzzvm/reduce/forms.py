@@ -64,6 +64,8 @@ def forms(parser: Parser, source: str, aspect: str) -> Iterator[str]:
         yield source
     if tree is None:
         return
+    if aspect == "ending":  # engines start just after a collection, and the next one may matter
+        yield prefixed("import gc\ngc.collect()\n", source)
     if aspect in ("stdout", "observations"):
         yield from plain()
     if aspect == "observations":

@@ -5,8 +5,7 @@ from fuzzvm.compare.deopts.jit_signals import JitSignal, Spot
 from fuzzvm.compare.deopts.steady import LEAST_ORPHANS, LEAST_REBUILT, SLOWDOWN
 
 _FIND = """\
-codes = [compile(SOURCE, "<program>", "exec")]
-for at, code in enumerate(codes, 1):
+for at, code in enumerate(codes := [compile(SOURCE, "<program>", "exec")], 1):
     codes[at:at] = [const for const in code.co_consts if type(const) is type(code)]
 code, site = [(c, i) for c in codes for i in dis.Bytecode(c) if i.opname == {name!r}][{ordinal}]
 """
@@ -25,8 +24,7 @@ def tick(line):  # makes the instruction generic: only tier 1 counts its counter
         counters.append(units[1] >> {bits})
 
 exec(codes[0], {{{names}}})
-left = counters[{since}] - counters[{since} + {count}]
-assert left < {count} / 2, (left, "of {count} rounds leave the trace")
+assert (n := counters[{since}] - counters[{until}]) < {count} / 2, (n, "of {count} leave the trace")
 """
 _CHURNS = """\
 import _opcode, dis, functools
@@ -85,6 +83,7 @@ def script_for(signal: JitSignal, source: str, names: list[str], series: tuple[i
         names=", ".join([*names, *[_TICKING] * bool(signal.spot)]),
         loop=spot.loop,
         since=spot.since,
+        until=spot.since + signal.count,
         count=signal.count,
         bits=4 if series < (3, 15) else 3,
         rebuilt=LEAST_REBUILT,

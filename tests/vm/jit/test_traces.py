@@ -263,6 +263,25 @@ def test_the_whole_language_with_everything_recorded_at_once(snippet):
     assert run(repeated, "jit", settings=at_once)[0] == run(repeated, "plain")[0]
 
 
+def test_super_without_arguments_checks_its_cell_in_a_trace():
+    traced(
+        """
+        class Base:
+            def name(self): return "base"
+        class Child(Base):
+            def names(self, rounds):
+                for _ in range(rounds):
+                    try: last = super().name()
+                    except Exception as error: last = type(error).__name__
+                return last
+        Child().names(20)
+        Child.names.__closure__[0].cell_contents = 0
+        print(Child().names(20))
+        """,
+        "RuntimeError",
+    )
+
+
 def test_super_of_none_is_unbound_at_a_warm_site():
     traced(
         """

@@ -59,7 +59,7 @@ def compare(warm: Outcome, quick: Outcome, *, every_site: bool = False) -> Repor
                 sites.append(Site(places[index], cpython, vm, parting, missed))
 
     # Where CPython hits unsoundly the VM goes the right way, which may run other code.
-    departed = any(site.agreed and site.vm and site.vm.ledger.unsound for site in sites)
+    departed = any(map(_hits_unsoundly, sites))
     comparable = skipped is None and not departed
     signals = [signal for site in sites for signal in _signals(site, comparable)]
     counted = Totals(quiet, quiet, quiet_missed, quiet_missed) + count(sites)
@@ -143,6 +143,12 @@ def _has_missed(side: Side) -> bool:
         before.instruction != base or (after.instruction != base and after.value < _COOLDOWN)
         for before, after in pairwise(states)
     )
+
+
+def _hits_unsoundly(site: Site) -> bool:
+    """A property's site cannot be borne out: its guard reads the old getter, which may be freed."""
+    unsound = site.vm and site.vm.ledger.unsound
+    return bool(unsound and (site.agreed or unsound[0] == "LOAD_ATTR_PROPERTY"))
 
 
 def _signals(site: Site, comparable: bool) -> Iterator[Signal]:

@@ -121,8 +121,11 @@ def join_lines(tree: ast.Module) -> Iterator[Edit]:
 
 
 def unwrap_blocks(tree: ast.Module) -> Iterator[Edit]:
-    """Put a compound statement's body in its place, or drop one of its clauses."""
-    for node in walk(tree):
+    """Put a compound statement's body in its place, or drop one of its clauses.
+
+    A `try` goes first. It takes most lines, and with other guards gone it would be needed.
+    """
+    for node in sorted(walk(tree), key=lambda each: not isinstance(each, ast.Try)):
         if not isinstance(node, ast.stmt) or isinstance(node, DEFINITIONS):
             continue
         fields = vars(node)

@@ -13,7 +13,7 @@ from ...host.slots import (
 )
 from ...interpreter.definitions import operation
 from ...interpreter.frame import NULL, Frame
-from ..definitions import Chosen, Family, guard, mirror
+from ..definitions import Chosen, Family, guard
 
 family = Family("LOAD_SUPER_ATTR", {"maker": "stack[-3]", "cls": "stack[-2]"})
 
@@ -23,7 +23,7 @@ def maker_is_super(maker: Any) -> bool:
     return maker is super
 
 
-@mirror
+@guard
 def cls_is_a_class(cls: Any) -> bool:
     return is_class(cls)
 
