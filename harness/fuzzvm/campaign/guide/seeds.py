@@ -16,7 +16,8 @@ from fuzzvm.worker.protocol import Ending, Limits, Outcome, Program
 
 _PARENTS = 6  # of one batch, since each has to be parsed
 _LONG_LOOP = 100
-_LIMITS = Limits(seconds=0.05, output=1 << 16)  # a VM engine takes a hundred times as long
+# A VM engine takes a hundred times as long, but importing unittest alone takes 40 ms.
+_LIMITS = Limits(seconds=0.15, output=1 << 16)
 _SHALLOW = "import sys; sys.setrecursionlimit(150)"
 _GUARDED = f"try:\n    pass\nexcept Exception as {CAUGHT}:\n    observe({CAUGHT})"
 _REPEATED = "for _ in range(WARMUP):\n    pass"
