@@ -5,8 +5,10 @@ from dataclasses import replace
 import pytest
 
 from fuzzvm.causes.conclusion import cause_of
+from fuzzvm.causes.evidence import PROMOTED, Evidence
 from fuzzvm.causes.known import matching_entry
-from fuzzvm.compare import comparison_for, judge
+from fuzzvm.causes.naming import signature_of
+from fuzzvm.compare import Blame, Difference, Divergence, Kind, comparison_for, judge
 from fuzzvm.inputs.corpus import entries
 from fuzzvm.inputs.header import Header
 from fuzzvm.inputs.script import Input
@@ -56,6 +58,13 @@ def test_an_operation_that_another_can_stand_in_for_is_not_at_fault(cause, teach
     found = cause(LOOP.format(f"{teacher}\n        r = {question}") + "print(hot(None, 6000))")
     assert found.signature == "jit POP_JUMP_IF_NONE"
     assert found.evidence.also_shown_by
+
+
+def test_code_in_a_string_gives_the_same_cause_as_code_in_the_file():
+    divergence = Divergence(Blame.JIT, Difference(Kind.RESULT, "", "", "", ""), "cold", "jit")
+    in_string = Evidence(circumstances=("private-builtins",))
+    in_file = replace(in_string, fault=(PROMOTED,), changes=("namespace",))
+    assert len({signature_of(divergence, each, ("", "")) for each in (in_string, in_file)}) == 1
 
 
 def test_words_in_the_source_decide_nothing(cause):

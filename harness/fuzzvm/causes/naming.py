@@ -22,6 +22,7 @@ _CHANGES = (
     "module",
 )
 _SUSPECTS = 3
+_ALIKE = {"UnboundLocalError": "NameError"}  # dropping an assignment turns one into the other
 
 
 def signature_of(divergence: Divergence, evidence: Evidence, words: tuple[str, str]) -> str:
@@ -34,6 +35,9 @@ def signature_of(divergence: Divergence, evidence: Evidence, words: tuple[str, s
         return " ".join([*start, *evidence.fault, f"unguarded:{evidence.guard}"])
     if "replaced-code" in evidence.circumstances and not telling(cures):
         return " ".join([*start, "replaced-code"])  # any constant of the other code will do
+    if "private-builtins" in evidence.circumstances and evidence.fault == (PROMOTED,):
+        # The same as with no cure: such code is often in a string, which no experiment reaches.
+        return " ".join([*start, "private-builtins"])
     if evidence.symptom == "finalizes":  # whatever the finalizer does to invalidate the trace
         return " ".join([*start, *evidence.fault, "in:finalizer"])
     # Whether a confusion of types crashes is up to the heap, so a cure says more.
@@ -43,7 +47,8 @@ def signature_of(divergence: Divergence, evidence: Evidence, words: tuple[str, s
         return " ".join([*start, evidence.symptom])
 
     change = [f"after:{each}" for each in _CHANGES if _was_missed(each, divergence, evidence)][:1]
-    raising = [f"raising:{name}" for name in evidence.raises]
+    raises = [name if evidence.fault else _ALIKE.get(name, name) for name in evidence.raises]
+    raising = [f"raising:{name}" for name in dict.fromkeys(raises)]
     if "no-memory" in evidence.circumstances or (
         change and "RecursionError" not in evidence.raises
     ):
