@@ -207,3 +207,26 @@ def test_order_by_address_is_not_a_finding(check):
 def test_injected_failure_is_not_blamed_on_the_type_cache(check, corpus_folder):
     source = (corpus_folder / "gh-151818.py").read_bytes()
     assert check(source, "3.14.8", type_cache=True).verdict == "agree"
+
+
+def test_a_collection_that_only_the_vm_brings_about_is_no_difference(check):
+    """The first call leaves old cycles behind. The second makes nothing that outlives a round."""
+    source = """
+        freed = []
+        class Fuse:
+            def __del__(self): freed.append(1)
+        def use(fuse, table):
+            table.pop(0, 0)
+        def loop(tables):
+            errors = []
+            for table in tables:
+                try:
+                    use([Fuse()], table)
+                except AttributeError as error:
+                    errors += (error,)
+        loop([0] * 3)
+        loop([{}] * 100)
+        print("start")
+        print(len(freed))
+    """
+    assert check(source, engines=["cold", "vm-jit"]).blame is None

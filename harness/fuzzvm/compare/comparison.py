@@ -216,6 +216,9 @@ class Comparison:
                     noise.learn(run)
         if self.tested.engine == STOCK or not noise.differences(actual):
             return []
+        # A loop that frees what it makes starts no collection, but a compiler beside it does.
+        if (run := self._varied(subject, ("scheduling", True, True))).ending is Ending.FINISHED:
+            noise.learn(run)
         if isinstance(subject, Script) and subject.fresh:
             empty = replace(subject, source=b"", module=None)
             for _, loaded in self.run(self.tested.under(("modules",)), empty).notes:

@@ -191,6 +191,7 @@ _OWNER_CHANGES = """
     sibling(a).other = 5
     a.__dict__
     a.__dict__ = {"x": 5}
+    a.__dict__ = cls(dict)(a.__dict__)
     a.__dict__[1] = 1
     a.__dict__.clear()
     del a.__dict__

@@ -94,6 +94,7 @@ DIALECT = Dialect(
         highest_backoff=12,
         first_function_version=1,
         dict_bars_inline_stores=sys.version_info >= (3, 13, 2),
+        hinted_stores_need_exact_dict=sys.version_info >= (3, 13, 5),
         general_calls_check_depth=sys.version_info >= (3, 13, 8),
     ),
     releases_locals_in_order=True,

@@ -92,6 +92,7 @@ DIALECT = replace(
     rules=replace(
         py313.DIALECT.rules,
         first_function_version=2,
+        hinted_stores_need_exact_dict=False,
         looks_for_shadowing=True,
         module_subclasses=True,
         metaclasses=True,

@@ -28,6 +28,8 @@ class Rules:
     dict_bars_inline_values: bool = False
     # The same, for STORE_ATTR.
     dict_bars_inline_stores: bool = False
+    # STORE_ATTR_WITH_HINT misses if the instance has been given a subclass of dict.
+    hinted_stores_need_exact_dict: bool = False
     # The WITH_HINT forms hit in a dict that has other keys than strings.
     general_hints: bool = True
     # LOAD_GLOBAL is specialized for a namespace that is an instance's dict, though it never hits.

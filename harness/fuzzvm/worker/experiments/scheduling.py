@@ -2,10 +2,31 @@
 
 import gc
 import sys
+from collections import Counter
+from types import CodeType
 
 from fuzzvm.worker.experiments import Trial
 
+_TOOL = 4  # a sys.monitoring id that neither programs nor `cold` use
+_COLD_CALLS = 3
 
-def start(trial: Trial, up: bool) -> None:
-    gc.set_threshold(50 if up else 1_000_000)
+
+def start(trial: Trial, up: bool, at_once: bool = False) -> None:
+    """`at_once` collects at every allocation, and in full at the first calls of each function."""
+    gc.set_threshold(1 if at_once else 50 if up else 1_000_000)
     sys.setswitchinterval(1e-5 if up else 0.5)
+    calls: Counter[int] = Counter()
+    monitoring, collect, own = vars(sys).get("monitoring"), gc.collect, trial.code.co_filename
+
+    def entered(code: CodeType, offset: int) -> object:
+        calls[id(code)] += 1
+        if code.co_filename != own or calls[id(code)] > _COLD_CALLS:
+            return monitoring and monitoring.DISABLE
+        collect()
+        return None
+
+    if at_once and monitoring and not monitoring.get_tool(_TOOL):
+        gc.freeze()  # which makes that cheap
+        monitoring.use_tool_id(_TOOL, "fuzzvm")
+        monitoring.register_callback(_TOOL, monitoring.events.PY_START, entered)
+        monitoring.set_events(_TOOL, monitoring.events.PY_START)

@@ -7,7 +7,7 @@ from ...host.layout import READ_ONLY, assign_type_version, managed_dict, member_
 from ...host.slots import GENERIC_SETATTRO, is_subtype, setattro_of
 from ...interpreter.definitions import operation
 from ...interpreter.lookup import find_in_mro
-from ..definitions import Chosen, Family, guard, mirror
+from ..definitions import Chosen, Family, guard, mirror, when
 from ..routes import Route, slot_route, store_route
 from .instance_dict import choose_instance, hint_is_right, values_are_inline
 from .shared import Kind, kind_of, same_type_version
@@ -24,6 +24,11 @@ def instance_has_no_dict(owner: Any) -> bool:
     return managed_dict(owner) is None
 
 
+@mirror
+def dict_is_exact(owner: Any) -> bool:
+    return type(managed_dict(owner)) is dict
+
+
 @guard
 def store_takes_cached_route(owner: Any, name: str, route: Route) -> bool:
     return store_route(owner, name) == route
@@ -35,9 +40,10 @@ def store_own(value: Any, owner: Any, /, name: str) -> None:
 
 
 _AUDITS = [store_takes_cached_route]
+_EXACT = when(RULES.hinted_stores_need_exact_dict, dict_is_exact)
 STORE_ATTR_SLOT = family.add("STORE_ATTR_SLOT", [same_type_version], store_own, _AUDITS)
 STORE_ATTR_WITH_HINT = family.add(
-    "STORE_ATTR_WITH_HINT", [same_type_version, hint_is_right], store_own, _AUDITS
+    "STORE_ATTR_WITH_HINT", [same_type_version, hint_is_right, *_EXACT], store_own, _AUDITS
 )
 STORE_ATTR_INSTANCE_VALUE = family.add(
     "STORE_ATTR_INSTANCE_VALUE",
