@@ -53,7 +53,7 @@ class Minimized:
         if reproducer:
             report = issue.as_markdown(done.target, divergence, cause or Cause(""), reproducer)
         corpus = known_bugs(load_config().corpus)
-        entry = matching_entry(corpus, done.target, cause.signature) if cause else None
+        entry = matching_entry(corpus, done.target, cause) if cause else None
         return cls(
             source=done.source,
             kind=divergence.kind,

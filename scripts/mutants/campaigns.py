@@ -80,9 +80,12 @@ def engines_start(build: Build, on: Sequence[str]) -> bool:
     return done.returncode == 0 and set(ENGINES) <= set(json.loads(done.stdout)["engines"])
 
 
-def _fuzzvm(
-    build: Build, on: Sequence[str], command: str, *arguments: str
-) -> subprocess.CompletedProcess[str]:
+def command(build: Build, on: Sequence[str], name: str, *arguments: str) -> list[str]:
+    """One of fuzzvm's, with these mutants on."""
     env = [f"--env={key}={value}" for key, value in switches(on).items()]
-    start = sys.executable, "-m", "fuzzvm", command, "--json", "--target", str(build.python)
-    return subprocess.run([*start, *env, *arguments], capture_output=True, text=True)
+    start = sys.executable, "-m", "fuzzvm", name, "--json", "--target", str(build.python)
+    return [*start, *env, *arguments]
+
+
+def _fuzzvm(build: Build, on: Sequence[str], *arguments: str) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(command(build, on, *arguments), capture_output=True, text=True)

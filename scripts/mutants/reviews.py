@@ -3,13 +3,13 @@
 import json
 import signal
 import subprocess
-import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
 from mutants import attribution
-from mutants.catalogue import SWITCH, Build, Mutant, switches
+from mutants.campaigns import command
+from mutants.catalogue import SWITCH, Build, Mutant
 from mutants.figures import Row
 
 
@@ -29,13 +29,12 @@ def review(
 
     With a baseline, that finding has to be called introduced.
     """
-    env = [f"--env={key}={value}" for key, value in switches([mutant.name]).items()]
-    builds = "--target", str(build.python), *["--baseline", str(baseline)] * bool(baseline)
-    command = sys.executable, "-m", "fuzzvm", "fuzz", "--json", "--out", str(folder), *builds
+    against = ["--baseline", str(baseline)] * bool(baseline)
+    fuzz = command(build, [mutant.name], "fuzz", "--out", str(folder), *against, *flags)
     started = time.monotonic()
     row: Row = {"mutant": mutant.name, "reported": False}
     unproved = []
-    with subprocess.Popen([*command, *env, *flags], stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(fuzz, stdout=subprocess.PIPE, text=True) as process:
         for record in map(json.loads, process.stdout or ()):
             if "repro" not in record or (baseline and record["introduced"] is not True):
                 continue

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from fuzzvm.causes import Cause
 from fuzzvm.causes.conclusion import cause_of
 from fuzzvm.causes.evidence import PROMOTED, Evidence
 from fuzzvm.causes.known import matching_entry
@@ -80,7 +81,7 @@ def test_a_bug_is_known_by_its_own_entry_alone(cli, runner, corpus_folder, name)
     ).records
     assert record["known"] == f"{name}.py" and record["evidence"]["needs_optimizer"]
     others = [entry for entry in entries(corpus_folder) if entry.path.stem != name]
-    assert matching_entry(others, runner.target, record["signature"]) is None
+    assert matching_entry(others, runner.target, Cause(record["signature"])) is None
 
 
 def test_an_entry_with_an_outdated_signature_is_recognised_by_experiment(
@@ -91,6 +92,21 @@ def test_an_entry_with_an_outdated_signature_is_recognised_by_experiment(
     entry = replace(
         entry, header=Header(affected=("3.15.1",), signatures=("jit promoted-global after:class",))
     )
-    today = "jit promoted-global _GUARD_TYPE_VERSION after:class"
+    today = Cause("jit promoted-global _GUARD_TYPE_VERSION after:class")
     assert matching_entry([entry], runner.target, today) is entry
-    assert matching_entry([entry], runner.target, "jit GET_ITER_SELF after:class") is None
+    assert matching_entry([entry], runner.target, Cause("jit GET_ITER_SELF after:class")) is None
+
+
+@pytest.mark.parametrize(("passing", "known"), [("3.14.8", True), ("3.15.0", False)])
+def test_a_bug_that_the_series_lacks_where_it_has_the_entrys_is_new(runner, write, passing, known):
+    name = "jit CALL_STR_1"
+    header = Header(affected=("3.14.8", "3.15.0..3.15.1"), signatures=(name,))
+    entry = replace(Input.of_file(write("pass")), header=header)
+    cause = Cause(name, evidence=Evidence(releases={passing: False, "3.15.1": True}))
+    assert (matching_entry([entry], runner.target, cause) is entry) == known
+
+
+def test_a_guess_and_a_cure_at_one_instruction_have_different_names():
+    divergence = Divergence(Blame.JIT, Difference(Kind.RESULT, "", "", "", ""), "cold", "jit")
+    found = Evidence(fault=("LOAD_ATTR_MODULE",)), Evidence(suspects=("LOAD_ATTR_MODULE",))
+    assert len({signature_of(divergence, each, ("", "")) for each in found}) == 2

@@ -17,11 +17,10 @@ from fuzzvm.campaign.records import Ending, Point, Run, Sighting, StoredFinding,
 from fuzzvm.campaign.search import Batch, Plan
 from fuzzvm.campaign.store import Store
 from fuzzvm.causes import Finding, Suspect
-from fuzzvm.causes.known import entry_naming, matching_entry
+from fuzzvm.causes.known import candidates, entry_naming, matching_entry
 from fuzzvm.compare import Blame, Kind
 from fuzzvm.compare.stock import StockRun
 from fuzzvm.inputs.header import lineage
-from fuzzvm.inputs.known import entries_on
 from fuzzvm.inputs.script import Input
 from fuzzvm.targets import Runner
 
@@ -116,7 +115,8 @@ class Recorder:
         here = finding.sighting_on(self.run.target)
         if here is None or here.known:
             return
-        if entry := entry_naming(entries_on(self.corpus, self.run.target), finding.signatures):
+        entries = candidates(self.corpus, self.run.target, finding.evidence)
+        if entry := entry_naming(entries, finding.signatures):
             seen = (_known_by(entry, s) if s is here else s for s in finding.sightings)
             self.store.update(finding.signature, sightings=tuple(seen))
 
@@ -168,14 +168,15 @@ class Recorder:
 
     def add_finding(self, finding: Finding) -> None:
         """Store it as a finding, or as a variant of the stored one with its signature."""
-        store, run, name = self.store, self.run, finding.cause.signature
-        signature, text = self.key_for(name, finding.introduced), finding.reproducer.text.encode()
+        store, run, cause = self.store, self.run, finding.cause
+        signature = self.key_for(cause.signature, finding.introduced)
+        text = finding.reproducer.text.encode()
         before = store.findings.get(signature)
         sighting = Sighting(
             run.target, False, run.id, now(), run.programs, run.cpu_seconds, builds=run.builds
         )
         is_first = not (before and self._is_confirmed(before))
-        if is_first and (entry := matching_entry(self.corpus, self.plan.abilities.target, name)):
+        if is_first and (entry := matching_entry(self.corpus, self.plan.abilities.target, cause)):
             sighting = _known_by(entry, sighting)
         if before is None:
             files = {

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from fuzzvm.campaign.guide import Coverage, Feedback, Order, Origin
-from fuzzvm.campaign.guide.coverage import WITHOUT_VM
+from fuzzvm.campaign.guide.coverage import UNFOLLOWED, WITHOUT_VM
 from fuzzvm.campaign.guide.feedback import Collector
 from fuzzvm.campaign.guide.focus import Focus
 from fuzzvm.campaign.guide.programs import Candidate, candidates
@@ -100,6 +100,7 @@ class _Search:
         self._runner, self._plan, self._order = runner, plan, order
         self._collector = Collector(order, plan.focus)
         self._sifter = Sifter(runner, order, plan.seed, plan.limits, plan.minimize, plan.variant)
+        self._unfollowed = 0
 
     def run(self) -> Batch:
         runner, plan, collector, sifter = self._runner, self._plan, self._collector, self._sifter
@@ -140,7 +141,7 @@ class _Search:
             ran,
             tuple(suspects),
             totals,
-            coverage + Coverage({WITHOUT_VM: without_vm}),
+            coverage + Coverage({WITHOUT_VM: without_vm, UNFOLLOWED: self._unfollowed}),
             sifter.cpu_seconds,
             collector.feedback if plan.guided else Feedback(),
             tuple(program.source for program in programs),
@@ -187,9 +188,14 @@ class _Search:
         for each in [made[at] for at in sorted(chosen)]:
             if each.grown:
                 arguments = each.grown.tree, each.index, plan.variant(JIT), plan.limits
-                for text, signal in steady_faults(self._runner, *arguments):
-                    steady = replace(each, source=text)
-                    yield self._sifter.whole(steady, signal.blame, signal.signature)
+                text, signals = steady_faults(self._runner, *arguments)
+                if isinstance(signals, str):
+                    self._unfollowed += 1
+                    continue
+                for signal in signals:
+                    yield self._sifter.whole(
+                        replace(each, source=text), signal.blame, signal.signature
+                    )
 
     def _uncached(self, made: Sequence[Candidate]) -> dict[int, Row]:
         """With no VM to doubt `cold`, a sample of the programs runs with and without type cache."""

@@ -1,7 +1,5 @@
 """Runs a program's loop on unchanging input, and looks for the signals of the JIT."""
 
-from collections.abc import Iterator
-
 from fuzzvm.compare.deopts.jit_signals import JitSignal
 from fuzzvm.compare.deopts.steady import LEAST_ORPHANS, steady_signals
 from fuzzvm.generate.layout import RENEWED, WARM, source
@@ -19,12 +17,11 @@ _RENEWALS = Node(RENEWED, (Node(str(LEAST_ORPHANS + 2)),))
 
 def steady_faults(
     runner: Runner, tree: Tree, index: int, engine: str, limits: Limits
-) -> Iterator[tuple[str, JitSignal]]:
-    """Each with the program that gives it. `engine` is the JIT that the search uses."""
+) -> tuple[str, tuple[JitSignal, ...] | str]:
+    """The program that was run, and its signals or why there are none. `engine` is the JIT."""
     run = _RENEWALS if index % _RENEWING == 0 else Node(WARM)
     text = source(tree._replace(schedule=(run,), rewrites=(*tree.rewrites, Node(LAST_ANSWERS))))
     timed = index % _TIMED == 0
     engine = JIT if timed else engine
     program = Program(text, STOCK_WARMUP if engine == JIT else STEADY_WARMUP)
-    found = steady_signals(runner, program, limits, engine=engine, timed=timed)
-    return ((text, signal) for signal in (() if isinstance(found, str) else found))
+    return text, steady_signals(runner, program, limits, engine=engine, timed=timed)

@@ -79,6 +79,23 @@ def keep_sites_generic(specimen: Specimen, evidence: Evidence) -> Evidence:
     )
 
 
+def put_all_on_one_line(specimen: Specimen, evidence: Evidence) -> Evidence:
+    """If that cures it, a trace has not saved its position before something that can see it."""
+    stage, source = specimen.predicate.original_stage, specimen.source
+    if specimen.predicate.divergence.kind in (Kind.CRASH, Kind.HANG) or evidence.symptom:
+        return evidence
+    if "tracing" in evidence.circumstances:  # which then has no lines to report
+        return evidence
+    sides = stage.comparison.reference, stage.comparison.tested
+    if not same(*(stage.run(side.under(("one_line",)), source) for side in sides)):
+        return evidence
+    inside = [place for place in specimen.cold.in_loop if place in specimen.cold.inspected]
+    # The call that does the looking is among them, and so is what raises.
+    inside = [each for each in inside if not each[0].startswith(("CALL", "RAISE"))] or inside
+    names = sorted(set(map(specimen.name_of, inside)))
+    return replace(evidence, fault=tuple(names) or evidence.fault, symptom="stale-position")
+
+
 def keep_everything_alive(specimen: Specimen, evidence: Evidence) -> Evidence:
     """It is a leak if the reference gives the wrong answer too once nothing is ever freed."""
     stage, source = specimen.predicate.original_stage, specimen.source
@@ -138,6 +155,7 @@ EXPERIMENTS: dict[Callable[[Specimen, Evidence], Evidence], tuple[Blame, ...]] =
     find_the_release: (Blame.JIT,),
     blame_promotion: (Blame.JIT,),
     keep_sites_generic: _OPTIMIZED,
+    put_all_on_one_line: (Blame.JIT,),
     ask_the_vm: _OPTIMIZED,
     ask_tier_one: (Blame.JIT,),
     compare_errors: _OPTIMIZED,

@@ -5,10 +5,13 @@ from collections.abc import Iterable, Sequence, Set
 from contextlib import suppress
 from importlib.metadata import version
 
+from fuzzvm.causes.evidence import Evidence
 from fuzzvm.causes.minimizer import minimize_script
+from fuzzvm.causes.records import Cause
 from fuzzvm.compare.deopts import is_deopt
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.choices import Choices
+from fuzzvm.inputs.header import version_of
 from fuzzvm.inputs.known import entries_on, shipped_folder
 from fuzzvm.inputs.script import Input
 from fuzzvm.targets import Target, cache
@@ -17,13 +20,13 @@ from fuzzvm.targets.engines import NATIVE
 _MINIMIZING_SECONDS = 120.0
 
 
-def matching_entry(corpus: Sequence[Input], target: Target, signature: str) -> Input | None:
-    """Only an entry that is listed for the target counts: a fixed bug that is back is news.
+def matching_entry(corpus: Sequence[Input], target: Target, cause: Cause) -> Input | None:
+    """A header may have been written on another series, or by hand.
 
-    A header may have been written on another series, or by hand. So a project's own entries are
-    also put through the experiments on this target, once.
+    So a project's own entries are also put through the experiments on this target, once.
     """
-    listed, blame = entries_on(corpus, target.release), signature.partition(" ")[0]
+    signature = cause.signature
+    listed, blame = candidates(corpus, target.release, cause.evidence), signature.partition(" ")[0]
     if named := entry_naming(listed, {signature}):
         return named
     if is_deopt(signature):
@@ -33,6 +36,16 @@ def matching_entry(corpus: Sequence[Input], target: Target, signature: str) -> I
         each for each in own if each.header.blame in (blame, None) and each.header.kind != "deopt"
     )
     return next((entry for entry in alike if _remembered(entry, target) == signature), None)
+
+
+def candidates(corpus: Sequence[Input], release: str, evidence: Evidence | None) -> list[Input]:
+    """Those that are listed for the release: a fixed bug that is back is news.
+
+    So is a bug whose reproducer passes on another release of the series that has the entry's.
+    """
+    passing = [name for name, fails in (evidence or Evidence()).releases.items() if not fails]
+    near = [n for n in passing if n != release and version_of(n)[:2] == version_of(release)[:2]]
+    return [each for each in entries_on(corpus, release) if not any(map(each.header.affects, near))]
 
 
 def entry_naming(entries: Iterable[Input], signatures: Set[str]) -> Input | None:

@@ -21,6 +21,8 @@ _CHANGES = (
     "namespace",
     "module",
 )
+# Hardly any program has one of these without need, and it says more than an instruction.
+_RARE = {"collector", "private-builtins", "replaced-code", "tracing"}
 _SUSPECTS = 3
 _ALIKE = {"UnboundLocalError": "NameError"}  # dropping an assignment turns one into the other
 
@@ -38,6 +40,8 @@ def signature_of(divergence: Divergence, evidence: Evidence, words: tuple[str, s
     if "private-builtins" in evidence.circumstances and evidence.fault == (PROMOTED,):
         # The same as with no cure: such code is often in a string, which no experiment reaches.
         return " ".join([*start, "private-builtins"])
+    if evidence.symptom == "stale-position" and evidence.fault:  # whoever looks, and however
+        return " ".join([*start, *evidence.fault, evidence.symptom])
     if evidence.symptom == "finalizes":  # whatever the finalizer does to invalidate the trace
         return " ".join([*start, *evidence.fault, "in:finalizer"])
     # Whether a confusion of types crashes is up to the heap, so a cure says more.
@@ -81,12 +85,14 @@ def _was_missed(change: str, divergence: Divergence, evidence: Evidence) -> bool
 
 def _where(evidence: Evidence) -> list[str]:
     if not evidence.fault:
-        # Hardly any program has one of these without need, and it says more than an instruction.
-        rare = {"collector", "private-builtins", "replaced-code"} & {*evidence.circumstances}
+        rare = _RARE & {*evidence.circumstances}
         is_reworded = (evidence.symptom or "").startswith("says:")
         if evidence.starts_at_entry and not evidence.needs_optimizer and evidence.symptom:
             return ["function-entry"]  # of any function
-        return [] if rare or is_reworded else [*evidence.suspects[:_SUSPECTS]]
+        if rare or is_reworded or not evidence.suspects:
+            return []
+        # A guess, which must not pass for the fault that an experiment has found in another bug.
+        return [f"near:{','.join(evidence.suspects[:_SUSPECTS])}"]
     is_guard = evidence.fault[0].startswith("_")
     of_a_global = any(site.instruction.startswith("LOAD_GLOBAL") for site in evidence.hidden)
     return [

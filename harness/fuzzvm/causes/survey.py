@@ -26,6 +26,7 @@ class Survey:
     """In the order in which they were seen."""
     missed: set[Place] = field(default_factory=set)
     finalizing: set[Place] = field(default_factory=set)
+    inspected: set[Place] = field(default_factory=set)
     runs: dict[tuple[str, int], int] = field(default_factory=dict)
     """How often each function's lines ran, to within a half."""
     exceptions: dict[Place, str] = field(default_factory=dict)
@@ -71,6 +72,8 @@ def survey(stage: Stage, engine: str, source: str, *, watches: bool = False) -> 
                 found.missed.add(place)
             case "finalizes", place:
                 found.finalizing.add(place)
+            case "inspected", place:
+                found.inspected.add(place)
             case "runs", function, line, count:
                 found.runs[function, line] = max(count, found.runs.get((function, line), 0))
             case "raise", place, name:

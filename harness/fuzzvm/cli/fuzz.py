@@ -27,6 +27,7 @@ from fuzzvm.causes import Finding
 from fuzzvm.cli import common
 from fuzzvm.cli.common import Status
 from fuzzvm.compare import Kind
+from fuzzvm.compare.deopts.executors import why_unreadable
 from fuzzvm.corpus.changes import changes
 from fuzzvm.errors import HarnessError, InputError
 from fuzzvm.inputs.choices import Choices
@@ -36,7 +37,7 @@ from fuzzvm.inputs.script import Input
 from fuzzvm.report import campaigns, issue
 from fuzzvm.targets import Runner, cache
 from fuzzvm.targets.definitions import differing
-from fuzzvm.targets.engines import NATIVE
+from fuzzvm.targets.engines import JIT, NATIVE, VM_JIT
 from fuzzvm.worker.protocol import Limits
 
 _DEFAULT_SECONDS = 60.0
@@ -156,6 +157,8 @@ def fuzz(
     left_out = abilities.left_out(engines) | abilities.missing_variants(chosen)
     draw = secrets.randbits(32) if seed is None else seed
     with Runner(abilities) as runner:
+        if {JIT, VM_JIT} <= {*chosen} and (reason := why_unreadable(runner)):
+            common.note(f"the JIT's own signals are left out: {reason}")
         aim = Focus.on(runner, focus) if focus else Focus()
         if abilities.baseline and not (focus or unguided):
             aim = Focus.on_those_of(runner, differing(abilities.target, abilities.baseline))

@@ -32,20 +32,19 @@ def claims(comparison: Comparison, before: str, name: str, after: str) -> Iterat
     code = f"{text_of('aspects')}\nrecord(value, {name!r})"
     hooks = [hook for hook in ("settrace", "setprofile") if hook in before + after]
     unhook = "".join(f"__import__('sys').{hook}(None); " for hook in hooks)  # or they would see it
-    start = before
-    if "builtins" in before:  # it may replace some, so the header's first line saves them
-        start = "__all = vars(__import__('builtins')); __kept = {**__all}\n"
-        start += before.partition("\n")[2]
-        unhook += "__all.update(__kept); "
-    recording = f"{start}{unhook}exec({code!a}, {{'value': {name}}}){after}"
-    right = shifted = _aspects(comparison, comparison.reference, recording)
-    wrong = _aspects(comparison, comparison.tested, recording)
+    reference, tested = comparison.reference, comparison.tested
+    if "builtins" in before:  # it may replace some that the recording needs
+        reference, tested = reference.under(("restoring",)), tested.under(("restoring",))
+        unhook = "__restore__(); " + unhook
+    recording = f"{before}{unhook}exec({code!a}, {{'value': {name}}}){after}"
+    right = shifted = _aspects(comparison, reference, recording)
+    wrong = _aspects(comparison, tested, recording)
     if may_see_lines(before + after) or any(".tb_lineno" in subject for subject, _ in right):
         shifted = {}  # to be learned if a number is claimed
     fragile = []
     for claim, key in _differences(right, wrong):
         if not shifted and re.search(r"\d", claim.text.replace(claim.subject, "")):
-            shifted = _aspects(comparison, comparison.reference, "\n" * SHIFT + recording)
+            shifted = _aspects(comparison, reference, "\n" * SHIFT + recording)
         if not shifted or shifted.get(key) == right.get(key):
             yield claim
         elif (line := _whole(right.get(key))) and _whole(shifted.get(key)) == line + SHIFT:

@@ -73,6 +73,8 @@ def summary_text(recorder: Recorder, interrupted: bool) -> str:
         lines.insert(1, f"  suspects that are not settled: {recorder.waiting}; run again to resume")
     if coverage.without_vm:
         lines.append(f"  programs that no VM engine ran: {coverage.without_vm:,}")
+    if coverage.unfollowed:
+        lines.append(f"  programs whose executors could not be followed: {coverage.unfollowed:,}")
     if run.deopts.sites:
         lines.append(f"  deopts: {totals_text(run.deopts)}")
     lines += _coverage_lines(coverage)
@@ -103,6 +105,7 @@ def summary_json(recorder: Recorder, interrupted: bool) -> dict[str, Any]:
         "programs": run.programs,
         "engines": run.engines,
         "scouts": coverage.without_vm,
+        "unfollowed": coverage.unfollowed,
         "left_out": run.left_out,
         "cpu_seconds": round(run.cpu_seconds, 2),
         "confirming_cpu_seconds": round(run.confirming_cpu_seconds, 2),

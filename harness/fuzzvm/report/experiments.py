@@ -25,6 +25,7 @@ _CIRCUMSTANCES = {
 _SYMPTOMS = {
     "leak": "It is a leak: the reference gives the same answer if nothing is ever freed.",
     "missed-handler": "An exception that hot code raises escapes its handler.",
+    "stale-position": "A frame's position is out of date: it passes with all code on one line.",
     "finalizes": "A finalizer runs inside that instruction.",
     "every-tier": "It fails with nothing specialized, and passes on the baseline.",
 }

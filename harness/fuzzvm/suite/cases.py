@@ -1,7 +1,8 @@
 """Makes sure of a test that has differed, and takes it out of its suite."""
 
 import tempfile
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from fuzzvm.targets.engines import BASELINE, COLD, NATIVE, WARM, is_virtual
 from fuzzvm.worker.protocol import Limits, Script
 from fuzzvm.worker.snippets import text_of
 
+_HOTTER = 8
 _MINIMIZING_SECONDS = 150.0
 _IN_ITS_RUNNER = "# This does not show outside its test runner, so it needs the suite: {}\n"
 _NEEDS_FILES = "# Run this in its folder. It needs files that cannot be pasted in: {}\n"
@@ -41,29 +43,45 @@ class Extracted:
     """What its reproducer needs beside it."""
 
 
-def confirm(session: Session, case: Case) -> Confirmed | None:
-    """None if it varies on the reference side, or does not differ again."""
-    runner, earlier = session.runner, [*case.plan[:-1]]
+def confirm(session: Session, case: Case, seconds: float) -> Confirmed | None:
+    """None if it varies on the reference side, or does not differ again.
+
+    For that many seconds, the earlier tests that it does not need are dropped.
+    """
+    runner, deadline = session.runner, time.monotonic() + seconds
     reference, tested = (BASELINE, COLD) if case.engine == BASELINE else (COLD, case.engine)
 
-    def differs(before: Sequence[Step]) -> bool:
-        script = _script(session, replace(case, plan=(*before, case.plan[-1])))
+    def differs(variant: Case) -> bool:
+        script = _script(session, variant)
         return not same(*(runner.run(name, script, session.limits) for name in (reference, tested)))
 
-    if differs([]):
-        earlier = []
-    elif not (earlier and differs(earlier)) or _varies(session, case, reference):
+    def after(earlier: Sequence[Step]) -> Case:
+        return replace(case, plan=(*earlier, case.plan[-1]))
+
+    if alone := next(filter(differs, _alone(case)), None):
+        case = alone
+    elif len(case.plan) == 1 or not differs(case) or _varies(session, case, reference):
         return None
-    for size in halvings(len(earlier)) if earlier else ():
-        for start in reversed(range(0, len(earlier), size)):
-            if differs(fewer := earlier[:start] + earlier[start + size :]):
-                earlier = fewer
-    case = replace(case, plan=(*earlier, case.plan[-1]))
+    for size in halvings(len(case.plan) - 1) if len(case.plan) > 1 else ():
+        for start in reversed(range(0, len(case.plan) - 1, size)):
+            fewer = after(case.plan[:start] + case.plan[:-1][start + size :])
+            if time.monotonic() < deadline and differs(fewer):
+                case = fewer
     engines = runner.abilities.choose([COLD, WARM, tested])
     found = judge(
         runner, _script(session, case), engines, session.limits, type_cache=0, final=False
     )
     return Confirmed(case, found.divergence) if found.divergence else None
+
+
+def _alone(case: Case) -> Iterator[Case]:
+    """Often the earlier tests have only made the code hot, which more repeats can do as well."""
+    last = case.plan[-1]
+    yield replace(case, plan=(last,))
+    if len(case.plan) > 1 and case.compared == last.repeats > 1:
+        repeats = _HOTTER * last.repeats
+        hotter = Step(last.test, repeats, _HOTTER * last.seconds)
+        yield replace(case, plan=(hotter,), compared=repeats)
 
 
 def _script(session: Session, case: Case) -> Script:

@@ -24,6 +24,7 @@ REPEATS = 8
 TEST_SECONDS = 20.0
 
 _REDUCED_ALIKE = 2  # of the tests of one file that differ in one way
+_DROPPING_SECONDS = 60.0
 _T = TypeVar("_T")
 _R = TypeVar("_R")
 
@@ -84,14 +85,23 @@ class Review:
             cases += part.cases
             done += part.compared
             self.say(f"{done:,} of {len(tests):,} tests compared, {len(cases)} to look into")
-        found = []
-        for case, confirmed in self._each(suite, lambda s, case: (case, confirm(s, case)), cases):
+        return sorted(self._confirm(suite, cases), key=lambda c: (len(c.case.plan), c.case.test))
+
+    def _confirm(self, suite: Suite, cases: Sequence[Case]) -> Iterator[Confirmed]:
+        """One bug in hot code can make hundreds of tests differ, so few of a file get much time."""
+        seen, work = Counter[str](), []
+        for case in sorted(cases, key=lambda each: len(each.plan)):
+            seen[file := case.test.partition("::")[0]] += 1
+            work.append((case, _DROPPING_SECONDS * (seen[file] <= _REDUCED_ALIKE)))
+        results = self._each(suite, lambda session, each: (each[0], confirm(session, *each)), work)
+        for number, (case, confirmed) in enumerate(results, 1):
             if confirmed:
                 self.tally.differing[case.test] = confirmed
-                found.append(confirmed)
+                yield confirmed
             else:
                 self.tally.unstable.append(case.test)
-        return sorted(found, key=lambda each: (len(each.case.plan), each.case.test))
+            verdict = "differs" if confirmed else "is unstable"
+            self.say(f"{number} of {len(cases)} looked into: {case.test} {verdict}")
 
     def reduce(self, suite: Suite, found: Sequence[Confirmed]) -> Iterator[Extracted]:
         alike, chosen = Counter[object](), []

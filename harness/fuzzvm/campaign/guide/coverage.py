@@ -13,6 +13,7 @@ KINDS = {
 }
 """A feature is `KIND:NAME`."""
 WITHOUT_VM = "program:scout"
+UNFOLLOWED = "program:unfollowed"
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,11 @@ class Coverage:
     def without_vm(self) -> int:
         """How many of the programs ran on CPython's own engines alone, though a VM was chosen."""
         return self.programs.get(WITHOUT_VM, 0)
+
+    @property
+    def unfollowed(self) -> int:
+        """How many of the programs that were sampled for the JIT's signals could not be read."""
+        return self.programs.get(UNFOLLOWED, 0)
 
     def of(self, kind: str) -> dict[str, int]:
         """The counts of one kind, by name. Empty if no engine that ran can show that kind."""

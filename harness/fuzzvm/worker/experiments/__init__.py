@@ -13,6 +13,7 @@ from os import write
 from types import CodeType, ModuleType
 from typing import Any
 
+TOOL = 4  # a sys.monitoring id that neither programs nor `cold` use
 _NOTE = b"\0note "  # as in the protocol, which is slow to import
 
 

@@ -10,9 +10,8 @@ import os
 import sys
 from types import CodeType
 
-from fuzzvm.worker.experiments import Trial, note
+from fuzzvm.worker.experiments import TOOL, Trial, note
 
-_TOOL = 4  # a sys.monitoring id that neither programs nor `cold` use
 _LIBRARY = os.path.dirname(os.__file__) + os.sep
 
 
@@ -40,9 +39,9 @@ def start(trial: Trial) -> None:
                 note("module", name, path, sorted(lines.get(path, ())) if monitoring else None)
 
     if monitoring:
-        monitoring.use_tool_id(_TOOL, "fuzzvm")
-        monitoring.register_callback(_TOOL, monitoring.events.LINE, ran)
-        monitoring.set_events(_TOOL, monitoring.events.LINE)
+        monitoring.use_tool_id(TOOL, "fuzzvm")
+        monitoring.register_callback(TOOL, monitoring.events.LINE, ran)
+        monitoring.set_events(TOOL, monitoring.events.LINE)
     sys.addaudithook(audit)
     trial.afterwards.append(finish)
 

@@ -5,9 +5,8 @@ import sys
 from collections import Counter
 from types import CodeType
 
-from fuzzvm.worker.experiments import Trial
+from fuzzvm.worker.experiments import TOOL, Trial
 
-_TOOL = 4  # a sys.monitoring id that neither programs nor `cold` use
 _COLD_CALLS = 3
 
 
@@ -25,8 +24,8 @@ def start(trial: Trial, up: bool, at_once: bool = False) -> None:
         collect()
         return None
 
-    if at_once and monitoring and not monitoring.get_tool(_TOOL):
+    if at_once and monitoring and not monitoring.get_tool(TOOL):
         gc.freeze()  # which makes that cheap
-        monitoring.use_tool_id(_TOOL, "fuzzvm")
-        monitoring.register_callback(_TOOL, monitoring.events.PY_START, entered)
-        monitoring.set_events(_TOOL, monitoring.events.PY_START)
+        monitoring.use_tool_id(TOOL, "fuzzvm")
+        monitoring.register_callback(TOOL, monitoring.events.PY_START, entered)
+        monitoring.set_events(TOOL, monitoring.events.PY_START)

@@ -7,6 +7,7 @@
     change   once some code was warm, the program altered this kind of thing
     seen     the program runs under this circumstance
     finalizes  a finalizer ran inside the instruction at this place
+    inspected  a frame was looked at while it was inside the instruction at this place
     raise    the instruction at this place raised this type of exception
 
 The added calls are on line 0, so the program's own instructions keep their positions.
@@ -22,14 +23,13 @@ from types import FrameType
 from typing import Any
 
 from fuzzvm.worker.adaptive import UNMISSED, counted_families, nested, opcode_numbers
-from fuzzvm.worker.experiments import Trial, call, note, wrap
+from fuzzvm.worker.experiments import TOOL, Trial, call, note, wrap
 from fuzzvm.worker.heap import Heap
 
 _WORKER = os.path.dirname(os.path.dirname(__file__))
 _WARM = 3  # runs of one statement
 # Counts that are only there for a stock JIT. Neither surveyed engine has one.
 _STOCK_ROUNDS, _ROUNDS = (10_000, 20_000), 200
-_TOOL = 4  # a sys.monitoring id that neither programs nor `cold` use
 _LOOP = dis.opmap["JUMP_BACKWARD"]
 _DEEP = 500  # frames
 _NAMES = {number: name for name, number in opcode_numbers().items()}
@@ -121,13 +121,13 @@ class _Survey:
     def follow_exceptions(self) -> None:
         """A tracer would be called for the survey's own functions too, so it is only for 3.11."""
         if monitoring := vars(sys).get("monitoring"):
-            monitoring.use_tool_id(_TOOL, "fuzzvm")
+            monitoring.use_tool_id(TOOL, "fuzzvm")
             monitoring.register_callback(
-                _TOOL,
+                TOOL,
                 monitoring.events.RAISE,
                 lambda *event: self._raised(sys._getframe(1), event[2]),
             )
-            monitoring.set_events(_TOOL, monitoring.events.RAISE)
+            monitoring.set_events(TOOL, monitoring.events.RAISE)
         else:
             sys.settrace(self._trace)
 
@@ -148,6 +148,10 @@ class _Survey:
         """For what no step would see: short-lived instances, and code made by `compile`."""
         if event in _TRACING and not sys._getframe(1).f_code.co_filename.startswith(_WORKER):
             self.note("seen", "tracing")
+        elif event == "sys._getframe" and self._place(frame := arguments[0]):
+            while frame:
+                self.note("inspected", self._place(frame))
+                frame = frame.f_back
         elif event == "object.__setattr__" and arguments[1] == "__class__" and self._is_warm:
             self.note("change", "__class__")
         elif event == "object.__setattr__" and arguments[1] == "__code__":
