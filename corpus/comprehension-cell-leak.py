@@ -9,7 +9,7 @@
 #     "3.15.0..3.15.1",
 # ]
 # signatures = [
-#     "jit MAKE_CELL leak",
+#     "jit near:MAKE_CELL leak",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -9,7 +9,7 @@
 #     "3.13.0..3.13.16",
 # ]
 # signatures = [
-#     "jit CALL_LEN",
+#     "jit CONVERT_VALUE stale-position",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -10,7 +10,7 @@
 #     "3.15.0",
 # ]
 # signatures = [
-#     "jit BINARY_SLICE SEND_VIRTUAL",
+#     "jit near:BINARY_SLICE,SEND_VIRTUAL",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

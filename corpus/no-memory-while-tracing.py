@@ -9,7 +9,7 @@
 #     "3.15.1",
 # ]
 # signatures = [
-#     "jit crash CALL_PY_GENERAL LOAD_ATTR_MODULE no-memory",
+#     "jit crash near:CALL_PY_GENERAL,LOAD_ATTR_MODULE no-memory",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -15,6 +15,7 @@
 #     "3.15.1",
 # ]
 # signatures = [
+#     "specializer LOAD_ATTR_PROPERTY after:__init__",
 #     "specializer LOAD_ATTR_PROPERTY unguarded:load_takes_cached_route",
 # ]
 # ///

@@ -11,6 +11,7 @@
 # ]
 # signatures = [
 #     "specializer LOAD_ATTR raising:UnboundLocalError",
+#     "specializer near:LOAD_ATTR raising:NameError",
 # ]
 # ///
 def read(x):

@@ -10,7 +10,7 @@
 #     "3.15.1",
 # ]
 # signatures = [
-#     "jit LOAD_SPECIAL custom-mro",
+#     "jit near:LOAD_SPECIAL after:class custom-mro",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -3,13 +3,10 @@
 The recorder only guards on the owner's class. `passes.promote` makes use of that.
 """
 
-from typing import Any
 
-from ...interpreter.frame import NULL, Frame
 from ...interpreter.instructions.attributes import STORE_ATTR
 from ...quickening.families import load_attr
 from ..pool import NOTHING
-from ..uops.attributes import load_attribute
 from .operations import MEGAMORPHIC, specialization_for, write_operation
 from .recording import Recording, Translator, translates
 
@@ -33,11 +30,7 @@ def _load_attr(trace: Recording) -> None:
     else:
         trace.stack.extend([trace.value("load_attribute", owner, name), *[NOTHING] * for_call])
         if for_call:
-            trace.handler = _load_for_call
-
-
-def _load_for_call(frame: Frame, stack: list[Any], oparg: int) -> None:
-    stack[-1:] = load_attribute(stack[-1], frame.names[oparg >> 1]), NULL
+            trace.handler = load_attr.load_slot.handler  # which splits no method
 
 
 @translates(TRANSLATORS, "STORE_ATTR")

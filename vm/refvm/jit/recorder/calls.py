@@ -16,11 +16,12 @@ from ...interpreter.intercepts import INTERCEPTS
 from ...interpreter.lookup import find_in_mro
 from ...quickening import inlining
 from ...quickening.arguments import bind_stacked
+from ...quickening.families.call import constructs_plainly, enter_class, enter_function
 from ..exits import GENERATOR, ROOT
 from ..flow import run_prologue
 from ..ir import Opcode
 from ..pool import NONE, NOTHING
-from ..uops.calls import allocate, constructs_plainly, has_last_word, special_method_name
+from ..uops.calls import has_last_word, special_method_name
 from .operations import MEGAMORPHIC, translate_binary
 from .recording import Finish, Level, Recording, Translator, UntraceableError, translates
 from .variables import constant, namespaces
@@ -100,31 +101,21 @@ def _should_inline(trace: Recording, code: Code) -> bool:
     )
 
 
-def _inline(trace: Recording, callee: _Callee, linkage: inlining.Linkage, size: int) -> Finish:
-    """Follow the call, whose `size` operands have been popped, into the callee's frame."""
+def _inline(trace: Recording, callee: _Callee, linkage: inlining.Linkage) -> Finish:
+    """Follow the call, whose operands have been popped, into the callee's frame."""
     code = callee.code
     variables = callee.arguments + [NOTHING] * (code.first_free - len(callee.arguments))
     if free := len(code.original.co_freevars):
         variables += trace.apply("items", trace.value("closure_of", callee.function), results=free)
-    names = trace.frame.stack[-1] if trace.step.name == "CALL_KW" else ()
-    entered: list[Frame] = []
+    action = enter_class if linkage is inlining.INITIALIZER else enter_function
+    is_named, entered = trace.step.name == "CALL_KW", list[Frame]()
 
     def enter(frame: Frame, stack: list[Any], oparg: int) -> Signal:
-        function: Any
-        function, *arguments = stack[-size : len(stack) - bool(names)]
-        del stack[-size:]
-        if linkage is inlining.INITIALIZER:
-            stack.append(allocate(function))
-            function, arguments[0] = find_in_mro(function, "__init__"), stack[-1]
-        elif type(function) is MethodType:
-            arguments[0], function = function.__self__, function.__func__
-        elif arguments[0] is NULL:
-            del arguments[0]
-        values = bind_stacked(function, arguments, names)
-        assert values is not None
-        entered.append(inlining.enter(frame, function, code, values, linkage))
-        trace.traces.tier.meter.count += run_prologue(entered[0], code.first_resume)
-        return entered[0]
+        inner = action(frame, stack, oparg, stack.pop() if is_named else ())
+        assert inner is not None
+        entered.append(inner)
+        trace.traces.tier.meter.count += run_prologue(inner, code.first_resume)
+        return inner
 
     def finish() -> None:
         stand_in = trace.pool.evaluate("field_of", callee.home, trace.pool.literal("stand_in"))
@@ -156,7 +147,7 @@ def _call(trace: Recording) -> Finish:
     if trace.attempts < MEGAMORPHIC:
         if type(real) is type and real_self is NULL and constructs_plainly(real):
             if callee := _bind_initializer(trace, real, function, arguments, names):
-                return _construct(trace, callee, function, size)
+                return _construct(trace, callee, function)
         elif type(real) is MethodType and real_self is NULL and type(real.__func__) is FunctionType:
             trace.guard_type("trace.callee_is_method", function, MethodType)
             function, self = trace.apply("method_parts", function, results=2)
@@ -164,7 +155,7 @@ def _call(trace: Recording) -> Finish:
         if callee := _bind(trace, real, function, arguments, names):
             _check_depth(trace)
             if _should_inline(trace, callee.code):
-                return _inline(trace, callee, inlining.CALL, size)
+                return _inline(trace, callee, inlining.CALL)
             trace.stack.append(_call_executor(trace, callee))
             return None
 
@@ -193,13 +184,13 @@ def _bind_initializer(
     return _bind(trace, initializer, function, [NOTHING, *arguments], names)
 
 
-def _construct(trace: Recording, callee: _Callee, cls: int, size: int) -> Finish:
+def _construct(trace: Recording, callee: _Callee, cls: int) -> Finish:
     """Record `cls(...)` as an allocation and a call."""
     _check_depth(trace)
     callee.arguments[0] = trace.value("allocate", cls)
     trace.stack.append(callee.arguments[0])
     if _should_inline(trace, callee.code):
-        return _inline(trace, callee, inlining.INITIALIZER, size)
+        return _inline(trace, callee, inlining.INITIALIZER)
     trace.apply("check_initializer", _call_executor(trace, callee), results=0)
     return None
 

@@ -1,8 +1,6 @@
 """Attributes and methods."""
 
-from types import (
-    MethodType,
-)
+from types import MethodType
 from typing import Any
 
 from ...interpreter import lookup

@@ -1,22 +1,14 @@
 """Calls, and operators that come down to one."""
 
-from types import (
-    BuiltinFunctionType,
-    FunctionType,
-    MethodType,
-)
+from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any
 
 from ...host.memory import object_at
-from ...host.slots import (
-    IMMUTABLE_TYPE,
-    flags_of,
-    mro_of,
-    type_name,
-)
+from ...host.slots import IMMUTABLE_TYPE, flags_of, mro_of, type_name
 from ...interpreter.frame import NULL
 from ...interpreter.intercepts import INTERCEPTS
 from ...interpreter.lookup import find_in_mro
+from ...quickening.families.call import constructs_plainly
 from .. import intercepts  # noqa: F401  It adds to INTERCEPTS.
 from ..registry import ESCAPES, PURE, READS, WRITES, define, only_compiled, uop
 from .values import ARITHMETIC, OPERATOR_NAMES, SUBSCRIPT
@@ -67,13 +59,7 @@ def method_parts(method: MethodType) -> tuple[Any, Any]:
     return method.__func__, method.__self__
 
 
-@uop(READS, total=True)
-def constructs_plainly(cls: type) -> bool:
-    """Whether calling `cls` comes down to allocating an object and calling `__init__`."""
-    plain = type(cls) is type and find_in_mro(cls, "__new__") is vars(object)["__new__"]
-    return plain and not vars(type)["__flags__"].__get__(cls) & 1 << 20  # Abstract.
-
-
+uop(READS, total=True)(constructs_plainly)
 _new_object: Any = object.__new__
 
 

@@ -1,14 +1,10 @@
 """Sending to a receiver, and running a generator inside its caller's trace."""
 
-from types import (
-    GeneratorType,
-)
+from types import GeneratorType
 from typing import Any
 
 from ...host.generators import EXECUTING, SUSPENDED, set_state, state_of
-from ...host.slots import (
-    is_iterator,
-)
+from ...host.slots import is_iterator
 from ...host.stubs import RETURNED
 from ...interpreter.dispatch import Answer
 from ...interpreter.frame import Frame
@@ -54,8 +50,8 @@ def waiting_frame(generator: Any, stand_in: Frame, pc: int) -> Frame | None:
     """The frame of a generator that runs the stand-in's code and is suspended at `pc`."""
     if state_of(generator) != SUSPENDED:
         return None
-    frames = stand_in.code.machine.tier.generator_frames
-    frame: Frame | None = frames.get(id(generator.gi_frame))
+    held = stand_in.code.machine.tier.generator_frames.get(id(generator.gi_frame))
+    frame: Frame | None = held and held()
     if frame and frame.code is stand_in.code and frame.globals is stand_in.globals:
         return frame if frame.pc == pc else None
     return None

@@ -1,8 +1,6 @@
 """Cells, the slots of frames that keep their own, and globals."""
 
-from types import (
-    CellType,
-)
+from types import CellType
 from typing import Any
 
 from ...interpreter.frame import NULL, Frame

@@ -20,7 +20,7 @@ from ...interpreter.frame import NULL, Frame, Signal
 from ...interpreter.instructions.calls import CALL
 from ...interpreter.lookup import find_in_mro
 from .. import inlining
-from ..arguments import bind_arguments, bind_stacked, is_simple, takes_exactly
+from ..arguments import bind_stacked, is_simple, takes_exactly
 from ..definitions import Chosen, Family, Guard, exactly, guard, mirror, when
 from .shared import below_recursion_limit, valid_version
 
@@ -146,31 +146,37 @@ def initializer_fits(callee: type, oparg: int) -> bool:
     return type(found) is not FunctionType or found.__code__.co_argcount == oparg + 1
 
 
+def constructs_plainly(cls: type) -> bool:
+    """Whether calling `cls` comes down to allocating an object and running `__init__`."""
+    return (
+        find_in_mro(type(cls), "__call__") is vars(type)["__call__"]
+        and find_in_mro(cls, "__new__") is vars(object)["__new__"]
+        and not flags_of(cls) & _ABSTRACT
+    )
+
+
 @guard
 def construction_is_plain(callee: type, initializer: int) -> bool:
-    """Whether calling the class comes down to allocating and running the cached `__init__`."""
-    return (
-        find_in_mro(type(callee), "__call__") is vars(type)["__call__"]
-        and find_in_mro(callee, "__new__") is vars(object)["__new__"]
-        and not flags_of(callee) & _ABSTRACT
-        and id(find_in_mro(callee, "__init__")) == initializer
-    )
+    return constructs_plainly(callee) and id(find_in_mro(callee, "__init__")) == initializer
+
+
+def enter_class(frame: Frame, stack: list[Any], count: int, names: tuple[str, ...]) -> Frame | None:
+    """Like `enter_function`, for the `__init__` of a class. The new instance stays on the stack."""
+    cls, self, *arguments = stack[-count - 2 :]
+    function = find_in_mro(cls, "__init__")
+    code = inlining.inlinable(frame, function)
+    if not (code and code.original.co_argcount and self is NULL):
+        return None
+    if (values := bind_stacked(function, [cls, *arguments], names)) is None:
+        return None
+    values[0] = object.__new__(cls)
+    stack[-count - 2 :] = values[:1]
+    return inlining.enter(frame, function, code, values, inlining.INITIALIZER)
 
 
 @handler
 def enter_initializer(frame: Frame, stack: list[Any], oparg: int) -> Signal:
-    cls = stack[-oparg - 2]
-    function = find_in_mro(cls, "__init__")
-    code = inlining.inlinable(frame, function)
-    values = (
-        code and stack[-oparg - 1] is NULL and bind_arguments(function, stack[-oparg - 1 :], {})
-    )
-    if not code or not values or not code.original.co_argcount:
-        del values
-        return CALL.handler(frame, stack, oparg)
-    stack[-oparg - 2 :] = (object.__new__(cls),)
-    values[0] = stack[-1]
-    return inlining.enter(frame, function, code, values, inlining.INITIALIZER)
+    return enter_class(frame, stack, oparg, ()) or CALL.handler(frame, stack, oparg)
 
 
 @mirror
