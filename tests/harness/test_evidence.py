@@ -110,3 +110,28 @@ def test_a_guess_and_a_cure_at_one_instruction_have_different_names():
     divergence = Divergence(Blame.JIT, Difference(Kind.RESULT, "", "", "", ""), "cold", "jit")
     found = Evidence(fault=("LOAD_ATTR_MODULE",)), Evidence(suspects=("LOAD_ATTR_MODULE",))
     assert len({signature_of(divergence, each, ("", "")) for each in found}) == 2
+
+
+LOOKS = """
+import sys
+lines = []
+class A:
+    def __repr__(self):
+        lines.append({}.f_lineno)
+        return ""
+def hot(items):
+    for x in items:
+        len(items)
+        f"{{x!r}}"
+hot([A()] * 200)
+print(lines[-2])
+"""
+
+
+@pytest.mark.parametrize("look", ["sys._getframe(1)", "sys._getframe().f_back"])
+def test_a_stale_position_is_named_by_the_instruction_that_was_running(cli, write, look):
+    script = write(LOOKS.format(look))
+    flags = "--target", "3.13.16", "--engines", "cold,warm,jit", "--json"
+    [record] = cli("minimize", script, *flags).records
+    assert record["signature"] == "jit CONVERT_VALUE stale-position"
+    assert record["known"] == "conversion-caller-line.py"

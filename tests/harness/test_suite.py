@@ -1,5 +1,9 @@
 """`fuzzvm suite`, and reducing through packages."""
 
+import shutil
+import subprocess
+from pathlib import Path
+
 import pytest
 
 from fuzzvm.compare import Side
@@ -172,3 +176,35 @@ def test_an_included_package_gives_one_line_for_each_cause(cli, write):
     flags = "--target", "3.14.8", "--include", "storms", "--jobs", 1, "--json"
     [signal] = cli("suite", "project", *flags).records[-1]["deopt_signals"]
     assert "deopt storm BINARY_OP" in signal
+
+
+LABELS = """
+import unittest
+from .xxlimited import Str
+
+class Label:
+    def __str__(self):
+        return Str()
+
+class T(unittest.TestCase):
+    def test_kind(self):
+        for each in [Label()] * 9000:
+            kind = type(str(each))
+        assert kind is not str
+"""
+
+
+def test_an_extension_module_that_is_needed_comes_with_the_reproducer(cli, runner, write, tmp_path):
+    [extension] = runner.target.path.parent.parent.glob("lib/python3*/lib-dynload/xxlimited.*")
+    write("", "project/shop/__init__.py")
+    package = write(LABELS, "project/shop/test_labels.py").parent
+    shutil.copy(extension, package)
+    found, _ = cli(
+        "suite", package.parent, "--jobs", 1, "--json", "--out", tmp_path / "out"
+    ).records
+    folder = shutil.move(Path(found["repro"]).parent, tmp_path / "elsewhere")
+    assert extension.name in (folder / "repro.py").read_text()
+    for jit in (0, 1):
+        command, env = [runner.target.path, "repro.py"], {"PYTHON_JIT": str(jit)}
+        done = subprocess.run(command, cwd=folder, env=env, capture_output=True)
+        assert (done.returncode, b"AssertionError" in done.stderr) == (jit, jit)

@@ -258,3 +258,9 @@ def _build(value: Any) -> Any:
 def _node_class(name: str, base: str) -> type[ast.AST]:
     known: type[ast.AST] | None = getattr(ast, name, None)
     return known or type(name, (getattr(ast, base, ast.AST),), {})
+
+
+def after_future_imports(tree: ast.Module) -> int:
+    """The first place in its body where a statement may be put."""
+    ends = (at for at, each in enumerate(tree.body, 1) if vars(each).get("module") == "__future__")
+    return max(ends, default=0)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from fuzzvm.inputs.syntax import Edit, Parser, changed, walk
+from fuzzvm.inputs.syntax import Edit, Parser, after_future_imports, changed, walk
 from fuzzvm.reduce.outputs import output_calls, shown_value
 from fuzzvm.worker.snapshot import make_snapshot
 
@@ -56,7 +56,7 @@ def forms(parser: Parser, source: str, aspect: str) -> Iterator[str]:
         frame = parser.parse(template)
         assert frame is not None
         [hole] = [n for n in walk(frame) if isinstance(n, ast.Expr) and _is_hole(n.value)]
-        start = start or sum(vars(each).get("module") == "__future__" for each in tree.body)
+        start = start or after_future_imports(tree)
         module = changed(tree, body=[*tree.body[:start], *frame.body, check])
         yield from filter(None, [parser.unparse(module, {hole: tree.body[start:]})])
 

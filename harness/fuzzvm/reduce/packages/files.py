@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from fuzzvm.inputs.syntax import uses
+from fuzzvm.inputs.syntax import after_future_imports, uses
 
 _MOST_BYTES = 1 << 20
 # Under another name, or a later pass would drop it and leave the real one to read the files.
@@ -36,5 +36,5 @@ def take_in(files: dict[str, str | bytes], tree: ast.Module) -> None:
     if calls := uses(tree, "open"):
         for name in calls:
             name.id = "open_data"
-        first = sum(vars(each).get("module") == "__future__" for each in tree.body)
+        first = after_future_imports(tree)
         tree.body[first:first] = ast.parse(_OPEN.format(files=files)).body

@@ -3,7 +3,6 @@
 The recorder only guards on the owner's class. `passes.promote` makes use of that.
 """
 
-
 from ...interpreter.instructions.attributes import STORE_ATTR
 from ...quickening.families import load_attr
 from ..pool import NOTHING
