@@ -28,8 +28,10 @@ from fuzzvm.inputs.syntax import Parser
 from fuzzvm.reduce import Reduction, Step
 from fuzzvm.reduce.driver import predicate_for
 from fuzzvm.reduce.passes.reducer import code_lines
+from fuzzvm.reduce.reproducer import make_reproducer
 from fuzzvm.reduce.stage import Stage
 from fuzzvm.reduce.symptom import symptom_of
+from fuzzvm.targets import Runner
 from fuzzvm.worker.protocol import Ending, Limits, Outcome, Program, Script
 
 FILLER = "".join(f"def job{n}(a):\n    return a * {n}\nprint(job{n}(3))\n" for n in range(15))
@@ -418,3 +420,31 @@ def test_a_step_from_the_jits_bug_to_the_specializers_is_refused(runner, corpus_
     assert holds(original + "\npass")
     assert holds.shows(holds.stage, candidate)
     assert not holds(candidate)
+
+
+def test_a_suspect_that_needs_the_rounds_of_the_search_is_confirmed(runner):
+    source = NAMELESS + "observe([names() for _ in range(50 * (WARMUP < 30))][-1:])\n"
+    suspect = Suspect(0, 1, source, (), Blame.SPECIALIZER, "specializer difference")
+    found = confirm(runner, suspect, ["cold", "warm"], Limits())
+    assert found.cause.signature == "specializer LOAD_ATTR_PROPERTY raising:AttributeError"
+
+
+@pytest.mark.parametrize(
+    ("value", "env"), [("", {"PYTHON_JIT": "0"}), ("=yes", {"PYTHON_JIT": "0"}), ("=yes-off", {})]
+)
+def test_a_specializers_reproducer_switches_off_a_jit_that_is_on_by_default(runner, value, env):
+    target = replace(runner.target, configure=f"--enable-experimental-jit{value} --with-lto")
+    source = NAMELESS + f"observe({WARM.format('names')})\n"
+    suspect = Suspect(0, 0, source, (), Blame.SPECIALIZER, "specializer difference")
+    with Runner(replace(runner.abilities, target=target)) as other:
+        found = confirm(other, suspect, ["cold", "warm"], Limits(), minimize=False)
+    assert dict(header.parse(found.reproducer.text, "").env) == env
+
+
+def test_imports_from_the_future_stay_first_in_a_script_that_names_the_builtins(runner):
+    source = f'"doc"\nfrom __future__ import annotations\nimport builtins\n{NAMELESS}'
+    source += f"print({WARM.format('names')})\n"
+    predicate = calibrated(runner, Blame.SPECIALIZER, Kind.RESULT, "stdout", source)
+    with Parser(runner.target) as parser:
+        made = make_reproducer(predicate.original_stage, parser, predicate.divergence, source)
+    assert "from __future__" in made.text and "assert " in made.text

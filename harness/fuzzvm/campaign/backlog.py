@@ -43,6 +43,10 @@ class Backlog:
     def __len__(self) -> int:
         return len(self._waiting)
 
+    @property
+    def has_hang(self) -> bool:
+        return any(" hang" in name for name in self._waiting)
+
     def unfinished(self) -> Iterator[Suspect]:
         """Those that have not been counted in any way."""
         return (suspect for suspects in self._waiting.values() for suspect in suspects)

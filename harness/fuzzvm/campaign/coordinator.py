@@ -30,6 +30,7 @@ _VARIANT_SHARE = 0.2
 _OLD_SHARE = 0.1  # of the CPU time
 _BATCHES_A_SUSPECT = 4
 _LAST_SUSPECTS = 2  # times the usual, for one that is slow and that no other process can share
+_HANG_SECONDS = 30.0  # to confirm one, most of which is waiting for time limits
 _POLL_SECONDS = 0.25
 _SAVE_SECONDS = 2.0
 _GUIDE_SAVE_SECONDS = 30.0
@@ -147,7 +148,8 @@ class Campaign:
         work = self._confirming_seconds * suspects + self._batch_seconds * (batches + 1)
         run = self._recorder.run
         pace = min(size, run.cpu_seconds / run.elapsed) if run.programs and run.elapsed else size
-        return max(work / pace, _LAST_SUSPECTS * self._confirming_seconds)
+        hang = _HANG_SECONDS * self._backlog.has_hang  # it is taken last
+        return max(work / pace, _LAST_SUSPECTS * self._confirming_seconds) + hang
 
     def _confirming(self) -> int:
         return sum(isinstance(each.task, Suspect) for each in self._running.values())

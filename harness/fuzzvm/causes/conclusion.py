@@ -75,8 +75,7 @@ def with_crash_and_releases(
 
 def _as_proved(tested: Side) -> Side:
     """The stock interpreter, unless it takes the worker to lower the JIT's thresholds."""
-    runner = tested.runner
-    if tested.engine != JIT:
-        return Side(runner, STOCK)
-    jit = runner.abilities.engines[JIT]
-    return Side(runner, JIT) if jit.setup else Side(runner, STOCK, switches=jit.switches)
+    runner, abilities = tested.runner, tested.runner.abilities
+    if tested.engine == JIT and abilities.engines[JIT].setup:
+        return Side(runner, JIT)
+    return Side(runner, STOCK, switches=abilities.stock_switches(tested.engine))

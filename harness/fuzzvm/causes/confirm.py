@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from fuzzvm.causes.conclusion import cause_of, is_introduced, with_crash_and_releases, with_sites
@@ -26,10 +26,17 @@ from fuzzvm.reduce import Reduction, Stage, Step
 from fuzzvm.reduce.reproducer import make_reproducer
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import BASELINE, COLD, EAGER_JIT, JIT, NATIVE, WARM, of_baseline
-from fuzzvm.targets.proofs import SEARCH_WARMUP, SIDE_EXIT_WARMUP, STEADY_WARMUP, STOCK_WARMUP
+from fuzzvm.targets.proofs import (
+    SEARCH_WARMUP,
+    SIDE_EXIT_WARMUP,
+    STEADY_WARMUP,
+    STOCK_WARMUP,
+    warmup_for,
+)
 from fuzzvm.worker.protocol import Limits, Program
 
 _REDUCTION_SECONDS = 20.0
+_PROVING_SECONDS = 10.0
 _PROGRAM = Program("", SEARCH_WARMUP)
 _DEOPT_WARMUPS = SEARCH_WARMUP, SIDE_EXIT_WARMUP, STEADY_WARMUP, STOCK_WARMUP // 4, STOCK_WARMUP
 _CHURNING_WARMUP = 5 * STOCK_WARMUP  # each new executor takes a warm-up of its own
@@ -48,16 +55,32 @@ def confirm(
 ) -> Finding | Repeat | Rejection:
     """`settled` holds the signatures for which no more reproducers are wanted."""
     with Parser(runner.target) as parser:
-        case = _Case(runner, parser, suspect, engines, replace(limits, confined=True))
-        if deopts.is_deopt(suspect.signature):
-            result: Finding | Repeat | Rejection = case.as_deopt(minimize)
+        for each in _as_searched(suspect):
+            case = _Case(runner, parser, each, engines, replace(limits, confined=True))
+            if deopts.is_deopt(suspect.signature):
+                result: Finding | Repeat | Rejection = case.as_deopt(minimize)
+            else:
+                result = (minimize and case.minimized(settled)) or case.as_it_is()
+            if not isinstance(result, Rejection):
+                break
         else:
-            result = (minimize and case.minimized(settled)) or case.as_it_is()
+            result = replace(result, suspect=suspect)
     if isinstance(result, Finding):
         return replace(
             result, introduced=is_introduced(runner, result.divergence, result.reproducer)
         )
     return result
+
+
+def _as_searched(suspect: Suspect) -> Iterator[Suspect]:
+    """Whether a site specializes on an odd row can hang on the very number of rounds before it."""
+    yield suspect
+    if suspect.blame is not Blame.JIT and (rounds := warmup_for(suspect.index)) != SEARCH_WARMUP:
+        yield replace(suspect, source=_with_rounds(suspect.source, rounds))
+
+
+def _with_rounds(source: str, rounds: int) -> str:
+    return re.sub(r"\bWARMUP\b", str(rounds), source)
 
 
 def warmup_to_confirm(blame: str) -> int:
@@ -89,7 +112,7 @@ class _Case:
             drafts = draft.retreats
 
         for text in drafts:
-            source = re.sub(r"\bWARMUP\b", str(self._warmup), text)
+            source = _with_rounds(text, self._warmup)
             if text is not drafts[-1] and self._is_slow(source):
                 continue
             if (divergence := self._judge(source).divergence) is None:
@@ -103,7 +126,7 @@ class _Case:
                     and divergence.blame is self._suspect.blame
                 )
                 reduction.run(deadline + _REDUCTION_SECONDS, [Step.POLISH] if is_short else [*Step])
-                if reproducer := reduction.reproducer():
+                if reproducer := reduction.reproducer(time.monotonic() + _PROVING_SECONDS):
                     cause = cause if cause and is_short else cause_of(reduction)
                     reproducer = with_sites(reduction, cause, reproducer)
                     cause = with_crash_and_releases(reduction, cause, divergence, reproducer)
@@ -141,7 +164,7 @@ class _Case:
         if deopts.SignalKind.CHURN in self._suspect.signature.split():
             warmups.append(_CHURNING_WARMUP)
         for warmup in warmups:
-            source = re.sub(r"\bWARMUP\b", str(warmup), text)
+            source = _with_rounds(text, warmup)
             program, name = replace(_PROGRAM, source=source), self._suspect.signature
             if signal := deopts.find_signal(self._runner, program, self._limits, name):
                 return source, signal
@@ -175,7 +198,8 @@ class _Case:
         if JIT in sides and EAGER_JIT in abilities.engines:
             sides[JIT] = sides[JIT].on(EAGER_JIT)
         program = replace(_PROGRAM, source=suspect.source)
-        outcomes = {name: side.run(program, self._limits) for name, side in sides.items()}
+        [row] = self._runner.run_batch([s.engine for s in sides.values()], [program], self._limits)
+        outcomes = dict(zip(sides, row.values(), strict=True))
         blame, reference, tested = suspicion(outcomes) or (None, "", "")
         if blame is not suspect.blame:
             return None

@@ -13,7 +13,7 @@ from fuzzvm.inputs import header
 from fuzzvm.inputs.source import decode, encode
 from fuzzvm.reduce.jit_reproducer import script_for
 from fuzzvm.targets import Runner
-from fuzzvm.targets.engines import JIT, STOCK
+from fuzzvm.targets.engines import STOCK
 from fuzzvm.worker.protocol import Limits, Outcome, Program, Sampling, Script
 from fuzzvm.worker.protocol.profiles import Profile
 
@@ -70,7 +70,7 @@ def deopt_reproducer(
 ) -> str | None:
     """A script that fails for as long as CPython behaves as it does now, if one can be made."""
     target = runner.target
-    switches = runner.abilities.engines[JIT].switches if signal.divergence.suspect == JIT else ()
+    switches = runner.abilities.stock_switches(signal.divergence.suspect)
     env, options = dict(target.env + switches), target.options
     facts = header.Header(
         blame=signal.blame, kind=Kind.DEOPT, target=target.release, env=env, options=options

@@ -89,7 +89,7 @@ def with_header(stage: Stage, divergence: Divergence, text: str) -> str:
         blame=divergence.blame,
         kind=divergence.kind,
         target=target.release,
-        env={**dict(target.env), **dict(_stock_switches(tested))},
+        env={**dict(target.env), **dict(tested.runner.abilities.stock_switches(tested.engine))},
         options=target.options,
         stress=tested.engine == engines.JIT and _engine_of(tested) != engines.jit(),
     )
@@ -117,7 +117,8 @@ class _Proof:
         # A VM engine has no stock form, and nor have thresholds that no variable lowers.
         is_stressed_in_memory = tested.engine == engines.JIT and _engine_of(tested).setup
         if not (divergence.blame is Blame.VM or is_stressed_in_memory):
-            tested = Side(tested.runner, STOCK, switches=_stock_switches(tested))
+            switches = tested.runner.abilities.stock_switches(tested.engine)
+            tested = Side(tested.runner, STOCK, switches=switches)
         reference = replace(comparison.reference, switches=_ANY_HASH_SEED)
         self._on_stock = Comparison(reference, tested, comparison.limits)
         self._alone = tested.runner.alone
@@ -171,10 +172,6 @@ class _Proof:
 
 def _engine_of(side: Side) -> engines.Engine:
     return side.runner.abilities.engines[side.engine]
-
-
-def _stock_switches(tested: Side) -> tuple[tuple[str, str], ...]:
-    return _engine_of(tested).switches if tested.engine == engines.JIT else ()
 
 
 def _spaced(source: str) -> str:

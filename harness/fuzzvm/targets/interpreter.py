@@ -20,6 +20,7 @@ DEFAULT_TARGET = "3.15"
 
 _OLDEST = (3, 11)
 _EXECUTABLES = "python.exe", "python", "bin/python3"  # in a build directory, or under a prefix
+_JIT_BY_DEFAULT = re.compile(r"--enable-experimental-jit(?:=yes|=interpreter)?(?!\S)")
 
 # Runs on any Python, so that one which is too old can be told so.
 _IDENTIFY = """
@@ -63,6 +64,11 @@ class Target:
     @property
     def series(self) -> tuple[int, int]:
         return self.version[:2]
+
+    @property
+    def starts_with_jit(self) -> bool:
+        """Whether its JIT is on unless a variable says otherwise. In a release it is off."""
+        return bool(_JIT_BY_DEFAULT.search(self.configure or ""))
 
     @cached_property
     def identity(self) -> str:

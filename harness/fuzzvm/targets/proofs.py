@@ -103,6 +103,12 @@ class Abilities:
         """The engines that a user can choose, lowest tier first."""
         return tuple(name for name in self.engines if name in NATIVE or engines.is_virtual(name))
 
+    def stock_switches(self, engine: str) -> tuple[tuple[str, str], ...]:
+        """The variables under which the stock interpreter optimizes no less and no more."""
+        if engine == JIT:
+            return self.engines[JIT].switches
+        return engines.warm().switches if self.target.starts_with_jit else ()
+
     def choose(self, wanted: Iterable[str] | None) -> tuple[str, ...]:
         """The wanted engines that can run here, in order. `left_out` has the rest."""
         if wanted is None:
