@@ -3,17 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from .memory import (
-    INT,
-    OBJECT,
-    WORD,
-    Member,
-    c_address,
-    c_function,
-    c_method,
-    expect,
-    reader,
-)
+from .memory import INT, OBJECT, WORD, Member, c_address, c_function, c_method, expect, reader
 
 # Bits of tp_flags.
 INLINE_VALUES = 1 << 2

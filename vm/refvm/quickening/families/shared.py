@@ -7,13 +7,7 @@ from typing import Any
 from ...dialects.current import RULES
 from ...host.functions import version_of
 from ...host.layout import T_OBJECT, T_OBJECT_EX, member_definition, type_version_of
-from ...host.slots import (
-    IMMUTABLE_TYPE,
-    METHOD_DESCRIPTOR,
-    descr_get_of,
-    descr_set_of,
-    flags_of,
-)
+from ...host.slots import IMMUTABLE_TYPE, METHOD_DESCRIPTOR, descr_get_of, descr_set_of, flags_of
 from ...interpreter.frame import NULL, Frame
 from .. import inlining
 from ..definitions import Guard, mirror
