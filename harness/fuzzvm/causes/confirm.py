@@ -134,12 +134,16 @@ class _Case:
         return None
 
     def as_it_is(self) -> Finding | Rejection:
-        suspect, source = self._suspect, f"WARMUP = {self._warmup}\n{self._suspect.source}"
-        result = self._judge(source)
-        if (divergence := result.divergence) is None:
-            return Rejection(suspect, result.reason or _NOT_ALONE)
-        name = signature(divergence.blame, divergence.difference, suspect.tags)
-        return self._unreduced(divergence, source, name)
+        """A whole program is slow with long loops, and an eager JIT can do without."""
+        suspect, reason = self._suspect, None
+        for warmup in sorted({min(STEADY_WARMUP, self._warmup), self._warmup}):
+            source = f"WARMUP = {warmup}\n{suspect.source}"
+            result = self._judge(source)
+            if divergence := result.divergence:
+                name = signature(divergence.blame, divergence.difference, suspect.tags)
+                return self._unreduced(divergence, source, name)
+            reason = result.reason
+        return Rejection(suspect, reason or _NOT_ALONE)
 
     def as_deopt(self, minimize: bool) -> Finding | Rejection:
         """The signal names the cause already, so only the program is left to reduce."""

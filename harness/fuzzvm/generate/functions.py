@@ -93,7 +93,7 @@ def not_implemented(draft: Draft, contract: Contract) -> Block:
 
 
 # What a function may do before it answers. The program observes all that goes into `seen`.
-_SIDE_EFFECTS = Table(
+SIDE_EFFECTS = Table(
     {
         Node("tick()", tag="trigger:hook"): 4,
         Node("seen.append(0)", tag="body:counts"): 2,
@@ -118,7 +118,7 @@ def function(draft: Draft, contract: Contract) -> Node:
         body = Node("if next(rarely):", (), (Node("raise StopIteration"),)), *body
     # A special method runs where a trace may take it that no Python code does.
     if draft.chance(0.6 if contract.name.startswith("__") else 0.3):
-        body = _SIDE_EFFECTS.draw(draft.rng), *body
+        body = SIDE_EFFECTS.draw(draft.rng), *body
     signature = ", ".join(filter(None, (*contract.parameters, spare)))
     return Node(f"def r({signature}):", (), body, contract.name)
 

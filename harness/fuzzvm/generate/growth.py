@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import lru_cache
 from itertools import count
 
-from fuzzvm.generate import fast_paths
+from fuzzvm.generate import fast_paths, tables  # noqa: F401  It adds to the steps.
 from fuzzvm.generate.draft import Draft
 from fuzzvm.generate.inspection import builtin_type
 from fuzzvm.generate.layout import source

@@ -19,7 +19,7 @@ _LAYOUTS = Table[Block](
     }
 )
 # Each moves an instance's attributes out of the values that it has inline.
-_STORAGES = (
+STORAGES = (
     *("x.__dict__ = {'c': 0}", "x.__dict__ = {'c': 0}", "vars(x)", "vars(x)[0] = 0"),
     *(f"vars(x).update(dict.fromkeys(map(str, range({count}))))" for count in (40, 100)),
 )
@@ -44,11 +44,14 @@ class Blueprint:
         """For the instance's attribute of the hook's name."""
         self.is_inherited = False
         self.afterwards: list[Node] = []
+        self.effect: Block = ()
+        """What each of its methods does first."""
 
     def method(self, name: str = "", count: int | None = None, *, bound: bool = True) -> Node:
         count = (self.hook.arguments or 0) if count is None else count
         signature = parameters(count, bound=bound)
-        return function(self.draft, Contract(name or self.hook.name, signature, self.answers))
+        made = function(self.draft, Contract(name or self.hook.name, signature, self.answers))
+        return made._replace(body=self.effect + made.body)
 
     def payload(self) -> Node:
         """What the operation is to get from a lookup that binds nothing."""
@@ -295,7 +298,7 @@ def _instantiate(plan: Blueprint, cls: Node, arguments: Sequence[Node]) -> Node:
     if is_fresh:
         return made
     if plan.hook.name == "a" and not plan.layout and draft.chance(0.25):
-        draft.define(node(draft.rng.choice(_STORAGES), made, tag="layout:dict"))
+        draft.define(node(draft.rng.choice(STORAGES), made, tag="layout:dict"))
     if plan.own_value:
         draft.define(node("x.a = y", made, plan.own_value, tag="member:own"))
     elif plan.hook.name == "a" and not plan.layout and draft.chance(0.15):
@@ -330,12 +333,12 @@ def builtin_callable(draft: Draft, count: int) -> Node:
     return node(f"x.{name}", owner, tag="function:builtin_method")
 
 
-def make_object(draft: Draft, form: str) -> Node:
+def make_object(draft: Draft, form: str, hook: Hook | None = None, *effect: Node) -> Node:
     """A new input on which `form` runs code of the program's."""
     hooks = reflection.hooks(form) or [Hook("a", None)]
-    hook = hooks[int(len(hooks) * draft.rng.random() ** 1.5)]
+    hook = hook or hooks[int(len(hooks) * draft.rng.random() ** 1.5)]
     if hook.name == "__call__" and draft.chance(0.85):
         return draft.bind("v", callable_value(draft, hook.arguments or 0))
     plan = Blueprint(draft, hook, reflection.answers(form, hook))
-    plan.is_inherited = form.startswith("super(")
+    plan.is_inherited, plan.effect = form.startswith("super("), effect
     return HOLDERS.draw(draft.rng)(plan, form)

@@ -22,20 +22,24 @@ from fuzzvm.generate.tree import (
     node,
 )
 
+_GUARDING = {id(int): "x + x", id(float): "x + x", id(str): "x + x", id(bool): "not x"}
 _FAMILIES = [[*group] for _, group in groupby(QUESTIONS, key=lambda each: each.family)]
 
 
 def prime(draft: Draft, subjects: list[Node]) -> None:
     """Let the optimizer learn the types of an operation's operands before it comes."""
-    made = []
-    for subject in subjects:
-        cls = type(draft.value(subject))
-        form = "x + x" if id(cls) in map(id, (int, float, str)) else "x.__class__"
-        with suppress(Failed):
-            draft.sandbox.value(asked := node(form, subject, tag=f"question:first/{compact(form)}"))
-            made.append(asked)
-    if made:
+    if made := [asked for each in subjects for asked in _guarding(draft, each)]:
         draft.round.append(node("(...,)", *made))
+
+
+def _guarding(draft: Draft, subject: Node) -> list[Node]:
+    """An operation that guards its type, unless the optimizer believes that it knows it."""
+    form = _GUARDING.get(id(type(draft.value(subject))), "x.__class__")
+    try:
+        draft.sandbox.value(asked := node(form, subject, tag=f"question:guard/{compact(form)}"))
+    except Failed:
+        return []
+    return [asked]
 
 
 def ask(draft: Draft, subjects: list[Node], *results: Node) -> None:
@@ -46,6 +50,9 @@ def ask(draft: Draft, subjects: list[Node], *results: Node) -> None:
     questions = [QUESTIONS.draw(rng) for _ in range(rng.randint(0, 4))]
     if results and draft.chance(0.15):  # all that can be believed of one value
         subjects, questions = [*results], rng.sample([*map(rng.choice, _FAMILIES)], len(_FAMILIES))
+    for result in results if draft.chance(0.5) else ():
+        with suppress(Unfit):
+            asked += _guarding(draft, result)
     for question in questions:
         with suppress(Failed, Unfit):
             asked.append(_question(draft, question, rng.choice(subjects)))

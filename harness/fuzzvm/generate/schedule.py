@@ -82,20 +82,19 @@ def sweep(draft: Draft) -> None:
     draft.schedule.append(Node(PROBE, body=rows))
 
 
-@EPISODES.entry(3)
-def sweep_one_input(draft: Draft) -> None:
-    """All its conversions, or all the boundaries of its type."""
-    if not (names := row_inputs(draft.tree())):
+@EPISODES.entry(4)
+def sweep_neighbours(draft: Draft) -> None:
+    """For one or two inputs: all conversions, all boundaries of the type, or other storages."""
+    names, rows = row_inputs(draft.tree()), []
+    for name in draft.rng.sample(names, min(len(names), 2)):
+        for value in neighbours(draft, _usual(draft, name)):
+            with draft.attempt():
+                draft.sandbox.play(tuple(draft.round), {name: value})
+                rows.append(assign(name, value))
+    if not rows:
         raise Unfit
-    name = draft.rng.choice(names)
-    rows = []
-    for value in neighbours(draft, _usual(draft, name)):
-        with draft.attempt():
-            draft.sandbox.play(tuple(draft.round), {name: value})
-            rows.append(assign(name, value))
-    if rows:
-        _warm_again(draft)
-        draft.schedule.append(Node(PROBE, body=tuple(rows)))
+    _warm_again(draft)
+    draft.schedule.append(Node(PROBE, body=tuple(rows)))
 
 
 @EPISODES.entry(1.5)

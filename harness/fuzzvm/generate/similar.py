@@ -12,7 +12,7 @@ from fuzzvm.generate.draft import Draft
 from fuzzvm.generate.functions import answer
 from fuzzvm.generate.inputs import any_type, value_of
 from fuzzvm.generate.inspection import builtin_type, class_name, is_builtin, is_class, is_own_class
-from fuzzvm.generate.objects import builtin_callable
+from fuzzvm.generate.objects import STORAGES, builtin_callable
 from fuzzvm.generate.sandbox import Failed
 from fuzzvm.generate.tree import Node, literal, node, reads, statements, transform, walk
 
@@ -195,6 +195,20 @@ def made_alike(draft: Draft, old: Original) -> Node | None:
     return made
 
 
+@KINDS.entry(3)
+def stored_otherwise(draft: Draft, old: Original) -> Node | None:
+    """Of the same class, with its attributes in another place or order, or without them."""
+    definition = draft.definition(old.expression.form)
+    if definition is None or definition.tag != "object:instance":
+        return None
+    made = draft.bind("g", definition.operands[0])
+    statements = ["x.d = 0", *draft.rng.sample(STORAGES, 2), "x.a = y", "x.a = y", "del x.a"]
+    for form in draft.rng.sample(statements, draft.rng.randint(0, 3)):
+        with suppress(Failed):
+            draft.define(node(form, made, *[answer(draft)] * ("y" in form.split())))
+    return made
+
+
 @KINDS.entry(6)
 def other_callable(draft: Draft, old: Original) -> Node | None:
     if not callable(old.value):
@@ -243,11 +257,12 @@ def builtins_in_use(draft: Draft) -> list[str]:
 def neighbours(draft: Draft, old: Original) -> list[Node]:
     """Many at once, of one kind."""
     cls = builtin_type(old.value)
-    if draft.chance(0.5) and (forms := _CONVERSIONS.get(cls)):
-        return [
-            node(form, old.expression, tag="similar:converted") for form in dict.fromkeys(forms)
-        ]
-    texts = values.LITERALS[cls] if cls is type(old.value) and cls in values.LITERALS else ()
+    if draft.chance(0.4) and (forms := _CONVERSIONS.get(cls)):
+        unique = dict.fromkeys([*forms, "type(x)"])
+        return [node(form, old.expression, tag="similar:converted") for form in unique]
+    if cls is not type(old.value) or cls is object:
+        return [*filter(None, (stored_otherwise(draft, old) for _ in range(6)))]
+    texts = values.LITERALS.get(cls, ())
     chosen = draft.rng.sample(texts, min(len(texts), 12))
     return [Node(text, tag="similar:same_type") for text in chosen]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from types import FunctionType
 
-from fuzzvm.generate import fast_paths, reflection, values
+from fuzzvm.generate import fast_paths, reflection
 from fuzzvm.generate.applying import operation_on, with_partners
 from fuzzvm.generate.choices import Table
 from fuzzvm.generate.draft import Draft
@@ -15,7 +15,6 @@ from fuzzvm.generate.operations import (
     CONDITIONS,
     MOVES,
     OPERATIONS,
-    OPERATORS,
     RELEASES,
     TRIGGERS,
     WRAPPERS,
@@ -67,7 +66,7 @@ def on_earlier_value(draft: Draft) -> None:
     if not draft.variables:
         return draft.rng.choice((on_builtin_value, on_own_object))(draft)
     subject = _recent(draft)
-    _add(draft, operation_on(draft, subject))
+    add_operation(draft, operation_on(draft, subject))
 
 
 @STEPS.entry(7)
@@ -82,28 +81,11 @@ def take(draft: Draft, path: fast_paths.FastPath | None) -> None:
     for _ in range(_ATTEMPTS):  # or a path that few values take would be rare
         with draft.attempt():
             subject = _subject(draft, *path)
-            _add(draft, with_partners(draft, path.operation, subject, types=path.types[1:]))
+            add_operation(
+                draft, with_partners(draft, path.operation, subject, types=path.types[1:])
+            )
         if len(draft.round) > length:
             return
-
-
-@STEPS.entry(3.5)
-def operator_table(draft: Draft) -> None:
-    """Several operators on one pair of values, since most rules are about an operator and types."""
-    rng = draft.rng
-    first = any_type(draft) if draft.chance(0.3) else rng.choice((int, float))
-    second = first if draft.chance(0.55) else rng.choice((int, float, any_type(draft)))
-    operands = [new_input(draft, cls, values.any_of(rng, cls)) for cls in (first, second)]
-    if draft.chance(0.5):
-        prime(draft, operands)
-    length = len(draft.round)
-    for operation in rng.sample(OPERATORS, 8):
-        if len(draft.round) < length + 8:
-            with draft.attempt():
-                taken = operands[: arity(operation.form)]
-                _add(draft, node(operation.form, *taken, tag=operation.tag), is_plain=True)
-    if len(draft.round) == length:
-        raise Unfit
 
 
 def _subject(draft: Draft, operation: Operation, types: Sequence[type]) -> Node:
@@ -121,7 +103,7 @@ def on_builtin_value(draft: Draft) -> None:
             break
     else:
         raise Unfit
-    _add(draft, with_partners(draft, operation, _subject(draft, operation, [cls])))
+    add_operation(draft, with_partners(draft, operation, _subject(draft, operation, [cls])))
 
 
 @STEPS.entry(1.5)
@@ -129,7 +111,7 @@ def on_any_type(draft: Draft) -> None:
     """The value comes first, so that a type that few operations take is not rare."""
     cls = draft.rng.choice(draft.rng.choice(reflection.other_types()))
     subject = new_input(draft, cls if draft.chance(0.5) else any_type(draft))
-    _add(draft, operation_on(draft, subject))
+    add_operation(draft, operation_on(draft, subject))
 
 
 @STEPS.entry(13)
@@ -143,7 +125,7 @@ def on_own_object(draft: Draft) -> None:
     applied = with_partners(draft, operation, make_object(draft, operation.form))
     if draft.chance(0.04):
         _make_recursive(draft, start, applied)
-    _add(draft, applied)
+    add_operation(draft, applied)
 
 
 @STEPS.entry(4)
@@ -179,11 +161,13 @@ def interrupted(draft: Draft) -> None:
     else:
         between = trigger(draft)
     if is_expression(again.form) and is_expression(between.form) and draft.chance(0.4):
-        _add(draft, node("(x, y, z)", again, between, again))  # with its result on the stack
+        add_operation(
+            draft, node("(x, y, z)", again, between, again)
+        )  # with its result on the stack
     else:
         draft.sandbox.run(between)
         draft.round.append(between)
-        _add(draft, again)
+        add_operation(draft, again)
 
 
 def trigger(draft: Draft) -> Node:
@@ -235,7 +219,9 @@ def nesting(draft: Draft) -> None:
     inner = value_of(draft, draft.rng.choice((list, tuple, FunctionType)))
     if any(each.tag.startswith("depth:") for each in walk(draft.round)):
         raise Unfit
-    _add(draft, node("nested(x, y)", Node(wrapper), inner, tag=f"depth:data/{compact(wrapper)}"))
+    add_operation(
+        draft, node("nested(x, y)", Node(wrapper), inner, tag=f"depth:data/{compact(wrapper)}")
+    )
     on_earlier_value(draft)
 
 
@@ -266,7 +252,7 @@ def _applied_in(statement: Node) -> Node:
     return statement.operands[0] if statement.form == ASSIGN else statement
 
 
-def _add(draft: Draft, applied: Node, *, is_plain: bool = False) -> None:
+def add_operation(draft: Draft, applied: Node, *, is_plain: bool = False) -> None:
     """Add the statement for an operation, and questions about what it has touched."""
     sandbox = draft.sandbox
     if not is_plain:
