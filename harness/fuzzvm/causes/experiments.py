@@ -9,7 +9,7 @@ from fuzzvm.causes.guards import ask_the_vm, ask_tier_one
 from fuzzvm.causes.scaffolding import most_telling, telling
 from fuzzvm.causes.specimen import Specimen
 from fuzzvm.causes.survey import Place
-from fuzzvm.compare import Blame, Kind, same
+from fuzzvm.compare import Blame, Kind
 from fuzzvm.compare.outcomes import NOTHING
 from fuzzvm.targets.engines import BASELINE
 
@@ -81,13 +81,12 @@ def keep_sites_generic(specimen: Specimen, evidence: Evidence) -> Evidence:
 
 def put_all_on_one_line(specimen: Specimen, evidence: Evidence) -> Evidence:
     """If that cures it, a trace has not saved its position before something that can see it."""
-    stage, source = specimen.predicate.original_stage, specimen.source
+    sides = specimen.predicate.original_stage.comparison.under(("one_line",))
     if specimen.predicate.divergence.kind in (Kind.CRASH, Kind.HANG) or evidence.symptom:
         return evidence
     if "tracing" in evidence.circumstances:  # which then has no lines to report
         return evidence
-    sides = stage.comparison.reference, stage.comparison.tested
-    if not same(*(stage.run(side.under(("one_line",)), source) for side in sides)):
+    if not specimen.agree(sides.reference, sides.tested):
         return evidence
     inside = [place for place in specimen.cold.in_loop if place in specimen.cold.inspected]
     # The call that does the looking is among them, and so is what raises.
@@ -98,13 +97,12 @@ def put_all_on_one_line(specimen: Specimen, evidence: Evidence) -> Evidence:
 
 def keep_everything_alive(specimen: Specimen, evidence: Evidence) -> Evidence:
     """It is a leak if the reference gives the wrong answer too once nothing is ever freed."""
-    stage, source = specimen.predicate.original_stage, specimen.source
+    sides = specimen.predicate.original_stage.comparison
     if specimen.predicate.divergence.kind in (Kind.CRASH, Kind.HANG):
         return evidence
-    immortal = stage.run(stage.comparison.reference.under(("immortal",)), source)
-    is_leak = not {"tracing", "finalizer"} & {*evidence.circumstances} and same(
-        immortal, stage.actual(source)
-    )
+    if {"tracing", "finalizer"} & {*evidence.circumstances}:
+        return evidence
+    is_leak = specimen.agree(sides.reference.under(("immortal",)), sides.tested)
     return replace(evidence, symptom="leak") if is_leak else evidence
 
 

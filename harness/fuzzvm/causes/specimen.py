@@ -7,9 +7,9 @@ from functools import cached_property
 
 from fuzzvm.causes.evidence import Site
 from fuzzvm.causes.survey import Place, Survey, survey
-from fuzzvm.compare import Blame, Side
+from fuzzvm.compare import Blame, Side, same
 from fuzzvm.inputs.syntax import Edit, Parser, changed, walk
-from fuzzvm.reduce.same_difference import SameDifference
+from fuzzvm.reduce.same_difference import LAYOUTS, SameDifference
 from fuzzvm.targets.engines import COLD, WARM
 
 # These take a value where it stands, and so have its position and not that of its user.
@@ -71,6 +71,11 @@ class Specimen:
 
     def is_cured_as(self, source: str) -> bool:
         return not self.predicate.shows(self.predicate.stage, source)
+
+    def agree(self, one: Side, other: Side) -> bool:
+        stage = self.predicate.original_stage
+        pairs = ((stage.run(s, self.source, salt) for s in (one, other)) for salt in range(LAYOUTS))
+        return all(same(*pair) for pair in pairs)
 
     def edited(self, edit: Edit) -> str | None:
         return self.parser.unparse(self.tree, edit)

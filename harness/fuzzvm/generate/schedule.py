@@ -82,7 +82,7 @@ def sweep(draft: Draft) -> None:
     draft.schedule.append(Node(PROBE, body=rows))
 
 
-@EPISODES.entry(4)
+@EPISODES.entry(3)
 def sweep_neighbours(draft: Draft) -> None:
     """For one or two inputs: all conversions, all boundaries of the type, or other storages."""
     names, rows = row_inputs(draft.tree()), []

@@ -261,7 +261,7 @@ def neighbours(draft: Draft, old: Original) -> list[Node]:
         unique = dict.fromkeys([*forms, "type(x)"])
         return [node(form, old.expression, tag="similar:converted") for form in unique]
     if cls is not type(old.value) or cls is object:
-        return [*filter(None, (stored_otherwise(draft, old) for _ in range(6)))]
+        return [*filter(None, (stored_otherwise(draft, old) for _ in range(4)))]
     texts = values.LITERALS.get(cls, ())
     chosen = draft.rng.sample(texts, min(len(texts), 12))
     return [Node(text, tag="similar:same_type") for text in chosen]

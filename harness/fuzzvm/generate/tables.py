@@ -1,5 +1,5 @@
 """Steps that try many operations on a few values. Most rules of an optimizer are about one
-operation and its operands' types, and a program costs little more for having a dozen of them.
+operation and its operands' types, and a program costs little more for having several of them.
 """
 
 from collections import defaultdict
@@ -20,7 +20,7 @@ from fuzzvm.generate.steps import STEPS, add_operation
 from fuzzvm.generate.tree import Node, node
 
 
-@STEPS.entry(3.5)
+@STEPS.entry(3)
 def operator_table(draft: Draft) -> None:
     """On one pair of values."""
     rng = draft.rng
@@ -31,17 +31,17 @@ def operator_table(draft: Draft) -> None:
     def applied(operation: Operation) -> Node:
         return node(operation.form, *operands[: arity(operation.form)], tag=operation.tag)
 
-    _add_each(draft, (partial(applied, each) for each in rng.sample(OPERATORS, 12)))
+    _add_each(draft, (partial(applied, each) for each in rng.sample(OPERATORS, 8)))
 
 
-@STEPS.entry(2.5)
+@STEPS.entry(0.7)
 def operation_table(draft: Draft) -> None:
     """Whatever takes one value."""
     [subject] = _known(draft, any_type(draft))
-    _add_each(draft, [partial(operation_on, draft, subject)] * 7)
+    _add_each(draft, [partial(operation_on, draft, subject)] * 6)
 
 
-@STEPS.entry(2)
+@STEPS.entry(0.7)
 def hook_table(draft: Draft) -> None:
     """Each runs another special method, and all of those have the same side effect."""
     effect = SIDE_EFFECTS.draw(draft.rng)
@@ -50,7 +50,7 @@ def hook_table(draft: Draft) -> None:
         operation, hook = draft.rng.choice(uses)
         return with_partners(draft, operation, make_object(draft, operation.form, hook, effect))
 
-    _add_each(draft, (partial(applied, each) for each in draft.rng.sample(_by_hook(), 6)))
+    _add_each(draft, (partial(applied, each) for each in draft.rng.sample(_by_hook(), 5)))
 
 
 @cache

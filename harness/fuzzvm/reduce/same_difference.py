@@ -17,6 +17,8 @@ from fuzzvm.worker.protocol import Ending, Outcome, Program
 # The reproducer is compared with full care in the end. Until then, one repeat will do.
 _BRIEF = Care(repeats=1, more_seconds=0, varies=False, repeats_tested=False)
 _VARIED = replace(_BRIEF, varies=True)
+LAYOUTS = 3
+"""Of the heap, for a cure to hold in: a wrong value can hang on an address."""
 _CRASH_SAMPLES, _HANG_SAMPLES = 8, 3
 # A crash that comes and goes gets as many runs as should bring this many crashes, at the rate seen
 # on the best source. The chance that it hides from them all is below e to the minus that many.
@@ -169,7 +171,9 @@ class SameDifference(Predicate):
     def shows(self, stage: Stage, source: str) -> bool:
         """Whether the symptom appears, with no further questions."""
         patient = stage.within(stage.seconds + _EXPERIMENT_SECONDS)
-        return self._search(patient, source) is not None
+        if self._dies:
+            return self._search(patient, source) is not None
+        return any(self._run(patient, source, salt) for salt in range(LAYOUTS))
 
     @property
     def _attempts(self) -> int:
