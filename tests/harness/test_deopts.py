@@ -302,3 +302,10 @@ def test_a_lazy_import_stored_in_plain_globals_makes_their_loads_miss(runner):
     row = runner.run_batch(["warm", "vm-quick"], [Program(source, 0)], Limits())[0]
     totals = deopts.compare(*row.values()).totals
     assert totals.missed == totals.missed_agreed == 1
+
+
+@pytest.mark.parametrize("name", ["__mro__", "__name__", "b"])
+def test_only_a_search_of_a_class_gives_it_a_version(runner_for, name):
+    source = f"class A:\n    __slots__ = 'b'\nA.{name}\n[A() for _ in range(10)]\n"
+    report = deopts.examine(runner_for("3.13.16"), Program(source, 1), Limits())
+    assert report.totals.sites == report.totals.agreed > 0

@@ -133,3 +133,15 @@ def test_a_job_s_environment_lasts_for_that_job(runner):
     programs = [Program("import os; observe(os.environ.get('COLOUR'))", 0)]
     rows = [runner.run_batch(["warm"], programs, Limits(), env) for env in ({"COLOUR": "red"}, {})]
     assert [row["warm"].observations for [row] in rows] == [("'red'",), ("None",)]
+
+
+@pytest.mark.parametrize("reuse", [False, True])
+def test_an_exception_that_is_left_as_handled_does_not_reach_the_next_program(runner, reuse):
+    leaves = "import ctypes as c; c.pythonapi.PyErr_SetHandledException(c.py_object(KeyError()))"
+    programs = [Program(leaves, 1), Program("import sys; observe(sys.exception() is None)", 1)]
+    for batches in [programs], [[each] for each in programs]:
+        rows = [
+            row for b in batches for row in runner.run_batch(["warm"], b, Limits(), reuse=reuse)
+        ]
+        assert [row["warm"].observations for row in rows] == [(), ("True",)]
+        assert [row["warm"].exception for row in rows] == [None, None]

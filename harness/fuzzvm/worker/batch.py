@@ -66,6 +66,8 @@ def run(
         record = marshal.dumps((fields, output_ends))
         report.write(len(record).to_bytes(_LENGTH_BYTES) + record)
         report.flush()
+        if sys.exception():  # a faulty tier has left it as handled, and the next would see it
+            os._exit(0)
 
 
 # Calls miss their guards where the data stack crosses into a new chunk. A huge frame starts a

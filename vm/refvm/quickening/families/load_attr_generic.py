@@ -5,7 +5,7 @@ from typing import Any
 
 from ...dialects.current import RULES
 from ...host.layout import assign_type_version, drop_getattr_hook
-from ...host.slots import GENERIC_GETATTRO, HOOKED_GETATTRO, getattro_of, is_class
+from ...host.slots import GENERIC_GETATTRO, HOOKED_GETATTRO, descr_set_of, getattro_of, is_class
 from ...interpreter.definitions import handler
 from ...interpreter.frame import NULL, Frame
 from ...interpreter.lookup import find_in_mro, load_attribute, load_method
@@ -27,7 +27,8 @@ def _unbound(cls: type, name: str, pair: tuple[Any, Any]) -> tuple[Any, Any]:
 def load_generically(frame: Frame, stack: list[Any], oparg: int) -> None:
     name, cls = frame.names[oparg >> 1], type(stack[-1])
     assign_type_version(cls)
-    if is_class(stack[-1]):
+    # A data descriptor of the metaclass answers before the class is searched.
+    if is_class(stack[-1]) and not descr_set_of(type(find_in_mro(cls, name))):
         assign_type_version(stack[-1])
     if getattro_of(cls) == HOOKED_GETATTRO and find_in_mro(cls, "__getattr__") is NULL:
         drop_getattr_hook(cls)
