@@ -8,9 +8,6 @@
 # affected = [
 #     "3.15.0..3.15.1",
 # ]
-# signatures = [
-#     "jit LOAD_ATTR_CLASS",
-# ]
 # env = { PYTHON_JIT = "1" }
 # ///
 class Base:
