@@ -161,9 +161,8 @@ def interrupted(draft: Draft) -> None:
     else:
         between = trigger(draft)
     if is_expression(again.form) and is_expression(between.form) and draft.chance(0.4):
-        add_operation(
-            draft, node("(x, y, z)", again, between, again)
-        )  # with its result on the stack
+        # With its result on the stack.
+        add_operation(draft, node("(x, y, z)", again, between, again))
     else:
         draft.sandbox.run(between)
         draft.round.append(between)
