@@ -2,7 +2,7 @@
 
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -55,16 +55,14 @@ def confirm(session: Session, case: Case, seconds: float) -> Confirmed | None:
         script = _script(session, variant)
         return not same(*(runner.run(name, script, session.limits) for name in (reference, tested)))
 
-    def after(earlier: Sequence[Step]) -> Case:
-        return replace(case, plan=(*earlier, case.plan[-1]))
-
     if alone := next(filter(differs, _alone(case)), None):
         case = alone
     elif len(case.plan) == 1 or not differs(case) or _varies(session, case, reference):
         return None
     for size in halvings(len(case.plan) - 1) if len(case.plan) > 1 else ():
         for start in reversed(range(0, len(case.plan) - 1, size)):
-            fewer = after(case.plan[:start] + case.plan[:-1][start + size :])
+            *earlier, last = case.plan
+            fewer = replace(case, plan=(*earlier[:start], *earlier[start + size :], last))
             if time.monotonic() < deadline and differs(fewer):
                 case = fewer
     engines = runner.abilities.choose([COLD, WARM, tested])

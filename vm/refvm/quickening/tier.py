@@ -6,7 +6,7 @@ from itertools import compress, count
 from operator import itemgetter
 from types import CodeType
 from typing import Any
-from weakref import ref
+from weakref import WeakValueDictionary
 
 from ..dialects.current import DIALECT
 from ..host.frames import CURRENT
@@ -43,7 +43,7 @@ class QuickTier(Tier):
         # CPython's cache of `__getitem__` is on the class: (type version, function version) by id.
         self.getitem_cache: dict[int, tuple[int, int, int]] = {}
         # The frame of each started generator, by the id of its host frame.
-        self.generator_frames: dict[int, ref[Frame]] = {}
+        self.generator_frames: WeakValueDictionary[int, Frame] = WeakValueDictionary()
         self.starting: set[int] = set()
         # Whether specialized calls may do without a host frame.
         self.inlines = True
@@ -67,10 +67,8 @@ class QuickTier(Tier):
         CURRENT.thread.inlined = 0
 
     def started(self, frame: Frame) -> bool:
-        frames, key = self.generator_frames, id(frame.host)
-        # A WeakValueDictionary would take a seventh of the time of a short generator.
-        frames[key] = ref(frame, functools.partial(frames.pop, key))
-        return key in self.starting
+        self.generator_frames[id(frame.host)] = frame
+        return id(frame.host) in self.starting
 
     def suspend(self, frame: Frame) -> Signal:
         return inlining.suspend(frame)
