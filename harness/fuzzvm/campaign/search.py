@@ -9,7 +9,7 @@ from fuzzvm.campaign.guide.coverage import UNFOLLOWED, WITHOUT_VM
 from fuzzvm.campaign.guide.feedback import Collector
 from fuzzvm.campaign.guide.focus import Focus
 from fuzzvm.campaign.guide.programs import Candidate, candidates
-from fuzzvm.campaign.steady import steady_faults
+from fuzzvm.campaign.steady import is_sampled, steady_faults
 from fuzzvm.campaign.suspects import Sifter
 from fuzzvm.causes import Suspect
 from fuzzvm.compare import deopts
@@ -37,8 +37,7 @@ _TYPE_CACHE_SECONDS = 0.1
 _SHORT_LOOPS_SHARE = 1 / 8  # of the time limit; a program that is slow everywhere shows nothing
 _ALL_ON_VM = 25  # the first programs of a shard, so that the shortest campaign compares them all
 _DEOPTS_INTERVAL = 6  # one program in this many has its sites held against the baseline's
-_STEADY_INTERVAL = 67
-_STEADY_SHARE = 0.15  # at most, while some instruction has seldom been in a steady program
+_STEADY_SHARE = 0.1  # at most, while some instruction has seldom been in a steady program
 
 Row = dict[str, Outcome]
 
@@ -183,19 +182,18 @@ class _Search:
         if not {JIT, VM_JIT} <= {*plan.engines}:
             return
         fit = {at: row for at, row in enumerate(rows) if _is_quiet(made[at], row)}
-        chosen = {at for at in fit if made[at].index % _STEADY_INTERVAL == 0}
+        chosen = {at for at in fit if is_sampled(made[at].index)}
         chosen.update(self._collector.least_followed(fit, int(len(made) * _STEADY_SHARE)))
-        for each in [made[at] for at in sorted(chosen)]:
-            if each.grown:
-                arguments = each.grown.tree, each.index, plan.variant(JIT), plan.limits
-                text, signals = steady_faults(self._runner, *arguments)
-                if isinstance(signals, str):
-                    self._unfollowed += 1
-                    continue
-                for signal in signals:
-                    yield self._sifter.whole(
-                        replace(each, source=text), signal.blame, signal.signature
-                    )
+        sample = {made[at].index: made[at] for at in sorted(chosen)}
+        trees = {index: each.grown.tree for index, each in sample.items() if each.grown}
+        faults = steady_faults(self._runner, trees, plan.variant(JIT), plan.limits)
+        for index, text, signals in faults:
+            if isinstance(signals, str):
+                self._unfollowed += 1
+                continue
+            for signal in signals:
+                followed = replace(sample[index], source=text)
+                yield self._sifter.whole(followed, signal.blame, signal.signature)
 
     def _uncached(self, made: Sequence[Candidate]) -> dict[int, Row]:
         """With no VM to doubt `cold`, a sample of the programs runs with and without type cache."""

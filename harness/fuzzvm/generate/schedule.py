@@ -27,6 +27,7 @@ _TRIES, _EPISODE_TRIES = 5, 3
 _IDLE_CHANGES = 0.12
 """Of the changes that alter no answer, the share that stays: they may alter the path taken."""
 _KEPT_IF_IDLE = ".dict", "versions_used_up", "interpreter"  # which are meant to alter only that
+_STILL_HANDLED = Node("observe(sys.exception())")  # a tier may leave a handler without unwinding it
 
 EPISODES = Table[Callable[[Draft], None]]()
 """What may follow the warm-up. Each adds to the schedule, or raises `Failed` or `Unfit`."""
@@ -49,6 +50,7 @@ def add_schedule(draft: Draft, aim: Aim | None = None) -> None:
                     EPISODES.draw(rng)(draft)
     with draft.attempt():
         add_ending(draft)
+    draft.schedule.append(_STILL_HANDLED)
 
 
 def _usual(draft: Draft, name: str) -> Original:

@@ -148,6 +148,7 @@ class Runner:
         *,
         reuse: bool = False,
         sampled: bool = False,
+        experiments: tuple[Experiment, ...] = (),
     ) -> list[dict[str, Outcome]]:
         """Run programs on several engines, many to a fork. Return each program's outcomes.
 
@@ -166,9 +167,10 @@ class Runner:
                 _after(row, name, each) for row, each in zip(results, programs, strict=True)
             )
             job = Job(work, limits, sampling=sampling, environment=variables, reuse=reuse)
+            job = replace(job, experiments=experiments)
             outcomes = self._submit(self.abilities.engines[name], job)
             for result, outcome in zip(results, outcomes, strict=True):
-                result[name] = outcome
+                result[name] = _with_notes(outcome)
         return results
 
     def call(self, calls: Calls) -> tuple[Any, ...]:

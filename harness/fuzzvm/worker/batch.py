@@ -16,7 +16,8 @@ from types import CodeType
 from typing import IO, Any
 
 from fuzzvm.worker.engines import Engine
-from fuzzvm.worker.protocol import Inquiry, Limits, Program
+from fuzzvm.worker.experiments import Trial
+from fuzzvm.worker.protocol import Inquiry, Job, Program
 from fuzzvm.worker.reach import Reach
 from fuzzvm.worker.salt import run_salted
 from fuzzvm.worker.snapshot import make_snapshot
@@ -44,21 +45,17 @@ with suppress(ImportError, AttributeError):
 
 
 def run(
-    engine: Engine,
-    reach: Reach,
-    programs: Sequence[Program],
-    limits: Limits,
-    salt: int,
-    report: IO[bytes],
+    engine: Engine, reach: Reach, programs: Sequence[Program], job: Job, report: IO[bytes]
 ) -> None:
     """Write one record to `report` after each program, so that a death points at the next."""
-    engine.budget = limits.instructions
+    engine.budget = job.limits.instructions
     warnings.simplefilter("ignore")  # "once per place" would tie a program to those before it
     restore = _checkpoint_process()
     for program in programs:
-        signal.setitimer(signal.ITIMER_PROF, min(limits.seconds, program.seconds or inf))
+        signal.setitimer(signal.ITIMER_PROF, min(job.limits.seconds, program.seconds or inf))
         started = time.thread_time()
-        fields = _run_one(engine, program, salt, restore, reach if program.inquiry else Reach())
+        engine.trial = Trial(job.experiments, program.source) if job.experiments else None
+        fields = _run_one(engine, program, job.salt, restore, reach if program.inquiry else Reach())
         sys.stdout.flush()
         sys.stderr.flush()
         fields["cpu_seconds"] = time.thread_time() - started

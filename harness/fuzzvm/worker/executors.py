@@ -11,6 +11,7 @@ import gc
 import re
 import sys
 from collections.abc import Iterator
+from functools import cache
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
@@ -24,7 +25,6 @@ _JUMPS = 1 << 15  # in a micro-op's first field: its target is the place of a st
 _EXIT_SIZE, _TEMPERATURE = 16, 4 if sys.version_info < (3, 15) else 6
 BACKOFF_BITS = 4 if sys.version_info < (3, 15) else 3
 _EXITS = "_EXIT_TRACE", "_DYNAMIC_EXIT"
-_REGISTERS = re.compile(r"_r\d\d$")  # from 3.15 on, a micro-op has a variant for each use of them
 _PROBE = "def loop(n):\n    for i in range(n):\n        if i < 0:\n            n = 0\nloop(20_000)"
 
 Executor = Any
@@ -60,32 +60,33 @@ def _read(kind: Any, address: int) -> int:
     return int(kind.from_address(address).value or 0)
 
 
-def names(executor: Executor) -> list[str]:
-    return [_REGISTERS.sub("", each[0]) for each in executor]
+@cache
+def _stem(name: str) -> str:
+    """From 3.15 on, a micro-op has a variant for each use of registers."""
+    return re.sub(r"_r\d\d$", "", name)
 
 
 def uops(executor: Executor) -> list[Uop]:
-    trace, found = _read(ctypes.c_void_p, id(executor) + _TRACE), []
-    for at, (name, _, target, operand) in enumerate(executor):
-        jumps = _read(ctypes.c_uint16, trace + at * _UOP_SIZE) & _JUMPS
-        found.append(
-            Uop(_REGISTERS.sub("", name), target, operand, target & 0xFFFF if jumps else None)
-        )
-    return found
+    raw = ctypes.string_at(_read(ctypes.c_void_p, id(executor) + _TRACE), len(executor) * _UOP_SIZE)
+    heads = memoryview(raw).cast("H")[:: _UOP_SIZE // 2]
+    return [
+        Uop(_stem(name), target, operand, target & 0xFFFF if head & _JUMPS else None)
+        for head, (name, _, target, operand) in zip(heads, executor, strict=True)
+    ]
 
 
-def exits(executor: Executor) -> Iterator[Exit]:
-    trace = uops(executor)
+def exits(executor: Executor, trace: list[Uop]) -> Iterator[Exit]:
+    """As they are now. `trace` is its `uops`, which are slow to read and never change."""
+    guards = {each.stub: at for at, each in reversed([*enumerate(trace)])}
     for at, stub in enumerate(trace):
         if stub.name in _EXITS:
             first = id(executor) + type(executor).__basicsize__
             data = stub.operand or first + _EXIT_SIZE * (stub.target & 0xFFFF)
-            guard = next((before for before, each in enumerate(trace) if each.stub == at), at)
             temperature, side = (
                 _read(ctypes.c_uint16, data + _TEMPERATURE),
                 _read(ctypes.c_void_p, data + _WORD),
             )
-            yield Exit(at, guard, _read(ctypes.c_uint32, data), temperature, side)
+            yield Exit(at, guards.get(at, at), _read(ctypes.c_uint32, data), temperature, side)
 
 
 def attached(code: CodeType) -> Iterator[Executor]:
@@ -118,7 +119,7 @@ class Watch:
         exec(_PROBE, space)
         loop: FunctionType = space["loop"]
         self._probe = next(attached(loop.__code__))
-        self._untaken = max(each.temperature for each in exits(self._probe))
+        self._untaken = max(each.temperature for each in exits(self._probe, uops(self._probe)))
         self._ended: list[Executor] = []
         # A builtin, so that no Python code runs in the midst of an invalidation.
         self._keep = ctypes.PYFUNCTYPE(None, ctypes.py_object)(self._ended.append)
@@ -137,10 +138,10 @@ class Watch:
             Reading(
                 id(each),
                 each.is_valid(),
-                uops(each),
-                [(e, self._taken(each, e)) for e in exits(each)],
+                trace,
+                [(e, self._taken(each, e)) for e in exits(each, trace)],
             )
-            for each in found
+            for each, trace in zip(found, map(uops, found), strict=True)
         ]
 
     def _taken(self, executor: Executor, exit: Exit) -> int | None:

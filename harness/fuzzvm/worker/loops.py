@@ -12,7 +12,7 @@ from typing import NamedTuple
 from fuzzvm.worker import executors
 from fuzzvm.worker.adaptive import executors_from, nested
 from fuzzvm.worker.counting import Site, jumps_around, sites_in
-from fuzzvm.worker.executors import BACKOFF_BITS, Executor, Exit, Reading
+from fuzzvm.worker.executors import BACKOFF_BITS, Executor, Exit, Reading, Uop
 from fuzzvm.worker.owners import Owners
 
 _WINDOW = 48  # rounds over which exits are counted; on 3.13 a temperature lasts for 64
@@ -34,6 +34,16 @@ class Guard(NamedTuple):
     previous: Site | None
 
 
+class Trace(NamedTuple):
+    executor: Executor
+    uops: list[Uop]
+    guards: list[Guard]
+    """In order. Only those of sites in the loop's file."""
+
+    def exits(self) -> dict[int, Exit]:
+        return {each.stub: each for each in executors.exits(self.executor, self.uops)}
+
+
 class Fault(NamedTuple):
     kind: str
     site: Site
@@ -52,7 +62,7 @@ class Loop:
         self._is_innermost = is_innermost
         self._jumps = [(each, each.start) for each in jumps_around(code, inside)]
         self._opcodes = executors.opcodes_of(code)
-        self._sites_in = cache(sites_in)
+        self._sites_in, self._trace_of = cache(sites_in), cache(self._read)
         self._executor: Executor = None
         self._births: defaultdict[Site, list[int]] = defaultdict(list)
         self._faults: dict[str, Fault] = {}
@@ -82,14 +92,14 @@ class Loop:
         yield from self._look_at_new_trace()
         while self._is_innermost:  # or else an inner loop's odd round would pass for ours
             yield wait
-            executor, guards, wait = self._executor, self._guards(), self.rounds
-            exits = _exits(executor)
-            sites = {site for each in guards for site in (each.site, each.previous) if site}
+            trace, wait = self._trace_of(self._executor), self.rounds
+            exits = trace.exits()
+            sites = {site for each in trace.guards for site in (each.site, each.previous) if site}
             for site in sites:
                 site.start_counting()
             yield _WINDOW
             runs = {site: site.stop_counting() for site in sites}
-            guard = _way_out(executor, guards, exits, runs)
+            guard = _way_out(trace, exits, runs)
             self._faults.pop("stuck", None)
             if guard and guard.site == suspected:
                 times = runs[guard.site] or 0
@@ -102,48 +112,43 @@ class Loop:
 
     def _look_at_new_trace(self) -> Iterator[int]:
         """Until an exit is hot, tier 1 runs its instruction, and so shows whether that hits."""
-        executor, guards, since = self._executor, self._guards(), self.rounds
-        before = _exits(executor)
+        trace, since = self._trace_of(self._executor), self.rounds
+        guards, before = trace.guards, trace.exits()
         states = {each.site: each.site.units[:] for each in guards}
         exits = [before[each.stub] for each in guards if each.stub in before]
         window = min([_WINDOW, *(_to_go(each) - 2 for each in exits)])
         yield window
-        now = _exits(executor)
-        for name, stub, site, _ in guards if executor.is_valid() and window > 2 else ():
+        now = trace.exits()
+        for name, stub, site, _ in guards if trace.executor.is_valid() and window > 2 else ():
             taken = _to_go(before.get(stub)) - _to_go(now.get(stub))
             hits = site.is_specialized and site.units[:] == states[site]
             if hits and _NEARLY_ALL * window <= taken <= window:
                 self._faults["needless"] = Fault("needless", site, name, taken, since)
                 break
 
-    def _guards(self) -> list[Guard]:
-        """In the order of the trace. Only those of sites in this file."""
+    def _read(self, executor: Executor) -> Trace:
         functions = (each for each in gc.get_objects() if type(each) is FunctionType)
         own = [each for each in functions if each.__code__.co_filename == self.code.co_filename]
         known = Owners([*nested(self.code), *(each.__code__ for each in own)], own)
-        trace, exits, found = executors.uops(self._executor), _exits(self._executor), []
-        owners = known.frames(Reading(0, True, trace, []), self.code)
+        trace = Trace(executor, executors.uops(executor), [])
+        exits, owners = trace.exits(), known.frames(Reading(0, True, trace.uops, []), self.code)
         callees = (code for code in {*owners} if code and not _has_loop(code))
         sites = {code: self._sites_in(code) for code in {self.code, *callees}}
         was_away = False  # in code whose exits are not counted, and would pass for the next site's
-        for uop, code in zip(trace, owners, strict=True):
+        for uop, code in zip(trace.uops, owners, strict=True):
             was_away |= code not in sites
             if code in sites and uop.stub is not None and not _NOT_OF_A_SITE.search(uop.name):
-                exit, stub = exits.get(uop.stub), trace[uop.stub]
+                exit, stub = exits.get(uop.stub), trace.uops[uop.stub]
                 target = exit.target if exit else stub.target if stub.name == "_DEOPT" else -1
                 if site := sites[code].get(2 * target):
                     previous = None if was_away else sites[code].get(site.previous or -1)
-                    found.append(Guard(uop.name, uop.stub, site, previous))
+                    trace.guards.append(Guard(uop.name, uop.stub, site, previous))
                     was_away = False
-        return found
+        return trace
 
 
 def _has_loop(code: CodeType) -> bool:
     return dis.opmap["JUMP_BACKWARD"] in code.co_code[::2]
-
-
-def _exits(executor: Executor) -> dict[int, Exit]:
-    return {each.stub: each for each in executors.exits(executor)}
 
 
 def _to_go(exit: Exit | None) -> int:
@@ -151,19 +156,18 @@ def _to_go(exit: Exit | None) -> int:
     return exit.temperature >> BACKOFF_BITS if exit else 0
 
 
-def _way_out(
-    executor: Executor, guards: list[Guard], before: dict[int, Exit], runs: dict[Site, int | None]
-) -> Guard | None:
+def _way_out(trace: Trace, before: dict[int, Exit], runs: dict[Site, int | None]) -> Guard | None:
     """The guard at which nearly every round has left, if nothing else explains tier 1's runs."""
+    executor, uops, guards = trace
     guard = next((each for each in guards if not _is_idle(runs[each.site])), None)
     if not (guard and guard.previous and _is_idle(runs[guard.previous]) and executor.is_valid()):
         return None
     if not _NEARLY_ALL * _WINDOW <= (runs[guard.site] or 0) <= _WINDOW:
         return None
-    trace, sides = executors.uops(executor), {*map(id, executors_from(executor))}
-    place = next(at for at, each in enumerate(trace) if each.stub == guard.stub)
-    for stub, exit in _exits(executor).items():
-        is_earlier = exit.guard < place and not _ENDS_LOOP.search(trace[exit.guard].name)
+    sides = {*map(id, executors_from(executor))}
+    place = next(at for at, each in enumerate(uops) if each.stub == guard.stub)
+    for stub, exit in trace.exits().items():
+        is_earlier = exit.guard < place and not _ENDS_LOOP.search(uops[exit.guard].name)
         if is_earlier and not _is_idle(abs(_to_go(before[stub]) - _to_go(exit))):
             return None
         if exit.attached in sides and (is_earlier or 2 * exit.target == guard.site.start):

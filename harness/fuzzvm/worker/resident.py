@@ -83,7 +83,7 @@ def _serve(engine: Engine, jobs: IO[bytes], replies: IO[bytes]) -> NoReturn:
             report, outcomes = io.BytesIO(), []
             engine.sampling = job.sampling.value
             signal.alarm(1 + int(job.limits.wall_seconds))  # should the server be gone by then
-            batch.run(engine, Reach(), job.work, job.limits, job.salt, report)
+            batch.run(engine, Reach(), job.work, job, report)
             signal.alarm(0)
             for fields, (out_end, err_end) in batch.records(report.getvalue()):
                 stdout, stderr = os.pread(1, out_end - out, out), os.pread(2, err_end - err, err)

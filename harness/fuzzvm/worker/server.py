@@ -100,10 +100,8 @@ class _Server:
             with open(report, "wb") as stream:
                 if job.limits.confined:
                     confinement.confine()
-                if job.experiments:
-                    self._engine.trial = experiments.Trial(job.experiments, programs[0].source)
                 os.environ.update(job.environment)
-                batch.run(self._engine, self._reach, programs, job.limits, job.salt, stream)
+                batch.run(self._engine, self._reach, programs, job, stream)
             return 0
 
         remains = supervise(body, job.limits, self._pipes)

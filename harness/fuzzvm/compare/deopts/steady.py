@@ -1,6 +1,6 @@
 """Signals of CPython's JIT, for a program in a steady state: one whose `vm-jit` traces settle."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from fuzzvm.compare.deopts.executors import traces_of, why_unreadable
@@ -22,7 +22,7 @@ CPython builds up to seven by design, before it stops watching globals that keep
 """
 _LOSSES = 3  # of traces in a function, up to which it has settled
 _TIMINGS = 3
-_TICKING = 4  # times the time limit, since each round of each loop is followed
+_FOLLOWING = (("loops",),)
 
 
 def steady_signals(
@@ -40,19 +40,15 @@ def steady_signals(
     """
     if why_unreadable(runner) or VM_JIT not in runner.abilities.engines:
         return ()
-    patient = replace(limits, seconds=limits.seconds * _TICKING)
-    outcome = runner.run(engine, subject, patient, experiments=(("loops",),))
-    notes = {topic: facts for topic, *facts in outcome.notes}
-    if "failed" in notes:
-        return f"following its loops ends in {notes['failed'][0]}"
-    if "orphans" not in notes:
-        return f"the run with the JIT does not come to its end ({outcome.ending})"
+    outcome = runner.run(engine, subject, _patient(limits), experiments=_FOLLOWING)
+    if problem := _problem(outcome):
+        return problem
     found = [*_noted(outcome)]
     if timed and not found:
         found += _slowness(runner, subject, limits)
     if hasty or all(each.kind is SignalKind.LEAK for each in found):
         return tuple(found)
-    if not (traces := traces_of(runner, subject, limits)):
+    if not (traces := traces_of(runner, subject, _patient(limits))):
         return tuple(each for each in found if each.kind is SignalKind.LEAK)
 
     def is_steady(signal: JitSignal) -> bool:
@@ -62,6 +58,30 @@ def steady_signals(
         return lost <= most and any(each.lost is None for each in there)
 
     return tuple(each for each in found if each.kind is SignalKind.LEAK or is_steady(each))
+
+
+def may_have_signals(
+    runner: Runner, programs: Sequence[Program], limits: Limits, engine: str
+) -> list[bool]:
+    """For each. In one fork, where the code that follows the loops is compiled only once."""
+    if why_unreadable(runner):
+        return [False] * len(programs)
+    rows = runner.run_batch([engine], programs, _patient(limits), experiments=_FOLLOWING)
+    return [bool(_problem(row[engine])) or any(_noted(row[engine])) for row in rows]
+
+
+def _problem(outcome: Outcome) -> str | None:
+    notes = {topic: facts for topic, *facts in outcome.notes}
+    if "failed" in notes:
+        return f"following its loops ends in {notes['failed'][0]}"
+    if "orphans" not in notes:
+        return f"the run with the JIT does not come to its end ({outcome.ending})"
+    return None
+
+
+def _patient(limits: Limits) -> Limits:
+    """For following each round of each loop, and for the VM."""
+    return replace(limits, seconds=4 * limits.seconds)
 
 
 def seems_slow(warm: Outcome, jit: Outcome) -> bool:
