@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from fuzzvm.causes.conclusion import cause_of, is_introduced, with_crash_and_releases, with_sites
 from fuzzvm.causes.records import Cause, Finding, Rejection, Repeat, Suspect
@@ -23,6 +24,7 @@ from fuzzvm.compare.deopts.jit_signals import JitSignal
 from fuzzvm.compare.judge import TYPE_CACHE_SECONDS
 from fuzzvm.inputs.syntax import Parser
 from fuzzvm.reduce import Reduction, Stage, Step
+from fuzzvm.reduce.predicate import seconds_after
 from fuzzvm.reduce.reproducer import make_reproducer
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import BASELINE, COLD, EAGER_JIT, JIT, NATIVE, WARM, of_baseline
@@ -37,6 +39,7 @@ from fuzzvm.worker.protocol import Limits, Program
 
 _REDUCTION_SECONDS = 20.0
 _PROVING_SECONDS = 10.0
+_SLACK_SECONDS = 0.05
 _PROGRAM = Program("", SEARCH_WARMUP)
 _DEOPT_WARMUPS = SEARCH_WARMUP, SIDE_EXIT_WARMUP, STEADY_WARMUP, STOCK_WARMUP // 4, STOCK_WARMUP
 _CHURNING_WARMUP = 5 * STOCK_WARMUP  # each new executor takes a warm-up of its own
@@ -113,7 +116,8 @@ class _Case:
 
         for text in drafts:
             source = _with_rounds(text, self._warmup)
-            if text is not drafts[-1] and self._is_slow(source):
+            is_late = time.monotonic() > deadline + _REDUCTION_SECONDS
+            if text is not drafts[-1] and (is_late or self._is_slow(source)):
                 continue
             if (divergence := self._judge(source).divergence) is None:
                 continue
@@ -222,8 +226,13 @@ class _Case:
 
     def _is_slow(self, source: str) -> bool:
         """An edit that cost nothing while loops were short may have made a draft quadratic."""
-        limits = replace(self._limits, seconds=self._limits.seconds / 2)
+        limits = replace(self._limits, seconds=self._usual_seconds)
         return self._runner.run(COLD, replace(_PROGRAM, source=source), limits).met_limit
+
+    @cached_property
+    def _usual_seconds(self) -> float:
+        whole = self._runner.run(COLD, Program(self._suspect.source, self._warmup), self._limits)
+        return min(self._limits.seconds / 2, _SLACK_SECONDS + seconds_after(whole.cpu_seconds))
 
     def _judge(self, source: str) -> Result:
         abilities, is_jit = self._runner.abilities, self._suspect.blame is Blame.JIT

@@ -21,6 +21,8 @@ class Draft:
         """The inputs and results that a further step may use, oldest first."""
         self.changes: list[Node] = []
         """The statements in the schedule that have run in the sandbox."""
+        self.has_broken_round = False
+        """Whether one of those makes every round fail, so that more would show nothing."""
         self.globals_in_use: list[str] | None = None
         """Worked out once, when the round is complete."""
         self.focus = ""
@@ -58,9 +60,9 @@ class Draft:
         return [Node(each.name) for each in self.setup if each.name[:1] == letter]
 
     @property
-    def can_tick(self) -> bool:
-        """Whether a change that is due can run in the midst of a round."""
-        return any(each.tag.startswith("trigger:") for each in walk(self.setup + self.round))
+    def triggers(self) -> int:
+        """The places at which a change that is due can run in the midst of a round."""
+        return sum(each.tag.startswith("trigger:") for each in walk(self.setup + self.round))
 
     def answers(self) -> object:
         """Run the round. If a change has made it unfit, that change has to be undone."""

@@ -9,6 +9,7 @@ from fuzzvm.generate.changes import CHANGES
 from fuzzvm.generate.choices import Table
 from fuzzvm.generate.draft import Draft
 from fuzzvm.generate.layout import (
+    CRAMPED,
     DEEP,
     DURING,
     ONCE,
@@ -63,6 +64,14 @@ def race(draft: Draft) -> None:
     _add_stores(draft, RACE)
 
 
+@ENDINGS.entry(4)
+def end_of_the_stack(draft: Draft) -> None:
+    """Frames lie in chunks. A huge one leaves a thousand slots of a new chunk, and then the loop
+    runs at one depth after another, so that each of its calls is once the first not to fit.
+    """
+    draft.schedule.append(Node(CRAMPED, tag="ending:end_of_the_stack"))
+
+
 @ENDINGS.entry(2.5)
 def replacement(draft: Draft) -> None:
     _add_stores(draft, OUTLIVED)
@@ -82,7 +91,7 @@ def instrumentation(draft: Draft) -> None:
     if draft.chance(0.5) and not any(each.tag.startswith("lines:") for each in draft.rewrites):
         layout = draft.rng.choice([*GROUPS["lines"][1]])  # more lines tell more of where it is
         draft.rewrites.append(Node(f"<lines {layout}>", tag=f"lines:rewritten/{layout}"))
-    if draft.can_tick and draft.chance(0.5):
+    if draft.triggers and draft.chance(0.5):
         draft.schedule += Node(DURING, (Node("2"),), (statement,), tag="time:during"), Node(PROBE)
     else:
         draft.schedule.append(statement)

@@ -10,6 +10,7 @@ from fuzzvm.generate.reflection import spelling
 from fuzzvm.generate.tree import Block, Node, node
 
 _ERRORS = "AttributeError", "ValueError", "KeyError(1)", "IndexError", "TypeError", "StopIteration"
+_EXTENSIBLE = int, float, str, tuple
 
 
 class Contract(NamedTuple):
@@ -33,10 +34,21 @@ def answer(draft: Draft, types: Sequence[type] = ()) -> Node:
         cls = rng.choice(values.SCALARS) if draft.chance(0.7) else rng.choice([*values.LITERALS])
     else:
         cls = types[int(len(types) * rng.random() ** 2)]
-    value = values.draw(rng, cls)
-    if cls in (int, float, str, tuple) and draft.chance(0.12):
-        return node('type("Sub", (x,), {})(y)', spelling(cls), value, tag="answer:subclass")
-    return value
+    is_extended = cls in _EXTENSIBLE and draft.chance(0.12)
+    return _of_subclass(draft, cls) if is_extended else values.draw(rng, cls)
+
+
+def odd_answer(draft: Draft) -> Node:
+    """One that a guard for a number or a string has to refuse, half of the time at least."""
+    if draft.chance(0.4):
+        return _of_subclass(draft, draft.rng.choice(_EXTENSIBLE))
+    return values.draw(draft.rng, draft.rng.choice((int, float, float, str, bool)))
+
+
+def _of_subclass(draft: Draft, cls: type) -> Node:
+    """It adds differently, so that it shows where it is taken for its base."""
+    form = 'type("Sub", (x,), {"__add__": lambda *p: 41})(y)'
+    return node(form, spelling(cls), values.draw(draft.rng, cls), tag="answer:subclass")
 
 
 def _return(value: Node, tag: str = "") -> Node:
@@ -92,10 +104,11 @@ def not_implemented(draft: Draft, contract: Contract) -> Block:
     return (_return(Node("NotImplemented"), "not_implemented"),)
 
 
+TICK = Node("tick()", tag="trigger:hook")
 # What a function may do before it answers. The program observes all that goes into `seen`.
 SIDE_EFFECTS = Table(
     {
-        Node("tick()", tag="trigger:hook"): 4,
+        TICK: 4,
         Node("seen.append(0)", tag="body:counts"): 2,
         Node("seen.append(sys._getframe(1).f_lineno)", tag="body:caller_line"): 3,
         Node("seen.append(type(sys.exception()))", tag="body:handled_error"): 0.5,

@@ -27,7 +27,7 @@ DURING = "<during>"
 STARVE = "<starve>"
 """Around a statement of the round in which an allocation fails, once `STARVED` has begun."""
 DEEP, STARVED, OUTLIVED = "<deep>", "<starved>", "<outlived>"
-RACE, RELEASE = "<race>", "<release>"
+RACE, RELEASE, CRAMPED = "<race>", "<release>", "<cramped>"
 
 
 def row_inputs(tree: Tree) -> list[str]:
@@ -172,6 +172,9 @@ class _Runs:
     def deep(self, mark: Node) -> Iterator[str]:
         yield f"observe(overflows({self._last_run('2')}, {text(mark.operands[0])}))"
 
+    def cramped(self, mark: Node) -> Iterator[str]:
+        yield f"observe(across_chunks({self._last_run('2')}))"
+
     def starved(self, mark: Node) -> Iterator[str]:
         yield f"observe(survives({self._last_run('24')}, {text(mark.operands[0])}))"
 
@@ -197,6 +200,7 @@ class _Runs:
 
 _ENDINGS: dict[str, Callable[[_Runs, Node], Iterator[str]]] = {
     DEEP: _Runs.deep,
+    CRAMPED: _Runs.cramped,
     STARVED: _Runs.starved,
     OUTLIVED: _Runs.outlived,
     RACE: _Runs.race,

@@ -234,6 +234,16 @@ def overflows(run, levels):
     finally:
         sys.setrecursionlimit(limit)
 
+def across_chunks(run):
+    def descend(levels):
+        if levels < 30:
+            found.append(run())
+        return levels and descend(levels - 1)
+    found, fill = [], lambda: descend(85)
+    fill.__code__ = fill.__code__.replace(co_stacksize=130_000)
+    fill()
+    return found[-3:]
+
 memory = [max, int]
 
 def survives(run, witness):

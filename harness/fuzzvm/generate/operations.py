@@ -162,7 +162,7 @@ QUESTIONS = Table(
             "type", 2, *(f"isinstance(x, {name})" for name in ("int", "float", "str", "tuple"))
         ),
         **_family("equal", 3, "x == x", "x is x", "x != x", "x == 0", "x == 1.0", 'x == ""'),
-        **_family("key", 2, "x in {x: 0}", "stored(x)", "x in {x}"),
+        **_family("key", 2, "x in {x: 0}", "stored(x)"),
         **_family("number", 4, "x + 1", "x + x", "x * 1.0", "-x", "x < 1", "x - 0.5", "x & 1"),
         **_family("content", 4, "len(x)", "x[0]", "x[-1]", '"%r" % x', 'x + "a"', "[*x]"),
     }

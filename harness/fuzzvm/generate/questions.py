@@ -82,4 +82,6 @@ def _is_as_now(draft: Draft, subject: Node) -> Node:
     value = draft.sandbox.value(subject)
     if not any(type(value) is cls for cls in (int, float, str)):
         return subject
-    return node("x == y", subject, spelt(value), tag="question:value")
+    # An optimizer that folds no comparison may still fold arithmetic and a test of truth.
+    form = "not x - y" if type(value) is not str and draft.chance(0.4) else "x == y"
+    return node(form, subject, spelt(value), tag="question:value")

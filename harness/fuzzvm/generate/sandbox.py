@@ -101,6 +101,8 @@ class Sandbox:
         self.names["hot"] = types.FunctionType(_function("x", 1)[0], self.names)
         self.resized: list[object] = []
         """The operands whose length a statement has changed."""
+        self.has_failed = False
+        """Whether an error ended the round when it last ran."""
         self._fresh: dict[str, Node] = {}
 
     def define(self, statement: Node) -> None:
@@ -187,10 +189,11 @@ class Sandbox:
     def _play_once(self, round: Block, fresh: Mapping[str, Node]) -> object:
         self.names.update({name: self.value(each) for name, each in fresh.items()})
         log = self.names["log"] = []
-        self.resized = []
+        self.resized, self.has_failed = [], False
         try:
             all(map(self.run, round))
         except Failed as failure:
+            self.has_failed = True
             log.append(type(failure.args[0]))
         return [*map(summary, log)]
 

@@ -18,12 +18,19 @@ from fuzzvm.generate.layout import (
     row_inputs,
 )
 from fuzzvm.generate.requests import Aim
-from fuzzvm.generate.sandbox import Failed, Unfit
-from fuzzvm.generate.similar import Original, neighbours, similar, with_other_globals
+from fuzzvm.generate.sandbox import Failed, Spoilt, Unfit
+from fuzzvm.generate.similar import (
+    Original,
+    neighbours,
+    similar,
+    with_other_globals,
+    with_other_results,
+)
 from fuzzvm.generate.steps import trigger
-from fuzzvm.generate.tree import FRESH, Node, assign, literal, node, walk
+from fuzzvm.generate.tree import FRESH, LOG, Node, assign, literal, node, transform, walk
 
 _TRIES, _EPISODE_TRIES = 5, 3
+_LATEST = 12  # ticks, so that the shortest warm-up gets there when a reduction leaves one trigger
 _IDLE_CHANGES = 0.12
 """Of the changes that alter no answer, the share that stays: they may alter the path taken."""
 _KEPT_IF_IDLE = ".dict", "versions_used_up", "interpreter"  # which are meant to alter only that
@@ -38,6 +45,8 @@ def add_schedule(draft: Draft, aim: Aim | None = None) -> None:
     while draft.chance(0.2):  # the objects have a past
         with draft.attempt():
             draft.schedule.append(draft.carry_out(CHANGES.draw(rng)(draft)))
+            if draft.sandbox.has_failed:  # and so would never be traced
+                raise Spoilt
     draft.schedule.append(Node(OFTEN, tag="run:short_calls") if draft.chance(0.08) else Node(WARM))
     if aim:
         with draft.attempt():
@@ -48,6 +57,8 @@ def add_schedule(draft: Draft, aim: Aim | None = None) -> None:
             if len(draft.schedule) == length:
                 with draft.attempt():
                     EPISODES.draw(rng)(draft)
+        if draft.has_broken_round:
+            break
     with draft.attempt():
         add_ending(draft)
     draft.schedule.append(_STILL_HANDLED)
@@ -79,17 +90,27 @@ def _rows(draft: Draft, count: int) -> tuple[Node, ...]:
 @EPISODES.entry(7)
 def sweep(draft: Draft) -> None:
     """Too few misses to undo a specialization, so every row meets the same guards."""
-    rows = _rows(draft, draft.rng.randint(4, 8))
+    rows = _rows(draft, draft.rng.randint(4, 8) + min(len(row_inputs(draft.tree())), 6))
     _warm_again(draft)
     draft.schedule.append(Node(PROBE, body=rows))
 
 
-@EPISODES.entry(3)
+@EPISODES.entry(4)
 def sweep_neighbours(draft: Draft) -> None:
     """For one or two inputs: all conversions, all boundaries of the type, or other storages."""
+    _sweep_with(draft, neighbours, 2)
+
+
+@EPISODES.entry(4)
+def sweep_results(draft: Draft) -> None:
+    """One input at a time, since the first guard that fails ends the round's trace."""
+    _sweep_with(draft, with_other_results, 6)
+
+
+def _sweep_with(draft: Draft, others: Callable[[Draft, Original], list[Node]], most: int) -> None:
     names, rows = row_inputs(draft.tree()), []
-    for name in draft.rng.sample(names, min(len(names), 2)):
-        for value in neighbours(draft, _usual(draft, name)):
+    for name in draft.rng.sample(names, min(len(names), most)):
+        for value in others(draft, _usual(draft, name)):
             with draft.attempt():
                 draft.sandbox.play(tuple(draft.round), {name: value})
                 rows.append(assign(name, value))
@@ -119,7 +140,8 @@ def change(draft: Draft, propose: Callable[[Draft], Node] | None = None) -> None
             is_kept = statement.tag.endswith(_KEPT_IF_IDLE) or draft.chance(_IDLE_CHANGES)
             if draft.answers() != before or is_kept:
                 draft.changes.append(statement)
-                is_during = draft.can_tick and draft.chance(0.7)
+                draft.has_broken_round = draft.sandbox.has_failed
+                is_during = draft.triggers and draft.chance(0.7)
                 return (_during_a_run if is_during else _between_runs)(draft, statement)
             if undo:
                 undo()
@@ -140,12 +162,29 @@ def _during_a_run(draft: Draft, statement: Node, early: float = 0.15) -> None:
     """`early` is the chance that it comes in the warm-up, before the loop is traced."""
     schedule = draft.schedule
     _warm_again(draft)
-    if not draft.can_tick:
+    if not (triggers := draft.triggers):
         draft.round.insert(0, trigger(draft))
     delay, run = draft.rng.choice((*[("2", PROBE)] * 3, ("1", PROBE), ("WARMUP - 3", WARM)))
+    if triggers > 1:  # a run's first round comes before the trace is entered
+        delay, run = str(min(2 * triggers, _LATEST) + draft.rng.randrange(triggers)), WARM
     if schedule == [Node(WARM)] and draft.chance(early):
         delay, run = "0", schedule.pop().form
     schedule += Node(DURING, (Node(delay),), (statement,), tag="time:during"), Node(run)
+
+
+@EPISODES.entry(3)
+def change_behind_its_back(draft: Draft) -> None:
+    """A global is read right after each step, where a trace may take it that no code has run."""
+    if not draft.triggers:
+        raise Unfit
+    old, new = map(literal, draft.rng.sample(range(3), 2))
+    witness = draft.bind("g", old)
+
+    def witnessed(each: Node) -> Node:
+        return each._replace(operands=(witness, *each.operands)) if each.form == LOG else each
+
+    draft.round[:] = transform(tuple(draft.round), witnessed)
+    _during_a_run(draft, assign(witness.form, new, "change:global"), early=0)
 
 
 @EPISODES.entry(0.3)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from fuzzvm.generate import reflection, values
 from fuzzvm.generate.choices import Table
 from fuzzvm.generate.draft import Draft
-from fuzzvm.generate.functions import answer
+from fuzzvm.generate.functions import answer, odd_answer
 from fuzzvm.generate.inputs import any_type, value_of
 from fuzzvm.generate.inspection import builtin_type, class_name, is_builtin, is_class, is_own_class
 from fuzzvm.generate.objects import STORAGES, builtin_callable
@@ -29,6 +29,7 @@ _CONVERSIONS: dict[type, tuple[str, ...]] = {
     types.MethodType: ("x.__func__", "types.MethodType(x.__func__, Token())"),
     types.FunctionType: ("types.MethodType(x, 0)", "staticmethod(x)", "functools.partial(x)"),
 }
+_REFILLED = {id(list): "[y] * len(x)", id(tuple): "(y,) * len(x)", id(dict): "dict.fromkeys(x, y)"}
 _LOOKUP_HOOKS = "__get__", "__set__", "__getattribute__", "__getattr__", "__setattr__", "__class__"
 MEMBER = "<member>"
 """In focus in place of a variable: something that is found on a class."""
@@ -150,6 +151,16 @@ def recording(draft: Draft, old: Original) -> Node | None:
     return Node("Spy()")
 
 
+@KINDS.entry(4)
+def answering(draft: Draft, old: Original) -> Node | None:
+    """It takes what the round does with the old one, and gives a result of another type."""
+    names = [name for name in dict.fromkeys(names_in_use(draft)) if name not in _LOOKUP_HOOKS]
+    result = odd_answer(draft)
+    return node(
+        'type("Odd", (), dict.fromkeys([...], lambda *p: x))()', result, *map(literal, names)
+    )
+
+
 @KINDS.entry(0.6)
 def its_class(draft: Draft, old: Original) -> Node | None:
     return node("type(x)", old.expression)
@@ -218,6 +229,13 @@ def other_callable(draft: Draft, old: Original) -> Node | None:
     return builtin_callable(draft, 1)
 
 
+@KINDS.entry(3)
+def other_items(draft: Draft, old: Original) -> Node | None:
+    """It passes every guard on the container, and none on what comes out of it."""
+    form = _REFILLED.get(id(type(old.value)))
+    return node(form, old.expression, odd_answer(draft)) if form and old.value else None
+
+
 @KINDS.entry(1.5)
 def one_item_replaced(draft: Draft, old: Original) -> Node | None:
     cls = type(old.value)
@@ -265,6 +283,12 @@ def neighbours(draft: Draft, old: Original) -> list[Node]:
     texts = values.LITERALS.get(cls, ())
     chosen = draft.rng.sample(texts, min(len(texts), 12))
     return [Node(text, tag="similar:same_type") for text in chosen]
+
+
+def with_other_results(draft: Draft, old: Original) -> list[Node]:
+    """These may get through a step, and have it give a value of another type."""
+    kinds = (other_items, answering) if id(type(old.value)) in _REFILLED else (answering,)
+    return [*filter(None, (kind(draft, old) for kind in (*kinds, same_type)))]
 
 
 def similar(draft: Draft, old: Original) -> Node:

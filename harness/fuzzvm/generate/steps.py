@@ -34,6 +34,7 @@ from fuzzvm.generate.tree import (
     assign,
     node,
     reads,
+    subject_of,
     transform,
     walk,
 )
@@ -69,7 +70,7 @@ def on_earlier_value(draft: Draft) -> None:
     add_operation(draft, operation_on(draft, subject))
 
 
-@STEPS.entry(7)
+@STEPS.entry(5)
 def on_fast_path(draft: Draft) -> None:
     take(draft, fast_paths.draw(draft.rng))
 
@@ -144,8 +145,7 @@ def branch(draft: Draft) -> None:
 @STEPS.entry(3.5)
 def interrupted(draft: Draft) -> None:
     """An earlier operation again, after something that may have changed what it rests on."""
-    earlier = [each for each in draft.round if _applied_in(each).tag.startswith("operation:")]
-    if not earlier:
+    if not (earlier := _operations(draft)):
         return on_own_object(draft)
     statement = draft.rng.choice(earlier)
     again = _applied_in(statement)._replace(name="")
@@ -167,6 +167,32 @@ def interrupted(draft: Draft) -> None:
         draft.sandbox.run(between)
         draft.round.append(between)
         add_operation(draft, again)
+
+
+@STEPS.entry(2)
+def on_lookalike(draft: Draft) -> None:
+    """An earlier operation again, on a second input that is made alike and can change apart."""
+    if not _operations(draft):
+        on_own_object(draft)
+    again = _applied_in(draft.rng.choice(_operations(draft) or [Node("0")]))._replace(name="")
+    inputs = [name for name in reads([again]) if name[0] == "v" and draft.definition(name)]
+    if not inputs:
+        raise Unfit
+    old, new = inputs[0], draft.name("v")
+
+    def rename(each: Node) -> Node:
+        form, name = (new if text == old else text for text in (each.form, each.name))
+        return each._replace(form=form, name=name)
+
+    making = [each for each in draft.setup if subject_of(each) == old]
+    *setup, again = transform((*making, again), rename)
+    for statement in setup:
+        draft.define(statement)
+    add_operation(draft, again)
+
+
+def _operations(draft: Draft) -> list[Node]:
+    return [each for each in draft.round if _applied_in(each).tag.startswith("operation:")]
 
 
 def trigger(draft: Draft) -> Node:

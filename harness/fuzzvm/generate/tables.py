@@ -6,49 +6,63 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cache, partial
 
-from fuzzvm.generate import reflection, values
+from fuzzvm.generate import fast_paths, reflection, values
 from fuzzvm.generate.applying import operation_on, with_partners
 from fuzzvm.generate.draft import Draft
-from fuzzvm.generate.functions import SIDE_EFFECTS
+from fuzzvm.generate.functions import SIDE_EFFECTS, TICK
 from fuzzvm.generate.inputs import any_type, new_input
+from fuzzvm.generate.inspection import PLAIN
 from fuzzvm.generate.objects import make_object
 from fuzzvm.generate.operations import OPERATIONS, OPERATORS, Operation
 from fuzzvm.generate.printing import arity
 from fuzzvm.generate.questions import prime
 from fuzzvm.generate.reflection import Hook
-from fuzzvm.generate.steps import STEPS, add_operation
+from fuzzvm.generate.steps import STEPS, add_operation, take
 from fuzzvm.generate.tree import Node, node
 
+# Those that an optimizer can know a value to have, and has rules for.
+_KNOWABLE = *values.SCALARS, float, tuple, list
 
-@STEPS.entry(3)
+
+@STEPS.entry(4)
 def operator_table(draft: Draft) -> None:
-    """On one pair of values."""
+    """On two inputs and two constants of their types, in any order, or on one of them twice."""
     rng = draft.rng
-    first = any_type(draft) if draft.chance(0.3) else rng.choice((int, float))
+    first = any_type(draft) if draft.chance(0.1) else rng.choice(_KNOWABLE)
     second = first if draft.chance(0.55) else rng.choice((int, float, any_type(draft)))
-    operands = _known(draft, first, second)
+    inputs = _known(draft, first, second)
+    constants = [values.draw(rng, cls) for cls in (first, second) if cls in PLAIN]
 
     def applied(operation: Operation) -> Node:
+        operands = inputs if draft.chance(0.5) else rng.choices(2 * inputs + constants, k=2)
         return node(operation.form, *operands[: arity(operation.form)], tag=operation.tag)
 
-    _add_each(draft, (partial(applied, each) for each in rng.sample(OPERATORS, 8)))
+    _add_each(draft, (partial(applied, each) for each in rng.sample(OPERATORS, 10)))
 
 
-@STEPS.entry(0.7)
+@STEPS.entry(2.5)
+def fast_path_table(draft: Draft) -> None:
+    """Each on inputs of its own, so that no guard has been passed before."""
+    for _ in range(4):
+        with draft.attempt():
+            take(draft, fast_paths.draw(draft.rng))
+
+
+@STEPS.entry(1.5)
 def operation_table(draft: Draft) -> None:
     """Whatever takes one value."""
-    [subject] = _known(draft, any_type(draft))
+    [subject] = _known(draft, any_type(draft) if draft.chance(0.5) else draft.rng.choice(_KNOWABLE))
     _add_each(draft, [partial(operation_on, draft, subject)] * 6)
 
 
-@STEPS.entry(0.7)
+@STEPS.entry(1.5)
 def hook_table(draft: Draft) -> None:
-    """Each runs another special method, and all of those have the same side effect."""
-    effect = SIDE_EFFECTS.draw(draft.rng)
+    """Each runs another special method, and all of those have the same side effects."""
+    effects = dict.fromkeys([TICK, SIDE_EFFECTS.draw(draft.rng)])
 
     def applied(uses: list[tuple[Operation, Hook]]) -> Node:
         operation, hook = draft.rng.choice(uses)
-        return with_partners(draft, operation, make_object(draft, operation.form, hook, effect))
+        return with_partners(draft, operation, make_object(draft, operation.form, hook, *effects))
 
     _add_each(draft, (partial(applied, each) for each in draft.rng.sample(_by_hook(), 5)))
 

@@ -107,13 +107,17 @@ def transform(block: Block, change: Callable[[Node], Node]) -> Block:
     )
 
 
+def subject_of(statement: Node) -> str:
+    """In the setup, one that binds no name completes the object that it mentions first."""
+    return statement.name or next(iter(reads([statement])), "")
+
+
 def pruned(tree: Tree) -> Tree:
     """Without the setup and the rewrites that concern nothing which runs."""
     used = {*reads(tree.round + tree.schedule)}
     setup = []
     for statement in reversed(tree.setup):
-        # One that binds no name completes the object that it mentions first.
-        if (statement.name or next(iter(reads([statement])), "")) in used:
+        if subject_of(statement) in used:
             used.update(reads([statement]))
             setup.append(statement)
     used.update(each.name for each in statements(tree.round))

@@ -13,7 +13,7 @@ from fuzzvm.targets import Runner
 # The VM is slow at these, or cannot match them, and `uncached` would show in them.
 _BEYOND_SLOW_ENGINES = (
     *("ending:deep", "ending:allocation_failure", "ending:race", "collector:", "instrument:"),
-    *("trigger:elsewhere", "change:versions_used_up"),
+    *("trigger:elsewhere", "change:versions_used_up", "ending:end_of_the_stack"),
 )
 
 

@@ -53,6 +53,8 @@ class _AskThroughCall(ast.NodeTransformer):
         match node:
             case ast.Compare(_, _, [ast.Constant(None | True | False)]):
                 pass
+            case ast.Compare(ast.Name(one), _, [ast.Name(other)]) if one == other:
+                pass  # every tier must find a variable to be itself
             case ast.Compare(left, [ast.Is()], [right]):
                 return call("__same__", left, right)
             case ast.Compare(left, [ast.IsNot()], [right]):
