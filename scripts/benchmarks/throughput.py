@@ -1,7 +1,8 @@
 """How many programs a campaign runs per CPU-second, and what a second job adds.
 
-The figures are those of real `fuzzvm fuzz` runs, start-up included. Confirming and minimizing
-depend on the target's bugs, so their share of the CPU time, and of the wall time, is left out.
+A campaign's figures are those of real `fuzzvm fuzz` runs, start-up included. Confirming and
+minimizing depend on the target's bugs, so their share of the time is left out. A campaign gives the
+VM few of its programs, so the figure for six engines comes from running all of them on each.
 """
 
 import json
@@ -12,13 +13,19 @@ import time
 from dataclasses import dataclass
 
 from fuzzvm.errors import InputError
-from fuzzvm.targets import Target
+from fuzzvm.generate.client import grow
+from fuzzvm.generate.requests import numbered
+from fuzzvm.targets import Runner, Target, prove
+from fuzzvm.targets.engines import COLD, EAGER_JIT, QUICK, VM_JIT, WARM
+from fuzzvm.targets.proofs import warmup_for
+from fuzzvm.worker.protocol import Limits, Program
 
 from . import Options
 
-SECONDS = 120
+SECONDS = 60
+PROGRAMS, BATCH_SIZE = 600, 200
 NATIVE = "cold,warm,jit"
-GOALS = {f"{NATIVE},vm-plain,vm-quick,vm-jit": 60, NATIVE: 400}
+NATIVE_GOAL, SIX_ENGINES_GOAL = 400, 60
 SCALING_GOAL = 1.7
 
 
@@ -47,11 +54,25 @@ def measure(target: Target, engines: str, jobs: int) -> Pace:
     return Pace(summary["programs"] / searching, summary["programs"] / (share * seconds))
 
 
+def on_six_engines(target: Target) -> float:
+    """Programs a CPU-second, generation included."""
+    engines = COLD, WARM, EAGER_JIT, "vm-plain", QUICK, VM_JIT
+    with Runner(prove(target)) as runner:
+        started = time.process_time()
+        for start in range(0, PROGRAMS, BATCH_SIZE):
+            numbers = range(start, start + BATCH_SIZE)
+            grown = grow(runner, [numbered(1, index) for index in numbers])
+            programs = [Program(each.source, warmup_for(n)) for n, each in enumerate(grown, start)]
+            runner.run_batch(engines, programs, Limits(seconds=2))
+        return PROGRAMS / (runner.cpu_seconds + time.process_time() - started)
+
+
 def run(options: Options) -> bool:
-    paces = {engines: measure(options.target, engines, jobs=1) for engines in GOALS}
-    for engines, pace in paces.items():
-        print(f"{engines}: {pace.per_cpu_second:.0f} programs a CPU-second (goal {GOALS[engines]})")
-    scaling = measure(options.target, NATIVE, jobs=2).per_second / paces[NATIVE].per_second
+    six = on_six_engines(options.target)
+    print(f"six engines: {six:.0f} programs a CPU-second (goal {SIX_ENGINES_GOAL})")
+    pace = measure(options.target, NATIVE, jobs=1)
+    print(f"{NATIVE}: {pace.per_cpu_second:.0f} programs a CPU-second (goal {NATIVE_GOAL})")
+    scaling = measure(options.target, NATIVE, jobs=2).per_second / pace.per_second
     print(f"two jobs against one, in programs a second: {scaling:.2f}x (goal {SCALING_GOAL}x)")
-    met = all(paces[engines].per_cpu_second >= goal for engines, goal in GOALS.items())
+    met = six >= SIX_ENGINES_GOAL and pace.per_cpu_second >= NATIVE_GOAL
     return met and scaling >= SCALING_GOAL

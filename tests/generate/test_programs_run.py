@@ -45,6 +45,16 @@ def test_programs_end_quietly(runner_for, release, count, warmup):
     assert all(each.observations for each in whole)
 
 
+def test_a_program_sees_an_exception_that_is_left_handled(runner):
+    [program] = first(runner, 1)
+    leak = (
+        "import ctypes\nctypes.pythonapi.PyErr_SetHandledException(ctypes.py_object(KeyError()))\n"
+    )
+    sources = program.source, leak + program.source
+    rows = runner.run_batch([COLD], [Program(each, 2) for each in sources], LIMITS)
+    assert [row[COLD].observations[-1] for row in rows] == ["None", "KeyError()"]
+
+
 def test_the_generator_trips_over_no_program(runner):
     """This goes past the entry point, which would grow another program instead."""
     first(runner, 1)
@@ -74,6 +84,7 @@ def test_a_tree_gives_its_source_and_programs_mix_all_kinds(runner):
         *("change:class.__bases__", "change:list.item", "change:running", "time:during"),
         *("trigger:finalizer", "trigger:elsewhere", "instrument:trace", "region:callee"),
         *("lines:rewritten", "question:alive", "ending:release", "ending:deep"),
+        *("ending:end_of_the_stack", "similar:answering", "similar:other_items"),
     )
     assert [kind for kind in kinds if not counts[kind]] == []
 

@@ -149,6 +149,12 @@ def test_an_experiment_does_not_outlast_its_candidate(runner):
     assert side.run(program, Limits()).observations == ("True",)
 
 
+def test_a_variable_is_itself_however_identity_is_varied(runner):
+    program = Program("a = b = 1.5\nobserve((a is a, a is not a, a is b))", 0)
+    varied = Side(runner, "cold").under(("identity", False)).run(program, Limits())
+    assert varied.observations == ("(True, False, False)",)
+
+
 def test_a_program_that_replaces_a_builtin_gets_its_assertion(runner):
     source = "import builtins, sys\nbuiltins.type = None\nresult = sys._jit.is_enabled()\n"
     comparison = Comparison(Side(runner, "cold"), Side(runner, "jit"), Limits())

@@ -5,10 +5,12 @@ import subprocess
 
 import pytest
 
-from fuzzvm.compare.deopts.steady import steady_signals
+from fuzzvm.campaign.steady import steady_faults
+from fuzzvm.compare.deopts.steady import may_have_signals, steady_signals
+from fuzzvm.generate.tree import LOG, Node, Tree, assign, node
 from fuzzvm.inputs.script import Input
 from fuzzvm.reduce.deopt_reproducer import deopt_reproducer
-from fuzzvm.worker.protocol import Limits
+from fuzzvm.worker.protocol import Limits, Program
 
 # 3.15 guards the type of the key where it means that of the dict.
 NEEDLESS = """\
@@ -136,3 +138,18 @@ def test_a_reproducer_counts_the_exits_on_a_stock_build(runner_for, write, sourc
     env = os.environ | {"PYTHON_JIT": "1"}
     done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
     assert done.stderr.endswith("AssertionError: (48, 'of 48 leave the trace')\n")
+
+
+@pytest.mark.parametrize(("faulty", "release"), [(NEEDLESS, "3.15.1"), (LEAK, "3.14.8")])
+def test_programs_that_share_a_fork_keep_their_signals_apart(runner_for, faulty, release):
+    programs = [Program(each, 0) for each in (HEALTHY, faulty, HEALTHY, HEALTHY, faulty)]
+    found = may_have_signals(runner_for(release), programs, Limits(), "jit")
+    assert found == [False, True, False, False, True]
+
+
+def test_a_steady_suspect_comes_without_the_rewrites_that_it_does_not_need(runner_for):
+    round = assign("v2", node("x[1]", Node("v1"))), node(LOG, Node("v2"))
+    tree = Tree((assign("v1", Node("{1: 2}")),), round, (), (Node("<loop while>"),))
+    [(index, text, [signal])] = steady_faults(runner_for("3.15.1"), {1: tree}, "jit", Limits())
+    assert (index, signal.signature) == (1, "jit deopt needless _GUARD_TYPE")
+    assert "while" not in text

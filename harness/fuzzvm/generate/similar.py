@@ -110,7 +110,8 @@ def twin(draft: Draft, name: str) -> Node | None:
     return draft.define(definition._replace(body=body, name=draft.name(name[0])))
 
 
-KINDS = Table[Callable[[Draft, Original], Node | None]]()
+Kind = Callable[[Draft, Original], Node | None]
+KINDS = Table[Kind]()
 """Each returns None where it does not apply."""
 
 
@@ -287,12 +288,16 @@ def neighbours(draft: Draft, old: Original) -> list[Node]:
 
 def with_other_results(draft: Draft, old: Original) -> list[Node]:
     """These may get through a step, and have it give a value of another type."""
-    kinds = (other_items, answering) if id(type(old.value)) in _REFILLED else (answering,)
-    return [*filter(None, (kind(draft, old) for kind in (*kinds, same_type)))]
+    kinds = other_items, answering, same_type
+    return [*filter(None, (_tagged(kind, draft, old) for kind in kinds))]
 
 
 def similar(draft: Draft, old: Original) -> Node:
     while True:
-        kind = KINDS.draw(draft.rng)
-        if made := kind(draft, old):
-            return made._replace(tag=made.tag or f"similar:{kind.__name__}")
+        if made := _tagged(KINDS.draw(draft.rng), draft, old):
+            return made
+
+
+def _tagged(kind: Kind, draft: Draft, old: Original) -> Node | None:
+    made = kind(draft, old)
+    return made and made._replace(tag=made.tag or f"similar:{kind.__name__}")
