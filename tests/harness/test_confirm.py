@@ -155,6 +155,21 @@ def test_a_variable_is_itself_however_identity_is_varied(runner):
     assert varied.observations == ("(True, False, False)",)
 
 
+@pytest.mark.parametrize(
+    ("value", "start"),
+    [
+        ("[0, int(on)] + [2] * 500", "[*map(repr, result)].count('0') == 2"),
+        ("[[object()], [on], [not on]] + [2] * 500", "__import__('binascii').crc32("),
+    ],
+    ids=["a-value", "an-order"],
+)
+def test_a_difference_early_in_a_long_list_gets_its_assertion(runner, value, start):
+    source = f"import sys\non = sys._jit.is_enabled()\nresult = {value}\n"
+    comparison = Comparison(Side(runner, "cold"), Side(runner, "jit"), Limits())
+    first, *_ = claims(comparison, source, "result", "\n")
+    assert first.text.startswith(start)
+
+
 def test_a_program_that_replaces_a_builtin_gets_its_assertion(runner):
     source = "import builtins, sys\nbuiltins.type = None\nresult = sys._jit.is_enabled()\n"
     comparison = Comparison(Side(runner, "cold"), Side(runner, "jit"), Limits())

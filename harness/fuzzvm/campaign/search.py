@@ -122,7 +122,7 @@ class _Search:
         for candidate, program, row in zip(made, programs, rows, strict=True):
             ran.update(name for name, outcome in row.items() if has_say(name, outcome))
             report = deopts.Report()
-            if WARM in row and QUICK in row:
+            if WARM in row and QUICK in row and candidate.is_plain:
                 report = deopts.compare(row[WARM], row[QUICK])
                 totals += report.totals
             brief = replace(program, warmup=_TYPE_CACHE_WARMUP) if uncached else program

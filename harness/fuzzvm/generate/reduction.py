@@ -37,6 +37,8 @@ def unwrap(statement: Node) -> Iterator[Block]:
         yield statement.body
     elif statement.form in ("<often>", "<mixed>"):
         yield (Node("<warm>", (), statement.body),)
+    elif statement.form == "<warm>":  # only the first run has to be long
+        yield (Node("<probe>", (), statement.body),)
 
 
 def simplify(statement: Node) -> Iterator[Block]:

@@ -29,7 +29,7 @@ class Candidate:
 
     @property
     def is_plain(self) -> bool:
-        """Whether an engine that takes a hundred times as long can still be compared on it."""
+        """Whether the VM can follow it, sites and all, and `uncached` is quick enough for it."""
         return not any(tag.startswith(_BEYOND_SLOW_ENGINES) for tag in self.tags)
 
 

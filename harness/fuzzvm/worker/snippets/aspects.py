@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -13,6 +14,10 @@ Aspect = tuple[str, str, str]
 
 _WIDTH = 70
 _DEPTH = 6
+_TAIL = 50
+_CHECKSUM = (
+    "__import__('binascii').crc32(__import__('re').sub(' at 0x[0-9a-f]+', '', ascii({})).encode())"
+)
 _LINKS = "args", "__cause__", "__context__", "__suppress_context__", "__notes__"
 
 
@@ -33,9 +38,11 @@ def aspects(value: Any, text: str, depth: int = 0) -> Iterator[Aspect]:
     if depth == _DEPTH or type(value) is str:
         return
     if isinstance(value, list | tuple):
-        for at in range(-1, -1 - min(len(value), 50), -1):
+        for at in range(-1, -1 - min(len(value), _TAIL), -1):
             yield from aspects(value[at], f"{text}[{at}]", depth + 1)
         yield f"len({text})", ascii(len(value)), ""
+        if len(value) > _TAIL:
+            yield from _counts(value, text)
     elif isinstance(value, dict):
         yield from aspects(list(value.items()), f"list({text}.items())", depth + 1)
     elif isinstance(value, BaseException):
@@ -58,6 +65,14 @@ def aspects(value: Any, text: str, depth: int = 0) -> Iterator[Aspect]:
                 yield from aspects(function(value), f"{function.__name__}({text})", _DEPTH)
 
 
+def _counts(items: Any, text: str) -> Iterator[Aspect]:
+    """One wrong round in a long log changes how often some value is there."""
+    with suppress(Exception):
+        for shown, count in islice(Counter(map(repr, items)).items(), _TAIL):
+            if len(shown) <= _WIDTH and " at 0x" not in shown:
+                yield f"[*map(repr, {text})].count({shown!a})", ascii(count), ""
+
+
 def _is_literal(value: Any, depth: int = 0) -> bool:
     if type(value) in (list, tuple, set):
         small = depth < _DEPTH and len(value) < _WIDTH
@@ -68,5 +83,9 @@ def _is_literal(value: Any, depth: int = 0) -> bool:
 
 
 def record(value: object, name: str) -> None:
-    for aspect in islice(aspects(value, name), 2000):
+    found = [*islice(aspects(value, name), 2000)]
+    with suppress(Exception):  # the last resort, for a difference that is too deep or too far in
+        checksum = _CHECKSUM.format(name)
+        found.append((checksum, ascii(eval(checksum, {name: value})), ""))
+    for aspect in found:
         os.write(1, f"\naspect {aspect!a}\n".encode())
