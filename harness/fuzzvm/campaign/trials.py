@@ -39,9 +39,13 @@ class Trials:
 
         One that needs all that one of `found` did is not reduced. Nothing, if it agrees now.
         """
-        for tried in range(_BUGS_IN_ONE_PROGRAM):
+        for bugs in range(_BUGS_IN_ONE_PROGRAM):
             self._tries = self._slow_tries = 0
-            if not (symptom := self._symptom(tree) or (not tried and self._in_new_forks(tree))):
+            symptom = self._symptom(tree)
+            if not (symptom or bugs):  # what earlier variants have left in the fork may hide it
+                self._reuses = False
+                symptom = self._symptom(tree)
+            if not symptom:
                 return
             needs = self._explanation(tree, symptom, found)
             if not (reduced := (needs, tree) if needs else self._reduced(tree, symptom)):
@@ -86,11 +90,6 @@ class Trials:
         brief = smallest._replace(rewrites=(*smallest.rewrites, Node(LAST_ANSWERS)))
         lasts = self._symptom(brief) == self._symptom(brief, rounds=3) == symptom
         return needs, brief if lasts else smallest
-
-    def _in_new_forks(self, tree: Tree) -> str | None:
-        """Earlier variants have used up versions and filled caches, which may hide a bug."""
-        self._reuses = False
-        return self._symptom(tree)
 
     def _shows(self, symptom: str, tree: Tree) -> bool:
         return self._symptom(tree) == symptom

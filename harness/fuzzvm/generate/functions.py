@@ -39,7 +39,7 @@ def answer(draft: Draft, types: Sequence[type] = ()) -> Node:
 
 
 def odd_answer(draft: Draft) -> Node:
-    """One that a guard for a number or a string has to refuse, half of the time at least."""
+    """A number or a string, or of a subclass, so that a guard for another one has to refuse it."""
     if draft.chance(0.4):
         return _of_subclass(draft, draft.rng.choice(_EXTENSIBLE))
     return values.draw(draft.rng, draft.rng.choice((int, float, float, str, bool)))

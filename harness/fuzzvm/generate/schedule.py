@@ -52,16 +52,22 @@ def add_schedule(draft: Draft, aim: Aim | None = None) -> None:
         with draft.attempt():
             change(draft, lambda draft: changes.aimed(draft, aim))
     for _ in range(rng.choice((1, 1, 2, 2, 3)) - bool(aim)):
-        length = len(draft.schedule)
-        for _ in range(_EPISODE_TRIES):
-            if len(draft.schedule) == length:
-                with draft.attempt():
-                    EPISODES.draw(rng)(draft)
-        if draft.has_broken_round:
-            break
+        _add_episode(draft, lambda draft: EPISODES.draw(rng)(draft))
+    if any(each.form.endswith(":") for each in draft.tree().setup):
+        # Classes and functions give a tier most to rely on, and a change costs less than a program.
+        for _ in range(rng.choice((0, 1, 2, 2))):
+            _add_episode(draft, change)
     with draft.attempt():
         add_ending(draft)
     draft.schedule.append(_STILL_HANDLED)
+
+
+def _add_episode(draft: Draft, episode: Callable[[Draft], None]) -> None:
+    length = len(draft.schedule)
+    for _ in range(_EPISODE_TRIES):
+        if len(draft.schedule) == length and not draft.has_broken_round:
+            with draft.attempt():
+                episode(draft)
 
 
 def _usual(draft: Draft, name: str) -> Original:

@@ -287,8 +287,8 @@ def neighbours(draft: Draft, old: Original) -> list[Node]:
 
 
 def with_other_results(draft: Draft, old: Original) -> list[Node]:
-    """These may get through a step, and have it give a value of another type."""
-    kinds = other_items, answering, same_type
+    """These may get through a step or a branch, and yet give another type or value."""
+    kinds = other_items, answering, same_type, equal
     return [*filter(None, (_tagged(kind, draft, old) for kind in kinds))]
 
 

@@ -174,11 +174,15 @@ def on_lookalike(draft: Draft) -> None:
     """An earlier operation again, on a second input that is made alike and can change apart."""
     if not _operations(draft):
         on_own_object(draft)
-    again = _applied_in(draft.rng.choice(_operations(draft) or [Node("0")]))._replace(name="")
-    inputs = [name for name in reads([again]) if name[0] == "v" and draft.definition(name)]
-    if not inputs:
+    choices = [
+        (applied._replace(name=""), name)
+        for applied in map(_applied_in, _operations(draft))
+        for name in reads([applied])
+        if name[0] == "v" and draft.definition(name)
+    ]
+    if not choices:
         raise Unfit
-    old, new = inputs[0], draft.name("v")
+    (again, old), new = draft.rng.choice(choices), draft.name("v")
 
     def rename(each: Node) -> Node:
         form, name = (new if text == old else text for text in (each.form, each.name))
