@@ -309,3 +309,11 @@ def test_only_a_search_of_a_class_gives_it_a_version(runner_for, name):
     source = f"class A:\n    __slots__ = 'b'\nA.{name}\n[A() for _ in range(10)]\n"
     report = deopts.examine(runner_for("3.13.16"), Program(source, 1), Limits())
     assert report.totals.sites == report.totals.agreed > 0
+
+
+@pytest.mark.parametrize("use", ["A().b = 0", "with A():\n        pass"], ids=["store", "with"])
+def test_a_search_for_a_slot_or_special_method_gives_a_class_its_version(runner_for, use):
+    source = f"class A:\n    __slots__ = 'b'\ntry:\n    {use}\nexcept TypeError:\n    pass\n"
+    program = Program(source + "[A() for _ in range(10)]\n", 1)
+    report = deopts.examine(runner_for("3.13.16"), program, Limits())
+    assert report.totals.sites == report.totals.agreed > 0

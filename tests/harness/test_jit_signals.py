@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from fuzzvm.campaign.steady import steady_faults
+from fuzzvm.campaign.steady import Follower
 from fuzzvm.compare.deopts.steady import may_have_signals, steady_signals
 from fuzzvm.generate.tree import LOG, Node, Tree, assign, node
 from fuzzvm.inputs.script import Input
@@ -147,9 +147,11 @@ def test_programs_that_share_a_fork_keep_their_signals_apart(runner_for, faulty,
     assert found == [False, True, False, False, True]
 
 
-def test_a_steady_suspect_comes_without_the_rewrites_that_it_does_not_need(runner_for):
-    round = assign("v2", node("x[1]", Node("v1"))), node(LOG, Node("v2"))
-    tree = Tree((assign("v1", Node("{1: 2}")),), round, (), (Node("<loop while>"),))
-    [(index, text, [signal])] = steady_faults(runner_for("3.15.1"), {1: tree}, "jit", Limits())
+def test_a_steady_suspect_is_reduced_as_a_tree(runner_for):
+    lookup, idle = assign("v2", node("x[1]", Node("v1"))), node(LOG, node("len(x)", Node("v1")))
+    tree = Tree((assign("v1", Node("{1: 2}")),), (lookup, idle), (), (Node("<loop while>"),))
+    follower = Follower(runner_for("3.15.1"), "eager-jit", Limits())
+    [(index, [signal])] = follower.faults({1: tree})
     assert (index, signal.signature) == (1, "jit deopt needless _GUARD_TYPE")
-    assert "while" not in text
+    smallest = follower.smallest(index, tree, signal)
+    assert (smallest.round, smallest.rewrites) == ((lookup,), ())

@@ -57,6 +57,11 @@ class Backlog:
         exact = [needs for needs in map(Needs.parse, tried) if needs]
         return [*self._common, *(needs for needs in exact if not self._assumed_cause(needs))]
 
+    def seen(self) -> frozenset[str]:
+        """Provisional signatures of which a further suspect will most likely only be counted."""
+        given_up = [name for name, count in self._rejections.items() if count >= _ATTEMPTS]
+        return frozenset([*self._causes, *self._waiting, *given_up])
+
     def learn(self, provisional: str, cause: str, *, exact: bool = False) -> None:
         if provisional in self._causes:
             return

@@ -167,7 +167,9 @@ class Campaign:
         indices = first_gap(self._earlier, self._next, int(min(self._size, self._wanted)))
         self._next, self._size = indices.stop, min(2 * self._size, BATCH_SIZE)
         self._wanted -= len(indices)
-        return self._guide.order(indices, self._backlog.found(), self._share() <= SECOND_LOOK_SHARE)
+        has_time = self._share() <= SECOND_LOOK_SHARE
+        order = self._guide.order(indices, self._backlog.found(), has_time)
+        return replace(order, seen=self._backlog.seen())
 
     def _has_time_for_old(self, searching: bool) -> bool:
         """A review is not about the baseline's bugs, and on a slow build one can take a minute."""

@@ -9,7 +9,7 @@ from fuzzvm.campaign.guide.coverage import UNFOLLOWED, WITHOUT_VM
 from fuzzvm.campaign.guide.feedback import Collector
 from fuzzvm.campaign.guide.focus import Focus
 from fuzzvm.campaign.guide.programs import Candidate, candidates
-from fuzzvm.campaign.steady import is_sampled, steady_faults
+from fuzzvm.campaign.steady import Follower, is_sampled
 from fuzzvm.campaign.suspects import Sifter
 from fuzzvm.causes import Suspect
 from fuzzvm.compare import deopts
@@ -186,13 +186,18 @@ class _Search:
         chosen.update(self._collector.least_followed(fit, int(len(made) * _STEADY_SHARE)))
         sample = {made[at].index: made[at] for at in sorted(chosen)}
         trees = {index: each.grown.tree for index, each in sample.items() if each.grown}
-        faults = steady_faults(self._runner, trees, plan.variant(JIT), plan.limits)
-        for index, text, signals in faults:
+        follower, seen = Follower(self._runner, plan.variant(JIT), plan.limits), {*self._order.seen}
+        for index, signals in follower.faults(trees):
             if isinstance(signals, str):
                 self._unfollowed += 1
                 continue
             for signal in signals:
-                followed = replace(sample[index], source=text)
+                tree = trees[index]
+                if plan.minimize and signal.signature not in seen:
+                    seen.add(signal.signature)
+                    with self._sifter.timed():
+                        tree = follower.smallest(index, tree, signal)
+                followed = replace(sample[index], source=follower.program(index, tree).source)
                 yield self._sifter.whole(followed, signal.blame, signal.signature)
 
     def _uncached(self, made: Sequence[Candidate]) -> dict[int, Row]:

@@ -1,7 +1,8 @@
 """Makes suspects of the programs of one batch on which engines differ."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from fuzzvm.campaign.guide import Order
@@ -71,16 +72,23 @@ class Sifter:
     def _reduced(self, candidate: Candidate, blame: Blame, trials: Trials) -> list[Suspect]:
         if candidate.grown is None:
             return []
-        started, suspects = self._clock(), []
+        suspects = []
         # Only a reduction shows that a suspect needs more than a stored cause does.
         found = [] if self.order.has_time and not self.cpu_seconds else self._found
-        for needs, tree in trials.needs(candidate.grown.tree, found):
-            self._found += [needs] * (needs not in self._found)
-            text = source(tree) if self.minimize else candidate.source
-            tags = *needs.details, f"origin:{candidate.origin}"
-            suspects.append(Suspect(self.seed, candidate.index, text, tags, blame, needs.signature))
-        self.cpu_seconds += self._clock() - started
+        with self.timed():
+            for needs, tree in trials.needs(candidate.grown.tree, found):
+                self._found += [needs] * (needs not in self._found)
+                text = source(tree) if self.minimize else candidate.source
+                tags, name = (*needs.details, f"origin:{candidate.origin}"), needs.signature
+                suspects.append(Suspect(self.seed, candidate.index, text, tags, blame, name))
         return suspects
+
+    @contextmanager
+    def timed(self) -> Iterator[None]:
+        """What runs inside counts as settling."""
+        started = self._clock()
+        yield
+        self.cpu_seconds += self._clock() - started
 
     def _clock(self) -> float:
         return time.process_time() + self.runner.cpu_seconds

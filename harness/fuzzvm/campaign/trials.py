@@ -14,8 +14,9 @@ from fuzzvm.worker.protocol import Ending, Limits, Outcome, Program
 
 _LIMITS = Limits(seconds=0.5)
 _TRIES = 250
-_SLOW_TRIES = 8
+_SLOW_TRIES = 32
 """Of those in which an engine meets its time limit."""
+_FEW_SLOW_TRIES = 8
 _BUGS_IN_ONE_PROGRAM = 2
 _EXPLANATIONS_TRIED = 4
 
@@ -84,8 +85,8 @@ class Trials:
             self._reuses, self._tries = False, 0
             return self._reduced(tree, symptom) if self._shows(symptom, tree) else None
         needs = Needs.of(symptom, tags(smallest))
-        if self._slow_tries > _SLOW_TRIES:
-            return needs.events or needs, smallest  # the rest is only what there was no time to try
+        if self._slow_tries > _FEW_SLOW_TRIES:  # a hang, which costs too much to confirm it twice
+            return needs.events or needs, smallest
         self._tries = 0
         brief = smallest._replace(rewrites=(*smallest.rewrites, Node(LAST_ANSWERS)))
         lasts = self._symptom(brief) == self._symptom(brief, rounds=3) == symptom

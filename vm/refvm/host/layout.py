@@ -16,14 +16,11 @@ from ..errors import UnsupportedError
 from .memo import memoized
 from .memory import (
     BYTES,
-    INT,
     INTS,
     MODELS,
-    OBJECT,
     WORD,
     WORDS,
     Member,
-    c_function,
     expect,
     field,
     find_word,
@@ -35,6 +32,7 @@ from .slots import (
     MANAGED_DICT,
     OVERRIDDEN_GETATTRO,
     TYPE_GETATTRO,
+    count_as_searched,
     dict_at,
     flags_of,
     type_field,
@@ -54,13 +52,12 @@ constructor_of: Callable[[type], int] = type_field(36)
 vectorcall_of: Callable[[type], int] = type_field(47)
 # Zero from any change to the type or a base until the next lookup.
 type_version_of: Callable[[type], int] = type_field(45, Member.UINT)
-_assign_version = c_function("PyUnstable_Type_AssignVersionTag", INT, OBJECT)
 
 
 def assign_type_version(cls: type) -> int:
-    """Give `cls` a version tag, as any lookup in CPython does. Zero if it can have none."""
+    """Its version tag after a lookup. Zero if it can have none."""
     if not type_version_of(cls):
-        _assign_version(OBJECT(cls))
+        count_as_searched(cls)
     return type_version_of(cls)
 
 

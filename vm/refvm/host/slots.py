@@ -42,6 +42,7 @@ _qualified_name: Callable[[type], str] = c_method("PyType_GetFullyQualifiedName"
 # Takes (base, derived). Unlike issubclass(), this runs none of the program.
 is_subtype: Callable[[type, type], bool] = type.__subclasscheck__
 clear_type_cache: Callable[[], int] = c_function("PyType_ClearCache", INT)
+_assign_version = c_function("PyUnstable_Type_AssignVersionTag", INT, OBJECT)
 _is_sequence = c_function("PySequence_Check", INT, OBJECT)
 
 
@@ -110,3 +111,8 @@ def is_exception_class(value: Any) -> bool:
 def qualified_type_name(value: object) -> str:
     """The name of `value`'s type, as the %T of CPython's messages gives it."""
     return _qualified_name(type(value))
+
+
+def count_as_searched(cls: type) -> None:
+    """Give `cls` a version tag, as any lookup in CPython does."""
+    _assign_version(OBJECT(cls))

@@ -17,6 +17,7 @@ from ..host.slots import (
     OVERRIDDEN_GETATTRO,
     TYPE_GETATTRO,
     clear_type_cache,
+    count_as_searched,
     descr_get_of,
     descr_set_of,
     dict_at,
@@ -70,6 +71,7 @@ def bind(found: Any, owner: Any, cls: type) -> Any:
 
 def special_method(owner: Any, name: str) -> Any:
     """The bound special method `name` of `owner`, or NULL."""
+    count_as_searched(type(owner))
     found = find_in_mro(type(owner), name)
     return found if found is NULL else bind(found, owner, type(owner))
 
@@ -188,6 +190,7 @@ def store_attribute(owner: Any, name: str, value: Any) -> None:
         if found is not NULL and descr_set_of(type(found)):
             setter = find_in_mro(type(found), "__set__")
             if setter is not NULL:
+                count_as_searched(cls)
                 _call_method(setter, found, owner, value)
                 return
         setattr(owner, name, value)

@@ -58,6 +58,8 @@ class Order:
     """What earlier suspects needed in order to differ, the most specific first."""
     has_time: bool = False
     """Whether settling is so far within its share that one of those may get a closer look."""
+    seen: frozenset[str] = frozenset()
+    """Provisional signatures whose suspects are not worth reducing any more."""
 
 
 @dataclass
