@@ -66,6 +66,11 @@ def _stem(name: str) -> str:
     return re.sub(r"_r\d\d$", "", name)
 
 
+def names(executor: Executor) -> list[str]:
+    """Of its micro-ops. This reads no raw memory, so it works on any build."""
+    return [_stem(each[0]) for each in executor]
+
+
 def uops(executor: Executor) -> list[Uop]:
     raw = ctypes.string_at(_read(ctypes.c_void_p, id(executor) + _TRACE), len(executor) * _UOP_SIZE)
     heads = memoryview(raw).cast("H")[:: _UOP_SIZE // 2]

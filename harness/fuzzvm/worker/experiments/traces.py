@@ -27,7 +27,7 @@ def start(trial: Trial, hot_lines: tuple[int, ...]) -> None:
     def follow(executor: Any) -> None:
         if id(executor) not in seen:
             seen[id(executor)] = executor
-            note("trace", [each.name for each in executors.uops(executor)])
+            note("trace", executors.names(executor))
             for held in gc.get_referents(executor):  # which include those at its side exits
                 if type(held) is type(executor):
                     follow(held)
