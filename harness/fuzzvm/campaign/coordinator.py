@@ -169,7 +169,8 @@ class Campaign:
         self._wanted -= len(indices)
         has_time = self._share() <= SECOND_LOOK_SHARE
         order = self._guide.order(indices, self._backlog.found(), has_time)
-        return replace(order, seen=self._backlog.seen())
+        for_old = self._deadline == math.inf or self._has_time_for_old(searching)
+        return replace(order, seen=self._backlog.seen(), has_time_for_old=for_old)
 
     def _has_time_for_old(self, searching: bool) -> bool:
         """A review is not about the baseline's bugs, and on a slow build one can take a minute."""

@@ -40,9 +40,11 @@ class Sifter:
     def suspects(
         self, candidate: Candidate, row: Mapping[str, Outcome], program: Program
     ) -> list[Suspect]:
-        if not (suspected := suspicion(row)) or next(iter(row.values())).met_limit:
+        if not (suspected := suspicion(row)):
             return []
         blame, reference, engine = suspected
+        if next(iter(row.values())).met_limit and reference != BASELINE:
+            return []
         pair = self.variant(reference), self.variant(engine)
         trials = Trials(self.runner, blame, pair, program.warmup)
         if self.runner.abilities.baseline and engine in NATIVE and reference != BASELINE:
@@ -66,8 +68,9 @@ class Sifter:
     def _old(self, candidate: Candidate, blame: Blame, trials: Trials) -> list[Suspect]:
         """What a few of them need is enough to steer away from."""
         self.old += 1
-        reduced = self._reduced(candidate, blame, trials) if self.old <= _OLD_SUSPECTS else []
-        return [replace(suspect, is_old=True) for suspect in reduced]
+        if self.old > _OLD_SUSPECTS or not self.order.has_time_for_old:
+            return []
+        return [replace(each, is_old=True) for each in self._reduced(candidate, blame, trials)]
 
     def _reduced(self, candidate: Candidate, blame: Blame, trials: Trials) -> list[Suspect]:
         if candidate.grown is None:

@@ -227,11 +227,17 @@ class _Case:
     def _is_slow(self, source: str) -> bool:
         """An edit that cost nothing while loops were short may have made a draft quadratic."""
         limits = replace(self._limits, seconds=self._usual_seconds)
-        return self._runner.run(COLD, replace(_PROGRAM, source=source), limits).met_limit
+        return self._runner.run(self._lowest, replace(_PROGRAM, source=source), limits).met_limit
+
+    @property
+    def _lowest(self) -> str:
+        """The engine whose time is the program's own."""
+        return BASELINE if self._runner.abilities.compares_builds else COLD
 
     @cached_property
     def _usual_seconds(self) -> float:
-        whole = self._runner.run(COLD, Program(self._suspect.source, self._warmup), self._limits)
+        program = Program(self._suspect.source, self._warmup)
+        whole = self._runner.run(self._lowest, program, self._limits)
         return min(self._limits.seconds / 2, _SLACK_SECONDS + seconds_after(whole.cpu_seconds))
 
     def _judge(self, source: str) -> Result:

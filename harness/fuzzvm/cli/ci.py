@@ -13,7 +13,9 @@ from fuzzvm.cli import common
 from fuzzvm.cli.common import Status
 from fuzzvm.errors import InputError
 from fuzzvm.report import job
+from fuzzvm.targets import prove, resolve
 from fuzzvm.targets.commits import BuildFailed, Commits, git
+from fuzzvm.targets.engines import NATIVE
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _DAY = 24 * 60 * 60
@@ -108,14 +110,14 @@ def _review(commits: Commits, base: str, tip: str, out: Path, options: Sequence[
         return Status.INCONCLUSIVE
     campaign = out / "campaign"
     done = _fuzzvm("fuzz", *options, "--target", target, "--baseline", baseline, "--out", campaign)
-    status, errors = _judge(done, campaign)
+    status, errors = _judge(done, campaign, baseline)
     if campaign.is_dir() and _fuzzvm("report", campaign, "--out", out):
         status, errors = Status.FAILED, [*errors, "the report could not be written"]
     job.publish(out, f"Review: {'red' if errors else 'green'}", errors, notices=about)
     return status
 
 
-def _judge(status: int, folder: Path) -> tuple[Status, list[str]]:
+def _judge(status: int, folder: Path, baseline: Path) -> tuple[Status, list[str]]:
     if status == Status.BAD_INPUT:
         return Status.BAD_INPUT, ["fuzzvm fuzz refused its options or the builds: see the log"]
     # Python itself exits with 1 too, as when an import fails.
@@ -125,6 +127,10 @@ def _judge(status: int, folder: Path) -> tuple[Status, list[str]]:
         return Status.FAILED, [f"fuzzvm fuzz did not finish, and ended with status {status}"]
     if status:
         return Status.DIVERGED, ["there are introduced findings"]
+    # One command has built both, so only the patch can have taken an engine away.
+    lacking = [name for name in NATIVE if name in campaign.runs[-1].left_out]
+    if lacking and (lost := prove(resolve(str(baseline)), NATIVE).choose(lacking)):
+        return Status.DIVERGED, [f"engines that work only on the base: {', '.join(lost)}"]
     if campaign.waiting:
         return Status.INCONCLUSIVE, [f"suspects that are not settled: {len(campaign.waiting)}"]
     return Status.OK, []

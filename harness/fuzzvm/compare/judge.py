@@ -99,7 +99,7 @@ def _control(reference: str, tested: Side) -> Side | None:
 
 
 def has_say(name: str, outcome: Outcome) -> bool:
-    """Only for an optimizing tier is slowness a symptom. The others are slow by nature."""
+    """Within a build, slowness is a symptom only for an optimizing tier."""
     return outcome.abstention is None and (name in (WARM, JIT) or not outcome.met_limit)
 
 
@@ -107,7 +107,7 @@ def _pairs(outcomes: Mapping[str, Outcome]) -> Iterator[tuple[Blame, str, str]]:
     voters = [name for name, outcome in outcomes.items() if has_say(name, outcome)]
     if UNCACHED in voters and COLD in voters:
         yield Blame.RUNTIME, UNCACHED, COLD
-    if BASELINE in voters and COLD in voters:
+    if BASELINE in voters and COLD in outcomes and not outcomes[COLD].abstention:
         yield Blame.RUNTIME, BASELINE, COLD
     native = [name for name in NATIVE if name in voters]
     for name in native[1:]:

@@ -3,7 +3,7 @@
 import random
 from bisect import bisect
 from collections.abc import Callable, Iterator, Mapping
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Generic, TypeVar, cast
 
 T = TypeVar("T")
@@ -30,3 +30,7 @@ class Table(Generic[T]):
 
     def draw(self, rng: random.Random) -> T:
         return self._entries[bisect(self._bounds, rng.random() * self._bounds[-1])]
+
+    def only(self, is_kept: Callable[[T], bool]) -> "Table[T]":
+        spans = zip(self._entries, pairwise([0, *self._bounds]), strict=True)
+        return Table({entry: end - start for entry, (start, end) in spans if is_kept(entry)})

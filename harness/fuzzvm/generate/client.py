@@ -15,19 +15,40 @@ _LIMITS = Limits(seconds=3, confined=True), Limits(seconds=60, confined=True)
 def grow(
     runner: Runner, requests: Sequence[Request], avoided: Avoided | None = None
 ) -> list[Grown]:
-    """A program for each request. One that kills the generator's process is given up."""
+    """A program for each request. One that kills the generator's process is given up.
+
+    A review grows them on the baseline: the target would refuse just what the patch has broken.
+    """
+
+    def call(work: Sequence[Request], limits: Limits) -> list[Grown]:
+        return _call(runner, work, avoided, limits, on_baseline=runner.abilities.compares_builds)
+
     try:
-        return _call(runner, requests, avoided or {}, _LIMITS[0])
+        return call(requests, _LIMITS[0])
     except WorkerDied:
         if len(requests) == 1:
             with suppress(WorkerDied):
-                return _call(runner, [requests[0].instead()], avoided or {}, _LIMITS[1])
-            return _call(runner, [requests[0].instead().instead()], avoided or {}, _LIMITS[1])
+                return call([requests[0].instead()], _LIMITS[1])
+            return call([requests[0].instead().instead()], _LIMITS[1])
     return [grown for request in requests for grown in grow(runner, [request], avoided)]
 
 
+def grow_on_target(runner: Runner, requests: Sequence[Request], avoided: Avoided) -> list[Grown]:
+    """In a review, for what only the target has. Whatever kills it there is worth running."""
+    try:
+        return _call(runner, requests, avoided, _LIMITS[0], on_baseline=False) if requests else []
+    except WorkerDied:
+        return grow(runner, requests, avoided)
+
+
 def _call(
-    runner: Runner, requests: Sequence[Request], avoided: Avoided, limits: Limits
+    runner: Runner,
+    requests: Sequence[Request],
+    avoided: Avoided | None,
+    limits: Limits,
+    *,
+    on_baseline: bool,
 ) -> list[Grown]:
-    work = tuple((request, avoided) for request in requests)
-    return [*runner.call(Calls(work, limits, "fuzzvm.generate.in_target", "grow"))]
+    work = tuple((request, avoided or {}) for request in requests)
+    calls = Calls(work, limits, "fuzzvm.generate.in_target", "grow")
+    return [*runner.call(calls, on_baseline=on_baseline)]

@@ -12,10 +12,11 @@ from collections import defaultdict
 from functools import cache
 from typing import Any, NamedTuple
 
+from fuzzvm.generate.choices import Table
 from fuzzvm.generate.operations import OPERATIONS, Operation
 from fuzzvm.generate.printing import arity
 from fuzzvm.generate.reflection import function_names, own_attribute_names, samples
-from fuzzvm.generate.sandbox import Failed, Sandbox, Unfit
+from fuzzvm.generate.sandbox import Failed, Sandbox, Unfit, opcodes_of
 
 _SUBJECTS: tuple[type, ...] = (
     *(int, float, str, list, tuple, dict, set, frozenset, bytes, range, bool, type(None), type),
@@ -40,6 +41,13 @@ def draw(rng: random.Random, subject: type | None = None) -> FastPath | None:
 def draw_to(rng: random.Random, specialization: str) -> FastPath | None:
     paths = _by_specialization().get(vars(dis)["_all_opmap"].get(specialization))
     return _one_of(rng, paths) if paths else None
+
+
+@cache
+def compiled_to(instruction: str) -> Table[Operation]:
+    """The operations that hold this instruction, or the generic one that it specializes."""
+    generic = dis.opmap.get(vars(dis)["deoptmap"].get(instruction, instruction))
+    return OPERATIONS.only(lambda each: generic in opcodes_of(each.form))
 
 
 def _one_of(rng: random.Random, paths: list[FastPath]) -> FastPath:

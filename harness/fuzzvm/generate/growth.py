@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import lru_cache
 from itertools import count
 
-from fuzzvm.generate import fast_paths, tables  # noqa: F401  It adds to the steps.
+from fuzzvm.generate import tables  # noqa: F401  It adds to the steps.
 from fuzzvm.generate.draft import Draft
 from fuzzvm.generate.inspection import builtin_type
 from fuzzvm.generate.layout import source
@@ -16,7 +16,7 @@ from fuzzvm.generate.rewrites import GROUPS, INPUT_HOMES, REGION_MARKS
 from fuzzvm.generate.sandbox import Failed, Unfit
 from fuzzvm.generate.schedule import add_schedule
 from fuzzvm.generate.similar import Original, similar
-from fuzzvm.generate.steps import add_step, take
+from fuzzvm.generate.steps import add_step, toward
 from fuzzvm.generate.tree import (
     BRANCH,
     CATCH,
@@ -81,8 +81,7 @@ def _round(request: Request) -> Tree:
         if donor:
             _inherit(draft, _grafted(draft, donor), mutate=False)
         if request.wanted:
-            with draft.attempt():
-                take(draft, fast_paths.draw_to(rng, request.wanted))
+            toward(draft, request.wanted)
         steps = rng.randint(0, 2) if draft.round else rng.choice(_STEPS)
         for _ in range(request.steps or steps):
             if len(draft.round) < _MAX_STATEMENTS:

@@ -55,7 +55,7 @@ OPERATIONS = Table(
         **_family("method", 2.5, "x.a(q=y)", "x.a(y, z)", "t = x.a\nr = t(y)", "type(x).a(x, y)"),
         **_family("call", 6, "x()", "x(y)", "x(y, z)"),
         **_family("call", 3, "x(q=y)", "x(y, q=z)", "x(*y)", "x(*[y])", 'x(**{"q": y})'),
-        **_family("call", 0.5, "x(*y, **z)", "finish(wait(x(y)))", "[t for t in x(y)]"),
+        **_family("call", 0.5, "x(*y, **z)", "finish(wait(x(y)))", "[t for t in x(y)][:2]"),
         **_family("arithmetic", 9, *_infix("+", "-", "*"), "y + x", "y - x", "y * x"),
         **_family("arithmetic", 7, *_infix(*_ARITHMETIC[3:]), "x / y", "y / x", "y % x", "x @ y"),
         **_family("in_place", 2, *(f"r = x\nr {operator}= y" for operator in _ARITHMETIC)),

@@ -37,7 +37,7 @@ class Request(NamedTuple):
     steps: int | None = None
     """How many to add to the round. Fewer give the start of what more would."""
     wanted: str = ""
-    """A specialization for the round to start with, if builtin values can reach it."""
+    """An instruction, specialized or not, for the round's first step to make for."""
 
     def instead(self) -> "Request":
         """For a fresh program, in place of one that could not be grown."""

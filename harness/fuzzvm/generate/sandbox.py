@@ -24,7 +24,7 @@ from fuzzvm.generate.inspection import (
     size,
     summary,
 )
-from fuzzvm.generate.printing import indented, is_expression, lines, text
+from fuzzvm.generate.printing import arity, indented, is_expression, lines, text
 from fuzzvm.generate.tree import ASSIGN, BRANCH, CATCH, FRESH, GROUP, LOG, Block, Node
 from fuzzvm.generate.values import LITERALS
 from fuzzvm.worker.adaptive import nested
@@ -288,6 +288,14 @@ _PRECAUTIONS: tuple[tuple[re.Pattern[str], Callable[..., None]], ...] = (
     (re.compile(r" \*=? |mul|repeat"), _check_repetition),
     (re.compile(r"(<<|\*\*)=? y"), _check_shift),
 )
+
+
+def opcodes_of(form: str) -> set[int]:
+    """Empty if the target lacks its syntax."""
+    try:
+        return {*_function(form, arity(form))[0].co_code[::2]}
+    except (Failed, Unfit):
+        return set()
 
 
 def _generic(code: types.CodeType) -> types.CodeType:

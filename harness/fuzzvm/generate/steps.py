@@ -89,6 +89,19 @@ def take(draft: Draft, path: fast_paths.FastPath | None) -> None:
             return
 
 
+def toward(draft: Draft, instruction: str) -> None:
+    """A step that may reach it. Many a specialization takes an object of the program's own."""
+    rng, operations = draft.rng, fast_paths.compiled_to(instruction)
+    length, path = len(draft.round), fast_paths.draw_to(rng, instruction)
+    if path and draft.chance(0.7):
+        take(draft, path)
+    step = on_own_object if draft.chance(0.7) else on_builtin_value
+    for _ in range(_ATTEMPTS):
+        if len(draft.round) == length and any(operations):
+            with draft.attempt():
+                step(draft, operations)
+
+
 def _subject(draft: Draft, operation: Operation, types: Sequence[type]) -> Node:
     changes_it = operation.family in ("store_item", "append", "in_place", "builtin_method")
     fresh = changes_it and types[0] in (list, dict, set) and draft.chance(0.5)
@@ -96,9 +109,9 @@ def _subject(draft: Draft, operation: Operation, types: Sequence[type]) -> Node:
 
 
 @STEPS.entry(2)
-def on_builtin_value(draft: Draft) -> None:
+def on_builtin_value(draft: Draft, operations: Table[Operation] = OPERATIONS) -> None:
     """The operation comes first, so that one that few types take is not rare."""
-    operation = OPERATIONS.draw(draft.rng)
+    operation = operations.draw(draft.rng)
     for _ in range(10):
         if reflection.partners(operation.form, cls := any_type(draft)):
             break
@@ -116,12 +129,12 @@ def on_any_type(draft: Draft) -> None:
 
 
 @STEPS.entry(13)
-def on_own_object(draft: Draft) -> None:
-    operation = OPERATIONS.draw(draft.rng)
+def on_own_object(draft: Draft, operations: Table[Operation] = OPERATIONS) -> None:
+    operation = operations.draw(draft.rng)
     # A named attribute can be had in many more ways than a special method, and is drawn more often.
     names = ("a", "__call__") if draft.chance(0.55) else reflection.special_names()
     while not any(h.name in names for h in reflection.hooks(operation.form)) and draft.chance(0.9):
-        operation = OPERATIONS.draw(draft.rng)
+        operation = operations.draw(draft.rng)
     start = len(draft.setup)
     applied = with_partners(draft, operation, make_object(draft, operation.form))
     if draft.chance(0.04):

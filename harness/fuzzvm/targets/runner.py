@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from fuzzvm.targets import engines
 from fuzzvm.targets.connection import Connection, WorkerDied
-from fuzzvm.targets.engines import STOCK, Engine, of_baseline, tier_of
+from fuzzvm.targets.engines import BASELINE, COLD, STOCK, Engine, of_baseline, tier_of
 from fuzzvm.targets.interpreter import Target
 from fuzzvm.targets.proofs import Abilities
 from fuzzvm.targets.sandbox import Scratch
@@ -44,7 +44,8 @@ def _after(earlier: Mapping[str, Outcome], engine: str, program: Program) -> Pro
     first = next(iter(earlier.values()), None)
     if first is None:
         return program
-    seconds, is_hurried = program.seconds, tier_of(engine) in _HURRIED
+    seconds = program.seconds
+    is_hurried = tier_of(engine) in _HURRIED or (engine == COLD and BASELINE in earlier)
     if is_hurried and first.ending is Ending.FINISHED and not first.abstention:
         seconds = seconds or max(_SHORTEST_LIMIT, _PATIENCE * first.cpu_seconds)
     elif is_hurried and first.met_limit:
@@ -173,11 +174,13 @@ class Runner:
                 result[name] = _with_notes(outcome)
         return results
 
-    def call(self, calls: Calls) -> tuple[Any, ...]:
+    def call(self, calls: Calls, *, on_baseline: bool = False) -> tuple[Any, ...]:
         """Their results. If one ends the process this raises `WorkerDied`."""
         is_fragile = self._lost_callers >= _CALLERS_LOST and self.target.series >= (3, 12)
+        caller = _GENERIC_CALLER if is_fragile else _CALLER
+        caller = replace(caller, build=self.abilities.baseline) if on_baseline else caller
         try:
-            reply = self._exchange(_GENERIC_CALLER if is_fragile else _CALLER, calls, "call")
+            reply = self._exchange(caller, calls, "call")
         except WorkerDied:
             self._lost_callers += 1
             raise

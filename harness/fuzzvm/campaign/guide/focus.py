@@ -8,7 +8,7 @@ from typing import Self
 
 from fuzzvm.errors import InputError
 from fuzzvm.targets import Runner
-from fuzzvm.targets.engines import JIT, WARM
+from fuzzvm.targets.engines import JIT, WARM, of_baseline
 from fuzzvm.worker.protocol import Inquiry, Limits, Program
 
 _COMPILED = "program:compiled"
@@ -18,11 +18,13 @@ _COMPILED = "program:compiled"
 class Focus:
     features: Mapping[str, frozenset[str]] = field(default_factory=dict)
     """For each name, the features of which any one shows that a program has reached it."""
+    added: frozenset[str] = frozenset()
+    """The target's instructions that its baseline lacks."""
 
     @classmethod
     def on(cls, runner: Runner, patterns: Sequence[str]) -> Self:
         """Each is a name or a glob, in either case. One that matches nothing is refused."""
-        known, names = _known(runner), []
+        known, names = _known(runner, WARM, JIT), []
         for pattern in patterns:
             typed = pattern.strip().upper()
             if not (found := matching(known, typed) or matching(known, f"_{typed}")):
@@ -32,12 +34,13 @@ class Focus:
                     "micro-op" + f"; the nearest are {', '.join(nearest)}" * bool(nearest)
                 )
             names += found
-        return cls({name: known[name] for name in names})
+        return cls({name: known[name] for name in names}, _added(runner))
 
     @classmethod
     def on_those_of(cls, runner: Runner, names: Set[str]) -> Self:
         """A definition that is no instruction or micro-op of the target's is passed over."""
-        return cls({name: each for name, each in _known(runner).items() if name in names})
+        known = _known(runner, WARM, JIT)
+        return cls({name: each for name, each in known.items() if name in names}, _added(runner))
 
     @property
     def wants_generic(self) -> bool:
@@ -52,10 +55,16 @@ class Focus:
         }
 
 
-def _known(runner: Runner) -> dict[str, frozenset[str]]:
+def _added(runner: Runner) -> frozenset[str]:
+    if not runner.abilities.compares_builds:
+        return frozenset()
+    return frozenset(_known(runner, WARM).keys() - _known(runner, of_baseline(WARM)).keys())
+
+
+def _known(runner: Runner, *engines: str) -> dict[str, frozenset[str]]:
     """The optimizer may remove a micro-op, so the instructions that hold it count too."""
     question, known = Program("", 0, inquiry=Inquiry.DEFINITIONS), dict[str, set[str]]()
-    for engine in runner.abilities.choose([WARM, JIT]):
+    for engine in filter(runner.abilities.engines.__contains__, engines):
         for fact in runner.run(engine, question, Limits()).reached.split():
             name, _, feature = fact.partition("=")
             known.setdefault(name, set()).add(feature)

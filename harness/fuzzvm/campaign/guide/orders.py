@@ -37,6 +37,8 @@ class Ancestry:
     """For those programs to take in turn."""
     wanted: str = ""
     """See `Request`."""
+    is_added: bool = False
+    """Whether the baseline lacks what is wanted."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,8 @@ class Order:
     """What earlier suspects needed in order to differ, the most specific first."""
     has_time: bool = False
     """Whether settling is so far within its share that one of those may get a closer look."""
+    has_time_for_old: bool = True
+    """Whether programs that the baseline gets wrong too may be reduced, and not only counted."""
     seen: frozenset[str] = frozenset()
     """Provisional signatures whose suspects are not worth reducing any more."""
 

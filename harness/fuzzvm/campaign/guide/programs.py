@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from fuzzvm.campaign.guide.orders import Ancestry, Order, Origin
 from fuzzvm.campaign.guide.seeds import mutants
-from fuzzvm.generate.client import grow
+from fuzzvm.generate.client import grow, grow_on_target
 from fuzzvm.generate.requests import SIBLINGS, Grown, Request, numbered
 from fuzzvm.targets import Runner
 
@@ -48,9 +48,15 @@ def candidates(runner: Runner, order: Order, seed: int, seeds: Sequence[str]) ->
         made = [Candidate(i, Origin.SEED, *each) for i, each in zip(indices, scripts, strict=False)]
         order = Order(indices, avoided=order.avoided)
     groups = dict(enumerate(order.ancestries, indices.start // SIBLINGS))
-    wanted = [(i, groups.get(i // SIBLINGS, Ancestry())) for i in indices[len(made) :]]
-    programs = grow(runner, [_request(seed, *each) for each in wanted], order.avoided)
-    for (index, ancestry), grown in zip(wanted, programs, strict=True):
+    wanted = {i: groups.get(i // SIBLINGS, Ancestry()) for i in indices[len(made) :]}
+    programs: dict[int, Grown] = {}
+    for is_added, growing in (False, grow), (True, grow_on_target):
+        chosen = {i: _request(seed, i, a) for i, a in wanted.items() if a.is_added is is_added}
+        programs.update(
+            zip(chosen, growing(runner, [*chosen.values()], order.avoided), strict=True)
+        )
+    for index, ancestry in wanted.items():
+        grown = programs[index]
         origin, tags = ancestry.origin, (*sorted(grown.tags),)
         is_mutant = origin is Origin.FOCUSED and ancestry.parent is not None
         made.append(Candidate(index, origin, grown.source, tags, grown, is_mutant))

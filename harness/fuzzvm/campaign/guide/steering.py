@@ -142,7 +142,8 @@ class Guide:
         ways = [kept for (each, _), kept in self._focused.items() if each == name]
         if ways and rng.random() < _FOCUSED_MUTANTS:
             return Ancestry(Origin.FOCUSED, _as_parent(rng.choice(rng.choice(ways))))
-        return Ancestry(Origin.FOCUSED, wanted=rng.choice(sorted(features[name])).partition(":")[2])
+        wanted = rng.choice(sorted(features[name])).partition(":")[2]
+        return Ancestry(Origin.FOCUSED, wanted=wanted, is_added=wanted in self._plan.focus.added)
 
     def _absorb(self, batch: Batch) -> None:
         feedback = batch.feedback
