@@ -10,6 +10,7 @@ from fuzzvm.compare.deopts.steady import may_have_signals, steady_signals
 from fuzzvm.generate.tree import LOG, Node, Tree, assign, node
 from fuzzvm.inputs.script import Input
 from fuzzvm.reduce.deopt_reproducer import deopt_reproducer
+from fuzzvm.targets.proofs import STEADY_WARMUP
 from fuzzvm.worker.protocol import Limits, Program
 
 # 3.15 guards the type of the key where it means that of the dict.
@@ -62,6 +63,13 @@ def read():
         owner.shared
 read()
 """
+# Tier 1 specializes the call again, but the trace keeps the first function.
+STALE = """\
+def call(functions):
+    for function in functions:
+        function()
+call([lambda: 0] * 30 + [lambda: 1] * 1000)
+"""
 # Following the generator's loop adds a global to it, whose guard fails.
 LEAVES_ELSEWHERE = """\
 def rows():
@@ -96,8 +104,14 @@ def signals(runner_for, write):
         (CHURN, "3.13.16", "jit deopt churn"),
         (CHURN, "3.15.1", "jit deopt churn"),
         (LEAK, "3.14.8", "jit deopt leak"),
+        (
+            STUCK.replace("1000", str(STEADY_WARMUP)),
+            "3.13.16",
+            "jit deopt stuck _GUARD_TYPE_VERSION",
+        ),
+        (STALE, "3.13.16", "jit deopt stuck _CHECK_FUNCTION_EXACT_ARGS hitting"),
     ],
-    ids=["needless", "churn-3.13", "churn-3.15", "leak"],
+    ids=["needless", "churn-3.13", "churn-3.15", "leak", "stuck within a search's rounds", "stale"],
 )
 def test_a_fault_gives_its_signal(signals, source, release, signature):
     assert signals(source, release) == [signature]

@@ -37,7 +37,7 @@ _TYPE_CACHE_SECONDS = 0.1
 _SHORT_LOOPS_SHARE = 1 / 8  # of the time limit; a program that is slow everywhere shows nothing
 _ALL_ON_VM = 25  # the first programs of a shard, so that the shortest campaign compares them all
 _DEOPTS_INTERVAL = 6  # one program in this many has its sites held against the baseline's
-_STEADY_SHARE = 0.1  # at most, while some instruction has seldom been in a steady program
+_STEADY_SHARE = 0.15  # at most, while some instruction has seldom been in a steady program
 
 Row = dict[str, Outcome]
 

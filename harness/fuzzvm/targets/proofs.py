@@ -15,7 +15,7 @@ from fuzzvm.worker.protocol import Ending, Job, Limits, Outcome, Program
 
 STOCK_WARMUP = 20_000
 """Rounds that make a loop hot on any stock build."""
-STEADY_WARMUP = 400
+STEADY_WARMUP = 480
 """Rounds that show an exit to be stuck on 3.13, and later with lowered thresholds."""
 SIDE_EXIT_WARMUP = 100
 """Rounds that give a side trace on 3.13, and later with lowered thresholds."""

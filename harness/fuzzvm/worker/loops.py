@@ -52,6 +52,8 @@ class Fault(NamedTuple):
     """The rounds of a window in which the trace left, or the executors that were built."""
     since: int
     """The round at which that window began."""
+    hits: bool = False
+    """Whether the site that a trace is stuck at hits in tier 1."""
 
 
 class Loop:
@@ -91,7 +93,10 @@ class Loop:
         wait, suspected = self.rounds + _FIRST_LOOK, None
         yield from self._look_at_new_trace()
         while self._is_innermost:  # or else an inner loop's odd round would pass for ours
-            yield wait
+            yield wait - 1
+            state = suspected and suspected.is_specialized and suspected.units[:]
+            yield 1
+            hits = bool(suspected and suspected.units[:] == state)
             trace, wait = self._trace_of(self._executor), self.rounds
             exits = trace.exits()
             sites = {site for each in trace.guards for site in (each.site, each.previous) if site}
@@ -103,7 +108,7 @@ class Loop:
             self._faults.pop("stuck", None)
             if guard and guard.site == suspected:
                 times = runs[guard.site] or 0
-                self._faults["stuck"] = Fault("stuck", guard.site, guard.name, times, wait)
+                self._faults["stuck"] = Fault("stuck", guard.site, guard.name, times, wait, hits)
             # Until an exit has been hot, it has had no chance of a side trace.
             elif guard and _to_go(exits.get(guard.stub)) < wait:
                 suspected = guard.site

@@ -64,6 +64,8 @@ class JitSignal:
     guard: str = ""
     """The instruction's first. Exits do not tell its guards apart."""
     spot: Spot | None = None
+    hits: bool = False
+    """Whether tier 1 hits where the trace is stuck. Then the cause is not the specializer's."""
     unit: str = ""
 
     blame = Blame.JIT
@@ -74,11 +76,13 @@ class JitSignal:
 
     @property
     def evidence(self) -> str:
-        return _WORDS[self.kind][1].format(**vars(self))
+        return _WORDS[self.kind][1].format(**vars(self)) + "; it hits in tier 1" * self.hits
 
     @property
     def signature(self) -> str:
-        return f"{self.blame} {Kind.DEOPT} {self.kind} {self.guard}".rstrip()
+        return (
+            f"{self.blame} {Kind.DEOPT} {self.kind} {self.guard}".rstrip() + " hitting" * self.hits
+        )
 
     @property
     def divergence(self) -> Divergence:

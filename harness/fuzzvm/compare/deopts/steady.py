@@ -93,11 +93,12 @@ def _noted(outcome: Outcome) -> Iterator[JitSignal]:
     notes = {kind: facts for kind, *facts in outcome.notes}
     for topic, *facts in outcome.notes:
         if topic == "loop":
-            kind, loop, function, rounds, instruction, line, ordinal, guard, count, since = facts
+            kind, loop, function, rounds, instruction, line, ordinal, *fault = facts
+            guard, count, since, hits = fault
             spot = Spot(notes["ticked"][0], loop, instruction, ordinal, since)
             line = loop if kind == SignalKind.CHURN else line
             if kind != SignalKind.CHURN or count >= LEAST_REBUILT:
-                yield JitSignal(SignalKind(kind), count, rounds, line, function, guard, spot)
+                yield JitSignal(SignalKind(kind), count, rounds, line, function, guard, spot, hits)
     if (orphans := notes["orphans"][0]) >= LEAST_ORPHANS:
         yield JitSignal(SignalKind.LEAK, orphans, orphans)
 
