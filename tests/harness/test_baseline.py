@@ -9,6 +9,9 @@ import pytest
 from fuzzvm.campaign.guide.focus import Focus
 from fuzzvm.compare import deopts
 from fuzzvm.errors import InputError
+from fuzzvm.generate.client import grow, grow_on_target
+from fuzzvm.generate.requests import Request
+from fuzzvm.generate.tree import LOG, Node, Tree, assign, node
 from fuzzvm.reduce.deopt_reproducer import deopt_reproducer
 from fuzzvm.targets import Runner, cache, prove, resolve
 from fuzzvm.targets.baseline import with_baseline
@@ -67,6 +70,22 @@ def test_a_difference_on_every_tier_shows_and_the_name_of_a_build_does_not(cli, 
         ("agree", None, None),
         ("diverge", "runtime", True),
     ]
+
+
+def test_a_hang_on_every_tier_is_introduced(cli, write):
+    script = write("import sys\nwhile sys.version_info.micro == 2:\n    pass")
+    [record] = cli("check", script, *AGAINST, "--timeout", 0.2).records
+    assert (record["kind"], record["blame"], record["introduced"]) == ("hang", "runtime", True)
+
+
+def test_what_fails_only_on_the_target_is_grown_all_the_same():
+    abilities = with_baseline(prove(resolve("3.15.0"), NATIVE), resolve("3.15.1"))
+    step = assign("v2", node("x // sys.version_info.micro", Node("v1")))
+    parent = Tree((assign("v1", Node("1")),), (step, node(LOG, Node("v2"))))
+    requests = [Request(str(seed), 0, parent) for seed in range(10)]
+    with Runner(abilities) as runner:
+        assert sum("micro" in each.source for each in grow(runner, requests)) > 5
+        assert not any("micro" in each.source for each in grow_on_target(runner, requests, {}))
 
 
 @pytest.mark.parametrize(
@@ -157,6 +176,15 @@ def test_a_focus_gets_most_of_the_search_and_one_that_is_not_reached_is_named(cl
     assert run["coverage"]["focus:CONTAINS_OP_SET"] > 300
 
 
+@pytest.mark.parametrize(
+    ("instruction", "tag"),
+    [("STORE_ATTR_WITH_HINT", "operation:store_attribute"), ("UNARY_INVERT", "operation:unary/~x")],
+)
+def test_a_fresh_program_can_make_for_any_instruction(runner, instruction, tag):
+    programs = grow(runner, [Request(str(seed), wanted=instruction) for seed in range(20)])
+    assert sum(tag in each.tags for each in programs) > 10
+
+
 def test_definitions_that_differ_are_found_whatever_their_layout(runner, write, tmp_path):
     same = "        TARGET(NOP) {\n  DISPATCH(); // %s\n }\n"
     cases = same + "        TARGET(UNARY_NOT) { %s }\n        case _COPY_r12: { %s }\n"
@@ -226,3 +254,11 @@ def test_a_nightly_moves_on_only_when_it_is_green(cli, write, repo, own_cache, t
     assert night("HEAD", "--count=40", "--seeds=seeds") == 1
     assert state.read_text().strip() == repo("rev-parse", "HEAD~4")
     assert "Review: red" in (tmp_path / "HEAD/summary.md").read_text()
+
+
+def test_a_commit_that_loses_an_engine_is_red(cli, repo, own_cache, tmp_path):
+    (tmp_path / "repo/home").write_text(str(resolve("3.12.15").path.parent))
+    repo("commit", "--quiet", "--all", "-m", "no JIT")
+    search = "--no-corpus", "--seed=1", "--jobs=1", "--count=1"
+    ran = cli("ci", "pull-request", *BUILD, "--base", "HEAD~3", "--", *search, env=own_cache)
+    assert ran.status == 1 and "only on the base: jit" in ran.out

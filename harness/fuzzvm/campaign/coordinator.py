@@ -36,6 +36,7 @@ _SAVE_SECONDS = 2.0
 _GUIDE_SAVE_SECONDS = 30.0
 _SAVING_SHARE = 0.02  # of the time, at most: worker processes may be waiting
 _GRACE_SECONDS = 10.0  # past the time, for a run that has yet to finish its first batch
+_VERDICT_SECONDS = 60.0  # past the time, for a review that a waiting suspect would decide
 _ATTEMPTS = 3  # at one task
 _FAILURES_IN_A_ROW = 3  # tasks given up, before the run is
 
@@ -121,7 +122,10 @@ class Campaign:
                 self._take(self._running.pop(future), future.result())
 
     def _grace_seconds(self) -> float:
-        return 0 if self._recorder.run.programs else _GRACE_SECONDS
+        recorder = self._recorder
+        if recorder.run.baseline and self._backlog and not recorder.introduced():
+            return _VERDICT_SECONDS
+        return 0 if recorder.run.programs else _GRACE_SECONDS
 
     def _fill(self, pool: Pool) -> None:
         size = pool.size()

@@ -121,11 +121,11 @@ def _judge(status: int, folder: Path, baseline: Path) -> tuple[Status, list[str]
     if status == Status.BAD_INPUT:
         return Status.BAD_INPUT, ["fuzzvm fuzz refused its options or the builds: see the log"]
     # Python itself exits with 1 too, as when an import fails.
-    has_run = status in (Status.OK, Status.DIVERGED) and folder.is_dir()
+    has_run = status in (Status.OK, Status.DIVERGED, Status.INCONCLUSIVE) and folder.is_dir()
     campaign = read_campaign(folder) if has_run else None
     if not (campaign and campaign.runs and campaign.runs[-1].ending is Ending.FINISHED):
         return Status.FAILED, [f"fuzzvm fuzz did not finish, and ended with status {status}"]
-    if status:
+    if status == Status.DIVERGED:
         return Status.DIVERGED, ["there are introduced findings"]
     # One command has built both, so only the patch can have taken an engine away.
     lacking = [name for name in NATIVE if name in campaign.runs[-1].left_out]

@@ -245,6 +245,8 @@ def _status(recorder: Recorder, interrupted: bool, fail_on: str | None) -> Statu
         return Status.DIVERGED
     if interrupted:
         return Status.INTERRUPTED
+    if recorder.run.baseline and recorder.waiting:
+        return Status.INCONCLUSIVE
     if sum(map(bool, recorder.run.engines.values())) < 2:
         raise HarnessError("nothing was compared: fewer than two engines ran any program")
     return Status.OK
