@@ -79,6 +79,19 @@ for a, b, c, d in rows():
     e = 0
     del e
 """
+# The trace is left by the error, and not at the site that tier 1 comes to next.
+HANDLED_IN_A_CALLEE = """\
+def fail():
+    try:
+        len[0] = 0
+    except TypeError:
+        pass
+def read(number):
+    for _ in range(1000):
+        fail()
+        number.__class__
+read(0)
+"""
 UNSETTLED = """\
 def spin():
     for _ in range(10_000):
@@ -125,6 +138,7 @@ def test_a_fault_gives_its_signal(signals, source, release, signature):
         (UNSETTLED, "3.14.8"),
         (SETTLING, "3.13.16"),
         (LEAVES_ELSEWHERE, "3.15.1"),
+        (HANDLED_IN_A_CALLEE, "3.13.16"),
         (NEEDLESS, "3.14.8"),
         (LEAK, "3.15.1"),
     ],
@@ -134,6 +148,7 @@ def test_a_fault_gives_its_signal(signals, source, release, signature):
         "unsettled",
         "settling",
         "elsewhere",
+        "handled",
         "right-guard",
         "no-leak",
     ],
@@ -169,3 +184,13 @@ def test_a_steady_suspect_is_reduced_as_a_tree(runner_for):
     assert (index, signal.signature) == (1, "jit deopt needless _GUARD_TYPE")
     smallest = follower.smallest(index, tree, signal)
     assert (smallest.round, smallest.rewrites) == ((lookup,), ())
+
+
+def test_a_loop_that_only_has_to_be_long_is_reduced_to_padding(runner_for):
+    """3.13 compiles a loop with a long jump again whenever a collection is due there."""
+    idle = [node(LOG, *[node("x + 1", Node("v1"))] * 9) for _ in range(6)]
+    tree = Tree((assign("v1", Node("1")),), (*idle, node(LOG, Node("[[], []]"))))
+    follower = Follower(runner_for("3.13.16"), "eager-jit", Limits())
+    [(index, [signal])] = follower.faults({499: tree})
+    assert signal.signature == "jit deopt churn replaced"
+    assert len(follower.smallest(index, tree, signal).round) <= 2

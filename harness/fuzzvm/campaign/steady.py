@@ -20,6 +20,7 @@ from fuzzvm.worker.protocol import Limits, Program
 _PLAIN, _RENEWING, _TIMED = 67, 997, 499
 _RENEWALS = Node(RENEWED, (Node(str(LEAST_ORPHANS + 2)),))
 _REDUCTION_SECONDS = 8.0
+_SHORT_ROUND, _PADDING = 3, Node("<size long_jump>")
 
 Signals = tuple[JitSignal, ...] | str
 """Or why there are none."""
@@ -51,14 +52,26 @@ class Follower:
 
     def smallest(self, index: int, tree: Tree, signal: JitSignal) -> Tree:
         """Each try is slow, and an edit of the tree takes far more than one of the text."""
-        deadline = time.monotonic() + _REDUCTION_SECONDS
 
         def shows(each: Tree, *, hasty: bool) -> bool:
             found = self._signals(index, each, timed=signal.kind is SignalKind.SLOW, hasty=hasty)
             return not isinstance(found, str) and signal.signature in [f.signature for f in found]
 
-        whole = pruned(tree._replace(schedule=(Node(WARM),)))
-        made = reduce(whole, lambda each: time.monotonic() < deadline and shows(each, hasty=True))
+        def reduced(start: Tree, *marks: Node) -> Tree:
+            deadline = time.monotonic() + _REDUCTION_SECONDS
+
+            def marked(each: Tree) -> Tree:
+                return each._replace(rewrites=(*each.rewrites, *marks))
+
+            def holds(each: Tree) -> bool:
+                return time.monotonic() < deadline and shows(marked(each), hasty=True)
+
+            made = reduce(start, holds)
+            return start if made == start else marked(made)
+
+        made = reduced(pruned(tree._replace(schedule=(Node(WARM),))))
+        if len(made.round) > _SHORT_ROUND:  # it may need no more of them than their length
+            made = reduced(made, _PADDING)
         return made if shows(made, hasty=False) else tree
 
     def _jit(self, index: int) -> str:

@@ -52,8 +52,8 @@ class Fault(NamedTuple):
     """The rounds of a window in which the trace left, or the executors that were built."""
     since: int
     """The round at which that window began."""
-    hits: bool = False
-    """Whether the site that a trace is stuck at hits in tier 1."""
+    detail: str = ""
+    """What tells this cause from others of its kind: see `JitSignal`."""
 
 
 class Loop:
@@ -67,6 +67,7 @@ class Loop:
         self._sites_in, self._trace_of = cache(sites_in), cache(self._read)
         self._executor: Executor = None
         self._births: defaultdict[Site, list[int]] = defaultdict(list)
+        self._replaced = 0
         self._faults: dict[str, Fault] = {}
         self._wake, self._steps = 0, self._look()
 
@@ -75,6 +76,7 @@ class Loop:
         for jump, start in self._jumps:
             if self._opcodes[start] == _ENTER:
                 if (executor := _get_executor(self.code, start)) is not self._executor:
+                    self._replaced += bool(self._executor and self._executor.is_valid())
                     self._executor, self._jumps = executor, [(jump, start)]
                     self._births[jump].append(self.rounds)
                 break
@@ -85,7 +87,8 @@ class Loop:
     def faults(self) -> list[Fault]:
         for jump, births in self._births.items():
             if sum(2 * each > self.rounds for each in births) >= 2:
-                return [Fault("churn", jump, "", len(births), 0)]
+                detail = "replaced" * (2 * self._replaced > len(births))
+                return [Fault("churn", jump, "", len(births), 0, detail)]
         return [*self._faults.values()]
 
     def _look(self) -> Iterator[int]:
@@ -96,7 +99,7 @@ class Loop:
             yield wait - 1
             state = suspected and suspected.is_specialized and suspected.units[:]
             yield 1
-            hits = bool(suspected and suspected.units[:] == state)
+            detail = "hitting" * bool(suspected and suspected.units[:] == state)
             trace, wait = self._trace_of(self._executor), self.rounds
             exits = trace.exits()
             sites = {site for each in trace.guards for site in (each.site, each.previous) if site}
@@ -108,7 +111,7 @@ class Loop:
             self._faults.pop("stuck", None)
             if guard and guard.site == suspected:
                 times = runs[guard.site] or 0
-                self._faults["stuck"] = Fault("stuck", guard.site, guard.name, times, wait, hits)
+                self._faults["stuck"] = Fault("stuck", guard.site, guard.name, times, wait, detail)
             # Until an exit has been hot, it has had no chance of a side trace.
             elif guard and _to_go(exits.get(guard.stub)) < wait:
                 suspected = guard.site
@@ -137,7 +140,7 @@ class Loop:
         known = Owners([*nested(self.code), *(each.__code__ for each in own)], own)
         trace = Trace(executor, executors.uops(executor), [])
         exits, owners = trace.exits(), known.frames(Reading(0, True, trace.uops, []), self.code)
-        callees = (code for code in {*owners} if code and not _has_loop(code))
+        callees = (code for code in {*owners} if code and _is_straight(code))
         sites = {code: self._sites_in(code) for code in {self.code, *callees}}
         was_away = False  # in code whose exits are not counted, and would pass for the next site's
         for uop, code in zip(trace.uops, owners, strict=True):
@@ -152,8 +155,9 @@ class Loop:
         return trace
 
 
-def _has_loop(code: CodeType) -> bool:
-    return dis.opmap["JUMP_BACKWARD"] in code.co_code[::2]
+def _is_straight(code: CodeType) -> bool:
+    """A trace can also be left in a callee's loop, or by an error that the callee handles."""
+    return dis.opmap["JUMP_BACKWARD"] not in code.co_code[::2] and not code.co_exceptiontable
 
 
 def _to_go(exit: Exit | None) -> int:

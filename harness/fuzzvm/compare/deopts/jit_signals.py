@@ -36,6 +36,12 @@ _WORDS = {
         "the JIT does no more work than the interpreter",
     ),
 }
+# Each parts two causes of one kind, so that a new one is not counted under an old one.
+_DETAILS = {
+    "": "",
+    "hitting": ", although it hits in tier 1",
+    "replaced": ", each built while the one before was still valid",
+}
 OF_THE_JIT = frozenset(_WORDS)
 
 
@@ -64,8 +70,8 @@ class JitSignal:
     guard: str = ""
     """The instruction's first. Exits do not tell its guards apart."""
     spot: Spot | None = None
-    hits: bool = False
-    """Whether tier 1 hits where the trace is stuck. Then the cause is not the specializer's."""
+    detail: str = ""
+    """One of `_DETAILS`."""
     unit: str = ""
 
     blame = Blame.JIT
@@ -76,13 +82,11 @@ class JitSignal:
 
     @property
     def evidence(self) -> str:
-        return _WORDS[self.kind][1].format(**vars(self)) + "; it hits in tier 1" * self.hits
+        return _WORDS[self.kind][1].format(**vars(self)) + _DETAILS[self.detail]
 
     @property
     def signature(self) -> str:
-        return (
-            f"{self.blame} {Kind.DEOPT} {self.kind} {self.guard}".rstrip() + " hitting" * self.hits
-        )
+        return " ".join(filter(None, (self.blame, Kind.DEOPT, self.kind, self.guard, self.detail)))
 
     @property
     def divergence(self) -> Divergence:

@@ -94,11 +94,13 @@ def _noted(outcome: Outcome) -> Iterator[JitSignal]:
     for topic, *facts in outcome.notes:
         if topic == "loop":
             kind, loop, function, rounds, instruction, line, ordinal, *fault = facts
-            guard, count, since, hits = fault
+            guard, count, since, detail = fault
             spot = Spot(notes["ticked"][0], loop, instruction, ordinal, since)
             line = loop if kind == SignalKind.CHURN else line
             if kind != SignalKind.CHURN or count >= LEAST_REBUILT:
-                yield JitSignal(SignalKind(kind), count, rounds, line, function, guard, spot, hits)
+                yield JitSignal(
+                    SignalKind(kind), count, rounds, line, function, guard, spot, detail
+                )
     if (orphans := notes["orphans"][0]) >= LEAST_ORPHANS:
         yield JitSignal(SignalKind.LEAK, orphans, orphans)
 
