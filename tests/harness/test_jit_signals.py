@@ -92,6 +92,42 @@ def read(number):
         number.__class__
 read(0)
 """
+# The trace is just long enough to end at the second call of `len`, which is no guard of the first.
+CUT_SHORT = """\
+class C8:
+    def __setitem__(*s):
+        pass
+v9 = C8()
+v10 = 'a'
+class C22:
+    def a(self, q):
+        len('a')
+def hot(rows):
+    log = []
+    for v9, v11, v13, v23, v29, v30, v41 in rows:
+        if []:
+            pass
+        else:
+            pass
+            v9[0] = v12 = []
+            log += (0, 0 .__class__, 1 if 0 is not None else 0)
+            if v10 >= 'a':
+                log += (0, len(v10), 0 is None)
+                (0 .__class__, v10 + v10)
+                str.title(v10)
+                v9[v10:] = v16 = 0
+                log += (0, 0, 0 .__class__, 0 == 1.0)
+                def inner(log):
+                    (0 .__class__,)
+                    C22().a(q=0.0)
+                    (0 .__class__, ([], 1000).__class__)
+                    v32 = 0 == 0
+                    v29 <= v29
+                    log += (not v32, type(0), 0 != 0, not (v32 & 1) - 0, 0, callable(0))
+                    C22().a(q=0.0)
+                inner(log)
+hot([(v9, 0, 0, 0, 0, 0, 0)] * 20000)
+"""
 UNSETTLED = """\
 def spin():
     for _ in range(10_000):
@@ -139,6 +175,7 @@ def test_a_fault_gives_its_signal(signals, source, release, signature):
         (SETTLING, "3.13.16"),
         (LEAVES_ELSEWHERE, "3.15.1"),
         (HANDLED_IN_A_CALLEE, "3.13.16"),
+        (CUT_SHORT, "3.14.8"),
         (NEEDLESS, "3.14.8"),
         (LEAK, "3.15.1"),
     ],
@@ -149,6 +186,7 @@ def test_a_fault_gives_its_signal(signals, source, release, signature):
         "settling",
         "elsewhere",
         "handled",
+        "cut-short",
         "right-guard",
         "no-leak",
     ],

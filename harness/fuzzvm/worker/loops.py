@@ -3,9 +3,10 @@
 import dis
 import gc
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache
+from itertools import compress
 from types import CodeType, FunctionType
 from typing import NamedTuple
 
@@ -142,6 +143,9 @@ class Loop:
         exits, owners = trace.exits(), known.frames(Reading(0, True, trace.uops, []), self.code)
         callees = (code for code in {*owners} if code and _is_straight(code))
         sites = {code: self._sites_in(code) for code in {self.code, *callees}}
+        # A long trace may end amid a second call, and tier 1 would then run the first one's sites.
+        pushes = (each.name == "_PUSH_FRAME" for each in trace.uops)
+        calls = Counter(compress(owners[1:], pushes))
         was_away = False  # in code whose exits are not counted, and would pass for the next site's
         for uop, code in zip(trace.uops, owners, strict=True):
             was_away |= code not in sites
@@ -149,7 +153,8 @@ class Loop:
                 exit, stub = exits.get(uop.stub), trace.uops[uop.stub]
                 target = exit.target if exit else stub.target if stub.name == "_DEOPT" else -1
                 if site := sites[code].get(2 * target):
-                    previous = None if was_away else sites[code].get(site.previous or -1)
+                    is_clear = not was_away and calls[code] < 2
+                    previous = sites[code].get(site.previous or -1) if is_clear else None
                     trace.guards.append(Guard(uop.name, uop.stub, site, previous))
                     was_away = False
         return trace
