@@ -72,6 +72,7 @@ _OWNERS = """
     with_dict(cls()(), {"".join(["w"]): 1})
     with_dict(cls()(), cls(dict)(x=1))
     with_dict(cls()(), vars(having(cls()(), x=1)))
+    with_dict(cls()(), {cls(str)("x"): 1})
     having(crowded(cls()()), x=1)
     having(cls(x=2)(), x=1)
     with_dict(cls(x=2)(), {"x": 1})

@@ -140,13 +140,15 @@ def key_is_at(keys: int, index: int, name: str) -> bool:
 
 
 def key_index(keys: int, name: str) -> int:
-    """The index of the entry for `name`, or -1."""
+    """The index of the entry that a lookup of `name` finds, or -1. No `__eq__` is called."""
     slots = _key_slots(keys)
     addresses = WORDS[slots.start : slots.stop : slots.step].tolist()
     if id(name) in addresses:
         return addresses.index(id(name))
     for index, slot in enumerate(slots):
-        if addresses[index] and type(key := _OBJECTS[slot]) is str and key == name:
+        key = _OBJECTS[slot] if addresses[index] else None
+        hashes_alike = slots.step == 2 or WORDS[slot - 1] == hash(name) % (1 << 8 * WORD)
+        if hashes_alike and issubclass(type(key), str) and str.__eq__(key, name):
             return index
     return -1
 
