@@ -14,7 +14,7 @@ from mutants.catalogue import Build, stock_environment, switches
 
 _HEADER = re.compile(r"^# /// script\n(.*?)^# ///$", re.MULTILINE | re.DOTALL)
 _SECONDS = 10
-_RUNS = 3  # whether a confusion of types crashes depends on the heap
+_RUNS = 30  # whether a confusion of types crashes depends on the heap
 
 
 @dataclass(frozen=True)
