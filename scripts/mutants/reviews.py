@@ -17,6 +17,7 @@ def unpatched(build: Build) -> Path:
     """A copy of the binary that reads another variable, since a review gives both builds one."""
     path = build.folder / "python-unpatched"
     name = f"{SWITCH}\0".encode()
+    path.unlink(missing_ok=True)  # a process of the last review may still be running it
     path.write_bytes(build.python.read_bytes().replace(name, name.lower()))
     path.chmod(0o755)
     return path
