@@ -146,7 +146,7 @@ def key_index(keys: int, name: str) -> int:
     if id(name) in addresses:
         return addresses.index(id(name))
     for index, slot in enumerate(slots):
-        key = _OBJECTS[slot] if addresses[index] else None
+        key: Any = _OBJECTS[slot] if addresses[index] else None
         hashes_alike = slots.step == 2 or WORDS[slot - 1] == hash(name) % (1 << 8 * WORD)
         if hashes_alike and issubclass(type(key), str) and str.__eq__(key, name):
             return index
