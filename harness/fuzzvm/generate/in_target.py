@@ -8,9 +8,10 @@ from contextlib import suppress
 
 from fuzzvm.generate import growth
 from fuzzvm.generate.requests import Avoided, Grown, Request
-from fuzzvm.generate.sandbox import WATCHDOG
+from fuzzvm.generate.sandbox import WATCHDOG, Unfit, call
 
 _SPARE_MEMORY = 128 << 20
+_GARBAGE = 20_000  # objects
 
 
 def grow(request: Request, avoided: Avoided) -> Grown:
@@ -19,6 +20,16 @@ def grow(request: Request, avoided: Avoided) -> Grown:
         return growth.grow(request, avoided)
     except Exception:
         return growth.grow(request.instead(), avoided)
+    finally:
+        _collect()
+
+
+def _collect() -> None:
+    """Only between programs: within a statement its time would be held against that statement."""
+    if gc.get_count()[0] > _GARBAGE:
+        with suppress(Unfit):
+            call(gc.collect)
+        gc.freeze()
 
 
 def _limit_memory() -> None:
@@ -32,5 +43,5 @@ _limit_memory()
 warnings.simplefilter("error")
 sys.unraisablehook = lambda _: None
 gc.freeze()
-gc.set_threshold(20_000)
+gc.disable()
 WATCHDOG.start()

@@ -1,6 +1,7 @@
 """What the target offers, found by trying: its types, their methods, and the hooks of operations.
 
-Each answer depends on the target alone, so caching it cannot change what a seed grows into.
+Each answer depends on the target alone, so caching it cannot change what a seed grows into. For
+that each is found in a sandbox of its own: a form may assign to the values that it is tried on.
 """
 
 import builtins
@@ -178,13 +179,10 @@ def special_names() -> list[str]:
     return sorted(name for name in names - unfit if name.startswith("__"))
 
 
-_PROBES = Sandbox()
-
-
-def _is_accepted(form: str, operands: list[Node]) -> bool:
+def _is_accepted(sandbox: Sandbox, form: str, operands: list[Node]) -> bool:
     """An error about a value, rather than its type, leaves hope for other values."""
     try:
-        _PROBES.try_out(form, operands)
+        sandbox.try_out(form, operands)
     except Failed as failure:
         return not isinstance(failure.args[0], TypeError | AttributeError)
     except Unfit:
@@ -204,13 +202,13 @@ def _partner_lists(form: str, first: type) -> Iterator[tuple[type, ...]]:
 @cache
 def partners(form: str, cls: type) -> list[tuple[type, ...]]:
     """The types of the other operands with which `form` takes a `cls` as its `x`."""
-    known = samples()
+    known, sandbox = samples(), Sandbox()
     if cls not in known:
         return []
     return [
         others
         for others in _partner_lists(form, cls)
-        if _is_accepted(form, [known[each][0] for each in (cls, *others)])
+        if _is_accepted(sandbox, form, [known[each][0] for each in (cls, *others)])
     ]
 
 
@@ -222,11 +220,12 @@ def hooks(form: str) -> list[Hook]:
     """
     asked: dict[Hook, None] = {}
     names = {*special_names()} - {"__getattribute__", "__init__", "__setattr__", "__delattr__"}
+    sandbox = Sandbox()
     for _ in range(3):
         before = len(asked)
-        _PROBES.names["recorder"] = _recorder(names, asked)
+        sandbox.names["recorder"] = _recorder(names, asked)
         for partner in "0", "type(recorder)", "[1, 2]", '{"a": 1}':
-            _is_accepted(form, [Node("recorder"), *[Node(partner)] * (arity(form) - 1)])
+            _is_accepted(sandbox, form, [Node("recorder"), *[Node(partner)] * (arity(form) - 1)])
         if len(asked) == before:
             break
         names.discard([*asked][before].name)
@@ -258,13 +257,13 @@ def _recorder(names: set[str], asked: dict[Hook, None]) -> object:
 @cache
 def answers(form: str, hook: Hook) -> list[type]:
     """The types that `form` accepts from `hook`, or none if it takes anything."""
-    accepted = []
+    accepted, sandbox = [], Sandbox()
     for cls in LITERALS if hook.name != "a" else ():
         answer = samples()[cls][0]
-        members = {hook.name: lambda *_, answer=answer, **__: _PROBES.value(answer)}
-        _PROBES.names["probe"] = type("Probe", (), {**members, "__module__": "__main__"})()
+        members = {hook.name: lambda *_, answer=answer, **__: sandbox.value(answer)}
+        sandbox.names["probe"] = type("Probe", (), {**members, "__module__": "__main__"})()
         endless = hook.name in ("__getitem__", "__next__")
         others = [samples()[int][0]] * (arity(form) - 1)
-        if endless or _is_accepted(form, [Node("probe"), *others]):
+        if endless or _is_accepted(sandbox, form, [Node("probe"), *others]):
             accepted.append(cls)
     return [] if len(accepted) > len(LITERALS) // 2 else accepted
