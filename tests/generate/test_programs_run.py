@@ -85,6 +85,7 @@ def test_a_tree_gives_its_source_and_programs_mix_all_kinds(runner):
         *("trigger:finalizer", "trigger:elsewhere", "instrument:trace", "region:callee"),
         *("lines:rewritten", "question:alive", "ending:release", "ending:deep"),
         *("ending:end_of_the_stack", "similar:answering", "similar:other_items"),
+        *("similar:borrowing", "similar:used_up", "ending:interruption"),
     )
     assert [kind for kind in kinds if not counts[kind]] == []
 
@@ -111,6 +112,18 @@ def test_a_type_that_a_release_adds_is_found_by_reflection(runner_for, release, 
     [names] = runner.call(ask)
     assert {"enumerate", "dict_keyiterator", "mappingproxy", "deque"} <= set(names)
     assert ("frozendict" in names) is has_it
+
+
+def test_what_reflection_finds_does_not_depend_on_what_it_has_tried(runner):
+    def ask(form):
+        work = ((form, str),)
+        return runner.call(
+            Calls(work, Limits(confined=True), "fuzzvm.generate.reflection", "partners")
+        )
+
+    first(runner, 1)
+    assert ask("setattr(y, x, 0)") != ([],)
+    assert ask("getattr(y, x) or 0") == ask("delattr(y, x) or 0")
 
 
 def test_what_is_avoided_is_drawn_again(runner):

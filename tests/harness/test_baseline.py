@@ -9,7 +9,7 @@ import pytest
 from fuzzvm.campaign.guide.focus import Focus
 from fuzzvm.compare import deopts
 from fuzzvm.errors import InputError
-from fuzzvm.generate.client import grow, grow_on_target
+from fuzzvm.generate.client import grow
 from fuzzvm.generate.requests import Request
 from fuzzvm.generate.tree import LOG, Node, Tree, assign, node
 from fuzzvm.reduce.deopt_reproducer import deopt_reproducer
@@ -85,7 +85,8 @@ def test_what_fails_only_on_the_target_is_grown_all_the_same():
     requests = [Request(str(seed), 0, parent) for seed in range(10)]
     with Runner(abilities) as runner:
         assert sum("micro" in each.source for each in grow(runner, requests)) > 5
-        assert not any("micro" in each.source for each in grow_on_target(runner, requests, {}))
+        requests = [each._replace(needs_target=True) for each in requests]
+        assert not any("micro" in each.source for each in grow(runner, requests))
 
 
 @pytest.mark.parametrize(

@@ -19,36 +19,29 @@ def grow(
 
     A review grows them on the baseline: the target would refuse just what the patch has broken.
     """
+    grown: dict[int, Grown] = {}
+    for needs_target in {each.needs_target for each in requests}:
+        chosen = {at: each for at, each in enumerate(requests) if each.needs_target is needs_target}
+        grown.update(zip(chosen, _grow_alike(runner, [*chosen.values()], avoided), strict=True))
+    return [grown[at] for at in range(len(requests))]
+
+
+def _grow_alike(runner: Runner, requests: list[Request], avoided: Avoided | None) -> list[Grown]:
+    first = requests[0]
+    on_baseline = runner.abilities.compares_builds and not first.needs_target
 
     def call(work: Sequence[Request], limits: Limits) -> list[Grown]:
-        return _call(runner, work, avoided, limits, on_baseline=runner.abilities.compares_builds)
+        arguments = tuple((request, avoided or {}) for request in work)
+        calls = Calls(arguments, limits, "fuzzvm.generate.in_target", "grow")
+        return [*runner.call(calls, on_baseline=on_baseline)]
 
     try:
         return call(requests, _LIMITS[0])
     except WorkerDied:
+        if first.needs_target:  # whatever kills it there is worth running
+            return grow(runner, [each._replace(needs_target=False) for each in requests], avoided)
         if len(requests) == 1:
             with suppress(WorkerDied):
-                return call([requests[0].instead()], _LIMITS[1])
-            return call([requests[0].instead().instead()], _LIMITS[1])
-    return [grown for request in requests for grown in grow(runner, [request], avoided)]
-
-
-def grow_on_target(runner: Runner, requests: Sequence[Request], avoided: Avoided) -> list[Grown]:
-    """In a review, for what only the target has. Whatever kills it there is worth running."""
-    try:
-        return _call(runner, requests, avoided, _LIMITS[0], on_baseline=False) if requests else []
-    except WorkerDied:
-        return grow(runner, requests, avoided)
-
-
-def _call(
-    runner: Runner,
-    requests: Sequence[Request],
-    avoided: Avoided | None,
-    limits: Limits,
-    *,
-    on_baseline: bool,
-) -> list[Grown]:
-    work = tuple((request, avoided or {}) for request in requests)
-    calls = Calls(work, limits, "fuzzvm.generate.in_target", "grow")
-    return [*runner.call(calls, on_baseline=on_baseline)]
+                return call([first.instead()], _LIMITS[1])
+            return call([first.instead().instead()], _LIMITS[1])
+    return [grown for request in requests for grown in _grow_alike(runner, [request], avoided)]

@@ -3,8 +3,10 @@
 import random
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from typing import Any
 
+from fuzzvm.generate.layout import row_inputs
 from fuzzvm.generate.sandbox import Failed, Sandbox, Spoilt, Unfit
 from fuzzvm.generate.tree import ASSIGN, FRESH, Node, Tree, pruned, walk
 
@@ -58,6 +60,11 @@ class Draft:
     def own(self, letter: str) -> list[Node]:
         """The names in the setup that begin with this letter."""
         return [Node(each.name) for each in self.setup if each.name[:1] == letter]
+
+    @cached_property
+    def row_inputs(self) -> list[str]:
+        """Only for when the round and the rewrites are complete."""
+        return row_inputs(self.tree())
 
     @property
     def triggers(self) -> int:

@@ -12,6 +12,7 @@ from fuzzvm.generate.layout import (
     CRAMPED,
     DEEP,
     DURING,
+    INTERRUPTED,
     ONCE,
     OUTLIVED,
     PROBE,
@@ -23,7 +24,7 @@ from fuzzvm.generate.layout import (
 from fuzzvm.generate.operations import CALLS, STORES, WRAPPERS, compact
 from fuzzvm.generate.rewrites import GROUPS
 from fuzzvm.generate.sandbox import Unfit
-from fuzzvm.generate.tree import Node, literal, node, tags
+from fuzzvm.generate.tree import FRESH, Node, literal, node, tags
 
 _FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
 # A generator's end may show as either of the two, as the documentation of `sys.monitoring` says.
@@ -70,6 +71,13 @@ def end_of_the_stack(draft: Draft) -> None:
     runs at one depth after another, so that each of its calls is once the first not to fit.
     """
     draft.schedule.append(Node(CRAMPED, tag="ending:end_of_the_stack"))
+
+
+@ENDINGS.entry(2.5)
+def interruption(draft: Draft) -> None:
+    """A timer's signal raises in a long run, wherever it finds the loop. It has to be heard."""
+    if not any(each.form == FRESH for each in draft.tree().setup):  # all rounds share one row
+        draft.schedule.append(Node(INTERRUPTED, tag="ending:interruption"))
 
 
 @ENDINGS.entry(2.5)

@@ -35,6 +35,8 @@ class Frame:
         self.driver = ""
         """If the loop is in a generator `rounds`, the lines that use that up."""
         self.is_async = False
+        self.around = ""
+        """A line that opens a block for the round."""
         self.edit: Callable[[Lines], Lines] = list
         self._names = 0
 
@@ -54,7 +56,8 @@ class Frame:
         def handled(body: Lines) -> Lines:
             return ["try:", *indented(body), "except Exception as e:", f"    log += {self.caught},"]
 
-        body = [*self.top, *(handled if self.has_handler_in_loop else list)(self.edit(round))]
+        round = [self.around, *indented(self.edit(round))] if self.around else self.edit(round)
+        body = [*self.top, *(handled if self.has_handler_in_loop else list)(round)]
         if self.has_head_start:  # the last line gives both branches one back edge
             body = ["if lead:", "    lead.pop()", "else:", *indented(body), "log += ()"]
         loop = self.loop(", ".join(self.row) or "_", body + ["yield"] * bool(self.driver))

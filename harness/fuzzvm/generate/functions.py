@@ -38,8 +38,10 @@ def answer(draft: Draft, types: Sequence[type] = ()) -> Node:
     return _of_subclass(draft, cls) if is_extended else values.draw(rng, cls)
 
 
-def odd_answer(draft: Draft) -> Node:
+def odd_answer(draft: Draft, usual: type = object) -> Node:
     """A number or a string, or of a subclass, so that a guard for another one has to refuse it."""
+    if usual in _EXTENSIBLE:
+        return _of_subclass(draft, usual)
     if draft.chance(0.4):
         return _of_subclass(draft, draft.rng.choice(_EXTENSIBLE))
     return values.draw(draft.rng, draft.rng.choice((int, float, float, str, bool)))

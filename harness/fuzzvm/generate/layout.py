@@ -9,7 +9,8 @@ from fuzzvm.generate.rewrites import HOMES, PROGRAM_REWRITES, REGIONS
 from fuzzvm.generate.tree import BRANCH, CATCH, FRESH, GROUP, Block, Node, Tree, reads, walk
 
 WARM = "<warm>"
-"""A run that makes the loop hot. A statement in its body changes the row of inputs."""
+"""A run that makes the loop hot. A statement in its body changes the row of inputs, and an operand
+is what `ELSEWHERE` has."""
 MIXED = "<mixed>"
 """As long a run, in which the usual row takes turns with one for each statement."""
 OFTEN = "<often>"
@@ -27,7 +28,7 @@ DURING = "<during>"
 STARVE = "<starve>"
 """Around a statement of the round in which an allocation fails, once `STARVED` has begun."""
 DEEP, STARVED, OUTLIVED = "<deep>", "<starved>", "<outlived>"
-RACE, RELEASE, CRAMPED = "<race>", "<release>", "<cramped>"
+RACE, RELEASE, CRAMPED, INTERRUPTED = "<race>", "<release>", "<cramped>", "<interrupted>"
 
 
 def row_inputs(tree: Tree) -> list[str]:
@@ -131,7 +132,7 @@ class _Runs:
         if mark.form == OFTEN:
             return f"[{frame.call(self._times([usual], '2'))} for _ in range(WARMUP)][-1:]"
         if mark.form == WARM:
-            return frame.call(self._times(rows or [usual], "WARMUP"))
+            return frame.call(self._times(rows or [usual], "WARMUP"), *mark.operands)
         if mark.form == ONCE:
             return frame.call(f"[{usual}]")
         if mark.form == MIXED:
@@ -175,6 +176,10 @@ class _Runs:
     def cramped(self, mark: Node) -> Iterator[str]:
         yield f"observe(across_chunks({self._last_run('2')}))"
 
+    def interrupted(self, mark: Node) -> Iterator[str]:
+        run = f"lambda rows: {self._frame.call('rows')}"
+        yield f"observe(interruptible({run}, [{self._row()}] * 200_000))"
+
     def starved(self, mark: Node) -> Iterator[str]:
         yield f"observe(survives({self._last_run('24')}, {text(mark.operands[0])}))"
 
@@ -201,6 +206,7 @@ class _Runs:
 _ENDINGS: dict[str, Callable[[_Runs, Node], Iterator[str]]] = {
     DEEP: _Runs.deep,
     CRAMPED: _Runs.cramped,
+    INTERRUPTED: _Runs.interrupted,
     STARVED: _Runs.starved,
     OUTLIVED: _Runs.outlived,
     RACE: _Runs.race,

@@ -2,7 +2,9 @@
 
 import re
 
-_MODULES = "builtins collections functools gc itertools math operator signal sys threading types"
+_MODULES = (
+    "builtins collections functools gc itertools math operator signal sys threading time types"
+)
 
 _SOURCE = """\
 class Token:
@@ -37,6 +39,12 @@ class Context:
     def __exit__(self, *error):
         pass
 
+class AsyncContext:
+    async def __aenter__(self):
+        return self
+    async def __aexit__(self, *error):
+        pass
+
 class Pause:
     def __init__(self, items):
         self.items = items
@@ -48,6 +56,11 @@ def module(**members):
     made = types.ModuleType("m")
     vars(made).update(members)
     return made
+
+def attributes(entries):
+    space = vars(type("Space", (), {})())
+    space.update(entries)
+    return space
 
 def rehomed(function, entries, space=dict):
     space = space({**function.__globals__, **entries})
@@ -89,6 +102,11 @@ def passing(items):
 
 def once(item):
     yield item
+
+def spent(items):
+    iterator = iter(items)
+    [*itertools.islice(iterator, 99)]
+    return iterator
 
 def flatten(rows):
     for row in rows:
@@ -243,6 +261,26 @@ def across_chunks(run):
     fill.__code__ = fill.__code__.replace(co_stacksize=130_000)
     fill()
     return found[-3:]
+
+def interruptible(run, rows):
+    def interrupt(number, frame):
+        while frame and frame.f_code.co_name != "hot":
+            frame = frame.f_back
+        if frame:
+            heard.append(number)
+            raise KeyboardInterrupt
+    heard, hook, sys.unraisablehook = [], sys.unraisablehook, type
+    handler, started = signal.signal(signal.SIGALRM, interrupt), time.process_time()
+    timer = signal.setitimer(signal.ITIMER_REAL, 0.0002, 0.002)
+    try:
+        run(rows)
+    except KeyboardInterrupt:
+        pass
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, *timer)
+        signal.signal(signal.SIGALRM, handler)
+        sys.unraisablehook = hook
+    return bool(heard) or time.process_time() - started < 0.015
 
 memory = [max, int]
 

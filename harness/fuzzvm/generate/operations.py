@@ -94,6 +94,7 @@ OPERATIONS = Table(
             "t = iter(x)\nfor u in t:\n    break\nr = [u for u in t], [*t]",
             "r, u = [], [*x]\nfor t in u:\n    r += t, u.pop()",
             *("[t for t in x]", "[t for t in x if t]", "{t: y for t in x}", "next(x, y)"),
+            "{t for t in x}",
             *("(t for t in x)", "[lambda: t for t in x]", "[t for t in range(x, x + 2)]"),
         ),
         **_family("reduce", 1, *(f"{f}(t for t in x)" for f in ("any", "all", "tuple", "list"))),

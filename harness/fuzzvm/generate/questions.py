@@ -9,7 +9,7 @@ from itertools import groupby
 from fuzzvm.generate import reflection
 from fuzzvm.generate.draft import Draft
 from fuzzvm.generate.inputs import related, spelt
-from fuzzvm.generate.inspection import builtin_type, is_builtin
+from fuzzvm.generate.inspection import CONTAINERS, PLAIN, builtin_type, is_builtin
 from fuzzvm.generate.operations import (
     QUESTIONS,
     Operation,
@@ -23,6 +23,7 @@ from fuzzvm.generate.tree import (
 )
 
 _GUARDING = {id(int): "x + x", id(float): "x + x", id(str): "x + x", id(bool): "not x"}
+_TRUTH = "question:truth/not_x"
 _FAMILIES = [[*group] for _, group in groupby(QUESTIONS, key=lambda each: each.family)]
 
 
@@ -42,21 +43,27 @@ def _guarding(draft: Draft, subject: Node) -> list[Node]:
     return [asked]
 
 
-def ask(draft: Draft, subjects: list[Node], *results: Node) -> None:
-    """Log these results, and the answers to some questions about the subjects."""
+def ask(draft: Draft, subjects: list[Node], *results: Node, closely: bool = False) -> None:
+    """Log these results, and the answers to some questions about the subjects.
+
+    `closely` asks more about the results' type and truth, and less about the rest.
+    """
     rng, asked = draft.rng, [*results]
     if draft.chance(0.4):  # so that one answer can bear on the next
         subjects = [rng.choice(subjects)]
-    questions = [QUESTIONS.draw(rng) for _ in range(rng.randint(0, 4))]
-    if results and draft.chance(0.15):  # all that can be believed of one value
+    questions = [QUESTIONS.draw(rng) for _ in range(rng.randint(0, 1 if closely else 4))]
+    if results and draft.chance(0.05 if closely else 0.15):  # all that can be believed of one value
         subjects, questions = [*results], rng.sample([*map(rng.choice, _FAMILIES)], len(_FAMILIES))
-    for result in results if draft.chance(0.5) else ():
+    # A guard that contradicts a belief ends the trace, and so hides what was folded before it.
+    for result in results if draft.chance(0.75 if closely else 0.5) else ():
         with suppress(Unfit):
             asked += _guarding(draft, result)
+    if closely:
+        asked += [node("not x", each, tag=_TRUTH) for each in results if _is_plain(draft, each)]
     for question in questions:
         with suppress(Failed, Unfit):
             asked.append(_question(draft, question, rng.choice(subjects)))
-    if draft.chance(0.35):
+    if draft.chance(0.2 if closely else 0.35):
         asked.append(_is_as_now(draft, rng.choice(subjects)))
     subject = rng.choice(subjects)
     if not is_builtin(type(draft.value(subject))) and draft.chance(0.4):
@@ -66,7 +73,11 @@ def ask(draft: Draft, subjects: list[Node], *results: Node) -> None:
     if len(draft.round) > 1 and draft.round[-2].form == LOG and draft.chance(0.3):
         asked[:0] = draft.round.pop(-2).operands  # so that nothing comes between two steps
     if asked:
-        draft.round.append(node(LOG, *dict.fromkeys(asked)))
+        draft.round.append(node(LOG, *{each[:2]: each for each in asked}.values()))
+
+
+def _is_plain(draft: Draft, subject: Node) -> bool:
+    return is_builtin(cls := type(draft.value(subject))) and (cls in PLAIN or cls in CONTAINERS)
 
 
 def _question(draft: Draft, question: Operation, subject: Node) -> Node:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from itertools import takewhile
 
+from fuzzvm.generate.layout import MIXED, OFTEN, PROBE, WARM
 from fuzzvm.generate.printing import arity
 from fuzzvm.generate.tree import (
     ASSIGN,
@@ -15,12 +16,14 @@ from fuzzvm.generate.tree import (
     is_variable,
     pruned,
     reads,
+    strands,
     walk,
 )
 
 Edit = Callable[[Node], Iterable[Block]]
 """What may stand in place of a statement."""
 
+_WITH_ROWS = WARM, MIXED, PROBE
 _PLAINEST = Node("0")
 _PLAIN_TRIGGERS = Node("tick()", tag="trigger:call"), Node("Fuse()", tag="trigger:finalizer")
 
@@ -32,13 +35,12 @@ def delete(statement: Node) -> Iterator[Block]:
 def unwrap(statement: Node) -> Iterator[Block]:
     """Take off a rewrite, a handler or a condition, and keep what is inside."""
     is_definition = statement.form.startswith(("def ", "class "))
-    holds_rows = statement.form in ("<warm>", "<mixed>", "<probe>")
-    if statement.body and not (is_definition or holds_rows):
+    if statement.body and not (is_definition or statement.form in _WITH_ROWS):
         yield statement.body
-    elif statement.form in ("<often>", "<mixed>"):
-        yield (Node("<warm>", (), statement.body),)
-    elif statement.form == "<warm>":  # only the first run has to be long
-        yield (Node("<probe>", (), statement.body),)
+    elif statement.form in (OFTEN, MIXED):
+        yield (Node(WARM, (), statement.body),)
+    elif statement.form == WARM:  # only the first run has to be long
+        yield (Node(PROBE, (), statement.body),)
 
 
 def simplify(statement: Node) -> Iterator[Block]:
@@ -98,9 +100,9 @@ PASSES: tuple[tuple[Edit, str, bool], ...] = (
 def reduce(tree: Tree, is_interesting: Callable[[Tree], bool]) -> Tree:
     """Until no pass finds anything. `is_interesting` is asked about each tree once at most."""
     tried = {tree}
-    for part in "schedule", "rewrites", "round":
+    for excerpts, part in _SHORTCUTS:
         shorter = (
-            repaired(tree._replace(**{part: each})) for each in _excerpts(getattr(tree, part))
+            repaired(tree._replace(**{part: each})) for each in excerpts(getattr(tree, part))
         )
         for candidate in shorter:
             if candidate.round and candidate.schedule and candidate not in tried:
@@ -134,6 +136,18 @@ def _excerpts(block: Block) -> Iterator[Block]:
     for length in 1, 2, 3:
         if 2 * length <= len(block):
             yield from (block[at : at + length] for at in range(len(block) - length + 1))
+
+
+def _strands(round: Block) -> list[Block]:
+    return [*dict.fromkeys(strands(round).values())]
+
+
+_SHORTCUTS: tuple[tuple[Callable[[Block], Iterable[Block]], str], ...] = (
+    (_excerpts, "schedule"),
+    (_excerpts, "rewrites"),
+    (_strands, "round"),
+    (_excerpts, "round"),
+)
 
 
 def _places(block: Block, inside: bool) -> Iterator[tuple[int, ...]]:
@@ -189,8 +203,19 @@ def repaired(tree: Tree) -> Tree:
         gone = {each.form for each in nodes if is_variable(each.form)} - bound
         is_empty = any(_is_empty(each) for each in nodes)
         if not (gone or is_empty):
-            return pruned(tree)
+            return pruned(_without_idle_rows(tree))
         tree = Tree(*(_keeping(block, gone) for block in tree))
+
+
+def _without_idle_rows(tree: Tree) -> Tree:
+    used = reads(tree.round)
+    schedule = (
+        run._replace(body=tuple(row for row in run.body if row.name in used))
+        if run.form in _WITH_ROWS
+        else run
+        for run in tree.schedule
+    )
+    return tree._replace(schedule=tuple(schedule))
 
 
 def _is_empty(each: Node) -> bool:

@@ -38,6 +38,8 @@ class Request(NamedTuple):
     """How many to add to the round. Fewer give the start of what more would."""
     wanted: str = ""
     """An instruction, specialized or not, for the round's first step to make for."""
+    needs_target: bool = False
+    """Whether that is one which a review's baseline lacks."""
 
     def instead(self) -> "Request":
         """For a fresh program, in place of one that could not be grown."""

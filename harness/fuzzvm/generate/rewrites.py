@@ -81,9 +81,15 @@ def _loop(*header: str) -> Rewrite:
     return lambda frame, mark: setattr(frame, "loop", loop)
 
 
-def _resumed(driver: str, *, is_async: bool = False) -> Rewrite:
+def _resumed(driver: str) -> Rewrite:
+    return lambda frame, mark: setattr(frame, "driver", driver)
+
+
+def _awaiting(header: str) -> Rewrite:
+    """The loop is in a coroutine, and each round under `header`, if there is one."""
+
     def rewrite(frame: Frame, mark: Node) -> None:
-        frame.driver, frame.is_async = driver, is_async
+        frame.driver, frame.is_async, frame.around = "finish(gather({}))", True, header
 
     return rewrite
 
@@ -160,12 +166,15 @@ GROUPS: dict[str, tuple[float, dict[str, Rewrite]]] = {
         },
     ),
     "resumed": (
-        0.1,
+        0.13,
         {
             "by_loop": _resumed("for _ in {}: pass"),
             "by_builtin": _resumed("[*{}]"),
             "by_delegation": _resumed("for _ in relay({}): pass"),
-            "by_coroutine": _resumed("finish(gather({}))", is_async=True),
+            "by_coroutine": _awaiting(""),
+            "awaiting": _awaiting("if await wait(Pause(())) is not None:"),
+            "async_with": _awaiting("async with AsyncContext():"),
+            "async_for": _awaiting("async for _ in stream((0,)):"),
         },
     ),
     "size": (

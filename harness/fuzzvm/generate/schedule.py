@@ -6,6 +6,7 @@ from contextlib import suppress
 from fuzzvm.generate import changes
 from fuzzvm.generate.changes import CHANGES
 from fuzzvm.generate.choices import Table
+from fuzzvm.generate.counterexamples import counterexamples
 from fuzzvm.generate.draft import Draft
 from fuzzvm.generate.endings import add_ending
 from fuzzvm.generate.layout import (
@@ -15,7 +16,6 @@ from fuzzvm.generate.layout import (
     OFTEN,
     PROBE,
     WARM,
-    row_inputs,
 )
 from fuzzvm.generate.requests import Aim
 from fuzzvm.generate.sandbox import Failed, Spoilt, Unfit
@@ -24,10 +24,20 @@ from fuzzvm.generate.similar import (
     neighbours,
     similar,
     with_other_globals,
-    with_other_results,
 )
 from fuzzvm.generate.steps import trigger
-from fuzzvm.generate.tree import FRESH, LOG, Node, assign, literal, node, transform, walk
+from fuzzvm.generate.tree import (
+    FRESH,
+    LOG,
+    Node,
+    assign,
+    literal,
+    node,
+    reads,
+    strands,
+    transform,
+    walk,
+)
 
 _TRIES, _EPISODE_TRIES = 5, 3
 _LATEST = 12  # ticks, so that the shortest warm-up gets there when a reduction leaves one trigger
@@ -51,7 +61,10 @@ def add_schedule(draft: Draft, aim: Aim | None = None) -> None:
     if aim:
         with draft.attempt():
             change(draft, lambda draft: changes.aimed(draft, aim))
-    for _ in range(rng.choice((1, 1, 2, 2, 3)) - bool(aim)):
+    is_wide = not aim and draft.chance((len(draft.row_inputs) - 2) / 6)
+    if is_wide:
+        _add_episode(draft, sweep_results)
+    for _ in range(rng.choice((1, 1, 2, 2, 3)) - bool(aim or is_wide)):
         _add_episode(draft, lambda draft: EPISODES.draw(rng)(draft))
     if any(each.form.endswith(":") for each in draft.tree().setup):
         # Classes and functions give a tier most to rely on, and a change costs less than a program.
@@ -78,13 +91,13 @@ def _usual(draft: Draft, name: str) -> Original:
 
 def _other_input(draft: Draft, name: str) -> Node:
     value = similar(draft, _usual(draft, name))
-    draft.sandbox.play(tuple(draft.round), {name: value})
+    draft.sandbox.play(strands(tuple(draft.round))[name], {name: value})
     return value
 
 
 def _rows(draft: Draft, count: int) -> tuple[Node, ...]:
     """Rounds in which one input is something similar."""
-    rows, names = [], row_inputs(draft.tree())
+    rows, names = [], draft.row_inputs
     for name in draft.rng.choices(names, k=count) if names else ():
         with draft.attempt():
             rows.append(assign(name, _other_input(draft, name)))
@@ -96,7 +109,7 @@ def _rows(draft: Draft, count: int) -> tuple[Node, ...]:
 @EPISODES.entry(7)
 def sweep(draft: Draft) -> None:
     """Too few misses to undo a specialization, so every row meets the same guards."""
-    rows = _rows(draft, draft.rng.randint(4, 8) + min(len(row_inputs(draft.tree())), 6))
+    rows = _rows(draft, draft.rng.randint(4, 8) + min(len(draft.row_inputs), 6))
     _warm_again(draft)
     draft.schedule.append(Node(PROBE, body=rows))
 
@@ -110,15 +123,16 @@ def sweep_neighbours(draft: Draft) -> None:
 @EPISODES.entry(4)
 def sweep_results(draft: Draft) -> None:
     """One input at a time, since the first guard that fails ends the round's trace."""
-    _sweep_with(draft, with_other_results, 6)
+    _sweep_with(draft, counterexamples, 16)
 
 
 def _sweep_with(draft: Draft, others: Callable[[Draft, Original], list[Node]], most: int) -> None:
-    names, rows = row_inputs(draft.tree()), []
+    names, rows = draft.row_inputs, []
     for name in draft.rng.sample(names, min(len(names), most)):
+        strand = strands(tuple(draft.round))[name]
         for value in others(draft, _usual(draft, name)):
             with draft.attempt():
-                draft.sandbox.play(tuple(draft.round), {name: value})
+                draft.sandbox.play(strand, {name: value})
                 rows.append(assign(name, value))
     if not rows:
         raise Unfit
@@ -193,21 +207,25 @@ def change_behind_its_back(draft: Draft) -> None:
     _during_a_run(draft, assign(witness.form, new, "change:global"), early=0)
 
 
-@EPISODES.entry(0.3)
+@EPISODES.entry(0.6)
 def change_running_frame(draft: Draft) -> None:
-    name = draft.rng.choice(row_inputs(draft.tree()) or ["log"])
-    if not draft.definition(name):
+    """Any input, since a trace knows most of those that do not come with its rows."""
+    name = draft.rng.choice(reads(draft.round) or ["log"])
+    if name[0] != "v" or not draft.definition(name):
         raise Unfit
-    value = _other_input(draft, name)
-    form = 'running("hot").f_locals[x] = y'
-    _during_a_run(draft, node(form, literal(name), value, tag="change:running/frame"))
+    operands = literal(_a_running_function(draft)), literal(name), _other_input(draft, name)
+    _during_a_run(draft, node("running(x).f_locals[y] = z", *operands, tag="change:running/frame"))
+
+
+def _a_running_function(draft: Draft) -> str:
+    """The hot function, or a callee that a rewrite has made."""
+    callees = [each.name for each in walk(draft.round) if each.is_mark and each.name[:1] == "f"]
+    return draft.rng.choice(["hot", *callees])
 
 
 @EPISODES.entry(0.4)
 def change_running_function(draft: Draft) -> None:
-    """The hot function, or a callee that a rewrite has made."""
-    callees = [each.name for each in walk(draft.round) if each.is_mark and each.name[:1] == "f"]
-    function = Node(draft.rng.choice(["hot", *callees]))
+    function = Node(_a_running_function(draft))
     forms = "x.__code__ = altered(x.__code__)", "x.__code__ = x.__code__.replace()"
     form = draft.rng.choice((forms[0], *forms, "x.__defaults__ = (0,)"))
     statement = node(form, function, tag=f"change:running/{form.split()[0]}")
@@ -226,4 +244,8 @@ def run_elsewhere(draft: Draft) -> None:
         draft.answers()
     finally:
         draft.sandbox.names = before
-    draft.schedule.append(Node(ELSEWHERE, (other,)))
+    if draft.chance(0.6):
+        draft.schedule.append(Node(ELSEWHERE, (other,)))
+    else:
+        at = 0 if len(draft.schedule) == 1 and draft.chance(0.5) else len(draft.schedule)
+        draft.schedule[at:at] = Node(WARM, (other,)), Node(PROBE)

@@ -1,6 +1,7 @@
 """Values that pass most of the checks that a given one passes, and fail one."""
 
 import builtins
+import re
 import types
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,10 +12,28 @@ from fuzzvm.generate.choices import Table
 from fuzzvm.generate.draft import Draft
 from fuzzvm.generate.functions import answer, odd_answer
 from fuzzvm.generate.inputs import any_type, value_of
-from fuzzvm.generate.inspection import builtin_type, class_name, is_builtin, is_class, is_own_class
+from fuzzvm.generate.inspection import (
+    builtin_type,
+    class_name,
+    is_builtin,
+    is_class,
+    is_own_class,
+    items,
+    members,
+    mro,
+)
 from fuzzvm.generate.objects import STORAGES, builtin_callable
 from fuzzvm.generate.sandbox import Failed
-from fuzzvm.generate.tree import Node, literal, node, reads, statements, transform, walk
+from fuzzvm.generate.tree import (
+    Node,
+    applications,
+    literal,
+    node,
+    reads,
+    statements,
+    transform,
+    walk,
+)
 
 _CONVERSIONS: dict[type, tuple[str, ...]] = {
     int: ("-x", "float(x)", "bool(x)", "x + 2**30", "x - 2**30", "x + 1", "x << 62"),
@@ -31,6 +50,8 @@ _CONVERSIONS: dict[type, tuple[str, ...]] = {
 }
 _REFILLED = {id(list): "[y] * len(x)", id(tuple): "(y,) * len(x)", id(dict): "dict.fromkeys(x, y)"}
 _LOOKUP_HOOKS = "__get__", "__set__", "__getattribute__", "__getattr__", "__setattr__", "__class__"
+_ATTRIBUTE = re.compile(r"\bx\.(\w+)")
+_SPACES = Table({"": 8, ', type("Space", (dict,), {})': 1, ", attributes": 1})
 MEMBER = "<member>"
 """In focus in place of a variable: something that is found on a class."""
 
@@ -45,13 +66,12 @@ def names_in_use(draft: Draft) -> list[str]:
 
     If it uses none by that name, such as a class, on the program's own objects.
     """
-    uses = [each for each in walk(draft.round) if each.tag and each.operands]
-    names = draft.sandbox.names
-    direct = [each for each in uses if Node(draft.focus) in each.operands]
-    own = [each for each in uses if not is_builtin(type(names.get(each.operands[0].form)))]
+    uses, names, focus = applications(tuple(draft.round)), draft.sandbox.names, Node(draft.focus)
+    own = (each for each in uses if not is_builtin(type(names.get(each.operands[0].form))))
+    direct = [each for each in uses if focus in each.operands]
     found = [
         hook.name
-        for each in direct or own or uses
+        for each in direct or [*own] or uses
         for hook in reflection.hooks(each.form)[:3] * (1 if each.tag.startswith("question") else 4)
     ]
     return found or ["a"]
@@ -76,7 +96,7 @@ def member_value(draft: Draft, name: str) -> Node:
     if name == "a" and kind < 0.7:
         forms = "x", "x", "property(lambda p: x)", "Accessor(x)", "staticmethod(lambda *p: x)"
         return node(draft.rng.choice(forms), answer(draft))
-    uses = [each.form for each in walk(draft.round) if each.tag and each.operands]
+    uses = [each.form for each in applications(tuple(draft.round))]
     fitting = [(form, h) for form in uses for h in reflection.hooks(form) if h.name == name]
     answers = reflection.answers(*fitting[0]) if fitting else []
     return node("lambda *p, **k: x", answer(draft, answers))
@@ -153,13 +173,33 @@ def recording(draft: Draft, old: Original) -> Node | None:
 
 
 @KINDS.entry(4)
-def answering(draft: Draft, old: Original) -> Node | None:
+def answering(draft: Draft, old: Original, result: Node | None = None) -> Node | None:
     """It takes what the round does with the old one, and gives a result of another type."""
     names = [name for name in dict.fromkeys(names_in_use(draft)) if name not in _LOOKUP_HOOKS]
-    result = odd_answer(draft)
+    result = result or odd_answer(draft)
     return node(
         'type("Odd", (), dict.fromkeys([...], lambda *p: x))()', result, *map(literal, names)
     )
+
+
+@KINDS.entry(2)
+def borrowing(draft: Draft, old: Original) -> Node | None:
+    """Of an unrelated class that has one of its members, so a call gets that on other terms."""
+    forms = [e.form for e in applications(tuple(draft.round)) if e.operands[0].form == draft.focus]
+    names = [*_ATTRIBUTE.findall("\n".join(forms)), *names_in_use(draft)]
+    names = [n for n in names if any(n in members(cls) for cls in mro(type(old.value))[:-1])]
+    if not names:
+        return None
+    name = draft.rng.choice(names)
+    form = draft.rng.choice(("type(x).{}", "staticmethod(type(x).{})", "staticmethod(x.{})"))
+    return node('type("Odd", (), {x: y})()', literal(name), node(form.format(name), old.expression))
+
+
+@KINDS.entry(1)
+def used_up(draft: Draft, old: Original) -> Node | None:
+    """An iterator that has ended holds no sequence any more."""
+    is_iterator = "__next__" in vars(builtin_type(old.value))
+    return node("spent(x)", old.expression) if is_iterator or items(old.value) else None
 
 
 @KINDS.entry(0.6)
@@ -231,10 +271,10 @@ def other_callable(draft: Draft, old: Original) -> Node | None:
 
 
 @KINDS.entry(3)
-def other_items(draft: Draft, old: Original) -> Node | None:
+def other_items(draft: Draft, old: Original, item: Node | None = None) -> Node | None:
     """It passes every guard on the container, and none on what comes out of it."""
     form = _REFILLED.get(id(type(old.value)))
-    return node(form, old.expression, odd_answer(draft)) if form and old.value else None
+    return node(form, old.expression, item or odd_answer(draft)) if form and old.value else None
 
 
 @KINDS.entry(1.5)
@@ -263,7 +303,7 @@ def with_other_globals(draft: Draft, function: Node) -> Node:
         entry = node("x: lambda *p: y", literal(name), values.scalar(draft.rng))
         if draft.chance(0.5):
             entry = node('"__builtins__": {**vars(builtins), ...}', entry)
-    space = ', type("Space", (dict,), {})' * draft.chance(0.1)
+    space = _SPACES.draw(draft.rng)
     return node(f"rehomed(x, {{...}}{space})", function, entry, tag="function:other_globals")
 
 
@@ -286,18 +326,12 @@ def neighbours(draft: Draft, old: Original) -> list[Node]:
     return [Node(text, tag="similar:same_type") for text in chosen]
 
 
-def with_other_results(draft: Draft, old: Original) -> list[Node]:
-    """These may get through a step or a branch, and yet give another type or value."""
-    kinds = other_items, answering, same_type, equal
-    return [*filter(None, (_tagged(kind, draft, old) for kind in kinds))]
-
-
 def similar(draft: Draft, old: Original) -> Node:
     while True:
-        if made := _tagged(KINDS.draw(draft.rng), draft, old):
+        if made := tagged(KINDS.draw(draft.rng), draft, old):
             return made
 
 
-def _tagged(kind: Kind, draft: Draft, old: Original) -> Node | None:
+def tagged(kind: Kind, draft: Draft, old: Original) -> Node | None:
     made = kind(draft, old)
     return made and made._replace(tag=made.tag or f"similar:{kind.__name__}")

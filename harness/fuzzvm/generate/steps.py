@@ -40,6 +40,7 @@ from fuzzvm.generate.tree import (
 )
 
 _ATTEMPTS = 6
+_ARITHMETIC = "operation:arithmetic", "operation:unary"
 _CHOSEN_ERRORS = 0.1
 """Of the statements that fail, the share that stays, inside a handler."""
 
@@ -318,21 +319,21 @@ def add_operation(draft: Draft, applied: Node, *, is_plain: bool = False) -> Non
         draft.round.append(node(LOG, Node(statement.name)))
     else:
         draft.variables.append(statement.name)
-        ask(draft, [Node(statement.name)] * 2 + operands, Node(statement.name))
+        ask(draft, [Node(statement.name)] * 2 + operands, Node(statement.name), closely=is_plain)
 
 
 def _nested(draft: Draft, applied: Node) -> Node:
     """Now and then inside further operations: a result that no name holds can be reused."""
-    is_arithmetic = "arithmetic" in applied.tag
+    is_arithmetic = applied.tag.startswith(_ARITHMETIC)
     if not is_expression(applied.form) or not draft.chance(0.45 if is_arithmetic else 0.15):
         return applied
     with suppress(Failed):
         draft.sandbox.value(applied)
         for _ in range(7):
             outer = operation_on(draft, applied)
-            if "arithmetic" in outer.tag or not is_arithmetic:
+            if outer.tag.startswith(_ARITHMETIC) or not is_arithmetic:
                 break
-        if is_expression(outer.form) and uses_once(outer.form):
+        if uses_once(outer.form):
             draft.sandbox.value(outer)
             applied = outer
     return _nested(draft, applied)

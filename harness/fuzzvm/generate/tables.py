@@ -21,10 +21,10 @@ from fuzzvm.generate.steps import STEPS, add_operation, take
 from fuzzvm.generate.tree import Node, node
 
 # Those that an optimizer can know a value to have, and has rules for.
-_KNOWABLE = *values.SCALARS, float, tuple, list
+_KNOWABLE: tuple[type, ...] = (*values.SCALARS, float, tuple, list)
 
 
-@STEPS.entry(4)
+@STEPS.entry(2.5)
 def operator_table(draft: Draft) -> None:
     """On two inputs and two constants of their types, in any order, or on one of them twice."""
     rng = draft.rng
@@ -38,6 +38,54 @@ def operator_table(draft: Draft) -> None:
         return node(operation.form, *operands[: arity(operation.form)], tag=operation.tag)
 
     _add_each(draft, (partial(applied, each) for each in rng.sample(OPERATORS, 10)))
+
+
+@STEPS.entry(11)
+def result_table(draft: Draft) -> None:
+    """Each on inputs of its own, so that another value for one gets past the earlier operations.
+
+    An empty round gets about as many as fit into a trace.
+    """
+    cells = [_operator_cell] * 2 + [_operation_cell]
+    count = 2 if draft.round else 16
+    _add_each(draft, (partial(each, draft) for each in draft.rng.choices(cells, k=count)))
+
+
+def _operator_cell(draft: Draft) -> Node:
+    rng = draft.rng
+    first = rng.choice(_KNOWABLE)
+    second = first if draft.chance(0.6) else rng.choice((int, float, *rng.sample(_KNOWABLE, 1)))
+    operation = rng.choice(_operators_on(first, second))
+    if arity(operation.form) == 1 or draft.chance(0.12):
+        operands = [_operand(draft, first)] * arity(operation.form)
+    else:
+        constant = rng.randrange(5)  # one at most, or the compiler would fold the two
+        operands = [
+            values.draw(rng, cls) if at == constant else _operand(draft, cls)
+            for at, cls in enumerate((first, second))
+        ]
+    return node(operation.form, *operands, tag=operation.tag)
+
+
+@cache
+def _operators_on(first: type, second: type) -> list[Operation]:
+    return [
+        each
+        for each in OPERATORS
+        if (second,)[: arity(each.form) - 1] in reflection.partners(each.form, first)
+    ]
+
+
+def _operation_cell(draft: Draft) -> Node:
+    cls = draft.rng.choice(_KNOWABLE) if draft.chance(0.6) else any_type(draft)
+    return operation_on(draft, _operand(draft, cls))
+
+
+def _operand(draft: Draft, cls: type) -> Node:
+    made = new_input(draft, cls)
+    if draft.chance(0.6):
+        prime(draft, [made])
+    return made
 
 
 @STEPS.entry(2.5)

@@ -93,6 +93,27 @@ def reads(nodes: Iterable[Node]) -> list[str]:
     return [*filter(is_variable, {each.form: None for each in walk(nodes)})]
 
 
+@lru_cache(maxsize=8)
+def strands(round: Block) -> dict[str, Block]:
+    """For each variable, the statements that share one with those that use it, at any remove."""
+    groups: list[tuple[set[str], list[int]]] = []
+    for at, statement in enumerate(round):
+        names, places = {statement.name, *reads([statement])} - {""}, [at]
+        names.update(each.name for each in statements(statement.body) if each.name)
+        for group in [each for each in groups if not names.isdisjoint(each[0])]:
+            groups.remove(group)
+            names, places = names | group[0], places + group[1]
+        groups.append((names, places))
+    blocks = [(names, tuple(round[at] for at in sorted(places))) for names, places in groups]
+    return {name: block for names, block in blocks for name in names}
+
+
+@lru_cache(maxsize=8)
+def applications(round: Block) -> list[Node]:
+    """The operations and the questions."""
+    return [each for each in walk(round) if each.tag and each.operands]
+
+
 def tags(tree: Tree) -> frozenset[str]:
     """A tag with a detail is there without it too, since a bug may not depend on the detail."""
     found = {each.tag for each in walk(sum(tree, ()))} - {""}

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -64,7 +65,7 @@ class Runner:
         self.target = abilities.target
         self._connections: dict[tuple[Engine, bool], Connection] = {}  # and whether confined
         self._cpu_seconds_of_closed = 0.0
-        self._lost_callers = 0
+        self._lost_callers = Counter[bool]()  # by whether they were the baseline's
         self._scratch: Scratch | None = None
 
     def __enter__(self) -> Self:
@@ -176,15 +177,19 @@ class Runner:
 
     def call(self, calls: Calls, *, on_baseline: bool = False) -> tuple[Any, ...]:
         """Their results. If one ends the process this raises `WorkerDied`."""
-        is_fragile = self._lost_callers >= _CALLERS_LOST and self.target.series >= (3, 12)
+        is_fragile = self._lost_callers[on_baseline] >= _CALLERS_LOST and self.target.series >= (
+            3,
+            12,
+        )
         caller = _GENERIC_CALLER if is_fragile else _CALLER
         caller = replace(caller, build=self.abilities.baseline) if on_baseline else caller
         try:
             reply = self._exchange(caller, calls, "call")
         except WorkerDied:
-            self._lost_callers += 1
+            self._lost_callers[on_baseline] += 1
             raise
-        self._lost_callers *= is_fragile  # a program may hang it on any build, but not in a row
+        # A program may hang it on any build, but not several in a row.
+        self._lost_callers[on_baseline] *= is_fragile
         return reply.results
 
     def _lay_out(self, script: Script) -> None:

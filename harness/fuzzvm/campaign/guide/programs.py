@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from fuzzvm.campaign.guide.orders import Ancestry, Order, Origin
 from fuzzvm.campaign.guide.seeds import mutants
-from fuzzvm.generate.client import grow, grow_on_target
+from fuzzvm.generate.client import grow
 from fuzzvm.generate.requests import SIBLINGS, Grown, Request, numbered
 from fuzzvm.targets import Runner
 
@@ -14,6 +14,7 @@ from fuzzvm.targets import Runner
 _BEYOND_SLOW_ENGINES = (
     *("ending:deep", "ending:allocation_failure", "ending:race", "collector:", "instrument:"),
     *("trigger:elsewhere", "change:versions_used_up", "ending:end_of_the_stack"),
+    "ending:interruption",
 )
 
 
@@ -36,7 +37,11 @@ class Candidate:
 def _request(seed: int, index: int, ancestry: Ancestry) -> Request:
     aim = ancestry.aims[index % len(ancestry.aims)] if ancestry.aims else None
     return numbered(seed, index)._replace(
-        parent=ancestry.parent, donor=ancestry.donor, aim=aim, wanted=ancestry.wanted
+        parent=ancestry.parent,
+        donor=ancestry.donor,
+        aim=aim,
+        wanted=ancestry.wanted,
+        needs_target=ancestry.is_added,
     )
 
 
@@ -49,14 +54,9 @@ def candidates(runner: Runner, order: Order, seed: int, seeds: Sequence[str]) ->
         order = Order(indices, avoided=order.avoided)
     groups = dict(enumerate(order.ancestries, indices.start // SIBLINGS))
     wanted = {i: groups.get(i // SIBLINGS, Ancestry()) for i in indices[len(made) :]}
-    programs: dict[int, Grown] = {}
-    for is_added, growing in (False, grow), (True, grow_on_target):
-        chosen = {i: _request(seed, i, a) for i, a in wanted.items() if a.is_added is is_added}
-        programs.update(
-            zip(chosen, growing(runner, [*chosen.values()], order.avoided), strict=True)
-        )
-    for index, ancestry in wanted.items():
-        grown = programs[index]
+    requests = [_request(seed, index, ancestry) for index, ancestry in wanted.items()]
+    programs = grow(runner, requests, order.avoided)
+    for (index, ancestry), grown in zip(wanted.items(), programs, strict=True):
         origin, tags = ancestry.origin, (*sorted(grown.tags),)
         is_mutant = origin is Origin.FOCUSED and ancestry.parent is not None
         made.append(Candidate(index, origin, grown.source, tags, grown, is_mutant))
