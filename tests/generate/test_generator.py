@@ -11,7 +11,7 @@ from fuzzvm.generate.printing import arity, lines, text
 from fuzzvm.generate.reduction import reduce, without
 from fuzzvm.generate.rewrites import GROUPS, HOMES, REGIONS
 from fuzzvm.generate.syntax import tame
-from fuzzvm.generate.tree import BRANCH, LOG, Node, Tree, assign, node, pruned, tags
+from fuzzvm.generate.tree import BRANCH, LOG, Node, Tree, assign, node, pruned, strands, tags
 
 v1, v2, v3, v4, v5 = (Node(f"v{n}") for n in range(1, 6))
 TREE = Tree(
@@ -109,6 +109,24 @@ def test_reducing_leaves_only_what_is_needed():
     assert "change:list.method" in tags(smallest)
     assert len(smallest.round) == 2
     assert len(tries) == len(set(tries)) < 100
+
+
+def test_reducing_finds_one_strand_among_many_in_a_few_tries():
+    setup, round, rows = [], [], []
+    for number in range(1, 40, 2):
+        given, result = Node(f"v{number}"), Node(f"v{number + 1}")
+        setup.append(assign(given.form, Node(str(number))))
+        round += assign(result.form, node("-x", given)), node(LOG, result)
+        rows.append(assign(given.form, Node("0.5")))
+    assert strands(tuple(round))["v21"] == tuple(round[20:22])
+    tree, tries = Tree(tuple(setup), tuple(round), (Node(PROBE, body=tuple(rows)),)), []
+
+    def is_interesting(each):
+        tries.append(each)
+        return "-v21" in source(each) and -0.5 in observed(each)[0]
+
+    assert observed(reduce(tree, is_interesting)) == [[-21, -0.5, -21]]
+    assert len(tries) < 30
 
 
 def test_taking_out_a_tag_takes_out_what_depends_on_it():

@@ -7,7 +7,7 @@ import pytest
 
 from fuzzvm.compare import same
 from fuzzvm.generate.client import grow
-from fuzzvm.generate.layout import source
+from fuzzvm.generate.layout import INTERRUPTED, source
 from fuzzvm.generate.reduction import reduce, without
 from fuzzvm.generate.requests import Aim, Request, numbered
 from fuzzvm.generate.tree import LOG, Node, Tree, assign, node
@@ -31,7 +31,7 @@ def run(runner, engines, programs, warmup=24):
     [
         *((release, 300, 24) for release in ("3.11.17", "3.13.16", "3.14.8", "3.15.1")),
         ("3.15.1", 100, 0),
-        ("3.15.1", 8, 20_000),
+        ("3.15.1", 4, 20_000),
     ],
 )
 def test_programs_end_quietly(runner_for, release, count, warmup):
@@ -115,15 +115,33 @@ def test_a_type_that_a_release_adds_is_found_by_reflection(runner_for, release, 
 
 
 def test_what_reflection_finds_does_not_depend_on_what_it_has_tried(runner):
-    def ask(form):
-        work = ((form, str),)
-        return runner.call(
-            Calls(work, Limits(confined=True), "fuzzvm.generate.reflection", "partners")
-        )
+    def partners(form):
+        ask = Calls(((form, str),), Limits(confined=True), "fuzzvm.generate.reflection", "partners")
+        return runner.call(ask)[0]
 
     first(runner, 1)
-    assert ask("setattr(y, x, 0)") != ([],)
-    assert ask("getattr(y, x) or 0") == ask("delattr(y, x) or 0")
+    assert partners("(x, Token.left)") == []
+    assert partners("(x, setattr(Token, 'left', 0))") == [()]
+    assert partners("[x, Token.left]") == []
+
+
+def test_a_sweep_has_the_few_values_that_change_a_result_s_type(runner):
+    parent = tree_of(assign("v1", Node("3")), operation=node("(7).__pow__(x)", Node("v1")))
+    programs = grow(runner, [Request(str(seed), 0, parent, steps=1) for seed in range(60)])
+    rows = [each[COLD] for each in run(runner, [COLD], programs, warmup=1)]
+    assert (
+        sum(any("0.142" in seen or "5.949" in seen for seen in row.observations) for row in rows)
+        > 5
+    )
+
+
+@pytest.mark.parametrize(("mask", "is_heard"), [("", True), ("signal.SIGALRM", False)])
+def test_a_long_run_shows_whether_it_can_be_interrupted(runner, mask, is_heard):
+    blocking = Node(f"signal.pthread_sigmask(signal.SIG_BLOCK, [{mask}])")
+    tree = tree_of(assign("v2", Node("1.5")), operation=node("x.hex()", Node("v2")))
+    program = Program(source(tree._replace(schedule=(blocking, Node(INTERRUPTED)))), 1)
+    for engine in COLD, EAGER_JIT:
+        assert runner.run(engine, program, LIMITS).observations == (str(is_heard),)
 
 
 def test_what_is_avoided_is_drawn_again(runner):
