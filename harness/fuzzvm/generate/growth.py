@@ -6,7 +6,6 @@ from contextlib import suppress
 from functools import lru_cache
 from itertools import count
 
-from fuzzvm.generate import tables  # noqa: F401  It adds to the steps.
 from fuzzvm.generate.draft import Draft
 from fuzzvm.generate.inspection import builtin_type
 from fuzzvm.generate.layout import source
@@ -17,6 +16,7 @@ from fuzzvm.generate.sandbox import Failed, Unfit
 from fuzzvm.generate.schedule import add_schedule
 from fuzzvm.generate.similar import Original, similar
 from fuzzvm.generate.steps import add_step, toward
+from fuzzvm.generate.tables import result_table
 from fuzzvm.generate.tree import (
     BRANCH,
     CATCH,
@@ -34,6 +34,7 @@ from fuzzvm.generate.tree import (
 )
 
 _STEPS = 1, 1, 2, 2, 2, 3, 3, 4, 5
+_RESULT_TABLES = 0.09  # of fresh rounds; twice as many left too few for classes and functions
 _MAX_STATEMENTS = 12
 _REDRAWS = 4
 _PICKLE_PROTOCOL = 5  # which every harness knows
@@ -82,6 +83,8 @@ def _round(request: Request) -> Tree:
             _inherit(draft, _grafted(draft, donor), mutate=False)
         if request.wanted:
             toward(draft, request.wanted)
+        if not (draft.round or request.steps) and draft.chance(_RESULT_TABLES):
+            result_table(draft)
         steps = rng.randint(0, 2) if draft.round else rng.choice(_STEPS)
         for _ in range(request.steps or steps):
             if len(draft.round) < _MAX_STATEMENTS:

@@ -24,7 +24,7 @@ from fuzzvm.generate.tree import Node, node
 _KNOWABLE: tuple[type, ...] = (*values.SCALARS, float, tuple, list)
 
 
-@STEPS.entry(2.5)
+@STEPS.entry(2)
 def operator_table(draft: Draft) -> None:
     """On two inputs and two constants of their types, in any order, or on one of them twice."""
     rng = draft.rng
@@ -40,15 +40,13 @@ def operator_table(draft: Draft) -> None:
     _add_each(draft, (partial(applied, each) for each in rng.sample(OPERATORS, 10)))
 
 
-@STEPS.entry(11)
 def result_table(draft: Draft) -> None:
-    """Each on inputs of its own, so that another value for one gets past the earlier operations.
+    """A whole round, of about as many operations as fit into a trace.
 
-    An empty round gets about as many as fit into a trace.
+    Each has inputs of its own, so that another value for one gets past the earlier operations.
     """
-    cells = [_operator_cell] * 2 + [_operation_cell]
-    count = 2 if draft.round else 16
-    _add_each(draft, (partial(each, draft) for each in draft.rng.choices(cells, k=count)))
+    cells = draft.rng.choices((_operator_cell, _operation_cell), (2, 1), k=16)
+    _add_each(draft, (partial(each, draft) for each in cells))
 
 
 def _operator_cell(draft: Draft) -> Node:
@@ -96,7 +94,7 @@ def fast_path_table(draft: Draft) -> None:
             take(draft, fast_paths.draw(draft.rng))
 
 
-@STEPS.entry(1.5)
+@STEPS.entry(1)
 def operation_table(draft: Draft) -> None:
     """Whatever takes one value."""
     [subject] = _known(draft, any_type(draft) if draft.chance(0.5) else draft.rng.choice(_KNOWABLE))
