@@ -36,7 +36,7 @@ _SAVE_SECONDS = 2.0
 _GUIDE_SAVE_SECONDS = 30.0
 _SAVING_SHARE = 0.02  # of the time, at most: worker processes may be waiting
 _GRACE_SECONDS = 10.0  # past the time, for a run that has yet to finish its first batch
-_VERDICT_SECONDS = 60.0  # past the time, for a review that a waiting suspect would decide
+_VERDICT_SECONDS = 120.0  # past the time, for a review: a flaky suspect can take over a minute
 _ATTEMPTS = 3  # at one task
 _FAILURES_IN_A_ROW = 3  # tasks given up, before the run is
 
