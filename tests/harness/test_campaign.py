@@ -23,12 +23,14 @@ from fuzzvm.campaign.numbers import first_gap, joined
 from fuzzvm.campaign.pool import LocalPool, _WorkerProcess
 from fuzzvm.campaign.recorder import Recorder
 from fuzzvm.campaign.records import Point, Waiting
+from fuzzvm.campaign.tasks import cpu_seconds
 from fuzzvm.causes import Suspect
 from fuzzvm.cli.program import program
 from fuzzvm.compare import Blame
 from fuzzvm.inputs.header import Header
 from fuzzvm.inputs.script import Input
-from fuzzvm.worker.protocol import Limits
+from fuzzvm.targets import Runner
+from fuzzvm.worker.protocol import Limits, Program
 
 FUZZ = "fuzz", "--json", "--target", "3.14.8", "--jobs", "1"
 NATIVE = "--engines", "cold,warm,jit"
@@ -442,3 +444,11 @@ def test_damaged_files_are_set_aside_and_the_rest_goes_on(whole, fuzz, cli, tmp_
     ran = cli(*FUZZ, *NATIVE, "--no-minimize", "--no-corpus", "--count", "1", "--out", whole)
     assert ran.records[-1]["programs"] == 1
     assert "guide.json is damaged: it is not a JSON object; set aside as" in ran.err
+
+
+def test_a_server_s_time_counts_once_when_it_has_ended(runner):
+    busy = Program("import time\nwhile time.process_time() < 0.6:\n    pass", 0)
+    with Runner(runner.abilities) as own:
+        own.run("warm", busy, Limits())
+        running = cpu_seconds(own)
+    assert cpu_seconds(own) == pytest.approx(running, abs=0.3)

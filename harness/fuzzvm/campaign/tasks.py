@@ -48,14 +48,19 @@ def serve() -> None:
     accounted = 0.0
     while True:
         result = _perform(runner, plan, *inbox.get())
-        ended = os.times()  # with the children that have ended
-        used = time.process_time() + ended.children_user + ended.children_system
-        before, accounted = accounted, used + runner.cpu_seconds
+        before, accounted = accounted, cpu_seconds(runner)
         try:
             replies.write(pickle.dumps(TaskResult(result, accounted - before)))
             replies.flush()
         except BrokenPipeError:
             os._exit(0)
+
+
+def cpu_seconds(runner: Runner) -> float:
+    """Of this process and all that it has started."""
+    ended = os.times()
+    of_children = ended.children_user + ended.children_system + runner.cpu_seconds_of_running
+    return time.process_time() + of_children
 
 
 def _listen(inbox: SimpleQueue[Any]) -> None:

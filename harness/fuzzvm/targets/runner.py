@@ -84,8 +84,12 @@ class Runner:
     @property
     def cpu_seconds(self) -> float:
         """Used so far inside the target."""
-        running = sum(connection.cpu_seconds for connection in self._connections.values())
-        return self._cpu_seconds_of_closed + running
+        return self._cpu_seconds_of_closed + self.cpu_seconds_of_running
+
+    @property
+    def cpu_seconds_of_running(self) -> float:
+        """The part that `os.times` lacks, since these servers have not ended."""
+        return sum(connection.cpu_seconds for connection in self._connections.values())
 
     @property
     def scratch(self) -> Path:
