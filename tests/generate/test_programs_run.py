@@ -166,6 +166,18 @@ SETTING = tree_of(
 )
 
 
+@pytest.mark.parametrize(("member", "is_kept"), [("a", False), ("__hash__", True)])
+def test_no_input_keeps_a_key_that_hashes_by_its_address(runner, member, is_kept):
+    parent = tree_of(
+        Node("class r(...):", (), (assign(member, Node("lambda p: 1")),), "C1"),
+        assign("v2", node("x()", Node("C1"))),
+        assign("v3", Node("{}")),
+        operation=node("x.setdefault(y)", Node("v3"), Node("v2")),
+    )
+    programs = grow(runner, [Request(str(seed), 0, parent) for seed in range(10)])
+    assert any("v3.setdefault(v2)" in each.source for each in programs) is is_kept
+
+
 def test_mutants_and_splices_keep_most_of_their_parents(runner):
     donor = tree_of(assign("v2", Node("1.5")), operation=node("x.hex()", Node("v2")))
     spliced = grow(runner, [Request(str(seed), 0, SETTING, donor) for seed in range(20)])

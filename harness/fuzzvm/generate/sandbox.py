@@ -19,8 +19,11 @@ from fuzzvm.generate.inspection import (
     CONTAINERS,
     PLAIN,
     builtin_type,
+    is_builtin,
     is_shared,
     items,
+    members,
+    mro,
     size,
     summary,
 )
@@ -113,6 +116,8 @@ class Sandbox:
             self._execute(*_compiled("\n".join(lines(statement)), "exec"))
         else:
             self.run(statement)
+            if statement.form != FRESH and _has_key_by_address(self.names.get(statement.name)):
+                raise Unfit
 
     def value(self, expression: Node, *, checked: bool = True) -> Any:
         """Unchecked, it may be anything, such as the globals on the way to a change."""
@@ -216,7 +221,7 @@ class Sandbox:
         for value, length in resizable:
             if length != (now := size(value)):
                 self.resized.append(value)
-                if now > _MAX_LENGTH:
+                if now > _MAX_LENGTH or _has_key_by_address(value):
                     raise Spoilt
         return result
 
@@ -259,6 +264,17 @@ def _hashes_by_value(value: Any) -> bool:
     if cls is tuple:
         return all(map(_hashes_by_value, items(value)))
     return cls in PLAIN and value is not None and value == value
+
+
+def _has_key_by_address(value: Any) -> bool:
+    """Once a change gives its class a `__hash__`, the address decides whether it is still found."""
+    cls: Any = builtin_type(value)
+    keys = cls.__iter__(value) if cls in (dict, set, frozenset) else ()
+    return any(
+        next(c for c in mro(type(key)) if "__hash__" in members(c)) is object
+        for key in keys
+        if not is_builtin(type(key))
+    )
 
 
 def _check_identity(one: object, other: object, *_: object) -> None:
