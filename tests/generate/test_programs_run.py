@@ -31,7 +31,7 @@ def run(runner, engines, programs, warmup=24):
     [
         *((release, 300, 24) for release in ("3.11.17", "3.13.16", "3.14.8", "3.15.1")),
         ("3.15.1", 100, 0),
-        ("3.15.1", 4, 20_000),
+        ("3.15.1", 8, 20_000),
     ],
 )
 def test_programs_end_quietly(runner_for, release, count, warmup):

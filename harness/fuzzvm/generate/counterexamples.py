@@ -18,6 +18,7 @@ from fuzzvm.generate.similar import Original, answering, equal, other_items, sam
 from fuzzvm.generate.tree import Node, applications
 
 _OF_EACH_KIND = 2
+_COMPARISONS = "operation:branch", "operation:compare"
 
 
 class Traits(NamedTuple):
@@ -34,9 +35,8 @@ def counterexamples(draft: Draft, old: Original) -> list[Node]:
     uses = [each for each in applications(tuple(draft.round)) if name in each.operands]
     uses = [each for each in uses if each.tag.startswith("operation:") and is_expression(each.form)]
     applied = rng.choice(uses) if uses and cls is type(old.value) else None
-    if not (
-        applied and cls in values.LITERALS and (usual := _traits(draft, applied, old.expression))
-    ):
+    usual = _traits(draft, applied, old.expression) if applied and cls in values.LITERALS else None
+    if not (applied and usual):
         kinds = other_items, answering, same_type, equal
         return [*filter(None, (tagged(kind, draft, old) for kind in kinds))]
 
@@ -56,10 +56,9 @@ def counterexamples(draft: Draft, old: Original) -> list[Node]:
         telling("answering", [answering(draft, old, odd)]),
     )
     made = [row for rows in kinds_of_rows for row in islice(rows, _OF_EACH_KIND)]
-    is_compared = any(
-        each.tag.startswith(("operation:branch", "operation:compare")) for each in uses
-    )
-    return [*made, *filter(None, [tagged(equal, draft, old) if is_compared else None])]
+    if any(each.tag.startswith(_COMPARISONS) for each in uses):
+        made += filter(None, [tagged(equal, draft, old)])
+    return made
 
 
 def _traits(draft: Draft, applied: Node, value: Node) -> Traits | None:

@@ -16,7 +16,7 @@ from fuzzvm.generate.sandbox import Failed, Unfit
 from fuzzvm.generate.schedule import add_schedule
 from fuzzvm.generate.similar import Original, similar
 from fuzzvm.generate.steps import add_step, toward
-from fuzzvm.generate.tables import result_table
+from fuzzvm.generate.tables import result_table  # the import also adds to the steps
 from fuzzvm.generate.tree import (
     BRANCH,
     CATCH,
@@ -34,7 +34,7 @@ from fuzzvm.generate.tree import (
 )
 
 _STEPS = 1, 1, 2, 2, 2, 3, 3, 4, 5
-_RESULT_TABLES = 0.09  # of fresh rounds; twice as many left too few for classes and functions
+_RESULT_TABLES = 0.09  # of fresh rounds; more would crowd out those with classes and functions
 _MAX_STATEMENTS = 12
 _REDRAWS = 4
 _PICKLE_PROTOCOL = 5  # which every harness knows

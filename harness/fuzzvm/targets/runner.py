@@ -181,10 +181,8 @@ class Runner:
 
     def call(self, calls: Calls, *, on_baseline: bool = False) -> tuple[Any, ...]:
         """Their results. If one ends the process this raises `WorkerDied`."""
-        is_fragile = self._lost_callers[on_baseline] >= _CALLERS_LOST and self.target.series >= (
-            3,
-            12,
-        )
+        can_monitor = self.target.series >= (3, 12)
+        is_fragile = can_monitor and self._lost_callers[on_baseline] >= _CALLERS_LOST
         caller = _GENERIC_CALLER if is_fragile else _CALLER
         caller = replace(caller, build=self.abilities.baseline) if on_baseline else caller
         try:
