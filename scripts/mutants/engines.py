@@ -33,9 +33,14 @@ class Engines:
     def __exit__(self, *_exception: object) -> None:
         self._runner.close()
 
-    def stderr(self, engine: str, programs: Sequence[Kept]) -> list[bytes]:
-        rows = self._runner.run_batch([engine], [*map(_program, programs)], _LIMITS)
-        return [row[engine].stderr for row in rows]
+    def stderr(self, pair: Sequence[str], programs: Sequence[Kept]) -> list[bytes]:
+        """The second engine's. The first is there so that a hang is cut short.
+
+        Nothing of a program that meets a limit: it can be no hit, and each try would be slow.
+        """
+        rows = self._runner.run_batch(pair, [*map(_program, programs)], _LIMITS)
+        outcomes = [row[pair[1]] for row in rows]
+        return [b"" if each.met_limit else each.stderr for each in outcomes]
 
     def suspects(self, pair: Sequence[str], programs: Sequence[Kept]) -> list[Kept]:
         """Those on which two engines differ when many share a process and a hang is cut short."""

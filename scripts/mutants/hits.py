@@ -84,11 +84,11 @@ def _probe(
     python: Path, mutants: Sequence[Mutant], programs: Sequence[Kept]
 ) -> dict[str, list[Kept]]:
     reaching: dict[str, list[Kept]] = defaultdict(list)
-    for engine in sorted({mutant.engines[1] for mutant in mutants}):
-        names = [mutant.name for mutant in mutants if mutant.engines[1] == engine]
+    for pair in sorted({mutant.engines for mutant in mutants}):
+        names = [mutant.name for mutant in mutants if mutant.engines == pair]
         with Engines(python, switches(names, probe=True)) as probing:
             for batch in growing(programs, _BATCH, _BATCH):
-                for kept, stderr in zip(batch, probing.stderr(engine, batch), strict=True):
+                for kept, stderr in zip(batch, probing.stderr(pair, batch), strict=True):
                     for name in set(_REACHED.findall(stderr)):
                         reaching[name.decode()].append(kept)
     return reaching
