@@ -86,6 +86,7 @@ def test_a_tree_gives_its_source_and_programs_mix_all_kinds(runner):
         *("lines:rewritten", "question:alive", "ending:release", "ending:deep"),
         *("ending:end_of_the_stack", "similar:answering", "similar:other_items"),
         *("similar:borrowing", "similar:used_up", "ending:interruption"),
+        *("similar:other_signature", "similar:sibling_method", "similar:stored_otherwise"),
     )
     assert [kind for kind in kinds if not counts[kind]] == []
 
@@ -123,16 +124,6 @@ def test_what_reflection_finds_does_not_depend_on_what_it_has_tried(runner):
     assert partners("(x, Token.left)") == []
     assert partners("(x, setattr(Token, 'left', 0))") == [()]
     assert partners("[x, Token.left]") == []
-
-
-def test_a_sweep_has_the_few_values_that_change_a_result_s_type(runner):
-    parent = tree_of(assign("v1", Node("3")), operation=node("(7).__pow__(x)", Node("v1")))
-    programs = grow(runner, [Request(str(seed), 0, parent, steps=1) for seed in range(60)])
-    rows = [each[COLD] for each in run(runner, [COLD], programs, warmup=1)]
-    assert (
-        sum(any("0.142" in seen or "5.949" in seen for seen in row.observations) for row in rows)
-        > 5
-    )
 
 
 @pytest.mark.parametrize(("mask", "is_heard"), [("", True), ("signal.SIGALRM", False)])

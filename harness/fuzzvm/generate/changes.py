@@ -8,7 +8,7 @@ from typing import Any
 from fuzzvm.generate import reflection, values
 from fuzzvm.generate.choices import Table
 from fuzzvm.generate.draft import Draft
-from fuzzvm.generate.functions import answer
+from fuzzvm.generate.functions import answer, with_spare_parameters
 from fuzzvm.generate.inspection import (
     CONTAINERS,
     PLAIN,
@@ -175,6 +175,8 @@ def replacement(draft: Draft, owner: Original, name: str) -> Node:
         return node(draft.rng.choice(forms), place, answer(draft))
     if old is None and name.endswith("defaults__"):
         return node('{"s": x}' if "kw" in name else "(x,)", answer(draft))
+    if type(old) is types.CodeType and draft.chance(0.25):
+        return node("x.__code__", with_spare_parameters(draft, old))
     if type(old) is types.CodeType:
         return node(draft.rng.choice(_OTHER_CODE), place)
     return similar(draft, Original(place, old))

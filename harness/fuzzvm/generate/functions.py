@@ -1,6 +1,7 @@
 """The functions that a program's objects answer with."""
 
 from collections.abc import Callable, Sequence
+from types import CodeType
 from typing import NamedTuple
 
 from fuzzvm.generate import values
@@ -136,6 +137,13 @@ def function(draft: Draft, contract: Contract) -> Node:
         body = SIDE_EFFECTS.draw(draft.rng), *body
     signature = ", ".join(filter(None, (*contract.parameters, spare)))
     return Node(f"def r({signature}):", (), body, contract.name)
+
+
+def with_spare_parameters(draft: Draft, code: CodeType) -> Node:
+    """A function with as many positional parameters as `code`, which answers with one more."""
+    spare = draft.rng.choice(("*, s=5", "*s", "**s"))
+    signature = ", ".join([*parameters(code.co_argcount, bound=False), spare])
+    return Node(f"lambda {signature}: s")
 
 
 def function_value(draft: Draft, contract: Contract) -> Node:

@@ -34,7 +34,7 @@ from fuzzvm.generate.tree import (
 )
 
 _STEPS = 1, 1, 2, 2, 2, 3, 3, 4, 5
-_RESULT_TABLES = 0.09  # of fresh rounds; more would crowd out those with classes and functions
+_RESULT_TABLES = 0.12  # of fresh rounds; more would crowd out those with classes and functions
 _MAX_STATEMENTS = 12
 _REDRAWS = 4
 _PICKLE_PROTOCOL = 5  # which every harness knows

@@ -20,7 +20,9 @@ _LAYOUTS = Table[Block](
 )
 # Each moves an instance's attributes out of the values that it has inline.
 STORAGES = (
-    *("x.__dict__ = {'c': 0}", "x.__dict__ = {'c': 0}", "vars(x)", "vars(x)[0] = 0"),
+    *("x.__dict__ = {'c': 0}", "x.__dict__ = {'c': 0}", "x.__dict__ = {0: 0}", "vars(x)"),
+    *("x.__dict__ = {}\ndel x.__dict__", 'x.__dict__ = type("Sub", (dict,), {})()'),
+    "vars(x)[0] = 0",
     *(f"vars(x).update(dict.fromkeys(map(str, range({count}))))" for count in (40, 100)),
 )
 # What has to stand beside a special method for it to be reached, or for a loop to end.
@@ -297,7 +299,7 @@ def _instantiate(plan: Blueprint, cls: Node, arguments: Sequence[Node]) -> Node:
     made = draft.bind("v", node("x(...)", cls, *arguments), "object:instance", fresh=is_fresh)
     if is_fresh:
         return made
-    if plan.hook.name == "a" and not plan.layout and draft.chance(0.25):
+    if plan.hook.name == "a" and not plan.layout and draft.chance(0.35):
         draft.define(node(draft.rng.choice(STORAGES), made, tag="layout:dict"))
     if plan.own_value:
         draft.define(node("x.a = y", made, plan.own_value, tag="member:own"))

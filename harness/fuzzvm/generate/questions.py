@@ -85,12 +85,14 @@ def _question(draft: Draft, question: Operation, subject: Node) -> Node:
         raise Unfit
     made = node(question.form, subject, tag=question.tag_as("question"))
     draft.sandbox.value(made)
-    return _is_as_now(draft, made) if draft.chance(0.25) else made
+    return _is_as_now(draft, made) if draft.chance(0.35) else made
 
 
 def _is_as_now(draft: Draft, subject: Node) -> Node:
-    """Compare it with a literal for the value that it has now, if there is one."""
+    """Test its truth, or compare it with a literal for the value that it has now."""
     value = draft.sandbox.value(subject)
+    if type(value) is bool:
+        return node("not x", subject, tag=_TRUTH)
     if not any(type(value) is cls for cls in (int, float, str)):
         return subject
     # An optimizer that folds no comparison may still fold arithmetic and a test of truth.

@@ -116,7 +116,7 @@ def sweep(draft: Draft) -> None:
 
 @EPISODES.entry(4)
 def sweep_neighbours(draft: Draft) -> None:
-    """For one or two inputs: all conversions, all boundaries of the type, or other storages."""
+    """For one or two inputs, each with many values."""
     _sweep_with(draft, neighbours, 2)
 
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from fuzzvm.generate import reflection, values
 from fuzzvm.generate.choices import Table
 from fuzzvm.generate.draft import Draft
-from fuzzvm.generate.functions import answer, odd_answer
+from fuzzvm.generate.functions import answer, odd_answer, with_spare_parameters
 from fuzzvm.generate.inputs import any_type, value_of
 from fuzzvm.generate.inspection import (
     builtin_type,
@@ -254,8 +254,8 @@ def stored_otherwise(draft: Draft, old: Original) -> Node | None:
     if definition is None or definition.tag != "object:instance":
         return None
     made = draft.bind("g", definition.operands[0])
-    statements = ["x.d = 0", *draft.rng.sample(STORAGES, 2), "x.a = y", "x.a = y", "del x.a"]
-    for form in draft.rng.sample(statements, draft.rng.randint(0, 3)):
+    steps = {draft.rng.choice(STORAGES): 0.75, "x.d = 0": 0.4, "x.a = y": 0.6, "del x.a": 0.15}
+    for form in [form for form, chance in steps.items() if draft.chance(chance)]:
         with suppress(Failed):
             draft.define(node(form, made, *[answer(draft)] * ("y" in form.split())))
     return made
@@ -268,6 +268,26 @@ def other_callable(draft: Draft, old: Original) -> Node | None:
     if type(old.value) is types.FunctionType and draft.chance(0.4):
         return with_other_globals(draft, old.expression)
     return builtin_callable(draft, 1)
+
+
+@KINDS.entry(3)
+def other_signature(draft: Draft, old: Original) -> Node | None:
+    """It takes the same arguments, and has parameters that an exact call would leave unset."""
+    is_method = type(old.value) is types.MethodType
+    function = old.value.__func__ if is_method else old.value
+    if type(function) is not types.FunctionType:
+        return None
+    made = with_spare_parameters(draft, function.__code__)
+    return node("types.MethodType(x, y.__self__)", made, old.expression) if is_method else made
+
+
+@KINDS.entry(4)
+def sibling_method(draft: Draft, old: Original) -> Node | None:
+    """Of the same builtin type, so it takes the same object, but may be called in another way."""
+    if type(old.value) is not types.MethodDescriptorType:
+        return None
+    name = draft.rng.choice(reflection.own_attribute_names(old.value.__objclass__))
+    return node(f"x.__objclass__.{name}", old.expression)
 
 
 @KINDS.entry(3)
@@ -314,16 +334,22 @@ def builtins_in_use(draft: Draft) -> list[str]:
 
 
 def neighbours(draft: Draft, old: Original) -> list[Node]:
-    """Many at once, of one kind."""
+    """Many at once, of the kinds that the guards on such a value are about."""
     cls = builtin_type(old.value)
     if draft.chance(0.4) and (forms := _CONVERSIONS.get(cls)):
         unique = dict.fromkeys([*forms, "type(x)"])
         return [node(form, old.expression, tag="similar:converted") for form in unique]
-    if cls is not type(old.value) or cls is object:
-        return [*filter(None, (stored_otherwise(draft, old) for _ in range(4)))]
+    if draft.chance(0.15):
+        return [Node(text, tag="similar:other_type") for text in values.BLANKS]
+    kinds: list[Kind] = [borrowing] * 3
     texts = values.LITERALS.get(cls, ())
+    if callable(old.value):
+        kinds = [other_signature, made_alike, other_callable, sibling_method, sibling_method] * 2
+    elif cls is not type(old.value) or cls is object:
+        kinds, texts = kinds + [stored_otherwise] * 6, ()
     chosen = draft.rng.sample(texts, min(len(texts), 12))
-    return [Node(text, tag="similar:same_type") for text in chosen]
+    made = [Node(text, tag="similar:same_type") for text in chosen]
+    return [*made, *filter(None, (tagged(kind, draft, old) for kind in kinds))]
 
 
 def similar(draft: Draft, old: Original) -> Node:

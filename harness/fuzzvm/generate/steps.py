@@ -152,8 +152,14 @@ def branch(draft: Draft) -> None:
     draft.round.append(node(BRANCH, test))
     _use(draft, test)
     draft.variables.append(subject.form)
-    ask(draft, [subject])
+    ask(draft, [subject, *_origins(draft, subject)])
     on_earlier_value(draft)  # which relies on what the branch has shown
+
+
+def _origins(draft: Draft, result: Node) -> list[Node]:
+    """The variables that it was computed from, of which a branch on it can tell something too."""
+    making = [each for each in draft.round if each.name == result.form]
+    return [Node(name) for name in reads(making) if name in draft.variables]
 
 
 @STEPS.entry(3.5)

@@ -22,6 +22,7 @@ from fuzzvm.generate.tree import Node, node
 
 # Those that an optimizer can know a value to have, and has rules for.
 _KNOWABLE: tuple[type, ...] = (*values.SCALARS, float, tuple, list)
+_LOOKUPS = [each for each in OPERATIONS if each.family in ("subscript", "contains")]
 
 
 @STEPS.entry(2)
@@ -31,7 +32,7 @@ def operator_table(draft: Draft) -> None:
     first = any_type(draft) if draft.chance(0.1) else rng.choice(_KNOWABLE)
     second = first if draft.chance(0.55) else rng.choice((int, float, any_type(draft)))
     inputs = _known(draft, first, second)
-    constants = [values.draw(rng, cls) for cls in (first, second) if cls in PLAIN]
+    constants = [values.constant(rng, cls) for cls in (first, second) if cls in PLAIN]
 
     def applied(operation: Operation) -> Node:
         operands = inputs if draft.chance(0.5) else rng.choices(2 * inputs + constants, k=2)
@@ -41,11 +42,12 @@ def operator_table(draft: Draft) -> None:
 
 
 def result_table(draft: Draft) -> None:
-    """A whole round, of about as many operations as fit into a trace.
+    """A whole round, of about as many operations as fit into the shortest trace, 3.13's.
 
-    Each has inputs of its own, so that another value for one gets past the earlier operations.
+    Most have inputs of their own, so that another value for one gets past the earlier operations.
+    Operators come first, since the others may end the trace.
     """
-    cells = draft.rng.choices((_operator_cell, _operation_cell), (2, 1), k=16)
+    cells = [_operator_cell] * 7 + [_operation_cell] * 3
     _add_each(draft, (partial(each, draft) for each in cells))
 
 
@@ -59,7 +61,7 @@ def _operator_cell(draft: Draft) -> Node:
     else:
         constant = rng.randrange(5)  # one at most, or the compiler would fold the two
         operands = [
-            values.draw(rng, cls) if at == constant else _operand(draft, cls)
+            values.constant(rng, cls) if at == constant else _operand(draft, cls)
             for at, cls in enumerate((first, second))
         ]
     return node(operation.form, *operands, tag=operation.tag)
@@ -69,7 +71,7 @@ def _operator_cell(draft: Draft) -> Node:
 def _operators_on(first: type, second: type) -> list[Operation]:
     return [
         each
-        for each in OPERATORS
+        for each in (*OPERATORS, *_LOOKUPS)
         if (second,)[: arity(each.form) - 1] in reflection.partners(each.form, first)
     ]
 
@@ -80,6 +82,11 @@ def _operation_cell(draft: Draft) -> Node:
 
 
 def _operand(draft: Draft, cls: type) -> Node:
+    """Now and then an earlier result, whose type or value the optimizer has worked out."""
+    names = draft.sandbox.names
+    results = [n for n in draft.variables if type(names[n]) is cls and not draft.definition(n)]
+    if results and draft.chance(0.2):
+        return Node(draft.rng.choice(results))
     made = new_input(draft, cls)
     if draft.chance(0.6):
         prime(draft, [made])

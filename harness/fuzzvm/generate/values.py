@@ -23,7 +23,7 @@ LITERALS: dict[type, tuple[str, ...]] = {
     type(None): ("None",),
     bool: ("True", "False"),
     list: ("[1, 2]", "[]", "[1, 2, 3]", "[0]", '[0.5, "a", None]', '["a", "b"]', "[[1], []]"),
-    tuple: ("(1, 2)", "()", "(1, 2, 3)", "(0,)", '(1.5, "a")', '(0.5, "a", None)', "([], 1000)"),
+    tuple: ("(1, 2)", "()", "(1, 0, 3)", "(0,)", '(1.5, "")', '(0.5, "a", None)', "([], 1000)"),
     dict: ('{"a": 1, 1: 2}', "{}", '{"q": 1}', '{0: "a", 1: None, 2: 0.5}', '{"a": [1]}'),
     set: ("{1, 2}", "set()", '{"a"}'),
     frozenset: ("frozenset({1, 2})", "frozenset()", 'frozenset({"a"})'),
@@ -57,12 +57,19 @@ WEIGHTS: dict[type, float] = {
     types.GeneratorType: 2,
     complex: 0.5,
 }
+# Read as another type, one of these passes the checks of size and sign that follow a guard.
+BLANKS = "0", "0.0", '""', "()", "[]", "{}", "None", "False"
 SCALARS = int, int, float, str, type(None), bool
 
 
 def draw(rng: random.Random, cls: type) -> Node:
     texts = LITERALS[cls]
     return Node(texts[int(len(texts) * rng.random() ** 1.8)])
+
+
+def constant(rng: random.Random, cls: type) -> Node:
+    """To stand beside an operator. The rules for those are mostly about zero, one and the empty."""
+    return Node(rng.choice(LITERALS[cls][:4])) if rng.random() < 0.6 else draw(rng, cls)
 
 
 def scalar(rng: random.Random) -> Node:
