@@ -7,7 +7,8 @@ import pytest
 
 from fuzzvm.compare import same
 from fuzzvm.generate.client import grow
-from fuzzvm.generate.layout import INTERRUPTED, source
+from fuzzvm.generate.layout import ELSEWHERE, INTERRUPTED, source
+from fuzzvm.generate.layout import WARM as WARM_RUN
 from fuzzvm.generate.reduction import reduce, without
 from fuzzvm.generate.requests import Aim, Request, numbered
 from fuzzvm.generate.tree import LOG, Node, Tree, assign, node
@@ -87,6 +88,7 @@ def test_a_tree_gives_its_source_and_programs_mix_all_kinds(runner):
         *("ending:end_of_the_stack", "similar:answering", "similar:other_items"),
         *("similar:borrowing", "similar:used_up", "ending:interruption"),
         *("similar:other_signature", "similar:sibling_method", "similar:stored_otherwise"),
+        *("run:elsewhere", "operation:coroutine/finish(enter(x))"),
     )
     assert [kind for kind in kinds if not counts[kind]] == []
 
@@ -181,6 +183,22 @@ def test_an_aimed_change_shows_a_class_that_nothing_watches(runner_for):
     programs = grow(runner, [Request(str(n), 0, SETTING, aim=Aim("C1", "a")) for n in range(20)])
     rows = run(runner, [COLD, EAGER_JIT], programs)
     assert sum(not same(*row.values()) for row in rows) >= 5
+
+
+@pytest.mark.parametrize(("maker", "is_shared"), [("rehomed", False), ("redefined", True)])
+def test_only_a_function_that_is_defined_again_can_share_a_trace(runner_for, maker, is_shared):
+    """3.13 guards a promoted global by the function's version."""
+    other = node(f"{maker}(x, y)", Node("hot"), Node("{'v1': 2}"))
+    schedule = Node(WARM_RUN), Node(ELSEWHERE, (other,))
+    tree = Tree(
+        (assign("v1", Node("1")),),
+        (node(LOG, Node("v1")),),
+        schedule,
+        (Node("<global>", name="v1"),),
+    )
+    [row] = runner_for("3.13.16").run_batch([COLD, EAGER_JIT], [Program(source(tree), 100)], LIMITS)
+    assert row[COLD].observations[-1] == "[2, 2, 2, 2]"
+    assert same(*row.values()) is not is_shared
 
 
 @pytest.mark.parametrize("engine", [WARM, EAGER_JIT])

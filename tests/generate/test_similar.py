@@ -7,7 +7,13 @@ import pytest
 
 from fuzzvm.generate.counterexamples import counterexamples
 from fuzzvm.generate.draft import Draft
-from fuzzvm.generate.similar import Original, other_signature, sibling_method, stored_otherwise
+from fuzzvm.generate.similar import (
+    Original,
+    other_signature,
+    sibling_method,
+    stored_otherwise,
+    with_other_globals,
+)
 from fuzzvm.generate.tree import Node, assign, node
 
 seeds = pytest.mark.parametrize("seed", range(5))
@@ -38,6 +44,16 @@ def test_another_signature_takes_the_same_call_and_has_more_parameters(seed, tex
     assert type(made) is type(old.value)
     assert made.__code__.co_argcount == old.value.__code__.co_argcount
     assert made(0) in (5, (), {})
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_function_gets_globals_or_builtins_of_its_own_and_keeps_its_code(seed):
+    draft, old = given(seed, "lambda: len('abc')")
+    draft.round.append(assign("v9", node("len(x)", Node("()"))))
+    made = draft.value(with_other_globals(draft, old.expression))
+    assert made.__code__ is old.value.__code__
+    usual = old.value.__globals__
+    assert any(value is not usual.get(name) for name, value in made.__globals__.items())
 
 
 def test_a_builtin_method_gives_way_to_others_of_its_type():

@@ -67,6 +67,15 @@ def rehomed(function, entries, space=dict):
     defaults, closure = function.__defaults__, function.__closure__
     return types.FunctionType(function.__code__, space, None, defaults, closure)
 
+def redefined(function, entries, space=dict):
+    made = rehomed(function, entries, space)
+    if function.__closure__ or function.__defaults__:
+        return made
+    maker = (lambda: lambda: 0).__code__
+    constants = [function.__code__ if type(each) is types.CodeType else each
+                 for each in maker.co_consts]
+    return types.FunctionType(maker.replace(co_consts=tuple(constants)), made.__globals__)()
+
 def altered(code):
     steps = {int: 1, float: 1.0, str: "!"}
     constants = [each + steps[type(each)] if type(each) in steps else each

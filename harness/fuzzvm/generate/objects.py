@@ -29,8 +29,11 @@ STORAGES = (
 _COMPANIONS = {
     "__enter__": "__exit__ = lambda *p: None",
     "__exit__": "__enter__ = lambda p: 0",
+    "__aenter__": "__aexit__ = lambda *p: Pause(())",
+    "__aexit__": "__aenter__ = lambda p: Pause(())",
     "__getitem__": "__iter__ = None",
 }
+_AWAITED = "__aenter__", "__aexit__"
 _SELF_ITERATOR = Node("__iter__ = lambda p: p")
 
 
@@ -53,7 +56,8 @@ class Blueprint:
         count = (self.hook.arguments or 0) if count is None else count
         signature = parameters(count, bound=bound)
         made = function(self.draft, Contract(name or self.hook.name, signature, self.answers))
-        return made._replace(body=self.effect + made.body)
+        form = "async " * (made.name in _AWAITED) + made.form
+        return made._replace(form=form, body=self.effect + made.body)
 
     def payload(self) -> Node:
         """What the operation is to get from a lookup that binds nothing."""

@@ -175,7 +175,9 @@ def _warm_again(draft: Draft) -> None:
 
 def _between_runs(draft: Draft, statement: Node) -> None:
     _warm_again(draft)
-    draft.schedule += statement, Node(WARM if draft.chance(0.15) else PROBE)
+    # No warm-up has a failing round, so only here can a site specialize where it ought to raise.
+    is_long = draft.chance(0.5 if draft.has_broken_round else 0.15)
+    draft.schedule += statement, Node(WARM if is_long else PROBE)
 
 
 def _during_a_run(draft: Draft, statement: Node, early: float = 0.15) -> None:
@@ -245,7 +247,7 @@ def run_elsewhere(draft: Draft) -> None:
     finally:
         draft.sandbox.names = before
     if draft.chance(0.6):
-        draft.schedule.append(Node(ELSEWHERE, (other,)))
+        draft.schedule.append(Node(ELSEWHERE, (other,), tag="run:elsewhere"))
     else:
         at = 0 if len(draft.schedule) == 1 and draft.chance(0.5) else len(draft.schedule)
-        draft.schedule[at:at] = Node(WARM, (other,)), Node(PROBE)
+        draft.schedule[at:at] = Node(WARM, (other,), tag="run:elsewhere"), Node(PROBE)

@@ -318,13 +318,15 @@ def with_other_globals(draft: Draft, function: Node) -> Node:
     name = draft.rng.choice([*names, *names, *builtins_in_use(draft), "c"])
     if name in names:
         value = similar(draft, Original(Node(name), draft.value(Node(name))))
-        entry = node("x: y", literal(name), value)
+        entries = node("{x: y}", literal(name), value)
     else:
-        entry = node("x: lambda *p: y", literal(name), values.scalar(draft.rng))
+        entries = node("{x: lambda *p: y}", literal(name), values.scalar(draft.rng))
         if draft.chance(0.5):
-            entry = node('"__builtins__": {**vars(builtins), ...}', entry)
+            entries = node('{"__builtins__": vars(builtins) | x}', entries)
     space = _SPACES.draw(draft.rng)
-    return node(f"rehomed(x, {{...}}{space})", function, entry, tag="function:other_globals")
+    # Only a function that a definition has made shares the version of the original.
+    maker = draft.rng.choice(("rehomed", "redefined"))
+    return node(f"{maker}(x, y{space})", function, entries, tag="function:other_globals")
 
 
 def builtins_in_use(draft: Draft) -> list[str]:
