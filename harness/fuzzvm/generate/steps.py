@@ -138,7 +138,7 @@ def on_own_object(draft: Draft, operations: Table[Operation] = OPERATIONS) -> No
         operation = operations.draw(draft.rng)
     start = len(draft.setup)
     applied = with_partners(draft, operation, make_object(draft, operation.form))
-    if draft.chance(0.04):
+    if draft.chance(0.1):
         _make_recursive(draft, start, applied)
     add_operation(draft, applied)
 
