@@ -175,3 +175,20 @@ def test_a_program_that_replaces_a_builtin_gets_its_assertion(runner):
     comparison = Comparison(Side(runner, "cold"), Side(runner, "jit"), Limits())
     first, *_ = claims(comparison, f"# header\n{source}", "result", "\n")
     assert first.text == "result is False"
+
+
+def test_a_program_that_replaces_its_constants_can_be_surveyed(runner):
+    """Experiments keep their arguments among those constants."""
+    source = """
+def f():
+    return 0
+f.__code__ = f.__code__.replace(co_consts=(f.__code__,) * len(f.__code__.co_consts))
+for _ in range(5):
+    f()
+observe("done")
+"""
+    side = Side(runner, "warm", (("survey", False, False),))
+    outcome = side.run(Program("\n" * 300 + source, 1), Limits(seconds=20))
+    runs = [note[1:] for note in outcome.notes if note[0] == "runs"]
+    assert ("<module>", 306, 4) in runs
+    assert {type(line) for _, line, _ in runs} == {int}

@@ -4,6 +4,7 @@ import ast
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -236,5 +237,9 @@ def _with_notes(outcome: Outcome) -> Outcome:
     """Take what experiments have written out of stderr."""
     if NOTE not in outcome.stderr:
         return outcome
-    notes = tuple(ast.literal_eval(each.decode()) for each in _NOTE.findall(outcome.stderr))
-    return replace(outcome, stderr=_NOTE.sub(b"", outcome.stderr), notes=notes)
+    notes = []
+    for each in _NOTE.findall(outcome.stderr):
+        # A program that replaces its code's constants can hand an experiment any object.
+        with suppress(SyntaxError, ValueError):
+            notes.append(ast.literal_eval(each.decode()))
+    return replace(outcome, stderr=_NOTE.sub(b"", outcome.stderr), notes=tuple(notes))

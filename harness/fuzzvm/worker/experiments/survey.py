@@ -72,7 +72,9 @@ class _Survey:
             self._facts.add(fact)
             note(*fact)
 
-    def step(self, number: int, line: int) -> bool:
+    def step(self, number: object, line: object) -> bool:
+        if type(number) is not int or type(line) is not int:  # the program has replaced constants
+            return True
         runs = self._runs[number] = self._runs.get(number, 0) + 1
         frame = sys._getframe(1)
         if self._homes.setdefault(number, frame.f_globals) is not frame.f_globals:
