@@ -2,6 +2,7 @@
 # [tool.fuzzvm]
 # format = 1
 # cause = "an inlined callee's promoted global is used for a sibling function of the same version with other globals"
+# upstream = "gh-136154"
 # blame = "jit"
 # kind = "result"
 # target = "3.14.8"
