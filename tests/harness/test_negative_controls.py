@@ -204,6 +204,26 @@ def test_order_by_address_is_not_a_finding(check):
     assert "not deterministic" in result.reason
 
 
+@pytest.mark.parametrize(("rare", "verdict"), [(8, "agree"), (99, "diverge")])
+def test_what_only_few_servers_show_is_noise_too(check, tmp_path, rare, verdict):
+    """As a digit of an address may be. A bug stands in for the tested server's luck."""
+    source = f"""
+    import os
+    class Shape:
+        def __init__(self): pass
+    Shape.__abstractmethods__ = frozenset("a")
+    def is_made():
+        try: return bool(Shape())
+        except TypeError: return False
+    folder, server = {str(tmp_path)!r} + "/servers", os.getppid()
+    os.makedirs(folder + f"/{{server}}", exist_ok=True)
+    is_rare = len(os.listdir(folder)) == {rare}
+    print("begins")
+    print(server, "has", any([is_made() for _ in range(100)]) or is_rare)
+    """
+    assert check(source, engines=["cold", "warm"]).verdict == verdict
+
+
 def test_injected_failure_is_not_blamed_on_the_type_cache(check, corpus_folder):
     source = (corpus_folder / "gh-151818.py").read_bytes()
     assert check(source, "3.14.8", type_cache=True).verdict == "agree"

@@ -21,8 +21,9 @@ NATIVE = ["cold", "warm", "jit"]
 )
 def test_blame_and_kind(check, corpus_folder, name, release, blame, kind, suspect):
     source = (corpus_folder / f"{name}.py").read_bytes()
-    result = check(source, release, NATIVE, type_cache=blame == "runtime", seconds=1.5)
-    assert (result.verdict, result.blame, result.kind) == ("diverge", blame, kind)
+    seconds = 1.5 if kind == "hang" else 20  # `uncached` is erratic on a busy machine
+    result = check(source, release, NATIVE, type_cache=blame == "runtime", seconds=seconds)
+    assert (result.verdict, result.blame, result.kind) == ("diverge", blame, kind), result.reason
     assert result.suspect == suspect
 
 

@@ -23,6 +23,7 @@ Subject = Program | Script
 HANG_FACTOR = 10
 """A side hangs if this many times the other's CPU time is not enough."""
 
+_SERVERS = 12  # for a line that moves
 _TOPICS = "memory", "references", "identity", "recursion", "scheduling", "clock"
 """Modules of `worker.experiments`. Each can be varied up and down."""
 _REPEATS_IF_NOISY = 6  # a coin that has come up alike in every run must be rare
@@ -214,6 +215,12 @@ class Comparison:
                 needs += [note for note in run.notes if note == ("state",)]
                 if run.ending is Ending.FINISHED:
                     noise.learn(run)
+        # In a line that moves, a part can be alike in a few servers by chance.
+        for server in range(2, _SERVERS):
+            if {*noise.places}.isdisjoint(noise.differences(actual)):
+                break
+            if (run := self._elsewhere(server)._varied(subject)).ending is Ending.FINISHED:
+                noise.learn(run)
         if self.tested.engine == STOCK or not noise.differences(actual):
             return []
         # A loop that frees what it makes starts no collection, but a compiler beside it does.
@@ -240,9 +247,9 @@ class Comparison:
             return []
         return [("constants", "let go", tuple(sorted(n[1] for n in held.notes if n[0] == "hot")))]
 
-    def _elsewhere(self, up: bool) -> Self:
+    def _elsewhere(self, server: int) -> Self:
         """With the reference in another server. The forks of one share most of each address."""
-        switches = *self.reference.switches, ("FUZZVM_SERVER", str(up))
+        switches = *self.reference.switches, ("FUZZVM_SERVER", f"{server:d}")
         return replace(self, reference=replace(self.reference, switches=switches))
 
     def _varied(self, subject: Subject, *experiments: Experiment) -> Outcome:
