@@ -8,6 +8,9 @@ import textwrap
 
 import pytest
 
+from fuzzvm.compare import judge
+from fuzzvm.worker.protocol import Limits, Program
+
 NATIVE = ["cold", "warm", "jit"]
 
 PROMISED = {
@@ -205,7 +208,7 @@ def test_order_by_address_is_not_a_finding(check):
 
 
 @pytest.mark.parametrize(("rare", "verdict"), [(8, "agree"), (99, "diverge")])
-def test_what_only_few_servers_show_is_noise_too(check, tmp_path, rare, verdict):
+def test_what_only_few_servers_show_is_noise_too(runner, rare, verdict):
     """As a digit of an address may be. A bug stands in for the tested server's luck."""
     source = f"""
     import os
@@ -215,13 +218,14 @@ def test_what_only_few_servers_show_is_noise_too(check, tmp_path, rare, verdict)
     def is_made():
         try: return bool(Shape())
         except TypeError: return False
-    folder, server = {str(tmp_path)!r} + "/servers", os.getppid()
-    os.makedirs(folder + f"/{{server}}", exist_ok=True)
-    is_rare = len(os.listdir(folder)) == {rare}
-    print("begins")
-    print(server, "has", any([is_made() for _ in range(100)]) or is_rare)
+    with open("/proc/self/environ") as stream:
+        is_rare = "FUZZVM_SERVER={rare}" in stream.read()
+    observe("begins")
+    observe((os.getppid(), any([is_made() for _ in range(100)]) or is_rare))
     """
-    assert check(source, engines=["cold", "warm"]).verdict == verdict
+    program = Program(textwrap.dedent(source), 1)
+    result = judge(runner, program, ["cold", "warm"], Limits(), type_cache=0)
+    assert result.verdict == verdict
 
 
 def test_injected_failure_is_not_blamed_on_the_type_cache(check, corpus_folder):
