@@ -63,9 +63,8 @@ def check(runner_for, write):
         given, runner = Input.of_file(write(source)), runner_for(release)
         require_syntax(runner.target, given.name, given.source)
         script, chosen = given.script, runner.abilities.to_compare(engines)
-        limits = Limits(**limits)
-        result = judge(runner, script, chosen, limits, type_cache=limits.seconds * type_cache)
-        return weighed(runner, script, limits, result)
+        result = judge(runner, script, chosen, Limits(**limits), type_cache=2 * type_cache)
+        return weighed(runner, script, Limits(**limits), result)
 
     return check
 

@@ -15,16 +15,31 @@ NATIVE = ["cold", "warm", "jit"]
         ("negative-zero", "3.15.1", "jit", "result", "jit"),
         ("gh-156319", "3.14.8", "jit", "crash", "jit"),
         ("gh-126127", "3.13.16", "jit", "hang", "jit"),
-        ("gh-118492", "3.12.15", "runtime", "result", "cold"),
         ("gh-127773", "3.11.17", "runtime", "result", "cold"),
     ],
 )
 def test_blame_and_kind(check, corpus_folder, name, release, blame, kind, suspect):
     source = (corpus_folder / f"{name}.py").read_bytes()
-    seconds = 1.5 if kind == "hang" else 20  # `uncached` is erratic on a busy machine
-    result = check(source, release, NATIVE, type_cache=blame == "runtime", seconds=seconds)
+    result = check(source, release, NATIVE, type_cache=blame == "runtime", seconds=1.5)
     assert (result.verdict, result.blame, result.kind) == ("diverge", blame, kind), result.reason
     assert result.suspect == suspect
+
+
+def test_a_finalizer_that_reads_a_stale_type_cache_is_the_runtime_s(check):
+    """gh-118492, with several classes: in some heaps another lookup evicts the stale entry."""
+    source = """
+    seen = set()
+    class Token:
+        def __del__(self): seen.add(getattr(Holder, name, None) is self)
+    for name in "a", "bb" * 9, "cc" * 19, "dd" * 39, "ee" * 79:
+        class Holder: pass
+        setattr(Holder, name, Token())
+        getattr(Holder, name)
+        setattr(Holder, name, None)
+    print(True in seen)
+    """
+    result = check(source, "3.12.15", NATIVE, type_cache=True)
+    assert (result.verdict, result.blame, result.suspect) == ("diverge", "runtime", "cold")
 
 
 def test_blame_does_not_depend_on_the_engines_chosen(check, corpus_folder):
