@@ -26,7 +26,7 @@ def test_blame_and_kind(check, corpus_folder, name, release, blame, kind, suspec
 
 
 def test_a_finalizer_that_reads_a_stale_type_cache_is_the_runtime_s(check):
-    """gh-118492, with several classes: in some heaps another lookup evicts the stale entry."""
+    """gh-118492, on several classes, so that it rests on no one entry of the cache."""
     source = """
     seen = set()
     class Token:
@@ -39,7 +39,8 @@ def test_a_finalizer_that_reads_a_stale_type_cache_is_the_runtime_s(check):
     print(True in seen)
     """
     result = check(source, "3.12.15", NATIVE, type_cache=True)
-    assert (result.verdict, result.blame, result.suspect) == ("diverge", "runtime", "cold")
+    assert result.verdict == "diverge", result.reason
+    assert (result.blame, result.kind, result.suspect) == ("runtime", "result", "cold")
 
 
 def test_blame_does_not_depend_on_the_engines_chosen(check, corpus_folder):
