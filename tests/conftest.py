@@ -1,14 +1,18 @@
 import json
 import os
+import signal
 import subprocess
 import sys
+import tempfile
 import textwrap
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import pytest
 
+from fuzzvm.cli.commands import dispatch
 from fuzzvm.compare import judge
 from fuzzvm.compare.heat import weighed
 from fuzzvm.inputs.script import Input
@@ -80,19 +84,69 @@ class Ran:
         return [json.loads(line) for line in self.out.splitlines()]
 
 
+@contextmanager
+def _standard_streams(stdin):
+    """Point descriptors 0 to 2 at files, since a command's children write to those directly."""
+    with ExitStack() as stack:
+        patch = stack.enter_context(pytest.MonkeyPatch.context())
+        files = [stack.enter_context(tempfile.TemporaryFile()) for _ in range(3)]
+        os.pwrite(files[0].fileno(), stdin.encode(), 0)
+        for number, name in enumerate(("stdin", "stdout", "stderr")):
+            original = os.dup(number)
+            stack.callback(os.close, original)
+            stack.callback(os.dup2, original, number)
+            os.dup2(files[number].fileno(), number)
+            mode, errors = "w" if number else "r", "backslashreplace" if number == 2 else None
+            stream = stack.enter_context(open(number, mode, 1, "utf-8", errors, closefd=False))
+            patch.setattr(sys, name, stream)
+        yield files[1:]
+
+
+def _run_here(folder, *arguments, stdin="", env=None):
+    if arguments[:1] in [("fuzz",), ("ci",)]:
+        # A campaign charges itself all the CPU time of its process, and plans its work by that.
+        return _run_in_new_process(folder, *arguments, stdin=stdin, env=env)
+    with ExitStack() as stack:
+        patch = stack.enter_context(pytest.MonkeyPatch.context())
+        patch.chdir(folder)
+        patch.setattr(sys, "argv", ["fuzzvm", *map(str, arguments)])
+        for name, value in (env or {}).items():
+            patch.setenv(name, value)
+        for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+            stack.callback(signal.signal, number, signal.getsignal(number))
+        files = stack.enter_context(_standard_streams(stdin))
+        status = dispatch()
+        sys.stdout.flush()
+        sys.stderr.flush()
+        written = [os.pread(each.fileno(), os.fstat(each.fileno()).st_size, 0) for each in files]
+    return Ran(int(status), *(each.decode() for each in written))
+
+
+def _run_in_new_process(folder, *arguments, stdin="", env=None, module="fuzzvm"):
+    done = subprocess.run(
+        [sys.executable, "-m", module, *map(str, arguments)],
+        cwd=folder,
+        env={**os.environ, **(env or {})},
+        input=stdin,
+        capture_output=True,
+        text=True,
+    )
+    return Ran(done.returncode, done.stdout, done.stderr)
+
+
+@pytest.fixture(scope="session")
+def cli_in():
+    """Like `cli`, for fixtures that tests share. Its first argument is the folder to run in."""
+    return _run_here
+
+
 @pytest.fixture
 def cli(tmp_path):
-    """Runs the command in a new process, in the test's folder."""
+    """Run a command in the test's own process and folder, which saves starting Python."""
+    return partial(_run_here, tmp_path)
 
-    def cli(*arguments, stdin="", env=None, module="fuzzvm"):
-        done = subprocess.run(
-            [sys.executable, "-m", module, *map(str, arguments)],
-            cwd=tmp_path,
-            env={**os.environ, **(env or {})},
-            input=stdin,
-            capture_output=True,
-            text=True,
-        )
-        return Ran(done.returncode, done.stdout, done.stderr)
 
-    return cli
+@pytest.fixture
+def cli_process(tmp_path):
+    """Run a command in a new process: from a thread, or where the process is the subject."""
+    return partial(_run_in_new_process, tmp_path)

@@ -12,6 +12,7 @@ from fuzzvm.campaign import read_campaign
 from fuzzvm.targets import resolve
 
 distributed = pytest.importorskip("distributed")
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture

@@ -18,11 +18,11 @@ def entry(write, corpus_folder):
     return entry
 
 
-def test_it_goes_red_when_a_list_is_wrong_either_way(cli, entry):
+def test_it_goes_red_when_a_list_is_wrong_either_way(cli_process, entry):
     entry("right.py")
     entry("wrong.py", affected=("3.11.17",))
     targets = "--fuzzvm-target=3.11.17", "--fuzzvm-target=3.12.15"
-    ran = cli("right.py", "wrong.py", "-s", *targets, module="pytest")
+    ran = cli_process("right.py", "wrong.py", "-s", *targets, module="pytest")
     assert "2 failed, 1 passed, 1 xfailed" in ran.out
     assert "3.11.17 is listed as affected" in ran.out
     assert "3.12.15 is not listed as affected" in ran.out
@@ -30,7 +30,7 @@ def test_it_goes_red_when_a_list_is_wrong_either_way(cli, entry):
     assert "['owner']" not in ran.out.partition("FAILURES")[0], "pytest imported an entry"
 
 
-def test_under_xdist_nothing_passes_that_was_not_put_to_the_test(cli, entry):
+def test_under_xdist_nothing_passes_that_was_not_put_to_the_test(cli_process, entry):
     entry("bugs/healthy.py", "pass", affected=())
     entry("bugs/no-jit.py", "pass", affected=(), blame="jit")
     entry("bugs/no-module.py", "import annotationlib", affected=())
@@ -39,7 +39,7 @@ def test_under_xdist_nothing_passes_that_was_not_put_to_the_test(cli, entry):
     entry("bugs/other-blame.py", blame="runtime")
     slow = "for _ in range(10**5): pass"
     entry("bugs/uncached-too-slow.py", slow, affected=(), blame="runtime", timeout=0.4)
-    ran = cli("-n2", "-rA", "--fuzzvm-target=3.12.15", module="pytest")
+    ran = cli_process("-n2", "-rA", "--fuzzvm-target=3.12.15", module="pytest")
     assert "3 failed, 1 passed, 3 skipped" in ran.out
     assert "PASSED bugs/healthy.py" in ran.out
     assert "jit left out" in ran.out and "ModuleNotFoundError" in ran.out
@@ -47,7 +47,7 @@ def test_under_xdist_nothing_passes_that_was_not_put_to_the_test(cli, entry):
     assert "says nothing about this bug without uncached" in ran.out
 
 
-def test_it_leaves_other_projects_alone(cli, write):
+def test_it_leaves_other_projects_alone(cli_process, write):
     source = '''
     import sys
     SAMPLE = """
@@ -62,4 +62,4 @@ def test_it_leaves_other_projects_alone(cli, write):
     '''
     write(source, "test_theirs.py")
     write(b"\xff\0 not Python", "data.py")
-    assert "= 1 passed in" in cli(module="pytest").out
+    assert "= 1 passed in" in cli_process(module="pytest").out

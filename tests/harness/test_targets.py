@@ -164,12 +164,12 @@ def test_add_list_and_remove_a_path(cli, tmp_path):
     assert cli("targets", "remove", "3.14", env=env).status == 2
 
 
-def test_concurrent_commands_fetch_a_release_once(cli, tmp_path):
+def test_concurrent_commands_fetch_a_release_once(cli, cli_process, tmp_path):
     env = {"FUZZVM_CACHE": str(tmp_path / "cache")}
     interrupted = tmp_path / "cache" / "targets" / "3.12.15" / "bin"
     interrupted.mkdir(parents=True)
     with ThreadPoolExecutor() as pool:
-        runs = list(pool.map(lambda _: cli("targets", "add", "3.12.15", env=env), range(2)))
+        runs = list(pool.map(lambda _: cli_process("targets", "add", "3.12.15", env=env), range(2)))
     assert [run.status for run in runs] == [0, 0]
     assert sum("Fetching" in run.err for run in runs) == 1
     assert cli("targets", "remove", "3.12", env=env).out == "Removed 3.12.15\n"

@@ -52,7 +52,7 @@ class Engine:
 
     def arguments(self, role: str) -> tuple[str, ...]:
         """The target's arguments for starting the worker in this role."""
-        return str(_BOOT), role, _vm_folder(), self.setup
+        return str(_BOOT), role, vm_folder(), self.setup
 
 
 def canonical_name(typed: str) -> str:
@@ -119,7 +119,7 @@ def control_for(uncached: Engine) -> Engine:
     return uncached.with_step(INTERRUPTED, "control")
 
 
-def _vm_folder() -> str:
+def vm_folder() -> str:
     spec = find_spec("refvm")  # locates the package without importing it
     if spec is None or not spec.submodule_search_locations:
         raise HarnessError("the refvm package is missing from this installation")

@@ -31,7 +31,7 @@ print(json.dumps([platform.python_implementation(), sys.version_info[:3],
                   sys.executable, sysconfig.get_config_vars("CFLAGS", "PY_CORE_CFLAGS"),
                   sysconfig.get_config_var("CONFIG_ARGS"), getattr(sys, "_git", [""])[-1],
                   os.path.dirname(os.__file__), sysconfig.get_config_var("srcdir"),
-                  sysconfig.get_config_vars("LIBDIR", "INSTSONAME")]))
+                  sysconfig.get_config_vars("LIBDIR", "INSTSONAME"), sys.path]))
 """
 
 
@@ -60,6 +60,8 @@ class Target:
     source: Path | None = field(default=None, compare=False)
     """The tree that it was built from, if that is still there."""
     binaries: tuple[Path, ...] = field(default=(), compare=False)
+    import_path: tuple[str, ...] = field(default=(), compare=False)
+    """Its `sys.path`, without the current folder."""
 
     @property
     def series(self) -> tuple[int, int]:
@@ -118,7 +120,7 @@ def identify(path: Path, env: Mapping[str, str] | None = None) -> Target:
     except OSError as error:
         raise InputError(f"target {path} cannot be run: {error.strerror}") from None
     try:
-        *facts, library, source, shared = json.loads(answer.stdout.splitlines()[-1])
+        *facts, library, source, shared, import_path = json.loads(answer.stdout.splitlines()[-1])
         name, version, release, banner, flags, executable, cflags, configure, commit = facts
     except (IndexError, TypeError, ValueError):
         complaint = answer.stderr.decode(errors="replace").strip().partition("\n")[0]
@@ -135,6 +137,7 @@ def identify(path: Path, env: Mapping[str, str] | None = None) -> Target:
     return Target(
         path=path,
         library=library,
+        import_path=tuple(import_path),
         source=source if source.is_absolute() and (source / "Python").is_dir() else None,
         binaries=(
             path,

@@ -5,12 +5,14 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 
 from fuzzvm.errors import HarnessError, InputError
 from fuzzvm.targets import cache, engines, processes
 from fuzzvm.targets.connection import Connection, WorkerDied
 from fuzzvm.targets.engines import COLD, EAGER_JIT, JIT, NATIVE, UNCACHED, VARIANT_OF, WARM, Engine
 from fuzzvm.targets.interpreter import Target
+from fuzzvm.targets.memory import BuildMemory
 from fuzzvm.worker.protocol import Ending, Job, Limits, Outcome, Program
 
 STOCK_WARMUP = 20_000
@@ -143,17 +145,22 @@ class Abilities:
 
 
 def prove(target: Target, wanted: Iterable[str] | None = None) -> Abilities:
-    """Try every native engine, since blame may need them, and the VM's unless none is wanted."""
+    """Try every native engine, since blame may need them, and the VM's unless none is wanted.
+
+    A proof that succeeds is remembered for the build. An engine that is missing is tried again
+    by each command, since the machine may have been the cause.
+    """
+    memory = BuildMemory(target)
     proved: dict[str, Engine] = {}
     missing: dict[str, str] = {}
 
     def attempt(ways: list[Engine], flaw: Callable[[Engine], str | None]) -> None:
-        for way in ways:
-            reason = flaw(way)
-            if reason is None:
-                proved[way.name] = way
-                return
-        missing[ways[0].name] = reason or ""
+        search = partial(_first_that_works, ways, flaw)
+        found = memory.recall(f"proof of {ways}", _Proof, search, keep=lambda it: not it.flaw)
+        if found.flaw:
+            missing[ways[0].name] = found.flaw
+        else:
+            proved[ways[found.way].name] = ways[found.way]
 
     def expect(specializes: bool, compiles: bool, warmup: int) -> Callable[[Engine], str | None]:
         return lambda engine: _native_flaw(target, engine, specializes, compiles, warmup)
@@ -180,13 +187,28 @@ def prove(target: Target, wanted: Iterable[str] | None = None) -> Abilities:
         missing[UNCACHED] = f"a stale type cache cannot be ruled out, as {why}"
 
     if wanted is None or not set(engines.canonical_names(wanted)) <= set(NATIVE):
-        for tier, refusal in _ask_vm(target).items():
+        for tier, refusal in _tiers_of_vm(target, memory).items():
             engine = engines.virtual(tier)
             if refusal:
                 missing[engine.name] = refusal
             else:
                 attempt([engine], lambda engine: _vm_flaw(target, engine))
     return Abilities(target, proved, missing)
+
+
+@dataclass(frozen=True)
+class _Proof:
+    way: int = 0
+    """The position of the first way to switch the engine on that works."""
+    flaw: str | None = None
+    """What is wrong with the last way, if none works."""
+
+
+def _first_that_works(ways: list[Engine], flaw: Callable[[Engine], str | None]) -> _Proof:
+    for position, way in enumerate(ways):
+        if (reason := flaw(way)) is None:
+            return _Proof(position)
+    return _Proof(flaw=reason)
 
 
 def _trial(target: Target, engine: Engine, program: Program) -> Outcome:
@@ -238,13 +260,20 @@ def _uncached_flaw(target: Target, engine: Engine) -> str | None:
     return None if outcome.observations[1:] == ("True",) else "nothing empties that cache"
 
 
-def _ask_vm(target: Target) -> dict[str, str]:
+def _tiers_of_vm(target: Target, memory: BuildMemory) -> dict[str, str]:
     """The VM's tiers, each with its reason for refusing this target, or with an empty string."""
+    try:
+        return memory.recall("tiers of the VM", dict[str, str], partial(_ask_vm, target))
+    except HarnessError as error:
+        return {"plain": str(error)}
+
+
+def _ask_vm(target: Target) -> dict[str, str]:
     host = engines.warm()
     answer = processes.ask(target.path, host.arguments("describe-vm"), host.environment(target))
     if status := answer.returncode:
         cause = answer.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        return {"plain": f"the VM does not load ({cause or f'exit status {status}'})"}
+        raise HarnessError(f"the VM does not load ({cause or f'exit status {status}'})")
     return dict(re.findall(r"^tier\t(.*)\t(.*)$", answer.stdout.decode(), re.MULTILINE))
 
 
