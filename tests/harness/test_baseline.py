@@ -250,7 +250,9 @@ def test_a_nightly_moves_on_only_when_it_is_green(cli, write, repo, own_cache, t
         return cli("ci", "nightly", *flags, env=own_cache).status
 
     state = tmp_path / "fuzzvm-last-green"
-    assert night("HEAD~4", "--count=5") == 0
+    assert night("HEAD~4", "--count=25") == 3
+    state.write_text(repo("rev-parse", "HEAD~4"))
+    assert night("HEAD~4") == 0
     assert night("HEAD~3") == 3
     assert night("HEAD", "--count=40", "--seeds=seeds") == 1
     assert state.read_text().strip() == repo("rev-parse", "HEAD~4")

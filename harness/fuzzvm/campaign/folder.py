@@ -23,6 +23,7 @@ from fuzzvm.campaign import history
 from fuzzvm.campaign.files import Damage, read
 from fuzzvm.campaign.guide import Coverage, State
 from fuzzvm.campaign.numbers import Shard
+from fuzzvm.campaign.ownership import CAMPAIGN
 from fuzzvm.campaign.records import (
     GuideFile,
     Point,
@@ -82,8 +83,8 @@ class Snapshot:
 
 def read_campaign(folder: Path) -> Snapshot:
     """Damaged files are left out and listed. A file in another format is refused."""
-    if not (folder / "campaign.json").exists() and not (folder / "findings").is_dir():
-        reason = "it has no campaign.json" if folder.is_dir() else "there is no such folder"
+    if not CAMPAIGN.owns(folder):
+        reason = "it has no campaign.json of ours" if folder.is_dir() else "there is no such folder"
         raise InputError(f"{folder} is not a campaign: {reason}")
     damage: list[Damage] = []
     # The reverse of the order in which they are saved, so that nothing falls between two files.

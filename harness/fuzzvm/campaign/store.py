@@ -14,6 +14,7 @@ from fuzzvm.campaign.files import Damage, Versioned, dumps, write_atomically
 from fuzzvm.campaign.folder import intact, read_campaign, read_guide
 from fuzzvm.campaign.guide import State
 from fuzzvm.campaign.numbers import first_gap, joined
+from fuzzvm.campaign.ownership import CAMPAIGN, claim
 from fuzzvm.campaign.records import GuideFile, Settings, StoredFinding, WaitingFile
 from fuzzvm.errors import HarnessError, InputError
 
@@ -28,10 +29,11 @@ class Store:
     """
 
     def __init__(self, folder: Path, note: Callable[[str], None] = lambda _: None) -> None:
-        """`note` is told of each damaged file."""
+        """`note` is told of each damaged file. A folder of the user's is refused."""
         self.folder = folder
         self._note = note
         self._staging = folder / ".staging"
+        claim(folder, CAMPAIGN)
         with ExitStack() as stack:
             try:
                 (folder / "findings").mkdir(parents=True, exist_ok=True)

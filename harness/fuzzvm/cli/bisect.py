@@ -1,13 +1,14 @@
 """`fuzzvm bisect`"""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
 import click
 
 from fuzzvm.cli import common
-from fuzzvm.cli.common import Status
 from fuzzvm.compare import bisection
+from fuzzvm.compare.account import Account, Omission, Status, status_of, total
 from fuzzvm.compare.bisection import Release, State
 from fuzzvm.compare.first_bad import first_bad
 from fuzzvm.errors import InputError
@@ -84,18 +85,27 @@ def bisect(
         click.echo(f"  {name}: {releases.state_text(release)}", err=True)
         return release
 
-    states = set()
+    accounts = []
     first = names if everything else [*at_hand, found.target or ""]
     for name in wanted or series:
         results = bisection.bisect(series[name], first, test)
-        states |= {each.state for each in results}
+        accounts.append(_account_of(results))
         if as_json:
             common.emit(releases.as_json(str(file), name, results))
         else:
             click.echo(releases.as_text(name, results))
-    if State.AFFECTED in states:
-        return Status.DIVERGED
-    return Status.OK if State.UNAFFECTED in states else Status.INCONCLUSIVE
+    return common.conclude(total(accounts))
+
+
+def _account_of(results: Sequence[Release]) -> Account:
+    """A release without a verdict is excused, as an older series may lack a script's syntax."""
+    unknown = [each for each in results if each.state not in (State.AFFECTED, State.UNAFFECTED)]
+    return Account(
+        meant=len(results),
+        compared=len(results) - len(unknown),
+        omissions=tuple(Omission(f"{each.name}: {each.reason}", excused=True) for each in unknown),
+        divergences=tuple(each.name for each in results if each.state is State.AFFECTED),
+    )
 
 
 def _of_commits(
@@ -118,7 +128,8 @@ def _of_commits(
         for commit in found.candidates:
             click.echo(printable(f"{commit} {commits.describe(commit).partition(' ')[2]}"))
     common.note(f"The builds are kept in {commits.home}")
-    return Status.DIVERGED
+    tested = len(found.tested)
+    return status_of(Account(tested, tested, divergences=tuple(found.candidates)))
 
 
 def _require_syntax(names: list[str], given: Input) -> None:

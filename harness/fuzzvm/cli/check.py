@@ -5,10 +5,10 @@ from dataclasses import replace
 import click
 
 from fuzzvm.cli import common
-from fuzzvm.cli.common import Status
 from fuzzvm.cli.scripts import Invocation, ScriptCommand, takes_scripts
 from fuzzvm.cli.suite import review_for
 from fuzzvm.compare import Result, Verdict
+from fuzzvm.compare.account import Account, Status, of_verdict, status_of, total
 from fuzzvm.compare.checker import Checker
 from fuzzvm.compare.deopts import Report
 from fuzzvm.errors import InputError
@@ -17,17 +17,6 @@ from fuzzvm.report import suites, verdicts
 from fuzzvm.report.text import printable
 from fuzzvm.suite.project import prepare
 from fuzzvm.targets import Target
-
-STATUS = {
-    Verdict.AGREE: Status.OK,
-    Verdict.DIVERGE: Status.DIVERGED,
-    Verdict.INCONCLUSIVE: Status.INCONCLUSIVE,
-}
-_PRECEDENCE = Status.OK, Status.INCONCLUSIVE, Status.DIVERGED, Status.BAD_INPUT
-
-
-def worst(statuses: list[Status]) -> Status:
-    return max(statuses, key=_PRECEDENCE.index)
 
 
 @click.command(cls=ScriptCommand)
@@ -41,7 +30,7 @@ def check(invocation: Invocation, fail_on: str | None, as_json: bool) -> Status:
 
     Takes several files. Each runs several times, with your rights and no sandbox.
     """
-    statuses = []
+    accounts = []
     complaints: set[str] = set()
     with Checker(invocation.choices) as checker:
         for name in invocation.names:
@@ -50,13 +39,13 @@ def check(invocation: Invocation, fail_on: str | None, as_json: bool) -> Status:
                 given = invocation.read(name)
                 used, result = checker.check(given)
                 if result.has_idle_tests and not given.args:
-                    statuses.append(_check_tests(given, invocation, used, as_json))
+                    accounts.append(_check_tests(given, invocation, used, as_json))
                     continue
             except InputError as error:
                 if str(error) not in complaints:  # a bad target is every file's problem
                     common.complain(error)
                 complaints.add(str(error))
-                statuses.append(Status.BAD_INPUT)
+                accounts.append(Account(meant=1, refusals=(str(error),)))
                 continue
             deopts = checker.compare_deopts(given, result)
             if as_json:
@@ -65,13 +54,19 @@ def check(invocation: Invocation, fail_on: str | None, as_json: bool) -> Status:
                 click.echo(verdicts.as_text(name, used, result, deopts))
             has_baseline = invocation.choices.baseline is not None
             if fail_on and any(each.baseline or not has_baseline for each in deopts.all_signals):
-                statuses.append(Status.DIVERGED)
+                accounts.append(of_verdict(name, Verdict.DIVERGE))
             else:
-                statuses.append(Status.OK if result.introduced is False else STATUS[result.verdict])
-    return worst(statuses)
+                accounts.append(_account_of(name, result))
+    return status_of(total(accounts))
 
 
-def _check_tests(given: Input, invocation: Invocation, target: Target, as_json: bool) -> Status:
+def _account_of(name: str, result: Result) -> Account:
+    """A divergence that the baseline has too was compared, and does not make the run red."""
+    verdict = Verdict.AGREE if result.introduced is False else result.verdict
+    return of_verdict(name, verdict, result.reason)
+
+
+def _check_tests(given: Input, invocation: Invocation, target: Target, as_json: bool) -> Account:
     """As `fuzzvm suite --no-minimize` would."""
     choices = replace(invocation.choices, target=str(target.path), env=target.env, stress=True)
     review = review_for(choices, invocation.include)
@@ -94,7 +89,7 @@ def _check_tests(given: Input, invocation: Invocation, target: Target, as_json: 
     else:
         click.echo(printable(f"{given.name}: {result.verdict} on {target.release}, run as tests"))
         click.echo("\n".join(f"  {line}" for line in suites.as_lines(tally)))
-    return Status.OK if result.introduced is False else STATUS[result.verdict]
+    return _account_of(given.name, result)
 
 
 def _require_script(name: str, first: str) -> None:

@@ -9,8 +9,10 @@ from typing import Any
 import click
 
 from fuzzvm.campaign import Ending, read_campaign
+from fuzzvm.campaign.accounts import account_of_run
+from fuzzvm.campaign.ownership import CAMPAIGN, REPORT, REVIEW, claim
 from fuzzvm.cli import common
-from fuzzvm.cli.common import Status
+from fuzzvm.compare.account import Account, Omission, Status, status_of, total
 from fuzzvm.errors import InputError
 from fuzzvm.report import job
 from fuzzvm.targets import prove, resolve
@@ -93,12 +95,13 @@ def _day_before(repo: Path, tip: str) -> str:
 
 
 def _review(commits: Commits, base: str, tip: str, out: Path, options: Sequence[str]) -> Status:
-    out.mkdir(parents=True, exist_ok=True)
-    (out / "report.md").unlink(missing_ok=True)
+    claim(out, REVIEW)
+    for name in REPORT.entries:  # those of an earlier review must not pass for this one's
+        (out / name).unlink(missing_ok=True)
     about = [f"{commits.describe(tip)}, against {commits.describe(base)}"]
     if base == tip:
         job.publish(out, "Review: green, as there is no new commit", notices=about)
-        return Status.OK
+        return status_of(Account(meant=1, compared=1))
     try:
         baseline, target = commits.build(base), commits.build(tip)
     except BuildFailed as failure:
@@ -106,34 +109,35 @@ def _review(commits: Commits, base: str, tip: str, out: Path, options: Sequence[
         common.note("The end of the build's log:")
         for line in log.read_text("utf-8", "replace").splitlines()[-30:]:
             common.note(line)
-        job.publish(out, "Review: NOT made", [f"{commits.describe(log.stem)} does not build"])
-        return Status.INCONCLUSIVE
+        unbuilt = f"{commits.describe(log.stem)} does not build"
+        job.publish(out, "Review: NOT made", [unbuilt])
+        return status_of(Account(meant=1, omissions=(Omission(unbuilt),)))
     campaign = out / "campaign"
     done = _fuzzvm("fuzz", *options, "--target", target, "--baseline", baseline, "--out", campaign)
-    status, errors = _judge(done, campaign, baseline)
-    if campaign.is_dir() and _fuzzvm("report", campaign, "--out", out):
-        status, errors = Status.FAILED, [*errors, "the report could not be written"]
+    account = _account_of(done, campaign, baseline)
+    if CAMPAIGN.owns(campaign) and _fuzzvm("report", campaign, "--out", out):
+        account = total([account, Account(failures=("the report could not be written",))])
+    errors = [*account.failures, *account.refusals, *account.divergences] or account.gaps
     job.publish(out, f"Review: {'red' if errors else 'green'}", errors, notices=about)
-    return status
+    return status_of(account)
 
 
-def _judge(status: int, folder: Path, baseline: Path) -> tuple[Status, list[str]]:
+def _account_of(status: int, folder: Path, baseline: Path) -> Account:
+    """Return the account of the `fuzzvm fuzz` that ended with this status."""
     if status == Status.BAD_INPUT:
-        return Status.BAD_INPUT, ["fuzzvm fuzz refused its options or the builds: see the log"]
+        return Account(refusals=("fuzzvm fuzz refused its options or the builds: see the log",))
     # Python itself exits with 1 too, as when an import fails.
-    has_run = status in (Status.OK, Status.DIVERGED, Status.INCONCLUSIVE) and folder.is_dir()
+    has_run = status in (Status.OK, Status.DIVERGED, Status.INCONCLUSIVE) and CAMPAIGN.owns(folder)
     campaign = read_campaign(folder) if has_run else None
     if not (campaign and campaign.runs and campaign.runs[-1].ending is Ending.FINISHED):
-        return Status.FAILED, [f"fuzzvm fuzz did not finish, and ended with status {status}"]
+        return Account(failures=(f"fuzzvm fuzz did not finish, and ended with status {status}",))
     if status == Status.DIVERGED:
-        return Status.DIVERGED, ["there are introduced findings"]
+        return Account(divergences=("there are introduced findings",))
     # One command has built both, so only the patch can have taken an engine away.
     lacking = [name for name in NATIVE if name in campaign.runs[-1].left_out]
     if lacking and (lost := prove(resolve(str(baseline)), NATIVE).choose(lacking)):
-        return Status.DIVERGED, [f"engines that work only on the base: {', '.join(lost)}"]
-    if campaign.waiting:
-        return Status.INCONCLUSIVE, [f"suspects that are not settled: {len(campaign.waiting)}"]
-    return Status.OK, []
+        return Account(divergences=(f"engines that work only on the base: {', '.join(lost)}",))
+    return account_of_run(campaign.runs[-1], campaign.runs, [], len(campaign.waiting))
 
 
 def _fuzzvm(*arguments: str | Path) -> int:

@@ -22,7 +22,8 @@ from fuzzvm.cli import (
     suite,
     targets,
 )
-from fuzzvm.cli.common import Status, complain
+from fuzzvm.cli.common import complain
+from fuzzvm.compare.account import Status
 from fuzzvm.errors import HarnessError, InputError
 
 

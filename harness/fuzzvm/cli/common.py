@@ -3,26 +3,17 @@
 import json
 import os
 from collections.abc import Callable
-from enum import IntEnum
 from typing import Any, TypeVar
 
 import click
 import pytimeparse2  # type: ignore[import-untyped]
 
+from fuzzvm.compare.account import Account, Status, status_of
 from fuzzvm.report.text import printable
 from fuzzvm.targets import DEFAULT_TARGET
 from fuzzvm.targets.engines import canonical_names
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
-
-
-class Status(IntEnum):
-    OK = 0
-    DIVERGED = 1
-    BAD_INPUT = 2
-    INCONCLUSIVE = 3
-    FAILED = 4
-    INTERRUPTED = 130
 
 
 def complain(problem: object) -> None:
@@ -31,6 +22,16 @@ def complain(problem: object) -> None:
 
 def note(line: str) -> None:
     click.echo(printable(line), err=True)
+
+
+def conclude(account: Account) -> Status:
+    """Return the exit status, and say on stderr why a run that found nothing is not green."""
+    status = status_of(account)
+    for failure in account.failures:
+        complain(failure)
+    for gap in account.gaps if status is Status.INCONCLUSIVE else ():
+        complain(f"inconclusive: {gap}")
+    return status
 
 
 def emit(record: dict[str, Any]) -> None:

@@ -5,8 +5,8 @@ from contextlib import ExitStack
 import click
 
 from fuzzvm.cli import common
-from fuzzvm.cli.check import STATUS, worst
-from fuzzvm.cli.common import Status
+from fuzzvm.compare import Verdict
+from fuzzvm.compare.account import Account, Status, of_verdict, status_of, total
 from fuzzvm.compare.builds import Builds, contrast
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.choices import Choices
@@ -45,7 +45,7 @@ def compare(
             f"give --target twice, once for each build, not {len(targets)} times"
         )
     limits = Choices(timeout=timeout).limits_for()
-    statuses = []
+    accounts = []
     with ExitStack() as stack:
         first, second = (
             stack.enter_context(Runner(prove(Choices(spec, env=env).target_for())))
@@ -62,7 +62,7 @@ def compare(
                     require_syntax(runner.target, file, given.source)
             except InputError as error:
                 common.complain(error)
-                statuses.append(Status.BAD_INPUT)
+                accounts.append(Account(meant=1, refusals=(str(error),)))
                 continue
             found = contrast(builds, given.script, chosen, limits)
             if as_json:
@@ -70,8 +70,8 @@ def compare(
             else:
                 click.echo(report.as_text(file, given.text, names, found))
             failing = fail_on and found.changes
-            statuses.append(Status.DIVERGED if failing else STATUS[report.verdict(found)])
-    return worst(statuses)
+            accounts.append(of_verdict(file, Verdict.DIVERGE if failing else report.verdict(found)))
+    return status_of(total(accounts))
 
 
 def _shared_engines(builds: Builds, wanted: list[str] | None) -> list[str]:

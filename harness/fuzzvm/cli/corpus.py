@@ -8,8 +8,8 @@ from pathlib import Path
 import click
 
 from fuzzvm.cli import common
-from fuzzvm.cli.common import Status
 from fuzzvm.compare import Kind
+from fuzzvm.compare.account import Status
 from fuzzvm.corpus.admission import Admission
 from fuzzvm.corpus.candidates import Candidate, described, findings_in, read_candidate
 from fuzzvm.corpus.trial import Bench

@@ -6,8 +6,9 @@ import click
 
 from fuzzvm.causes.explanation import explain_divergence, glance
 from fuzzvm.cli import common
-from fuzzvm.cli.common import Status
 from fuzzvm.cli.scripts import Invocation, ScriptCommand, takes_scripts
+from fuzzvm.compare import Verdict
+from fuzzvm.compare.account import Status, of_verdict, status_of
 from fuzzvm.compare.checker import Checker
 from fuzzvm.compare.deopts import examine, with_jit_signals
 from fuzzvm.compare.deopts.executors import executors_of, traces_of
@@ -73,6 +74,7 @@ def explain(
         common.emit(record | explanation.as_json(found))
     elif found:
         click.echo("\n".join(explanation.as_lines(found)))
+    verdict = Verdict.INCONCLUSIVE if report.skipped and not report.sites else Verdict.AGREE
     if fail_on and report.all_signals:
-        return Status.DIVERGED
-    return Status.INCONCLUSIVE if report.skipped and not report.sites else Status.OK
+        verdict = Verdict.DIVERGE
+    return status_of(of_verdict(given.name, verdict, report.skipped))

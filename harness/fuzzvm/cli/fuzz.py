@@ -16,20 +16,21 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from fuzzvm.campaign import Plan, Shard, Store, StoredFinding
+from fuzzvm.campaign.accounts import account_of_run
 from fuzzvm.campaign.coordinator import Campaign
 from fuzzvm.campaign.files import as_json as finding_json
 from fuzzvm.campaign.guide.focus import Focus
 from fuzzvm.campaign.numbers import MAX_SHARDS
+from fuzzvm.campaign.ownership import PROGRAMS, claim
 from fuzzvm.campaign.pool import LocalPool, Pool
 from fuzzvm.campaign.recorder import Recorder
 from fuzzvm.campaign.seeds import read_seeds
 from fuzzvm.causes import Finding
 from fuzzvm.cli import common
-from fuzzvm.cli.common import Status
-from fuzzvm.compare import Kind
+from fuzzvm.compare.account import Account, Status
 from fuzzvm.compare.deopts.executors import why_unreadable
 from fuzzvm.corpus.changes import changes
-from fuzzvm.errors import HarnessError, InputError
+from fuzzvm.errors import InputError
 from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.config import load_config
 from fuzzvm.inputs.known import known_bugs
@@ -168,6 +169,8 @@ def fuzz(
             for text in read_seeds(folder, runner, draw, common.note)
         ]
 
+    if keep_programs:
+        claim(keep_programs, PROGRAMS)
     with Store(out, common.note) as store:
         seed = next(each for each in (seed, store.seed, draw) if each is not None)
         store.shard = shard or store.shard
@@ -203,7 +206,7 @@ def fuzz(
         common.emit(campaigns.summary_json(recorder, campaign.interrupted))
     else:
         click.echo(campaigns.summary_text(recorder, campaign.interrupted))
-    return _status(recorder, campaign.interrupted, fail_on)
+    return common.conclude(_account(recorder, fail_on))
 
 
 def recorder_for(
@@ -235,21 +238,15 @@ def _connect(address: str, plan: Plan, spec: str) -> Pool:
     return ClusterPool(address, plan, spec, common.note)
 
 
-def _status(recorder: Recorder, interrupted: bool, fail_on: str | None) -> Status:
-    for failure in dict.fromkeys(recorder.failures):
-        common.complain(failure)
-    if recorder.failures:
-        return Status.FAILED
-    news = recorder.introduced() if recorder.run.baseline else recorder.new
-    if recorder.run.brought_back or any(fail_on or each.kind != Kind.DEOPT for each in news):
-        return Status.DIVERGED
-    if interrupted:
-        return Status.INTERRUPTED
-    if recorder.run.baseline and recorder.waiting:
-        return Status.INCONCLUSIVE
-    if sum(map(bool, recorder.run.engines.values())) < 2:
-        raise HarnessError("nothing was compared: fewer than two engines ran any program")
-    return Status.OK
+def _account(recorder: Recorder, fail_on: str | None) -> Account:
+    return account_of_run(
+        recorder.run,
+        recorder.store.runs.values(),
+        recorder.introduced() if recorder.run.baseline else recorder.new,
+        recorder.waiting,
+        failures=recorder.failures,
+        fail_on_deopt=bool(fail_on),
+    )
 
 
 def _stop_on_signals(campaign: Campaign) -> None:

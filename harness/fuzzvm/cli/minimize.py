@@ -14,9 +14,9 @@ from fuzzvm.api import Minimized
 from fuzzvm.causes.diagnosis import InconclusiveError
 from fuzzvm.causes.minimizer import Listener, minimize_script
 from fuzzvm.cli import common
-from fuzzvm.cli.common import Status
 from fuzzvm.cli.scripts import Invocation, ScriptCommand, takes_scripts
-from fuzzvm.compare import Divergence
+from fuzzvm.compare import Divergence, Verdict
+from fuzzvm.compare.account import Account, Omission, Status, of_verdict, status_of
 from fuzzvm.errors import InputError
 from fuzzvm.reduce import Reduction
 from fuzzvm.reduce.passes.reducer import code_lines
@@ -64,7 +64,7 @@ def minimize(
         )
     except InconclusiveError as error:
         common.complain(error)
-        return Status.INCONCLUSIVE
+        return status_of(of_verdict(given.name, Verdict.INCONCLUSIVE, str(error)))
     finally:
         progress.spinner.stop()
 
@@ -81,7 +81,8 @@ def minimize(
     elif not output:
         click.echo(result.source.encode(), nl=False)
     _summarize(given.text, result)
-    return Status.OK if result.standalone else Status.INCONCLUSIVE
+    unproved = () if result.standalone else (Omission("the reproducer could not be proved"),)
+    return status_of(Account(meant=1, compared=int(result.standalone), omissions=unproved))
 
 
 def _require_writable(paths: list[Path], besides: Path) -> None:

@@ -6,8 +6,9 @@ from pathlib import Path
 import click
 
 from fuzzvm.campaign.files import write_atomically
+from fuzzvm.campaign.ownership import REPORT, claim
 from fuzzvm.cli import common
-from fuzzvm.cli.common import Status
+from fuzzvm.compare.account import Status
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.config import load_config
 from fuzzvm.inputs.corpus import entries
@@ -67,8 +68,8 @@ def report(
         "markdown": formats.as_markdown(digest),
         "junit": formats.as_junit(digest, fail_on_deopt=bool(fail_on)),
     }
+    claim(out, REPORT)
     try:
-        out.mkdir(parents=True, exist_ok=True)
         for name, path in paths.items():
             write_atomically(path, texts[name].encode(), out / f".draft-{os.getpid()}")
     except OSError as error:

@@ -7,6 +7,7 @@ from typing import TextIO
 import click
 
 from fuzzvm.cli import common
+from fuzzvm.compare.account import Status
 from fuzzvm.compare.checker import Checker
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.choices import Choices
@@ -73,7 +74,7 @@ def run(
         stats.write(json.dumps(record) + "\n")
     if outcome.ending is Ending.TIME:
         common.complain(f"{file} was stopped after {timeout:g} s")
-        return common.Status.INCONCLUSIVE
+        return Status.INCONCLUSIVE
     if outcome.ending is Ending.CRASH:
         common.complain(f"{file} was killed: {signal.strsignal(-outcome.status)}")
         return 128 - outcome.status  # as a shell reports it

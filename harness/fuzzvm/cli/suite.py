@@ -12,8 +12,8 @@ import click
 from fuzzvm.campaign import Ending, Plan, Store
 from fuzzvm.campaign.recorder import Recorder
 from fuzzvm.cli import common
-from fuzzvm.cli.common import Status
 from fuzzvm.cli.fuzz import recorder_for
+from fuzzvm.compare.account import Status
 from fuzzvm.compare.checker import under_stress
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.choices import Choices
