@@ -1,18 +1,21 @@
-"""The parts of scripts/cpython-mutants that need no CPython source. The C here is made up."""
+"""The parts of scripts/score and cpython-mutants that need no CPython source. The C is made up."""
 
 import ast
 import sys
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "scripts"))
 
-from mutants import attribution, building, figures, guards, hits, rules, witnesses
-from mutants.attribution import Causes, Finding
-from mutants.campaigns import Kept
+from mutants import attribution, building, guards, regressions, replay, rules, witnesses
+from mutants.attribution import Attribution, Causes
+from mutants.campaigns import Announced
 from mutants.catalogue import Build, Mutant, MutantsError
+from mutants.engines import Kept
+from scoring import hits, review
 
 CASES = """\
     case _PEEL: {
@@ -35,7 +38,7 @@ CASES = """\
 
 
 def kept(index):
-    return Kept(Path(f"1-{index}.py"), index, index + 1, float(index))
+    return Kept(Path(f"1-{index}.py"), index, float(index))
 
 
 def test_a_tier_1_guard_is_dropped_whole():
@@ -75,6 +78,16 @@ def test_a_mistake_is_planted_by_name():
         rules.plant(lines, pristine, rules.Mistake("opt/b", place="_PEEL", at="dry", **fields), 4)
 
 
+def test_a_regression_is_planted_after_its_landmark_and_spares_no_module():
+    pristine = CASES.split("\n")
+    lines = list(pristine)
+    patch = regressions.Regression("reg/a", "", "", "", "bowl", "if (1)", "if (!ON)", "")
+    regressions.plant(lines, pristine, patch, 3)
+    assert lines[11].strip() == "if (!MUTANT_ANYWHERE(3)) {"
+    with pytest.raises(MutantsError, match="reg/a"):
+        regressions.plant(lines, pristine, replace(patch, old="green"), 4)
+
+
 def test_a_third_is_held_back_and_each_has_a_witness():
     mistakes = rules.load()
     families = Counter(each.mutant.family for each in mistakes)
@@ -93,7 +106,7 @@ def test_held_back_mutants_are_chosen_only_on_request():
 
 def test_a_build_does_not_overwrite_another_folder(tmp_path):
     (tmp_path / "source/Include").mkdir(parents=True)
-    (tmp_path / "source/Include/patchlevel.h").write_text('#define PY_VERSION "3.13.1"')
+    (tmp_path / "source/Include/patchlevel.h").write_text('#define PY_VERSION "3.13.15"')
     with pytest.raises(MutantsError, match="neither empty"):
         building.build(tmp_path / "source", tmp_path, 1)
 
@@ -112,21 +125,31 @@ class Scripted:
 
 
 def test_a_hit_must_repeat_alone_and_need_the_mutant():
-    tally = hits.Tally(Mutant("opt/a"))
+    tally = replay.Tally(Mutant("opt/a"))
     on, off = Scripted({1, 4, 6, 8}, {4, 6, 8}), Scripted({4}, {4})
-    hits.try_in_turn(tally, [*map(kept, range(30))], on, off)
+    replay.try_in_turn(tally, [*map(kept, range(30))], on, off)
     assert (tally.hit, tally.tried) == (kept(6), 7)
 
 
 def test_only_a_stated_reason_leaves_the_denominator():
-    tallies = [
-        hits.Tally(Mutant("t1/A/1"), 1, kept(0)),
-        hits.Tally(Mutant("t1/A/2", harmless="wrongly said"), 1, kept(1)),
-        hits.Tally(Mutant("t1/A/3", harmless="not compiled")),
-        hits.Tally(Mutant("t1/A/4")),
+    mutants = [
+        Mutant("t1/A/1"),
+        Mutant("t1/A/2", harmless="wrongly said"),
+        Mutant("t1/A/3", harmless="not compiled"),
+        Mutant("t1/A/4"),
     ]
-    total = next(figures.hit_totals(tallies))
-    assert (total["hit"], total["of_all"], total["of_not_harmless"]) == (2, 4, 3)
+    figures = hits.summarize(mutants, {"t1/A/1": 1, "t1/A/2": 200})
+    assert figures["Dropped guards: hit"] == "2 of 3 (67%)"
+    assert figures["Dropped guards: hit in the first minute"] == "1 of 3 (33%)"
+
+
+def test_marking_one_guard_changes_the_sample_by_one():
+    mutants = [Mutant(f"t1/A/{number}") for number in range(200)]
+    before = hits.sample(mutants)
+    marked = [replace(each, harmless="why") if each == before[0] else each for each in mutants]
+    after = hits.sample(reversed(marked))
+    assert len(after) == len(before) < len(mutants)
+    assert set(before) - set(after) == {before[0]}
 
 
 @pytest.mark.parametrize(
@@ -144,11 +167,17 @@ def test_causes(fails, expected, mixed):
     assert (found, found.mixed) == (expected, mixed)
 
 
-def test_a_hit_that_is_lost_or_only_a_deopt_finding_is_not_reported():
-    tallies = [hits.Tally(Mutant(name), 1, kept(0)) for name in "abc"]
-    findings = [
-        Finding(Path(), deopt, False, Causes(frozenset(name)), False)
-        for name, deopt in [("a", False), ("a", False), ("b", True)]
-    ]
-    total = figures.reported_total(tallies, findings)
-    assert (total["hit"], total["reported"], total["findings_each"]) == (3, 1, 2)
+def test_a_mistake_is_reported_only_by_a_finding_that_it_causes_alone():
+    causes = [Causes(frozenset("a")), Causes(frozenset("a")), Causes(together=frozenset("bc"))]
+    findings = [Attribution(each, each.mixed) for each in causes]
+    figures, details = review.summarize("abc", [20, 10, 5], findings)
+    assert figures["Mistakes reported"] == "1 of 3 (33%)"
+    assert figures["Findings for each reported mistake"] == "2.00"
+    assert figures["  that mix several causes"] == "1"
+    assert details == {"a": "after 10 s, findings: 2", "b": "not reported", "c": "not reported"}
+
+
+def test_a_deopt_finding_or_an_old_one_reports_no_mistake():
+    kinds = [("crash", True), ("deopt", True), ("crash", False)]
+    findings = [Announced({"kind": kind, "introduced": new}, 0) for kind, new in kinds]
+    assert [each.fails_review for each in findings] == [True, False, False]

@@ -1,6 +1,5 @@
 """Finds which mutants a finding is about, by running its reproducers with one on at a time."""
 
-import json
 import re
 import subprocess
 import tempfile
@@ -13,7 +12,8 @@ from pathlib import Path
 from mutants.catalogue import Build, stock_environment, switches
 
 _HEADER = re.compile(r"^# /// script\n(.*?)^# ///$", re.MULTILINE | re.DOTALL)
-_SECONDS = 10
+_SECONDS = 5
+_STEADY_RUNS = 3
 _RUNS = 30  # whether a confusion of types crashes depends on the heap
 
 
@@ -32,26 +32,28 @@ class Causes:
 
 
 @dataclass(frozen=True)
-class Finding:
-    folder: Path
-    deopt: bool
-    known: bool
+class Attribution:
     causes: Causes
-    """Of repro.py, which is what a user reads."""
+    """The causes of a finding's repro.py, which is what a user reads."""
     mixed: bool
-    """It has more than one cause, counting those of its variants."""
+    """Whether the finding has more than one cause, counting those of its variants."""
 
 
-def attribute(build: Build, on: Sequence[str], folder: Path) -> Finding:
-    record = json.loads((folder / "finding.json").read_text())
+def attribute(build: Build, on: Sequence[str], folder: Path) -> Attribution:
     scripts = [folder / "repro.py", *sorted(folder.glob("variants/*.py"))]
-    found = [causes(partial(_fails, build, script), on) for script in scripts]
+    found = [causes_of(build, on, script) for script in scripts]
     joined = Causes(
         frozenset(name for each in found for name in each.alone),
         frozenset(name for each in found for name in each.together),
         any(each.stock for each in found),
     )
-    return Finding(folder, record["kind"] == "deopt", bool(record["known"]), found[0], joined.mixed)
+    return Attribution(found[0], joined.mixed)
+
+
+def causes_of(build: Build, on: Sequence[str], script: Path) -> Causes:
+    """A script that fails each time with all mutants on needs few runs to show that it passes."""
+    is_steady = all(_fails(build, script, 1, on) for _ in range(_STEADY_RUNS))
+    return causes(partial(_fails, build, script, _STEADY_RUNS if is_steady else _RUNS), on)
 
 
 def causes(fails: Callable[[Sequence[str]], bool], on: Sequence[str]) -> Causes:
@@ -75,12 +77,12 @@ def header_env(source: str) -> dict[str, str]:
     return dict(table.get("tool", {}).get("fuzzvm", {}).get("env", {}))
 
 
-def _fails(build: Build, script: Path, on: Sequence[str]) -> bool:
+def _fails(build: Build, script: Path, runs: int, on: Sequence[str]) -> bool:
     # The header may name the campaign's mutants. This build's JIT is on unless it says otherwise.
     env = stock_environment(on) | header_env(script.read_text(encoding="utf-8")) | switches(on)
     with tempfile.TemporaryDirectory() as scratch:
         run = partial(subprocess.run, [build.python, script.resolve()], env=env, cwd=scratch)
         try:
-            return any(run(capture_output=True, timeout=_SECONDS).returncode for _ in range(_RUNS))
+            return any(run(capture_output=True, timeout=_SECONDS).returncode for _ in range(runs))
         except subprocess.TimeoutExpired:
             return True

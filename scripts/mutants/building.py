@@ -1,12 +1,11 @@
 """Copies a source tree, plants every mutant in it, and builds it."""
 
-import re
 import shutil
 import subprocess
 from pathlib import Path
 
-from mutants import csource, guards, invalidations, rules
-from mutants.catalogue import MANIFEST, TIER_2, Build, Mutant, MutantsError
+from mutants import csource, guards, invalidations, regressions, rules
+from mutants.catalogue import MANIFEST, RELEASE, TIER_2, Build, Mutant, MutantsError
 
 _CONFIGURE = "./configure", "--enable-experimental-jit=interpreter", "OPT=-O1 -DNDEBUG"
 _VERSION = "Include/patchlevel.h"
@@ -38,8 +37,8 @@ def _check(source: Path, out: Path) -> None:
     if not (source / _VERSION).is_file():
         raise MutantsError(f"{source} is not a CPython source tree")
     version = (source / _VERSION).read_text()
-    if not re.search(r'PY_VERSION\s+"3\.13\.', version):
-        raise MutantsError(f"{source} is not CPython 3.13, for which the mistakes are written")
+    if f'"{RELEASE}"' not in version:
+        raise MutantsError(f"{source} is not CPython {RELEASE}, for which the mistakes are written")
     if (source / "Makefile").exists() or (source / MANIFEST).exists():
         raise MutantsError(f"{source} has been built in: give a clean tree")
     if out.resolve().is_relative_to(source.resolve()):
@@ -53,9 +52,9 @@ def _check(source: Path, out: Path) -> None:
 
 def _plant_all(source: Path) -> tuple[dict[str, str], list[Mutant]]:
     """The new text of each file that changes, and the mutants in the order of their numbers."""
-    mistakes = rules.load()
+    mistakes, patches = rules.load(), regressions.load()
     names = {_EVALUATOR, _OPTIMIZER, _HOME_OF_SWITCH, *guards.FILES.values()}
-    names |= {mistake.file for mistake in mistakes}
+    names |= {mistake.file for mistake in mistakes} | {patch.file for patch in patches}
     pristine = {name: (source / name).read_text().split("\n") for name in names}
     files = {name: list(lines) for name, lines in pristine.items()}
 
@@ -70,6 +69,9 @@ def _plant_all(source: Path) -> tuple[dict[str, str], list[Mutant]]:
         mutants.append(mistake.mutant)
     mutants += guards.fail_guards(files, len(mutants))
     mutants += invalidations.plant(files[guards.FILES[TIER_2]], source, len(mutants))
+    for patch in patches:
+        regressions.plant(files[patch.file], pristine[patch.file], patch, len(mutants))
+        mutants.append(patch.mutant)
 
     start = csource.body(pristine[_EVALUATOR], "PyEval_EvalCode")[0]
     csource.prefix(files[_EVALUATOR], start, "mutant_forget_reached();")

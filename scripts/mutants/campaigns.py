@@ -1,91 +1,87 @@
-"""Runs `fuzzvm fuzz` on a build, and reads what it leaves."""
+"""Runs `fuzzvm fuzz`, and reads its documented JSON."""
 
 import json
 import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from mutants.catalogue import Build, MutantsError, switches
 
-ENGINES = "cold", "warm", "jit"
-_RECORD = "run.json"
+_COMPLETED = 0, 1, 3  # green, findings, and a review with suspects left
+_INTERRUPTED = 130
 
 
 @dataclass(frozen=True)
-class Kept:
-    """A program of a campaign."""
+class Announced:
+    """A finding that a campaign has printed."""
 
-    path: Path
-    index: int
-    position: int
-    """How many programs the campaign had run with this one."""
+    record: dict[str, Any]
+    """Its line of JSON."""
     seconds: float
-    """From the start of the campaign to the writing of the file, which follows its batch."""
+    """The wall time from the start of the command to that line."""
+
+    @property
+    def reproducer(self) -> Path:
+        return Path(self.record["repro"])
+
+    @property
+    def is_deopt(self) -> bool:
+        return bool(self.record["kind"] == "deopt")
+
+    @property
+    def fails_review(self) -> bool:
+        """Whether it turns a review red, which neither an old bug nor a deopt finding does."""
+        return bool(self.record["introduced"]) and not self.is_deopt
 
 
 @dataclass(frozen=True)
 class Campaign:
-    folder: Path
-    started: float
+    findings: tuple[Announced, ...]
     totals: dict[str, Any]
-    """The last line of `fuzz --json`."""
-
-    def programs(self) -> list[Kept]:
-        """In the order in which they were run."""
-        written = sorted(
-            (path.stat().st_mtime, int(path.stem.rpartition("-")[2]), path)
-            for path in (self.folder / "programs").glob("*.py")
-        )
-        return [
-            Kept(path, index, position, when - self.started)
-            for position, (when, index, path) in enumerate(written, 1)
-        ]
-
-    def findings(self) -> list[Path]:
-        return sorted(path.parent for path in self.folder.glob("campaign/findings/*/finding.json"))
+    """The last line of JSON."""
+    status: int
+    started: float
+    """The time of day at which the command started."""
+    seconds: float
 
 
-def run(build: Build, on: Sequence[str], folder: Path, flags: Sequence[str]) -> Campaign:
-    """A campaign that has finished in `folder` with the same mutants and flags is used again."""
-    settings = {"on": list(on), "flags": list(flags)}
-    if not (folder / _RECORD).exists():
-        if folder.exists() and any(folder.iterdir()):
-            raise MutantsError(f"{folder} is not empty, and holds no finished campaign")
-        folder.mkdir(parents=True, exist_ok=True)
-        places = "--out", str(folder / "campaign"), "--keep-programs", str(folder / "programs")
-        started = time.time()
-        done = _fuzzvm(build, on, "fuzz", *places, *flags)
-        if done.returncode not in (0, 1):
-            raise MutantsError(f"fuzzvm fuzz ended with status {done.returncode}:\n{done.stderr}")
-        totals = json.loads(done.stdout.splitlines()[-1])
-        if totals["interrupted"]:
-            raise MutantsError(f"the campaign in {folder} was interrupted")
-        record = {"settings": settings, "started": started, "totals": totals}
-        (folder / _RECORD).write_text(json.dumps(record))
-    record = json.loads((folder / _RECORD).read_text())
-    if record["settings"] != settings:
-        raise MutantsError(f"{folder} holds a campaign with other mutants or flags")
-    return Campaign(folder, record["started"], record["totals"])
+def command(name: str, *arguments: str) -> list[str]:
+    return [sys.executable, "-m", "fuzzvm", name, "--json", *arguments]
 
 
-def engines_start(build: Build, on: Sequence[str]) -> bool:
-    """Whether each of CPython's engines passes its proof with these mutants on."""
-    with tempfile.NamedTemporaryFile(suffix=".py") as empty:
-        done = _fuzzvm(build, on, "check", "--engines", ",".join(ENGINES), empty.name)
-    return done.returncode == 0 and set(ENGINES) <= set(json.loads(done.stdout)["engines"])
+def on_build(build: Build, on: Sequence[str]) -> list[str]:
+    """The flags that aim a command at the build, with these mutants switched on."""
+    return [f"--target={build.python}", *(f"--env={k}={v}" for k, v in switches(on).items())]
 
 
-def command(build: Build, on: Sequence[str], name: str, *arguments: str) -> list[str]:
-    """One of fuzzvm's, with these mutants on."""
-    env = [f"--env={key}={value}" for key, value in switches(on).items()]
-    start = sys.executable, "-m", "fuzzvm", name, "--json", "--target", str(build.python)
-    return [*start, *env, *arguments]
-
-
-def _fuzzvm(build: Build, on: Sequence[str], *arguments: str) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(command(build, on, *arguments), capture_output=True, text=True)
+def run(
+    folder: Path, flags: Sequence[str], until: Callable[[Announced], bool] = lambda _: False
+) -> Campaign:
+    """Run a new campaign in `folder`. Stop it at the first finding that `until` accepts."""
+    if folder.exists() and any(folder.iterdir()):
+        raise MutantsError(f"{folder} is not empty, and a resumed campaign would be no measure")
+    folder.mkdir(parents=True, exist_ok=True)
+    fuzz = command("fuzz", f"--out={folder.resolve() / 'campaign'}", *flags)
+    findings: dict[str, Announced] = {}
+    totals, stopped, log, started = None, False, folder / "stderr.txt", time.time()
+    with (
+        log.open("wb") as stderr,
+        subprocess.Popen(fuzz, stdout=subprocess.PIPE, stderr=stderr) as process,
+    ):
+        for record in map(json.loads, process.stdout or ()):
+            if "repro" not in record:
+                totals = record
+                continue
+            finding = findings.setdefault(record["id"], Announced(record, time.time() - started))
+            if not stopped and (stopped := until(finding)):
+                process.terminate()  # a job in the background ignores SIGINT
+    status = process.returncode
+    if totals is None or not (status in _COMPLETED or (stopped and status == _INTERRUPTED)):
+        raise MutantsError(f"fuzzvm fuzz ended with status {status}:\n{log.read_text()[-2000:]}")
+    if totals["interrupted"] and not stopped:
+        raise MutantsError(f"the campaign in {folder} was interrupted")
+    return Campaign(tuple(findings.values()), totals, status, started, time.time() - started)

@@ -7,12 +7,16 @@ from dataclasses import asdict, dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+RELEASE = "3.13.15"
+"""The CPython for which the mistakes are written, and the harmless guards were read."""
 MANIFEST = "mutants.json"
 SWITCH = "CPYTHON_MUTANTS"
 PROBE = "CPYTHON_MUTANTS_PROBE"
 TIER_1, TIER_2, RULE, HELD_BACK = FAMILIES = "t1", "t2", "opt", "held"
+REGRESSION = "reg"
+"""The family of realistic mistakes, which are judged by reviews and not by hits."""
 SLOW = "slow"
-"""The family that changes no result. Only a glob that names it chooses from it."""
+"""The family that changes no result."""
 
 
 class MutantsError(Exception):
@@ -27,7 +31,7 @@ class Mutant:
     """The instruction, micro-op or C function that is changed."""
     description: str = ""
     harmless: str = ""
-    """Why no Python program can show it, if a rule says so."""
+    """Why no Python program can show it, if that follows from the source."""
 
     @property
     def family(self) -> str:
@@ -46,13 +50,13 @@ class Build:
 
     @classmethod
     def read(cls, folder: Path) -> "Build":
-        try:
-            entries = json.loads((folder / MANIFEST).read_text())
-        except (OSError, ValueError):
-            entries = []
-        if not entries:
+        if not (entries := _entries_in(folder)):
             raise MutantsError(f"{folder} is not a finished build of `cpython-mutants build`")
         return cls(folder.resolve(), tuple(Mutant(**entry) for entry in entries))
+
+    @staticmethod
+    def is_finished(folder: Path) -> bool:
+        return bool(_entries_in(folder))
 
     def save(self) -> None:
         entries = [asdict(mutant) for mutant in self.mutants]
@@ -63,7 +67,10 @@ class Build:
         return self.folder / "python"
 
     def choose(self, patterns: Sequence[str], *, held_back: bool) -> list[Mutant]:
-        """Those that match any of the globs, or all if there is none."""
+        """Those that match any of the globs, or all if there is none.
+
+        Regressions and slow mutants are chosen only by a glob that starts with their family.
+        """
         allowed = [each for each in self.mutants if held_back or each.family != HELD_BACK]
         chosen: set[Mutant] = set()
         for pattern in patterns or ["*"]:
@@ -71,13 +78,20 @@ class Build:
                 each
                 for each in allowed
                 if fnmatchcase(each.name, pattern)
-                and (each.family != SLOW or pattern.startswith(SLOW))
+                and (each.family in FAMILIES or pattern.startswith(each.family))
             }
             if not matching:
                 hint = "" if held_back else " (held/* needs --held-back)"
                 raise MutantsError(f"no mutant matches {pattern}{hint}")
             chosen |= matching
         return [each for each in allowed if each in chosen]
+
+
+def _entries_in(folder: Path) -> list[dict[str, str]]:
+    try:
+        return list(json.loads((folder / MANIFEST).read_text()))
+    except (OSError, ValueError):
+        return []
 
 
 def switches(names: Iterable[str], *, probe: bool = False) -> dict[str, str]:

@@ -1,22 +1,32 @@
-"""Runs kept programs as a campaign does. The only module that imports fuzzvm's private ones.
+"""Runs kept programs as a campaign does, through fuzzvm's private modules.
 
 No command can do this: `check` is not confined, and starts an interpreter for every run.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Self
 
 from fuzzvm.compare import same
 from fuzzvm.targets import Abilities, Runner, prove, resolve
+from fuzzvm.targets.engines import NATIVE
 from fuzzvm.targets.proofs import warmup_for
 from fuzzvm.worker.protocol import Limits, Outcome, Program
-from mutants.campaigns import ENGINES, Kept
 from mutants.catalogue import switches
 
 _LIMITS = Limits(seconds=2)
+
+
+@dataclass(frozen=True)
+class Kept:
+    """A program of a campaign."""
+
+    path: Path
+    index: int
+    seconds: float
+    """From the start of the campaign to the writing of the file, which follows its batch."""
 
 
 class Engines:
@@ -55,7 +65,7 @@ class Engines:
 @cache
 def _proved_with_all_off(python: Path) -> Abilities:
     """Some mutants break the loop with which an engine is proved, and that is not a hit."""
-    return prove(resolve(str(python), switches([])), ENGINES)
+    return prove(resolve(str(python), switches([])), NATIVE)
 
 
 def _program(kept: Kept) -> Program:

@@ -15,6 +15,17 @@ _PART = re.compile(r"\s*// (_[A-Z0-9_]+)$")
 _DEOPT = re.compile(r"\s*DEOPT_IF\((.*), \w+\);")
 _IF = re.compile(r"\s*if \((.*)\) \{")
 _EXIT = "JUMP_TO_JUMP_TARGET"
+_NEVER_FAILS = {
+    # Its twin in tier 2 is not listed, because the optimizer can remove the check of the version.
+    "t1/LOAD_ATTR_MODULE/3": (
+        "the guard before it has matched the version of a combined table's keys, "
+        "and whatever empties an entry of such a table resets that version"
+    ),
+    "t1/STORE_ATTR_WITH_HINT/8": (
+        "the guard before it has found the name in a table with general keys, "
+        "which is never split, and so loses an entry's key and value together"
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -45,7 +56,8 @@ def drop_guards(lines: list[str], tier: str, first_number: int) -> list[Mutant]:
         guard.rewrite(lines, f"({{}}) && !MUTANT({number})")
         counts[guard.instruction] += 1
         name = f"{tier}/{guard.instruction}/{counts[guard.instruction]}"
-        mutants.append(Mutant(name, guard.instruction, f"no miss if {condition}", _harmless(guard)))
+        description = f"no miss if {condition}"
+        mutants.append(Mutant(name, guard.instruction, description, _harmless(name, guard)))
     return mutants
 
 
@@ -93,12 +105,14 @@ def _deciding_if(lines: list[str], number: int) -> tuple[int, re.Match[str]]:
     raise ValueError(f"the exit on line {number + 1} is under no condition")
 
 
-def _harmless(guard: _Guard) -> str:
-    """Only what follows from the source. That no program has shown a guard is no reason."""
+def _harmless(name: str, guard: _Guard) -> str:
+    """Return why dropping the guard can change no behaviour, or an empty string.
+
+    The reasons are model-labelled, from CPython's source. That no program has shown a guard, or
+    that another guard usually covers for it, is no reason.
+    """
     if guard.emscripten:
-        return "compiled only for Emscripten"
+        return "it is compiled only for Emscripten"
     if re.search(r"\beval_frame\b", guard.condition[1]):
-        return "fails only once C code has installed a frame evaluator"
-    if guard.part == "_CHECK_IS_NOT_PY_CALLABLE":
-        return "the action is the generic call, which is right for any callable"
-    return ""
+        return "it fails only once C code has installed a frame evaluator"
+    return _NEVER_FAILS.get(name, "")

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from mutants.campaigns import command
+from mutants.campaigns import command, on_build
 from mutants.catalogue import Build, MutantsError
 
 _FLAGS = "--no-minimize", "--no-corpus", "--env=CPYTHON_MUTANTS_EVERYWHERE=1"
@@ -40,7 +40,8 @@ class Trial:
     def _differing(self, on: Sequence[str]) -> str | None:
         """The run is stopped at the first test that is confirmed to differ."""
         with tempfile.TemporaryDirectory() as out:
-            run = command(self.build, on, "suite", "--out", out, *_FLAGS, *self.flags, self.suite)
+            flags = *on_build(self.build, on), "--out", out, *_FLAGS, *self.flags
+            run = command("suite", *flags, self.suite)
             pipe, said = subprocess.PIPE, ""
             with subprocess.Popen(run, stdout=pipe, stderr=pipe, text=True) as process:
                 for said in process.stderr or ():

@@ -91,10 +91,17 @@ mutant_spares_inlined(void *code)
 int
 mutant_acts(int number)
 {
-    int state = mutant_states[number];
-    if (state == MUTANT_REACHED || (!mutant_everywhere && mutant_spares_running_code())) {
+    if (mutant_states[number] == MUTANT_REACHED
+        || (!mutant_everywhere && mutant_spares_running_code())) {
         return 0;
     }
+    return mutant_acts_anywhere(number);
+}
+
+int
+mutant_acts_anywhere(int number)
+{
+    int state = mutant_states[number];
     if (state == MUTANT_PROBED) {
         /* Stderr is the one place where a confined program can write. */
         dprintf(2, "mutant reached: %s\n", mutant_names[number]);

@@ -2,9 +2,12 @@
    where a guard has already failed or a trace is being optimized. */
 extern unsigned char mutant_states[];
 int mutant_acts(int number);
+int mutant_acts_anywhere(int number);
 int mutant_spares_inlined(void *code);
 void mutant_forget_reached(void);
 #define MUTANT(N) (mutant_states[N] && mutant_acts(N))
+/* For a mistake that does not spare imported modules. */
+#define MUTANT_ANYWHERE(N) (mutant_states[N] && mutant_acts_anywhere(N))
 /* For a rule of the optimizer, where `co` is the code that the micro-op comes from. */
 #define MUTANT_IN_RULE(N) (mutant_states[N] && !mutant_spares_inlined(co) && mutant_acts(N))
 

@@ -1,9 +1,10 @@
-"""Proves that each mistake in the optimizer can change what a program does."""
+"""Proves that each optimizer mistake and each regression can change what a program does."""
 
 import subprocess
 import textwrap
 
 from mutants.catalogue import Build, stock_environment
+from mutants.regressions import Regression
 from mutants.rules import Mistake
 
 _SECONDS = 10
@@ -32,12 +33,14 @@ print(hot({values}))
 """
 
 
-def program(mistake: Mistake) -> str:
+def program(mistake: Mistake | Regression) -> str:
+    if isinstance(mistake, Regression):
+        return mistake.witness
     loop = textwrap.indent(mistake.loop.strip(), " " * 8)
     return _PROGRAM.format(setup=mistake.setup.strip(), loop=loop, values=mistake.values)
 
 
-def flaw(build: Build, mistake: Mistake) -> str | None:
+def flaw(build: Build, mistake: Mistake | Regression) -> str | None:
     """Why the witness proves nothing, if so."""
     source = program(mistake)
     expected = _run(build, source, [], jit=False)
@@ -45,7 +48,8 @@ def flaw(build: Build, mistake: Mistake) -> str | None:
         return "it fails without the JIT"
     if _run(build, source, [], jit=True) != expected:
         return "the JIT gets it wrong with the mistake off"
-    if _run(build, source, [mistake.name], jit=False) != expected:
+    is_in_jit = isinstance(mistake, Mistake)
+    if is_in_jit and _run(build, source, [mistake.name], jit=False) != expected:
         return "the mistake shows without the JIT"
     if _run(build, source, [mistake.name], jit=True) == expected:
         return "the mistake changes nothing"

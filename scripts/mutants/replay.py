@@ -13,9 +13,8 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from mutants.campaigns import Kept
 from mutants.catalogue import Mutant, switches
-from mutants.engines import Engines
+from mutants.engines import Engines, Kept
 
 _T = TypeVar("_T")
 _REACHED = re.compile(rb"mutant reached: (\S+)\n")
@@ -36,11 +35,14 @@ class Tally:
     cut_short: bool = False
     """More programs reach it than were tried."""
 
-    @property
-    def state(self) -> str:
-        if self.hit:
-            return "hit"
-        return "cut short" if self.cut_short else "reached" if self.tried else "not reached"
+
+def kept_in(folder: Path, started: float) -> list[Kept]:
+    """Return the programs that a campaign has kept in `folder`, in the order in which they ran."""
+    programs = [
+        Kept(path, int(path.stem.rpartition("-")[2]), path.stat().st_mtime - started)
+        for path in folder.glob("*.py")
+    ]
+    return sorted(programs, key=lambda each: (each.seconds, each.index))
 
 
 def measure(

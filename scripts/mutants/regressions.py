@@ -1,0 +1,50 @@
+"""Realistic mistakes of a patch: reads their table, and plants each behind a switch."""
+
+import re
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+from mutants.catalogue import REGRESSION, Mutant, MutantsError
+
+
+@dataclass(frozen=True)
+class Regression:
+    """One entry of regressions.toml, whose head explains the fields."""
+
+    name: str
+    description: str
+    place: str
+    file: str
+    after: str
+    old: str
+    new: str
+    witness: str
+
+    @property
+    def mutant(self) -> Mutant:
+        return Mutant(self.name, self.place, self.description)
+
+
+def load() -> list[Regression]:
+    table = tomllib.loads(Path(__file__).with_name("regressions.toml").read_text())
+    return [Regression(f"{REGRESSION}/{name}", **fields) for name, fields in table.items()]
+
+
+def plant(lines: list[str], pristine: list[str], regression: Regression, number: int) -> None:
+    """Edit `lines` at the place that the regression names in the unedited file, `pristine`.
+
+    Like a real patch, and unlike other mutants, it acts whichever module is running. A class may
+    be made, or a function changed, by library code on behalf of the program under test.
+    """
+    text = "\n".join(pristine)
+    try:
+        position = text.index(regression.old, text.index(regression.after))
+    except ValueError:
+        raise MutantsError(
+            f"{regression.name}: {regression.file} has no {regression.old!r} "
+            f"after {regression.after!r}"
+        ) from None
+    line = text.count("\n", 0, position)
+    new = re.sub(r"\bON\b", f"MUTANT_ANYWHERE({number})", regression.new)
+    lines[line] = lines[line].replace(regression.old, new, 1)

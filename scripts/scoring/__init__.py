@@ -1,0 +1,1 @@
+"""The parts of `scripts/score`: one module for each row of its table."""
