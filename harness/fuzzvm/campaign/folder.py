@@ -13,9 +13,12 @@ findings/<id>/program.py    as generated
 findings/<id>/variants/<n>.py
 """
 
+import json
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import filterfalse
 from pathlib import Path
 from typing import TypeVar
 
@@ -37,6 +40,8 @@ from fuzzvm.compare.deopts import Totals
 from fuzzvm.errors import InputError
 
 _T = TypeVar("_T")
+_GENERATED_NAME = re.compile(r"[\w-]+-[0-9a-f]{10,}(\.json)?")
+"""The id of every run and finding ends in a digest."""
 
 
 @dataclass(frozen=True)
@@ -83,15 +88,23 @@ class Snapshot:
 
 def read_campaign(folder: Path) -> Snapshot:
     """Damaged files are left out and listed. A file in another format is refused."""
-    if not CAMPAIGN.owns(folder):
-        reason = "it has no campaign.json of ours" if folder.is_dir() else "there is no such folder"
+    if not (CAMPAIGN.owns(folder) or (folder / "campaign.json").exists()):
+        reason = "it has no campaign.json" if folder.is_dir() else "there is no such folder"
         raise InputError(f"{folder} is not a campaign: {reason}")
+    return read_records(folder)
+
+
+def read_records(folder: Path) -> Snapshot:
+    """Return the records that a folder holds, whether or not it is a campaign."""
     damage: list[Damage] = []
     # The reverse of the order in which they are saved, so that nothing falls between two files.
     settings = intact(partial(read, kind=Settings), folder.glob("campaign.json"), damage)
-    runs = intact(partial(read, kind=Run), folder.glob("runs/*.json"), damage)
+    runs = intact(
+        partial(read, kind=Run), filterfalse(_is_foreign, folder.glob("runs/*.json")), damage
+    )
     waiting = intact(partial(read, kind=WaitingFile), folder.glob("waiting.json"), damage)
-    findings = intact(_read_in_place, folder.glob("findings/*/"), damage)
+    homes = filterfalse(_is_foreign, folder.glob("findings/*/"))
+    findings = intact(_read_in_place, homes, damage)
     # A copy of a run's file, as a file manager makes, must not count twice.
     runs = sorted({run.id: run for run in runs}.values(), key=lambda run: (run.started, run.id))
     last = settings[0] if settings else runs[-1] if runs else Settings(None, Shard(), {})
@@ -127,6 +140,19 @@ def intact(reader: Callable[[Path], _T], paths: Iterable[Path], damage: list[Dam
         except Damage as error:
             damage.append(error)
     return found
+
+
+def _is_foreign(entry: Path) -> bool:
+    """What a user has put among the runs or findings is not damage, and must stay where it is."""
+    if _GENERATED_NAME.fullmatch(entry.name):
+        return False
+    if entry.is_dir():
+        return not any((entry / name).exists() for name in ("finding.json", "repro.py"))
+    try:
+        record = json.loads(entry.read_bytes())
+    except (OSError, ValueError, RecursionError):  # as for a record of ours that is torn
+        return False
+    return not (isinstance(record, dict) and "format" in record)
 
 
 def _read_in_place(folder: Path) -> StoredFinding:

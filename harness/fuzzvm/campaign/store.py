@@ -11,7 +11,7 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 from fuzzvm.campaign.files import Damage, Versioned, dumps, write_atomically
-from fuzzvm.campaign.folder import intact, read_campaign, read_guide
+from fuzzvm.campaign.folder import intact, read_campaign, read_guide, read_records
 from fuzzvm.campaign.guide import State
 from fuzzvm.campaign.numbers import first_gap, joined
 from fuzzvm.campaign.ownership import CAMPAIGN, claim
@@ -33,7 +33,12 @@ class Store:
         self.folder = folder
         self._note = note
         self._staging = folder / ".staging"
-        claim(folder, CAMPAIGN)
+        try:
+            claim(folder, CAMPAIGN)
+        except InputError:  # a folder in a newer format is not recognised, and these say so
+            read_records(folder)
+            intact(read_guide, [folder], [])
+            raise
         with ExitStack() as stack:
             try:
                 (folder / "findings").mkdir(parents=True, exist_ok=True)

@@ -1,9 +1,14 @@
 """Confirms a finding or a script, and writes it into the corpus with its header filled in."""
 
-from collections.abc import Callable, Sequence
+import fcntl
+import os
+import secrets
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from fuzzvm.campaign.files import write_atomically
 from fuzzvm.causes.known import signature_on
 from fuzzvm.compare import Blame
 from fuzzvm.corpus.candidates import Candidate
@@ -35,15 +40,14 @@ class Admission:
                 return done
             if destination.exists():
                 destination = self._corpus / f"{candidate.name}-{candidate.found_on[0]}.py"
-        if destination.exists():
-            raise InputError(f"{destination} exists already: choose another --name")
+        _require_free(destination)
 
         entry = candidate.entry
         present = self._where_present(entry, specs)
         if not present:
             raise InputError(f"{entry.path} was not added: it does not diverge on CPython")
         filled = self._filled(entry, present)
-        _write(destination, entry, filled)
+        _add(destination, entry, filled)
         if unlisted := [each for each in candidate.found_on if not filled.affects(each)]:
             raise InputError(
                 f"{destination} was added, but does not show its bug on {', '.join(unlisted)}: "
@@ -71,7 +75,7 @@ class Admission:
             shown = [t for t in trials if t.presence is Presence.PRESENT and t.blame == found.blame]
             extended = _with_releases(found, shown)
             if all(map(extended.affects, releases)):
-                _write(entry.path, entry, extended)
+                _list_releases(entry.path, shown)
                 return (
                     f"Listed {', '.join(extended.affected[len(found.affected) :])} in {entry.path}"
                 )
@@ -121,11 +125,39 @@ def _with_releases(found: header.Header, trials: Sequence[Trial]) -> header.Head
     return replace(found, affected=(*found.affected, *sorted(new, key=header.version_of)))
 
 
-def _write(path: Path, entry: Input, found: header.Header) -> None:
-    draft = path.with_suffix(".draft")
+def _add(path: Path, entry: Input, found: header.Header) -> None:
+    with _only_writer(path):
+        _require_free(path)  # again, as another `corpus add` may have finished meanwhile
+        _write(path, entry, found)
+
+
+def _list_releases(path: Path, trials: Sequence[Trial]) -> None:
+    """The entry is read again, so that what another `corpus add` has listed meanwhile stays."""
+    with _only_writer(path):
+        entry = Input.of_file(path)
+        _write(path, entry, _with_releases(entry.header, trials))
+
+
+def _require_free(path: Path) -> None:
+    if os.path.lexists(path):
+        raise InputError(f"{path} exists already: choose another --name")
+
+
+@contextmanager
+def _only_writer(path: Path) -> Iterator[None]:
+    """Lock the entry's folder itself, since a lock file would litter the user's repository."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(encode(header.attach(found, decode(entry.source))))
-        draft.replace(path)
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(folder)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _write(path: Path, entry: Input, found: header.Header) -> None:
+    content = encode(header.attach(found, decode(entry.source)))
+    write_atomically(path, content, path.with_name(f".draft-{secrets.token_hex(8)}"))

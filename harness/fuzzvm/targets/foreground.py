@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from fuzzvm.targets.engines import Engine
 from fuzzvm.targets.interpreter import Target
-from fuzzvm.targets.processes import forbid_core_dumps
+from fuzzvm.targets.processes import forbid_core_dumps, tethered
 from fuzzvm.worker.protocol import Ending, Outcome
 
 
@@ -33,7 +33,8 @@ def run_in_foreground(
         interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
         terminate = signal.signal(signal.SIGTERM, lambda number, _: process.send_signal(number))
         try:
-            status = process.wait(timeout)
+            with tethered(process, with_group=False):  # its group is the terminal's
+                status = process.wait(timeout)
         except subprocess.TimeoutExpired:
             process.kill()
             process.wait()

@@ -6,8 +6,8 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,42 @@ def start(
     process = subprocess.Popen(command, env=env, start_new_session=True, **streams)
     forbid_core_dumps(process.pid)
     return process
+
+
+@contextmanager
+def tethered(process: subprocess.Popen[bytes], *, with_group: bool = True) -> Iterator[None]:
+    """Kill the process if ours dies inside this block, even by SIGKILL.
+
+    A shell waits for a line that only a live harness sends. Fork servers need none of this, as
+    they notice by themselves that their pipe has closed.
+    """
+    victim = -process.pid if with_group else process.pid
+    keeper = subprocess.Popen(
+        ["/bin/sh", "-c", 'read _ || kill -s KILL -- "$0"', str(victim)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    try:
+        yield
+    finally:
+        keeper.communicate(b"\n")
+
+
+def run(command: Sequence[Any], env: Mapping[str, str], **streams: Any) -> int:
+    """Return the status of a long command. Nothing that it starts outlives it, or this process."""
+    process = start(command, env, **{"stdin": subprocess.DEVNULL, **streams})
+    with tethered(process):
+        try:
+            return process.wait()
+        except KeyboardInterrupt:  # which its own session did not get, and it may have work to save
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGTERM)
+            has_ended(process, NOTICE_SECONDS)
+            raise
+        finally:
+            kill(process)
 
 
 def forbid_core_dumps(pid: int) -> None:
@@ -77,11 +113,12 @@ def ask(
     with scratch() as stdin, scratch() as stdout, scratch() as stderr:
         os.pwrite(stdin.fileno(), question, 0)
         process = start([path, *arguments], env, stdin=stdin, stdout=stdout, stderr=stderr)
-        try:
-            if not await_answer(path, lambda seconds: has_ended(process, seconds)):
-                raise InputError(f"target {path} gave no answer in {PATIENCE_SECONDS:g} s")
-        finally:
-            kill(process)
+        with tethered(process):
+            try:
+                if not await_answer(path, lambda seconds: has_ended(process, seconds)):
+                    raise InputError(f"target {path} gave no answer in {PATIENCE_SECONDS:g} s")
+            finally:
+                kill(process)
         stdout.seek(0)
         stderr.seek(0)
         return subprocess.CompletedProcess(path, process.returncode, stdout.read(), stderr.read())
