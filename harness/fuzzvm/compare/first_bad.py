@@ -10,7 +10,7 @@ from fuzzvm.compare.checker import Checker
 from fuzzvm.errors import HarnessError, InputError
 from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.script import Input
-from fuzzvm.targets.commits import BuildFailed, Commits, git
+from fuzzvm.targets.commits import BuildFailed, Commits
 from fuzzvm.targets.engines import NATIVE
 
 _MARKS = {State.AFFECTED: "bad", State.UNAFFECTED: "good", State.UNKNOWN: "skip"}
@@ -33,7 +33,7 @@ def first_bad(
 ) -> Bisection:
     """`ends` are the good commit and the bad one. Builds are kept, so to run it again resumes."""
     good, bad = ends
-    if good == bad or git(commits.repo, "merge-base", "--is-ancestor", good, bad).returncode:
+    if good == bad or commits.merge_base(good, bad) != good:
         raise InputError("--good must be a commit that comes before --bad")
     tested: dict[str, Release] = {}
 
@@ -54,21 +54,21 @@ def first_bad(
                 f"--{flag} {commits.describe(commit)} cannot be taken for {flag}: {why}"
             )
 
-    tree = commits.tree
-    commits.ask(tree, "checkout", "--quiet", "--force", "--detach", bad)
-    commits.ask(tree, "bisect", "start", "--no-checkout", bad, good, "--")
+    clone = commits.clone
+    clone.ask("checkout", "--quiet", "--force", "--detach", bad)
+    clone.ask("bisect", "start", "--no-checkout", bad, good, "--")
     while len(_range(commits, tested)) > 1:
-        if (commit := commits.ask(tree, "rev-parse", "BISECT_HEAD")) in tested:
+        if (commit := clone.ask("rev-parse", "BISECT_HEAD")) in tested:
             break  # only skipped commits are left
-        git(tree, "bisect", _MARKS[test(commit).state], commit)  # which then fails
+        clone.run("bisect", _MARKS[test(commit).state], commit)  # which then fails
     candidates = _range(commits, tested)
-    commits.ask(tree, "bisect", "reset", "HEAD")
+    clone.ask("bisect", "reset", "HEAD")
     return Bisection(candidates, [*tested.values()])
 
 
 def _range(commits: Commits, tested: dict[str, Release]) -> list[str]:
     good = [f"^{name}" for name, each in tested.items() if each.state is State.UNAFFECTED]
-    return commits.ask(commits.tree, "rev-list", "--topo-order", "refs/bisect/bad", *good).split()
+    return commits.clone.ask("rev-list", "--topo-order", "refs/bisect/bad", *good).split()
 
 
 def _try(build: Path, good: Path | None, given: Input, choices: Choices) -> Release:

@@ -3,15 +3,15 @@
 import hashlib
 import os
 import shutil
-import subprocess
 from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
 from filelock import FileLock, Timeout
 
-from fuzzvm.errors import HarnessError, InputError
+from fuzzvm.errors import InputError
 from fuzzvm.targets import cache, processes
+from fuzzvm.targets.clone import Clone, git
 
 DEFAULT_BUILD = (
     '{ test -f Makefile || ./configure --enable-experimental-jit=interpreter OPT="-O1 -DNDEBUG"; }'
@@ -27,16 +27,6 @@ class BuildFailed(Exception):
     """Its argument is the log."""
 
 
-def git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
-    """A hook that calls us has variables that would point git at the user's own checkout."""
-    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    command = ["git", "-C", str(folder), *arguments]
-    try:
-        return subprocess.run(command, env=env, capture_output=True, text=True, errors="replace")
-    except FileNotFoundError:
-        raise InputError("this takes git, which is not on the path") from None
-
-
 class Commits:
     """The user's checkout is only read. Each build command has builds of its own."""
 
@@ -45,10 +35,11 @@ class Commits:
         found = git(repo, "rev-parse", "--absolute-git-dir")
         if found.returncode:
             raise InputError(f"--repo {repo}: {found.stderr.strip().removeprefix('fatal: ')}")
-        self._origin = found.stdout.strip()
-        key = hashlib.sha256(os.fsencode(f"{self._origin}\0{self._command}")).hexdigest()[:12]
+        origin = found.stdout.strip()
+        key = hashlib.sha256(os.fsencode(f"{origin}\0{self._command}")).hexdigest()[:12]
         self.home = cache.folder() / "builds" / key
         self.tree = self.home / "tree"
+        self.clone = Clone(repo, self.tree)
         self._lock = FileLock(self.home / ".lock", blocking=False)
 
     def __enter__(self) -> Self:
@@ -57,22 +48,11 @@ class Commits:
             self._lock.acquire()
         except Timeout:
             raise InputError(f"another fuzzvm is building commits of {self.repo}") from None
-        if not self.tree.exists():
-            shutil.rmtree(draft := self.home / "draft", ignore_errors=True)
-            self.ask(self.home, "clone", "--shared", "--no-checkout", self._origin, str(draft))
-            draft.rename(self.tree)
-        (self.tree / ".git" / "index.lock").unlink(missing_ok=True)  # from a run that was killed
+        self.clone.renew()
         return self
 
     def __exit__(self, *_exception: object) -> None:
         self._lock.release()
-
-    @staticmethod
-    def ask(folder: Path, *arguments: str) -> str:
-        done = git(folder, *arguments)
-        if done.returncode:
-            raise HarnessError(f"git {arguments[0]} failed in {folder}: {done.stderr.strip()}")
-        return done.stdout.strip()
 
     def find(self, revision: str) -> str:
         """The hash of the commit that the user's repository calls so."""
@@ -82,8 +62,39 @@ class Commits:
             raise InputError(f"{self.repo} has no commit {revision!r}")
         return done.stdout.strip()
 
+    def obtain(self, commit: str) -> bool:
+        """Return whether the commit with this hash is at hand, or could be fetched."""
+        # Unlike other commands, this one has a partial clone fetch nothing.
+        listed = git(self.repo, "rev-list", "--no-walk", "--missing=allow-any", commit, "--")
+        return bool(listed.stdout) or self.clone.fetch([commit], depth=1)
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        return self.clone.search_history(
+            [one, other], lambda: self.clone.run("merge-base", one, other).stdout.strip() or None
+        )
+
+    def date_of(self, commit: str) -> int:
+        return int(self.clone.ask("rev-list", "-1", "--timestamp", commit).split()[0])
+
+    def last_before(self, tip: str, date: float) -> str | None:
+        """Return the last commit of the tip's branch that was made by this date, or else its first.
+
+        None if the history is shallow, and its remote does not give the rest.
+        """
+
+        def look() -> str | None:
+            lines = self.clone.ask("rev-list", "--first-parent", "--timestamp", tip).splitlines()
+            history = [(int(made), commit) for made, commit in map(str.split, lines)]
+            oldest = history[-1][1]
+            fields = self.clone.ask("cat-file", "commit", oldest).partition("\n\n")[0]
+            is_first = "\nparent " not in fields  # which a shallow history hides from `rev-list`
+            older = (commit for made, commit in history if made <= date)
+            return next(older, oldest if is_first else None)
+
+        return self.clone.search_history([tip], look)
+
     def describe(self, commit: str) -> str:
-        return self.ask(self.repo, "log", "-1", "--no-show-signature", "--format=%h %s", commit)
+        return self.clone.ask("log", "-1", "--no-show-signature", "--format=%h %s", commit)
 
     def build(self, commit: str) -> Path:
         """The folder of its build. A failure is not kept, as the machine may be its cause."""
@@ -91,11 +102,11 @@ class Commits:
         if kept.exists():
             return kept
         self._say(f"building {self.describe(commit)}")
-        is_used = bool(self.ask(self.tree, "clean", "-xdn"))
-        self.ask(self.tree, "checkout", "--quiet", "--force", "--detach", commit)
+        is_used = bool(self.clone.ask("clean", "-xdn"))
+        self.clone.ask("checkout", "--quiet", "--force", "--detach", commit)
         if not self._make(log):
             # What another commit has left may be all that is wrong.
-            self.ask(self.tree, "clean", "-xdfq")
+            self.clone.ask("clean", "-xdfq")
             if not (is_used and self._make(log)):
                 raise BuildFailed(log)
         shutil.rmtree(draft := self.home / "draft", ignore_errors=True)
@@ -107,11 +118,6 @@ class Commits:
         for path in filter(Path.is_file, executables):
             path.unlink()
         with log.open("wb") as stream:
-            streams = {"stdin": subprocess.DEVNULL, "stdout": stream, "stderr": stream}
             command = ["/bin/sh", "-c", self._command]
-            process = processes.start(command, os.environ, cwd=self.tree, **streams)
-            try:
-                status = process.wait()
-            finally:
-                processes.kill(process)
+            status = processes.run(command, os.environ, cwd=self.tree, stdout=stream, stderr=stream)
         return not status and any(map(Path.is_file, executables))
