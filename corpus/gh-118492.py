@@ -23,18 +23,16 @@ class Token:
 
     def __del__(self):
         if self.label == "old":
-            log.append(read().label)
+            log.append(getattr(Holder, name).label)
 
 
-class Holder:
-    current = Token("old")
+# In one heap of a thousand or so, another lookup evicts a name from its slot in the type cache.
+for name in "current", "another" * 4, "yet_another" * 6:
 
+    class Holder:
+        pass
 
-def read():
-    return Holder.current
-
-
-for _ in range(100):
-    read()
-Holder.current = Token("new")
-print(log)
+    setattr(Holder, name, Token("old"))
+    getattr(Holder, name)
+    setattr(Holder, name, Token("new"))
+print("old" in log)

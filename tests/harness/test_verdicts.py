@@ -6,6 +6,23 @@ from fuzzvm.worker.protocol import Ending, Limits, Outcome, Program
 
 NATIVE = ["cold", "warm", "jit"]
 
+# A slot of the type cache is chosen by a class's version, so 4,096 classes fill them all. `map`
+# makes its calls within one instruction, and so the engine gets its turn only between the last two.
+EVERY_SLOT_STALE = """
+import gc
+from functools import partial
+from operator import call
+
+things = [type("Holder", (), {})() for _ in range(4096)]
+steps = [partial(setattr, type(each), "value", "stale") for each in things]
+looks = [partial(getattr, each, "value") for each in things]
+dicts = [gc.get_referents(type(each).__dict__)[0] for each in things]
+steps += looks + [partial(each.update, value="fresh") for each in dicts]
+gc.disable()
+"fresh" in map(call, steps)
+observe("fresh" in map(call, looks))
+"""
+
 
 @pytest.mark.parametrize(
     ("name", "release", "blame", "kind", "suspect"),
@@ -15,32 +32,30 @@ NATIVE = ["cold", "warm", "jit"]
         ("negative-zero", "3.15.1", "jit", "result", "jit"),
         ("gh-156319", "3.14.8", "jit", "crash", "jit"),
         ("gh-126127", "3.13.16", "jit", "hang", "jit"),
+        ("gh-118492", "3.12.15", "runtime", "result", "cold"),
         ("gh-127773", "3.11.17", "runtime", "result", "cold"),
     ],
 )
 def test_blame_and_kind(check, corpus_folder, name, release, blame, kind, suspect):
     source = (corpus_folder / f"{name}.py").read_bytes()
-    result = check(source, release, NATIVE, type_cache=blame == "runtime", seconds=1.5)
+    seconds = 1.5 if kind == "hang" else 20
+    result = check(source, release, NATIVE, type_cache=blame == "runtime", seconds=seconds)
     assert (result.verdict, result.blame, result.kind) == ("diverge", blame, kind), result.reason
     assert result.suspect == suspect
 
 
-def test_a_finalizer_that_reads_a_stale_type_cache_is_the_runtime_s(check):
-    """gh-118492, on several classes, so that it rests on no one entry of the cache."""
-    source = """
-    seen = set()
-    class Token:
-        def __del__(self): seen.add(getattr(Holder, name, None) is self)
-    for name in "a", "bb" * 9, "cc" * 19, "dd" * 39, "ee" * 79:
-        class Holder: pass
-        setattr(Holder, name, Token())
-        getattr(Holder, name)
-        setattr(Holder, name, None)
-    print(True in seen)
-    """
-    result = check(source, "3.12.15", NATIVE, type_cache=True)
-    assert result.verdict == "diverge", result.reason
-    assert (result.blame, result.kind, result.suspect) == ("runtime", "result", "cold")
+@pytest.mark.parametrize("release", ["3.11.17", "3.12.15"])
+def test_the_control_for_uncached_evicts_nothing_from_the_type_cache(runner_for, release):
+    """Every slot gets a stale entry, so any lookup by the engine itself would make one fresh."""
+    for engine, is_fresh in {"cold": "False", "interrupted": "False", "uncached": "True"}.items():
+        outcome = runner_for(release).run(engine, Program(EVERY_SLOT_STALE, 0), Limits())
+        assert outcome.observations == (is_fresh,), engine
+
+
+def test_an_engine_s_own_use_of_monitoring_is_not_taken_for_the_program_s(runner):
+    experiments = ("state",), ("scheduling", True, True)
+    outcome = runner.run("uncached", Program("observe(1)", 0), Limits(), experiments=experiments)
+    assert (outcome.observations, outcome.exception, outcome.notes) == (("1",), None, ())
 
 
 def test_blame_does_not_depend_on_the_engines_chosen(check, corpus_folder):

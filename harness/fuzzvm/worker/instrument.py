@@ -17,6 +17,10 @@ _INTERRUPT_TOOL = 4
 _NOT_THE_PROGRAM = (os.path.dirname(os.__file__), os.path.dirname(__file__), "<frozen ")
 _NO_LOOKUP = ("LOAD_FAST", "LOAD_CONST", "LOAD_SMALL_INT", "JUMP", "NOP", "NOT_TAKEN", "PUSH_NULL")
 
+_CODE_MEMBERS = vars(type((lambda: None).__code__))
+_bytecode_of, _file_of = _CODE_MEMBERS["co_code"].__get__, _CODE_MEMBERS["co_filename"].__get__
+_starts_with = str.startswith
+
 
 def monitor_instructions() -> None:
     """Keep all code generic (3.12+): a monitored instruction runs in its base form."""
@@ -67,7 +71,11 @@ def type_modifier(*, control: bool) -> "Callable[[], object]":
 
 
 def before_lookups(action: "Callable[[], object]") -> "Callable[[], object]":
-    """Call `action` before the program's instructions, until the returned function is called."""
+    """Call `action` before the program's instructions, until the returned function is called.
+
+    The callbacks look up no attribute. The type cache has one slot for each hash of a name's
+    address, so in some heaps a lookup of ours would evict the stale entry that is under test.
+    """
     monitoring = vars(sys).get("monitoring")
     if monitoring is None:
         return _trace_instructions(action)
@@ -75,10 +83,11 @@ def before_lookups(action: "Callable[[], object]") -> "Callable[[], object]":
     import opcode
 
     skipped = {number for name, number in opcode.opmap.items() if name.startswith(_NO_LOOKUP)}
+    disable = monitoring.DISABLE
 
     def on_instruction(code: "CodeType", offset: int) -> object:
-        if code.co_code[offset] in skipped or code.co_filename.startswith(_NOT_THE_PROGRAM):
-            return monitoring.DISABLE
+        if _bytecode_of(code)[offset] in skipped or _starts_with(_file_of(code), _NOT_THE_PROGRAM):
+            return disable
         action()
         return None
 
@@ -90,10 +99,13 @@ def before_lookups(action: "Callable[[], object]") -> "Callable[[], object]":
 
 
 def _trace_instructions(action: "Callable[[], object]") -> "Callable[[], object]":
+    members = vars(type(sys._getframe()))
+    code_of, set_trace_opcodes = members["f_code"].__get__, members["f_trace_opcodes"].__set__
+
     def on_event(frame: "FrameType", event: str, _argument: object) -> "Any":
-        if event == "call" and frame.f_code.co_filename.startswith(_NOT_THE_PROGRAM):
+        if event == "call" and _starts_with(_file_of(code_of(frame)), _NOT_THE_PROGRAM):
             return None
-        frame.f_trace_opcodes = True
+        set_trace_opcodes(frame, True)
         action()
         return on_event
 

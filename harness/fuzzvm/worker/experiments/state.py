@@ -40,6 +40,9 @@ def _generic_code(original: object, code: Any, adaptive: bool) -> Any:
 
 
 def _tool(original: Callable[[int], str | None], number: int) -> str | None:
+    # The caller is behind `wrap`'s lambda. An engine or experiment must be told the truth.
+    if sys._getframe(2).f_code.co_filename.startswith(_WORKER_FOLDER):
+        return original(number)
     _asked()
     return None if original(number) == "fuzzvm" else original(number)
 
