@@ -63,6 +63,7 @@ def files_under(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 def test_a_test_that_differs_comes_back_alone_and_no_other_is_lost(cli, write, tmp_path):
     write(NAMES, "project/shop/names.py")
     write("from .names import *", "project/shop/__init__.py")
@@ -73,7 +74,8 @@ def test_a_test_that_differs_comes_back_alone_and_no_other_is_lost(cli, write, t
     finding, totals = ran.records
     assert ran.status == 1 and files_under(tmp_path / "project") == before
     assert totals["differing"] == ["tests/test_shop.py::test_name[5]"]
-    assert (totals["tests"], totals["unstable"]) == (4, ["tests/test_shop.py::test_varies"])
+    assert (totals["tests"], totals["unstable"]) == (3, ["tests/test_shop.py::test_varies"])
+    assert totals["outcomes"] == {"passed": 2, "failed": 1, "skipped": 0}
     problems = (
         "test_broken.py cannot be collected",
         "exits with status 3",
@@ -98,17 +100,145 @@ def test_a_difference_is_reduced_to_the_earlier_tests_that_it_needs(cli, write):
     assert totals["needs_earlier"] == {"ours.T.test_d": ["ours.T.test_b"]}
 
 
-@pytest.mark.parametrize(
-    ("name", "cause"),
-    [
-        ("this", "no tests were found"),
-        ("no.such", "cannot be collected"),
-        ("gone.py", "not a file"),
-    ],
-)
-def test_a_suite_without_tests_is_refused(cli, name, cause):
-    ran = cli("suite", name, *FLAGS)
-    assert ran.status == 2 and cause in ran.err
+HIDDEN = """
+import unittest
+
+def name():
+    return [missing_name() for _ in range(20)][-1]
+
+def test_subtest(subtests):
+    with subtests.test("fails everywhere"):
+        assert False
+    with subtests.test("name"):
+        assert name() == "owner"
+
+class T(unittest.TestCase):
+    def test_subtest(self):
+        with self.subTest("name"):
+            assert name() == "owner"
+
+def test_long_output():
+    print("x" * 100_000, name())
+"""
+
+
+def test_a_difference_shows_in_a_subtest_and_after_long_output(cli, write):
+    write(NAMES + HIDDEN, "project/test_it.py")
+    ran = cli("suite", "project", *FLAGS, "--no-minimize")
+    names = "T::test_subtest", "test_long_output", "test_subtest"
+    assert ran.records[-1]["differing"] == [f"test_it.py::{name}" for name in names]
+    assert ran.status == 1
+
+
+CRASH_UNDER_THE_JIT = """
+import atexit, os, signal, sys, unittest
+
+def crash():
+    if sys._jit.is_enabled():
+        os.kill(os.getpid(), signal.SIGSEGV)
+
+class T(unittest.TestCase):
+    def test_it(self):
+        {in_test}
+
+{at_import}
+"""
+
+
+def test_a_crash_before_or_after_the_tests_is_pinned_on_its_cause(cli, write, tmp_path):
+    write(CRASH_UNDER_THE_JIT.format(in_test="pass", at_import="crash()"), "library/early.py")
+    late = CRASH_UNDER_THE_JIT.format(in_test="atexit.register(crash)", at_import="")
+    write(late, "library/late.py")
+    path = "--env", f"PYTHONPATH={tmp_path / 'library'}"
+    ran = cli("suite", "early", "late", *path, "--engines", "cold,jit", "--no-minimize")
+    assert ran.status == 1
+    assert "differs: the import of early (crash, blame: jit)" in ran.out
+    assert "differs: late.T.test_it (crash, blame: jit)" in ran.out
+
+
+@pytest.mark.slow
+def test_a_known_crash_at_import_is_reduced_and_is_red(cli, write, corpus_folder):
+    write((corpus_folder / "super-operand-crash.py").read_text(), "project/table.py")
+    write("import table\ndef test_it(): pass", "project/test_it.py")
+    write("def test_it(): pass", "project/test_other.py")
+    ran = cli("suite", "project", "--jobs", 1, "--json", "--out", "out")
+    finding, totals = ran.records
+    assert (ran.status, finding["kind"], finding["blame"]) == (1, "crash", "jit")
+    assert finding["known"] and finding["minimized"]
+    assert (totals["differing"], totals["engines"]["jit"]) == (["test_it.py"], 1)
+
+
+NO_EVIDENCE = """
+import pytest
+
+@pytest.fixture
+def database():
+    import no_such_driver
+
+def test_fails_in_its_fixture(database): pass
+
+@pytest.mark.skip
+def test_is_skipped(): pass
+"""
+
+
+def test_a_suite_in_which_no_test_passes_is_inconclusive(cli, write):
+    write(NO_EVIDENCE, "project/test_it.py")
+    write("import pytest\npytest.importorskip('no_such_driver')", "project/test_skipped.py")
+    ran = cli("suite", "project", *FLAGS[:-1])
+    assert ran.status == 3 and "0 passed, 1 failed, 2 skipped" in ran.out
+    assert "no test of project passed" in ran.err and "no_such_driver" in ran.err
+
+
+def test_a_file_that_cannot_be_collected_is_inconclusive_though_others_pass(cli, write):
+    write("import os\nos._exit(0)", "project/test_exits.py")
+    write("import nowhere", "project/test_imports.py")
+    write("def test_it(): pass", "project/test_passes.py")
+    ran = cli("suite", "project", *FLAGS)
+    assert (ran.status, ran.records[-1]["outcomes"]["passed"]) == (3, 1)
+    assert ran.records[-1]["problems"] == [
+        "test_exits.py cannot be collected: its import exits with status 0",
+        "test_imports.py cannot be collected: ModuleNotFoundError: No module named 'nowhere'",
+    ]
+
+
+def test_a_name_without_tests_is_inconclusive_and_a_missing_file_is_refused(cli):
+    ran = cli("suite", "keyword", "no.such", "json.NoSuchClass", *FLAGS)
+    assert ran.status == 3
+    assert ran.records[-1]["outcomes"] == {"passed": 0, "failed": 0, "skipped": 0}
+    assert "no tests were found in keyword" in ran.err and "No module named 'no'" in ran.err
+    assert "json has no module, class or test named NoSuchClass" in ran.err
+    ran = cli("suite", "gone.py", *FLAGS)
+    assert ran.status == 2 and "not a file" in ran.err
+
+
+TWO_BUGS = """
+def test_a():
+    assert [missing_name() for _ in range(20)][-1] == "owner"
+
+def test_b():
+    assert [missing_name() for _ in range(20)][-1] == "owner"
+
+def test_c():
+    class Lazy:
+        def __getattribute__(self, name):
+            raise AttributeError
+    for _ in range(20):
+        try:
+            Lazy().owner
+        except AttributeError as error:
+            name = error.name
+    assert name == "owner"
+"""
+
+
+@pytest.mark.slow
+def test_a_test_that_only_looks_like_a_known_bug_is_reduced_too(cli, write):
+    write(NAMES + TWO_BUGS, "project/test_it.py")
+    ran = cli("suite", "project", *FLAGS, "--out", "out")
+    assert len(ran.records[-1]["differing"]) == 3
+    assert "Reducing test_it.py::test_c" in ran.err
+    assert ran.status == (not all(each["known"] for each in ran.records[:-1]))
 
 
 def test_pasted_modules_keep_their_names_apart(runner, write):
@@ -194,6 +324,7 @@ class T(unittest.TestCase):
 """
 
 
+@pytest.mark.slow
 def test_an_extension_module_that_is_needed_comes_with_the_reproducer(cli, runner, write, tmp_path):
     [extension] = runner.target.path.parent.parent.glob("lib/python3*/lib-dynload/xxlimited.*")
     write("", "project/shop/__init__.py")

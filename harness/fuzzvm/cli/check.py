@@ -74,12 +74,12 @@ def _check_tests(given: Input, invocation: Invocation, target: Target, as_json: 
         review.compare(each)
     tally = review.tally
     found = [each.divergence for each in tally.differing.values()]
-    first = max(found, key=lambda each: bool(each.introduced), default=None)
-    result = Result(Verdict.AGREE, {})
+    first = max(found, key=lambda each: each.introduced is not False, default=None)
+    account, result = tally.account(), Result(Verdict.AGREE, {})
     if first:
         result = Result(Verdict.DIVERGE, {}, first.blame, introduced=first.introduced)
-    elif not tally.tests:
-        result = Result(Verdict.INCONCLUSIVE, {}, reason="none of its tests could be compared")
+    elif account.gaps:
+        result = Result(Verdict.INCONCLUSIVE, {}, reason="; ".join(account.gaps))
     if as_json:
         record = verdicts.as_json(
             given.name, target, result, Report(skipped="it is a file of tests")
@@ -89,7 +89,7 @@ def _check_tests(given: Input, invocation: Invocation, target: Target, as_json: 
     else:
         click.echo(printable(f"{given.name}: {result.verdict} on {target.release}, run as tests"))
         click.echo("\n".join(f"  {line}" for line in suites.as_lines(tally)))
-    return _account_of(given.name, result)
+    return account
 
 
 def _require_script(name: str, first: str) -> None:

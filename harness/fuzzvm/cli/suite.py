@@ -5,6 +5,7 @@ import shutil
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import click
@@ -15,13 +16,13 @@ from fuzzvm.cli import common
 from fuzzvm.cli.fuzz import recorder_for
 from fuzzvm.compare.account import Status
 from fuzzvm.compare.checker import under_stress
-from fuzzvm.errors import InputError
 from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.config import load_config
 from fuzzvm.inputs.known import known_bugs
 from fuzzvm.report import suites
-from fuzzvm.suite.project import Suite, prepare
-from fuzzvm.suite.review import REPEATS, TEST_SECONDS, Review, Tally
+from fuzzvm.suite.cases import Extracted
+from fuzzvm.suite.project import prepare
+from fuzzvm.suite.review import REPEATS, TEST_SECONDS, Review
 from fuzzvm.targets.engines import NATIVE
 from fuzzvm.worker.protocol import Limits
 
@@ -85,7 +86,10 @@ def suite(
         )
         review.progress, ending = store.folder / "suite", Ending.INTERRUPTED
         with suppress(KeyboardInterrupt):
-            _run(review, prepared, recorder, minimize=not no_minimize)
+            for each in prepared:
+                compared = review.compare(each)
+                if not no_minimize:
+                    review.reduce(compared, partial(_record, recorder))
             shutil.rmtree(review.progress, ignore_errors=True)
             ending = Ending.FINISHED
         tally = review.tally
@@ -97,14 +101,11 @@ def suite(
     else:
         click.echo("\n".join(suites.as_lines(tally)))
         common.note(f"The campaign is in {store.folder}")
+    status = common.conclude(tally.account(interrupted=ending is Ending.INTERRUPTED))
     if ending is Ending.INTERRUPTED:
         sys.stdout.flush()
-        os._exit(Status.INTERRUPTED)  # the workers end with us, and their threads would not
-    if no_minimize or not recorder.signatures:
-        return status_of(tally)
-    hit = [store.findings[name] for name in recorder.signatures]
-    is_red = any(each.introduced if baseline else not each.known for each in hit)
-    return Status.DIVERGED if is_red else Status.OK
+        os._exit(status)  # The workers end with this process, and their threads would not.
+    return status
 
 
 def review_for(choices: Choices, include: Sequence[str], jobs: int | None = None) -> Review:
@@ -116,21 +117,11 @@ def review_for(choices: Choices, include: Sequence[str], jobs: int | None = None
     return review
 
 
-def status_of(tally: Tally) -> Status:
-    if any(each.divergence.introduced is not False for each in tally.differing.values()):
-        return Status.DIVERGED
-    if not tally.tests:
-        raise InputError(
-            "; ".join(["no test could be compared", *tally.problems])
-            if tally.problems
-            else "no tests were found"
-        )
-    return Status.OK
-
-
-def _run(review: Review, prepared: Sequence[Suite], recorder: Recorder, *, minimize: bool) -> None:
-    for each in prepared:
-        found = review.compare(each)
-        for extracted in review.reduce(each, found if minimize else []):
-            files = {name: path.read_bytes() for name, path in extracted.files.items()}
-            recorder.add_test_finding(extracted.finding, files)
+def _record(recorder: Recorder, extracted: Extracted) -> bool:
+    """Store a test's finding, and return whether the corpus knows its bug."""
+    finding = extracted.finding
+    key = recorder.key_for(finding.cause.signature, finding.introduced)
+    recorder.add_test_finding(
+        finding, {name: path.read_bytes() for name, path in extracted.files.items()}
+    )
+    return recorder.store.findings[key].known

@@ -1,12 +1,13 @@
 """Takes suites through all their steps, on every core, and keeps what is done for a resumed run."""
 
 import hashlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import msgspec
 
@@ -14,9 +15,11 @@ from fuzzvm.campaign.files import write_atomically
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.choices import Choices
 from fuzzvm.suite.cases import Confirmed, Extracted, confirm, extract
+from fuzzvm.suite.listing import Listing, list_tests
 from fuzzvm.suite.parts import Case, Part, compare_part, divided
 from fuzzvm.suite.project import Suite
-from fuzzvm.suite.sessions import Session
+from fuzzvm.suite.sessions import IMPORT_SECONDS, Session, Step
+from fuzzvm.suite.tally import Tally
 from fuzzvm.targets import Abilities, Runner
 from fuzzvm.targets.engines import BASELINE, COLD, NATIVE, QUICK
 
@@ -24,33 +27,15 @@ REPEATS = 8
 TEST_SECONDS = 20.0
 
 _REDUCED_ALIKE = 2  # of the tests of one file that differ in one way
+_REDUCED_WHILE_GREEN = 20  # beyond which the run is inconclusive
 _DROPPING_SECONDS = 60.0
 _T = TypeVar("_T")
 _R = TypeVar("_R")
 
 
-@dataclass
-class Tally:
-    tests: int = 0
-    engines: Counter[str] = field(default_factory=Counter)
-    differing: dict[str, Confirmed] = field(default_factory=dict)
-    unstable: list[str] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
-    signals: list[str] = field(default_factory=list)
-    functions: set[str] = field(default_factory=set)
-    specialized: set[str] = field(default_factory=set)
-    compiled: set[str] = field(default_factory=set)
-    cpu_seconds: float = 0.0
-
-    def add(self, part: Part) -> None:
-        self.tests += part.compared
-        self.engines.update(part.engines)
-        self.unstable += part.unstable
-        self.problems += part.problems
-        self.signals += part.signals
-        self.functions.update(part.heat)
-        self.specialized.update(name for name, hot in part.heat.items() if hot[0])
-        self.compiled.update(name for name, hot in part.heat.items() if hot[1])
+class Compared(NamedTuple):
+    listing: Listing
+    differing: list[Confirmed]
 
 
 @dataclass
@@ -76,80 +61,105 @@ class Review:
             )
         return *chosen, *[BASELINE] * self.abilities.compares_builds
 
-    def compare(self, suite: Suite) -> list[Confirmed]:
-        [(tests, problems)] = self._each(suite, lambda session, _: session.collect(), [None])
-        self.tally.problems += problems
-        done, cases = 0, list[Case]()
-        for part in self._each(suite, self._part, [*divided(tests, self.jobs)]):
-            self.tally.add(part)
+    def compare(self, suite: Suite) -> Compared:
+        """Compare every test of a suite, and confirm those that differ."""
+        tally, unlisted = self.tally, Listing(suite, [], IMPORT_SECONDS)
+        [listing] = self._each(unlisted, lambda session, _: list_tests(session), [None])
+        tally.add_listing(listing)
+        cases, parts = [*listing.cases], list[Part]()
+        work = partial(self._part, listing)
+        for part in self._each(listing, work, [*divided(listing.tests, self.jobs)]):
+            tally.add_part(part)
+            parts.append(part)
             cases += part.cases
-            done += part.compared
-            self.say(f"{done:,} of {len(tests):,} tests compared, {len(cases)} to look into")
-        return sorted(self._confirm(suite, cases), key=lambda c: (len(c.case.plan), c.case.test))
+            done, doubtful = sum(len(each.outcomes) for each in parts), {c.test for c in cases}
+            self.say(
+                f"{done:,} of {len(listing.tests):,} tests compared, {len(doubtful)} to look into"
+            )
+        found = sorted(self._confirm(listing, cases), key=lambda c: (len(c.case.plan), c.case.test))
+        tally.require_a_pass(listing, parts)
+        return Compared(listing, found)
 
-    def _confirm(self, suite: Suite, cases: Sequence[Case]) -> Iterator[Confirmed]:
+    def _confirm(self, listing: Listing, cases: Sequence[Case]) -> Iterator[Confirmed]:
         """One bug in hot code can make hundreds of tests differ, so few of a file get much time."""
+        by_test = defaultdict[str, list[Case]](list)
+        for case in cases:
+            by_test[case.test].append(case)
         seen, work = Counter[str](), []
-        for case in sorted(cases, key=lambda each: len(each.plan)):
-            seen[file := case.test.partition("::")[0]] += 1
-            work.append((case, _DROPPING_SECONDS * (seen[file] <= _REDUCED_ALIKE)))
-        results = self._each(suite, lambda session, each: (each[0], confirm(session, *each)), work)
-        for number, (case, confirmed) in enumerate(results, 1):
+        for ways in sorted(by_test.values(), key=lambda each: len(each[0].plan)):
+            seen[source := ways[0].step.source] += 1
+            work.append((ways, _DROPPING_SECONDS * (seen[source] <= _REDUCED_ALIKE)))
+        results = self._each(listing, lambda session, job: (job[0], confirm(session, *job)), work)
+        for number, (ways, confirmed) in enumerate(results, 1):
             if confirmed:
-                self.tally.differing[case.test] = confirmed
+                self.tally.differing[confirmed.case.test] = confirmed
                 yield confirmed
             else:
-                self.tally.unstable.append(case.test)
+                self.tally.add_unconfirmed(ways)
             verdict = "differs" if confirmed else "is unstable"
-            self.say(f"{number} of {len(cases)} looked into: {case.test} {verdict}")
+            self.say(f"{number} of {len(work)} looked into: {ways[0].test} {verdict}")
 
-    def reduce(self, suite: Suite, found: Sequence[Confirmed]) -> Iterator[Extracted]:
-        alike, chosen = Counter[object](), []
-        for each in found:
-            gist = (
-                each.case.test.partition("::")[0],
-                each.divergence.blame,
-                each.divergence.difference.actual,
-            )
+    def reduce(self, compared: Compared, record: Callable[[Extracted], bool]) -> None:
+        """Reduce tests that differ. `record` stores a finding and says if the corpus knows it.
+
+        Tests that look alike mostly share their cause, so a few of them are reduced. But a new bug
+        may look like a known one. While the run is green, the others are therefore reduced too.
+        """
+        alike, chosen, others = Counter[object](), list[Confirmed](), list[Confirmed]()
+        for each in compared.differing:
+            found = each.divergence
+            gist = each.case.step.source, found.blame, found.difference.actual, found.introduced
             alike[gist] += 1
-            chosen += [each] * (alike[gist] <= _REDUCED_ALIKE)
+            if alike[gist] <= _REDUCED_ALIKE:
+                chosen.append(each)
+            elif found.introduced is None:  # Otherwise the baseline has settled its status.
+                others.append(each)
+        self.tally.presumed_known.update(each.case.test for each in others)
+        self._reduce(compared.listing, chosen, record)
+        others = others[:_REDUCED_WHILE_GREEN]
+        while others and not self.tally.red:
+            self._reduce(compared.listing, others[: self.jobs], record)
+            others = others[self.jobs :]
 
+    def _reduce(
+        self, listing: Listing, chosen: Sequence[Confirmed], record: Callable[[Extracted], bool]
+    ) -> None:
         def reduced(session: Session, each: Confirmed) -> tuple[str, Extracted | None]:
             self.say(f"Reducing {each.case.test}")
             return each.case.test, extract(session, each, self.choices)
 
-        for test, extracted in self._each(suite, reduced, chosen):
+        for test, extracted in self._each(listing, reduced, chosen):
             if extracted:
-                yield extracted
+                self.tally.add_reduced(test, extracted.finding.introduced, known=record(extracted))
             else:
-                del self.tally.differing[test]
-                self.tally.unstable.append(test)
+                self.tally.excuse(test)
 
-    def _part(self, session: Session, tests: list[str]) -> Part:
+    def _part(self, listing: Listing, session: Session, tests: list[Step]) -> Part:
         facts = session.suite, self.abilities.target, self.abilities.builds, self.engines, tests
-        name = hashlib.sha256(ascii((facts, self.repeats, session.seconds, self.include)).encode())
+        name = hashlib.sha256(ascii((facts, self.repeats, self.include)).encode())
         path = self.progress and self.progress / f"{name.hexdigest()[:16]}.json"
         if path and path.exists():
             return msgspec.json.decode(path.read_bytes(), type=Part)
-        part = compare_part(session, tests, self.engines)
+        part = compare_part(session, tests, self.engines, listing.rewritten)
         if path:
             write_atomically(path, msgspec.json.encode(part), path.with_suffix(".draft"))
         return part
 
     def _each(
-        self, suite: Suite, work: Callable[[Session, _T], _R], items: Sequence[_T]
+        self, listing: Listing, work: Callable[[Session, _T], _R], items: Sequence[_T]
     ) -> Iterator[_R]:
         """As they are done. An interruption does not wait for those that are running."""
         pool = ThreadPoolExecutor(self.jobs)
         try:
-            futures = [pool.submit(self._in_session, suite, work, each) for each in items]
+            futures = [pool.submit(self._in_session, listing, work, each) for each in items]
             yield from (future.result() for future in as_completed(futures))
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def _in_session(self, suite: Suite, work: Callable[[Session, _T], _R], item: _T) -> _R:
+    def _in_session(self, listing: Listing, work: Callable[[Session, _T], _R], item: _T) -> _R:
         seconds = self.choices.timeout or TEST_SECONDS
         with Runner(self.abilities) as runner:
-            result = work(Session(runner, suite, self.repeats, seconds, self.include), item)
+            limits = self.repeats, seconds, listing.import_seconds
+            result = work(Session(runner, listing.suite, *limits, self.include), item)
             self.tally.cpu_seconds += runner.cpu_seconds
         return result

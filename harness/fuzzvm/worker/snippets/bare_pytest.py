@@ -33,6 +33,12 @@ class MonkeyPatch:
     setattr = staticmethod(setattr)
 
 
+class Subtests:
+    @contextmanager
+    def test(self, msg: object = None, **labels: Any) -> Iterator[None]:
+        yield
+
+
 @contextmanager
 def raises(expected: Any, match: object = None) -> Iterator[Any]:
     caught = Marks()

@@ -3,6 +3,7 @@
 import ast
 import doctest
 import inspect
+import os
 import re
 import sys
 import unittest
@@ -12,17 +13,29 @@ from typing import Any
 _BUILTIN_FIXTURES = {
     "tmp_path": "__import__('pathlib').Path(__import__('tempfile').mkdtemp())",
     "monkeypatch": "__import__('pytest').MonkeyPatch()",
+    "subtests": "__import__('pytest').Subtests()",
 }
 
 
-def script(tests: list[tuple[Any, int]]) -> str:
-    """Of each test with its repeats. Raises an exception for one that cannot be written down."""
+def script(session: Any) -> str:
+    """Write the session's plan down. Raises an exception for a test that cannot be."""
     modules: list[str] = []
     lines: list[str] = []
-    for number, (test, repeats) in enumerate(tests):
-        lines += f"def run_{number}():", *(f"    {line}" for line in _steps(test, modules))
+    if hasattr(sys.modules.get("test.support"), "use_resources"):
+        modules += "import test.support", "test.support.use_resources = {}"
+    for number, (source, name, repeats, _) in enumerate(session.request["plan"]):
+        if name is None:
+            for module in session.modules_of[source]:
+                _imported(module, modules)
+            continue
+        steps = _steps(session.tests[name], modules)
+        lines += f"def run_{number}():", *(f"    {line}" for line in steps)
         lines += f"for _ in range({repeats}):", f"    run_{number}()"
-    paths = [each for each in sys.path if not each.startswith(sys.base_prefix + "/lib")]
+    # The recipe runs on the baseline too, which must keep to its own library.
+    own = sys.base_prefix, os.path.dirname(sys.executable), os.path.dirname(os.__file__)
+    paths = [
+        each for each in sys.path if each not in session.stock_path or not each.startswith(own)
+    ]
     return "\n".join([f"import sys\nsys.path += {paths!a}", *dict.fromkeys(modules), *lines, ""])
 
 
@@ -40,11 +53,15 @@ def _steps(test: Any, modules: list[str]) -> Iterator[str]:
 
 
 def _named(thing: Any, modules: list[str]) -> str:
-    name = thing.__module__
+    return f"{_imported(thing.__module__, modules)}.{thing.__qualname__}"
+
+
+def _imported(name: str, modules: list[str]) -> str:
+    """Add the import of a module to `modules`, and return the variable that holds it."""
     alias = re.sub(r"\W", "_", f"module_{name}")
     is_spelt = all(part.isidentifier() for part in name.split("."))
     modules.append(f"import {name} as {alias}" if is_spelt else f"{alias} = __import__({name!a})")
-    return f"{alias}.{thing.__qualname__}"
+    return alias
 
 
 def _of_doctest(test: doctest.DocTest, modules: list[str]) -> Iterator[str]:
@@ -95,7 +112,11 @@ def _of_pytest(item: Any, modules: list[str]) -> Iterator[str]:
     for name in item.fixturenames:
         if name in definitions and not name.startswith("_"):
             yield from make(name)
-    yield call(item.function, item._fixtureinfo.argnames)
+    test = call(item.function, item._fixtureinfo.argnames)
+    if inspect.iscoroutinefunction(inspect.unwrap(item.function)):
+        modules.append("import asyncio")
+        test = f"asyncio.run({test})"
+    yield test
 
 
 def _takes(function: Any) -> int:
