@@ -1,4 +1,4 @@
-"""The two ways in which a command can fail without a verdict."""
+"""The ways in which a command can fail without a verdict."""
 
 import sys
 
@@ -9,6 +9,10 @@ class InputError(Exception):
 
 class HarnessError(Exception):
     """fuzzvm itself failed, so its silence about a program means nothing."""
+
+
+class BuildChanged(Exception):
+    """A binary was built again while it was under test, so results before and after do not mix."""
 
 
 def require_posix() -> None:

@@ -22,9 +22,10 @@ from fuzzvm.cli import (
     suite,
     targets,
 )
-from fuzzvm.cli.common import complain
-from fuzzvm.compare.account import Status
-from fuzzvm.errors import HarnessError, InputError
+from fuzzvm.cli.broken_builds import reporting_broken_builds
+from fuzzvm.cli.common import complain, conclude
+from fuzzvm.compare.account import Account, Omission, Status
+from fuzzvm.errors import BuildChanged, HarnessError, InputError
 
 
 @click.group(
@@ -55,6 +56,11 @@ def fuzzvm() -> None:
     """
 
 
+for _command in fuzzvm.commands.values():
+    if _command.callback and any(each.name == "baseline" for each in _command.params):
+        _command.callback = reporting_broken_builds(_command.callback)
+
+
 def dispatch() -> int:
     """Run the command. Whatever goes wrong, status 1 is kept for a divergence."""
     for number in (signal.SIGTERM, signal.SIGHUP):  # unwind, so that targets are ended too
@@ -70,6 +76,8 @@ def dispatch() -> int:
     except InputError as error:
         complain(error)
         return Status.BAD_INPUT
+    except BuildChanged as change:
+        return conclude(Account(omissions=(Omission(str(change), count=0),)))
     except SystemExit:  # click's answer to a closed pipe
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
         return Status.FAILED

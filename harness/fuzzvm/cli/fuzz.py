@@ -275,6 +275,7 @@ def _progress(
 
     def update() -> None:
         nonlocal logged
+        recorder.plan.abilities.require_unchanged()  # which ends the run, not only a task
         now, text = time.monotonic(), campaigns.progress_text(recorder)
         shares = seconds and (now - started) / seconds, count and recorder.run.programs / count
         bar.update(task, description=text, completed=min(max(each or 0 for each in shares), 0.999))

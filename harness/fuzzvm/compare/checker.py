@@ -38,12 +38,13 @@ class Checker:
     def runner_for(self, given: Input) -> Runner:
         """Raises InputError if its target does not compile the script."""
         target = self.choices.target_for(given.header)
-        require_syntax(target, given.name, given.source)
-        require_packages(given.include, target, given.path.resolve().parent)
         key = target, self.choices.stress or given.header.stress
         if key not in self._runners:
             abilities = self.choices.abilities_for(target, given.header)
             self._runners[key] = Runner(under_stress(abilities) if key[1] else abilities)
+        # After the proofs, or a build that crashes in these would be taken for a bad script.
+        require_syntax(target, given.name, given.source)
+        require_packages(given.include, target, given.path.resolve().parent)
         return self._runners[key]
 
     def check(

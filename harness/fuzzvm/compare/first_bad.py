@@ -4,14 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from fuzzvm.compare import Kind, Verdict
+from fuzzvm.compare import Blame, Kind, Verdict
 from fuzzvm.compare.bisection import Release, State, try_release
 from fuzzvm.compare.checker import Checker
 from fuzzvm.errors import HarnessError, InputError
 from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.script import Input
+from fuzzvm.targets.breakage import BrokenBuild, fails_only_on
 from fuzzvm.targets.commits import BuildFailed, Commits
 from fuzzvm.targets.engines import NATIVE
+from fuzzvm.worker.protocol import Ending
 
 _MARKS = {State.AFFECTED: "bad", State.UNAFFECTED: "good", State.UNKNOWN: "skip"}
 
@@ -79,6 +81,13 @@ def _try(build: Path, good: Path | None, given: Input, choices: Choices) -> Rele
         against = replace(choices, target=str(build), baseline=str(good), engines=NATIVE)
         with Checker(against) as checker:
             result = checker.check(given, weigh=False)[1]
+    except BrokenBuild as broken:  # it cannot be compared, but the script can still be run there
+        found = broken.breakage
+        if outcome := fails_only_on(found.target, found.baseline, found.engine, given.text):
+            kind = Kind.CRASH if outcome.ending is Ending.CRASH else Kind.EXCEPTION
+            blame = given.header.blame
+            return Release("", State.AFFECTED, Blame(blame) if blame else None, kind)
+        return Release("", State.UNKNOWN, reason=str(broken))
     except (InputError, HarnessError) as error:
         return Release("", State.UNKNOWN, reason=str(error))
     if result.verdict is Verdict.INCONCLUSIVE:

@@ -9,7 +9,8 @@ from fuzzvm.errors import InputError
 from fuzzvm.inputs import header
 from fuzzvm.inputs.config import load_config
 from fuzzvm.targets import Abilities, Target, cache, prove, resolve
-from fuzzvm.targets.baseline import with_baseline
+from fuzzvm.targets.breakage import prove_against, raise_if_broken
+from fuzzvm.targets.interpreter import CannotStart
 from fuzzvm.worker.protocol import Limits
 
 # Exported variables that tune the tiers can only be meant for the target. Other PYTHON* ones are
@@ -46,19 +47,25 @@ class Choices:
         }
         env = {**found.env, **exported, **dict(self.env)}
         is_branch = header.version_of(spec) and not cache.is_version(spec)
-        target = _own_build(spec, env) if is_branch else resolve(spec, env)
+        try:
+            target = _own_build(spec, env) if is_branch else resolve(spec, env)
+        except CannotStart as failure:
+            if self.baseline is not None:
+                raise_if_broken(failure, self._baseline_for(found))
+            raise
         return replace(target, options=tuple(dict.fromkeys(found.options + self.options)))
 
     def abilities_for(self, target: Target, found: header.Header | None = None) -> Abilities:
         """What `target` is proved to run. A baseline gets the same environment and options."""
-        abilities = prove(target, self.engines)
         if self.baseline is None:
-            return abilities
+            return prove(target, self.engines)
+        return prove_against(target, self._baseline_for(found), self.engines)
+
+    def _baseline_for(self, found: header.Header | None) -> Target:
         try:
-            baseline = replace(self, target=self.baseline).target_for(found)
+            return replace(self, target=self.baseline, baseline=None).target_for(found)
         except InputError as error:
             raise InputError(f"--baseline: {error}") from None
-        return with_baseline(abilities, baseline)
 
     def limits_for(self, found: header.Header | None = None) -> Limits:
         return Limits(seconds=self.timeout or (found and found.timeout) or Limits.seconds)

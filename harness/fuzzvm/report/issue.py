@@ -13,7 +13,7 @@ from fuzzvm.report import experiments, traces
 from fuzzvm.report.markup import fenced, quoted
 from fuzzvm.report.sites import history_lines
 from fuzzvm.targets import Target
-from fuzzvm.targets.engines import BASELINE
+from fuzzvm.targets.engines import BASELINE, tier_of
 
 _LAYERS: dict[str, str] = {
     Blame.RUNTIME: "the type attribute cache",
@@ -43,6 +43,13 @@ def as_markdown(
     return "\n\n".join(_paragraphs(target, divergence, cause, reproducer)) + "\n"
 
 
+def of_breakage(target: Target, divergence: Divergence, source: str) -> str:
+    """Return the report of an engine that a patch has broken, on which no experiment can run."""
+    difference = divergence.difference
+    reproducer = Reproducer(source, difference.expected, difference.actual)
+    return as_markdown(target, divergence, Cause(""), reproducer)
+
+
 def _paragraphs(
     target: Target, divergence: Divergence, cause: Cause, reproducer: Reproducer
 ) -> Iterator[str]:
@@ -57,7 +64,7 @@ def _paragraphs(
     yield f"**Expected:** {quoted(reproducer.expected)}"
     yield f"**Actual:** {quoted(reproducer.actual)}"
     grounds = _GROUNDS[blame] if blame is Blame.VM or not divergence.signal else ""
-    grounds = "" if divergence.reference == BASELINE else grounds
+    grounds = "" if tier_of(divergence.reference) != divergence.reference else grounds
     yield f"**Blame:** `{blame}`. {grounds}".rstrip()
     yield from _evidence(cause.evidence)
     yield from _histories(cause, reproducer)

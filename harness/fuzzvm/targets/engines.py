@@ -1,11 +1,13 @@
 """How each engine is switched on. Where there are several ways, `proofs` picks one that works."""
 
+import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 
 from fuzzvm.errors import HarnessError
+from fuzzvm.targets import cache
 from fuzzvm.targets.interpreter import Target
 
 COLD, WARM, JIT = NATIVE = "cold", "warm", "jit"
@@ -48,11 +50,21 @@ class Engine:
 
     def environment(self, target: Target) -> dict[str, str]:
         names = " ".join(name for name, _ in self.switches)
-        return {**target.environment(), **dict(self.switches), "FUZZVM_SWITCHES": names}
+        ours = {"FUZZVM_SWITCHES": names, "FUZZVM_BYTECODE": _bytecode_folder(target)}
+        return {**target.environment(), **dict(self.switches), **ours}
 
     def arguments(self, role: str) -> tuple[str, ...]:
         """The target's arguments for starting the worker in this role."""
         return str(_BOOT), role, vm_folder(), self.setup
+
+
+def _bytecode_folder(target: Target) -> str:
+    """Return where a build keeps its .pyc files, or nothing for a release, which may share them.
+
+    It is among the facts about builds, which are removed when they are old.
+    """
+    digest = hashlib.sha256(ascii(target.stamps).encode()).hexdigest()[:24]
+    return "" if target.is_fetched else str(cache.folder() / "facts" / f"bytecode-{digest}")
 
 
 def canonical_name(typed: str) -> str:

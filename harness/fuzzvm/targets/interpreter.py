@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from fuzzvm.errors import InputError
+from fuzzvm.errors import BuildChanged, InputError
 from fuzzvm.targets import cache, processes, sanitizers
 
 DEFAULT_TARGET = "3.15"
@@ -20,6 +20,7 @@ DEFAULT_TARGET = "3.15"
 
 _OLDEST = (3, 11)
 _EXECUTABLES = "python.exe", "python", "bin/python3"  # in a build directory, or under a prefix
+_JIT_FLAG = re.compile(r"--enable-experimental-jit(?!=no)")
 _JIT_BY_DEFAULT = re.compile(r"--enable-experimental-jit(?:=yes|=interpreter)?(?!\S)")
 
 # Runs on any Python, so that one which is too old can be told so.
@@ -33,6 +34,17 @@ print(json.dumps([platform.python_implementation(), sys.version_info[:3],
                   os.path.dirname(os.__file__), sysconfig.get_config_var("srcdir"),
                   sysconfig.get_config_vars("LIBDIR", "INSTSONAME"), sys.path]))
 """
+
+
+class CannotStart(InputError):
+    """An executable that did not describe itself. It may be no Python, or a broken one."""
+
+    def __init__(self, path: Path, complaint: str) -> None:
+        super().__init__(path, complaint)
+        self.path = path
+
+    def __str__(self) -> str:
+        return f"target {self.path} is not CPython, or cannot start: {self.args[1]}"
 
 
 @dataclass(frozen=True)
@@ -62,6 +74,8 @@ class Target:
     binaries: tuple[Path, ...] = field(default=(), compare=False)
     import_path: tuple[str, ...] = field(default=(), compare=False)
     """Its `sys.path`, without the current folder."""
+    stamps: tuple[tuple[Path, tuple[int, ...]], ...] = field(default=(), compare=False)
+    """Each binary with what `_stamp` said of it when the target was identified."""
 
     @property
     def series(self) -> tuple[int, int]:
@@ -72,10 +86,24 @@ class Target:
         """Whether its JIT is on unless a variable says otherwise. In a release it is off."""
         return bool(_JIT_BY_DEFAULT.search(self.configure or ""))
 
+    @property
+    def has_jit_flag(self) -> bool:
+        """Whether it was configured to have a JIT, be that on or off by default."""
+        return bool(_JIT_FLAG.search(self.configure or ""))
+
+    @property
+    def is_fetched(self) -> bool:
+        return self.path.is_relative_to(cache.folder() / "targets")
+
+    def require_unchanged(self) -> None:
+        for path, stamp in self.stamps:
+            if _stamp(path) != stamp:
+                raise BuildChanged(f"{path} changed while it was under test: run the command again")
+
     @cached_property
     def identity(self) -> str:
         """Tells builds of one version apart. Empty for a fetched release, of which there is one."""
-        if self.path.is_relative_to(cache.folder() / "targets"):
+        if self.is_fetched:
             return ""
         digest = hashlib.sha256()
         for path in self.binaries:
@@ -125,24 +153,21 @@ def identify(path: Path, env: Mapping[str, str] | None = None) -> Target:
     except (IndexError, TypeError, ValueError):
         complaint = answer.stderr.decode(errors="replace").strip().partition("\n")[0]
         complaint = textwrap.shorten(complaint, 120, placeholder=" ...")
-        raise InputError(
-            f"target {path} is not CPython, or cannot start: {complaint or 'it gives no answer'}"
-        ) from None
+        raise CannotStart(path, complaint or "it gives no answer") from None
     if name != "CPython":
         raise InputError(f"target {path} is {name}, not CPython")
     if tuple(version) < _OLDEST:
         raise InputError(f"target {path} is Python {release}; specialization began with 3.11")
     path, source = Path(executable or path), Path(source or "")  # past any wrapper script
     libraries = [Path(folder or "", shared[1] or "") for folder in (path.parent, shared[0])]
+    binaries = path, *[each for each in libraries if each.is_file() and each.suffix != ".a"][:1]
     return Target(
         path=path,
         library=library,
         import_path=tuple(import_path),
         source=source if source.is_absolute() and (source / "Python").is_dir() else None,
-        binaries=(
-            path,
-            *[each for each in libraries if each.is_file() and each.suffix != ".a"][:1],
-        ),
+        binaries=binaries,
+        stamps=tuple((each, _stamp(each)) for each in binaries),
         version=tuple(version),
         release=release + "t" * ("t" in flags),
         banner=f"Python {banner}",
@@ -152,6 +177,15 @@ def identify(path: Path, env: Mapping[str, str] | None = None) -> Target:
         configure=_respaced(configure or "") or None,
         commit=commit or None,
     )
+
+
+def _stamp(path: Path) -> tuple[int, ...]:
+    """Return numbers that a linker changes, and that are cheap enough to ask before each run."""
+    try:
+        status = path.stat()
+    except OSError:
+        return ()
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def _respaced(arguments: str) -> str:

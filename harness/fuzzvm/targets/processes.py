@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -106,9 +106,18 @@ def await_answer(path: Path, answers_within: Callable[[float], object]) -> bool:
 
 
 def ask(
-    path: Path, arguments: Sequence[str], env: Mapping[str, str], question: bytes = b""
+    path: Path,
+    arguments: Sequence[str],
+    env: Mapping[str, str],
+    question: bytes = b"",
+    *,
+    switches: Iterable[tuple[str, str]] = (),
 ) -> subprocess.CompletedProcess[bytes]:
-    """Run a target briefly. Its streams are files, as a child could hold a pipe open for ever."""
+    """Run a target briefly. Its streams are files, as a child could hold a pipe open for ever.
+
+    The JIT is off unless `switches` say otherwise, so that a bug in it cannot spoil the answer.
+    """
+    env = {**env, "PYTHON_JIT": "0", **dict(switches)}
     scratch = tempfile.TemporaryFile
     with scratch() as stdin, scratch() as stdout, scratch() as stderr:
         os.pwrite(stdin.fileno(), question, 0)

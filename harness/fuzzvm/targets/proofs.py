@@ -28,7 +28,7 @@ SHORT_WARMUP = 24
 _SHORT_RUNS = 7
 
 # The loop goes through `exec` because code made while a program runs must obey the engine too.
-_HOT_LOOP = """
+HOT_LOOP = """
 import _opcode, dis
 exec('''
 def loop(number):
@@ -71,6 +71,17 @@ _SUM = Program("observe(sum([n * n for n in range(4)]))", 0)
 _LIMITS = Limits(seconds=60)
 
 
+class ProofFailed(HarnessError):
+    """An engine crashed or misbehaved in its proof, which is worse than its being missing."""
+
+    def __init__(self, engine: str, problem: str) -> None:
+        super().__init__(engine, problem)
+        self.engine = engine
+
+    def __str__(self) -> str:
+        return str(self.args[1])
+
+
 def warmup_for(index: int) -> int:
     """For program `index` of a search. Few bugs need the longer loops, which are costly."""
     return SHORT_WARMUP if index % (_SHORT_RUNS + 1) else SEARCH_WARMUP
@@ -104,6 +115,11 @@ class Abilities:
     def names(self) -> tuple[str, ...]:
         """The engines that a user can choose, lowest tier first."""
         return tuple(name for name in self.engines if name in NATIVE or engines.is_virtual(name))
+
+    def require_unchanged(self) -> None:
+        """Raise `BuildChanged` if the target or the baseline has been built again."""
+        for build in filter(None, (self.target, self.baseline)):
+            build.require_unchanged()
 
     def stock_switches(self, engine: str) -> tuple[tuple[str, str], ...]:
         """The variables under which the stock interpreter optimizes no less and no more."""
@@ -156,7 +172,10 @@ def prove(target: Target, wanted: Iterable[str] | None = None) -> Abilities:
 
     def attempt(ways: list[Engine], flaw: Callable[[Engine], str | None]) -> None:
         search = partial(_first_that_works, ways, flaw)
-        found = memory.recall(f"proof of {ways}", _Proof, search, keep=lambda it: not it.flaw)
+        try:
+            found = memory.recall(f"proof of {ways}", _Proof, search, keep=lambda it: not it.flaw)
+        except HarnessError as error:
+            raise ProofFailed(ways[0].name, str(error)) from None
         if found.flaw:
             missing[ways[0].name] = found.flaw
         else:
@@ -225,7 +244,7 @@ def _native_flaw(
     target: Target, engine: Engine, specializes: bool, compiles: bool, warmup: int
 ) -> str | None:
     try:
-        outcome = _trial(target, engine, Program(_HOT_LOOP, warmup))
+        outcome = _trial(target, engine, Program(HOT_LOOP, warmup))
     except WorkerDied as death:
         if not engine.setup:
             raise

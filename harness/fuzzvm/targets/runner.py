@@ -210,6 +210,7 @@ class Runner:
             return self._exchange(engine, job).outcomes
 
     def _exchange(self, engine: Engine, job: Job | Calls, role: str = "serve") -> Reply:
+        self.abilities.require_unchanged()
         key = engine, job.limits.confined
         if key not in self._connections:
             scratch = self.scratch if job.limits.confined else None
@@ -219,6 +220,8 @@ class Runner:
         except BaseException:  # a late reply would be taken for the next job's
             self._disconnect(key)
             raise
+        finally:  # a script starts the binary anew, and may have got the new one or half of it
+            self.abilities.require_unchanged()
 
     def _disconnect(self, key: tuple[Engine, bool]) -> None:
         connection = self._connections.pop(key)
