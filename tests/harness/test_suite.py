@@ -212,7 +212,7 @@ def test_a_name_without_tests_is_inconclusive_and_a_missing_file_is_refused(cli)
     assert ran.status == 2 and "not a file" in ran.err
 
 
-TWO_BUGS = """
+ONE_BUG_THRICE = """
 def test_a():
     assert [missing_name() for _ in range(20)][-1] == "owner"
 
@@ -220,25 +220,31 @@ def test_b():
     assert [missing_name() for _ in range(20)][-1] == "owner"
 
 def test_c():
-    class Lazy:
-        def __getattribute__(self, name):
-            raise AttributeError
-    for _ in range(20):
-        try:
-            Lazy().owner
-        except AttributeError as error:
-            name = error.name
-    assert name == "owner"
+    assert [missing_name() for _ in range(20)][-1] == "owner"
 """
 
 
 @pytest.mark.slow
-def test_a_test_that_only_looks_like_a_known_bug_is_reduced_too(cli, write):
-    write(NAMES + TWO_BUGS, "project/test_it.py")
+def test_a_run_is_green_only_once_every_test_is_reduced_to_a_known_bug(cli, write):
+    write(NAMES + ONE_BUG_THRICE, "project/test_it.py")
     ran = cli("suite", "project", *FLAGS, "--out", "out")
-    assert len(ran.records[-1]["differing"]) == 3
-    assert "Reducing test_it.py::test_c" in ran.err
-    assert ran.status == (not all(each["known"] for each in ran.records[:-1]))
+    assert (ran.status, len(ran.records[-1]["differing"])) == (0, 3)
+    assert ran.err.count("Reducing") == 3
+
+
+ASYNCHRONOUS = """
+async def test_name(subtests):
+    with subtests.test("name"):
+        assert [missing_name() for _ in range(20)][-1] == "owner"
+"""
+
+
+@pytest.mark.slow
+def test_a_coroutine_with_subtests_is_reduced_without_its_plugin(cli, write):
+    write("[pytest]\nasyncio_mode = auto\nrequired_plugins = pytest-asyncio", "project/pytest.ini")
+    write(NAMES + ASYNCHRONOUS, "project/test_it.py")
+    finding, _ = cli("suite", "project", *FLAGS, "--out", "out").records
+    assert finding["minimized"] and finding["known"]
 
 
 def test_pasted_modules_keep_their_names_apart(runner, write):

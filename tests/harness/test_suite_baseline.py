@@ -135,6 +135,36 @@ def test_a_regression_in_a_project_gets_a_reproducer(cli, write, tmp_path, body,
     assert stored["introduced"] and stored["minimized"]
 
 
+REWRITTEN = """
+import unittest
+
+class T(unittest.TestCase):
+    def test_prints(self):
+        print({value})
+
+    def test_fails(self):
+        assert {value} == 1
+
+    def test_named_{value}(self):
+        pass
+"""
+
+
+@pytest.mark.slow
+def test_a_module_that_a_patch_rewrites_need_only_pass(cli, write, tmp_path):
+    """Each release finds its own text of the module, as each build does in its `Lib/test`."""
+    write(REWRITTEN.format(value=1), "16/rewritten.py")
+    write(REWRITTEN.format(value=2), "2/rewritten.py")
+    folder = f"{str(tmp_path)!r} + f'/{{sys.version_info.micro}}'"
+    write(f"import sys\nsys.path.append({folder})", "site/sitecustomize.py")
+    ran = cli(
+        "suite", "rewritten", *FLAGS, "--env", f"PYTHONPATH={tmp_path / 'site'}", "--out", "out"
+    )
+    finding, totals = ran.records
+    assert (ran.status, totals["differing"]) == (1, ["rewritten.T.test_fails"])
+    assert (totals["tests"], totals["unstable"], finding["introduced"]) == (3, [], True)
+
+
 def test_check_holds_a_file_of_tests_against_the_baseline(cli, write):
     ran = cli("check", write(HEAD + WRONG_VALUE, "test_it.py"), *AGAINST, "--json")
     [record] = ran.records

@@ -107,6 +107,20 @@ def test_links_lead_to_copies_and_the_tests_behind_them_run(cli, write, tmp_path
     assert not (tmp_path / "data/missing").exists()
 
 
+def test_a_file_outside_any_project_gets_copies_of_its_neighbours(cli, write):
+    write("import helper\ndef test_it():\n    helper.append()", "loose/test_it.py")
+    helper = """
+        import pathlib
+        def append():
+            with pathlib.Path(__file__).with_name("notes.txt").open("r+") as notes:
+                notes.write("overwritten")
+        """
+    write(helper, "loose/helper.py")
+    notes = write("precious", "loose/notes.txt")
+    ran = cli("suite", "loose/test_it.py", *FLAGS)
+    assert (ran.status, notes.read_text()) == (0, "precious"), ran.err
+
+
 def test_a_link_to_too_much_is_named_and_leads_nowhere(write, tmp_path):
     project = write("", "project/test_it.py").parent
     with write("", "data/huge").open("wb") as sparse:

@@ -6,6 +6,7 @@ relative to each other, so a path such as `../shared` means in the copy what it 
 
 import hashlib
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -45,6 +46,21 @@ class Snapshot:
                     f"{link} leads to {self.links[link]}, which is too large to copy"
                     f" (over {_LINKED_FILES:,} files or {_LINKED_BYTES >> 30} GiB)"
                 )
+
+    def add_neighbours(self, folder: Path) -> None:
+        """Add what is in `folder` and is mentioned by the Python files that are copied already.
+
+        The folder of a file that is in no project may be a home folder, so it is not copied whole.
+        """
+        others, read = {*folder.iterdir()} - self.entries, set[Path]()
+        while files := {each for each in self.entries - read if each.suffix == ".py"}:
+            read |= files
+            texts = (each.read_text("utf-8", "replace") for each in files if each.is_file())
+            words = {word for text in texts for word in re.findall(r"[\w-]+", text)}
+            for path in [each for each in others if each.name.partition(".")[0] in words]:
+                others.remove(path)
+                if not _is_output(path) and self._within_limits(path):
+                    self.add([path])
 
     @property
     def stamp(self) -> str:

@@ -118,6 +118,9 @@ class _PartComparison:
                 for step in tests
             ]
         self._cold = cold = self._session.run(COLD, tests)
+        tests = [
+            step._replace(repeats=step.repeats or _timed(step, cold).repeats or 1) for step in tests
+        ]
         for at, step in enumerate(tests):
             before, ran = self._before.tests.get(step.name), cold.tests.get(step.name)
             if ran is None:

@@ -150,6 +150,8 @@ def _of_project(
     dependencies = local_paths(folder) if not is_inner else []
     snapshot = Snapshot(home.parent)
     snapshot.add([root, *_governing_files(root), *(_as_entry(each.path) for each in dependencies)])
+    if root.is_file():
+        snapshot.add_neighbours(folder)
     base, copy, site = snapshot.base(folder), home / "project", home / "site"
     project, stamp, mark = copy / folder.relative_to(base), snapshot.stamp, home / "stamp"
     with FileLock(home / ".lock"):
@@ -175,7 +177,7 @@ def _of_project(
         root=project,
         sources=tuple(sources) if sources != ["."] else (),
         uses_pytest=True,
-        paths=tuple(map(str, on_path + [folder] * root.is_file())),
+        paths=tuple(map(str, on_path)),
         sites=(str(site),),
         stamp=stamp,
         left_out=tuple(snapshot.left_out),

@@ -77,7 +77,7 @@ class Review:
                 f"{done:,} of {len(listing.tests):,} tests compared, {len(doubtful)} to look into"
             )
         found = sorted(self._confirm(listing, cases), key=lambda c: (len(c.case.plan), c.case.test))
-        tally.require_a_pass(listing, parts)
+        tally.require_evidence(listing, parts)
         return Compared(listing, found)
 
     def _confirm(self, listing: Listing, cases: Sequence[Case]) -> Iterator[Confirmed]:

@@ -9,7 +9,7 @@ from fuzzvm.suite.cases import Confirmed
 from fuzzvm.suite.listing import Listing
 from fuzzvm.suite.parts import Case, Part
 from fuzzvm.suite.sessions import PASSED, SKIPPED
-from fuzzvm.targets.engines import COLD
+from fuzzvm.targets.engines import BASELINE, COLD
 
 _ERROR_SHOWN = 200
 
@@ -76,8 +76,13 @@ class Tally:
         self.presumed_known.discard(test)
         self._unstable.add(test)
 
-    def require_a_pass(self, listing: Listing, parts: Sequence[Part]) -> None:
+    def require_evidence(self, listing: Listing, parts: Sequence[Part]) -> None:
         """Tests that all fail or skip alike have probably not got to their code."""
+        on_baseline = [part.engines[BASELINE] for part in parts if BASELINE in part.engines]
+        # A module of the target's library may be new, but a project is the same for both builds.
+        if on_baseline and not any(on_baseline) and listing.suite.uses_pytest:
+            reason = f"the baseline ran no test of {listing.suite.name}"
+            self.omissions.append(Omission(reason, count=0))
         outcomes = {name: how for part in parts for name, how in part.outcomes.items()}
         passed = {name for name, how in outcomes.items() if how == PASSED}
         if passed - {*self.unstable} or (listing.omissions and not outcomes):

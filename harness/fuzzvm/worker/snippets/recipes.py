@@ -110,13 +110,20 @@ def _of_pytest(item: Any, modules: list[str]) -> Iterator[str]:
             else ()
         )
     for name in item.fixturenames:
-        if name in definitions and not name.startswith("_"):
+        is_asked_for = name in item._fixtureinfo.argnames
+        if name in definitions and (is_asked_for or not _is_the_runners(definitions[name][-1])):
             yield from make(name)
     test = call(item.function, item._fixtureinfo.argnames)
     if inspect.iscoroutinefunction(inspect.unwrap(item.function)):
         modules.append("import asyncio")
         test = f"asyncio.run({test})"
     yield test
+
+
+def _is_the_runners(fixture: Any) -> bool:
+    """Whether pytest or a plugin defines it. Those that nobody asks for only set the runner up."""
+    is_installed = not fixture.func.__code__.co_filename.startswith(os.getcwd() + os.sep)
+    return bool(is_installed or fixture.argname.startswith("_"))
 
 
 def _takes(function: Any) -> int:

@@ -69,8 +69,10 @@ class Session:
             self._write(json.dumps(record))
 
     def add_test(self, source: str, name: str, test: object) -> None:
+        """A test that two sources have, as a module and its class do, is the first one's."""
+        names = self.tests_of.setdefault(source, [])
         if name not in self.tests:
-            self.tests_of.setdefault(source, []).append(name)
+            names.append(name)
         self.tests[name] = test
 
     def add_bad_import(self, source: str, outcome: str, reason: str) -> None:

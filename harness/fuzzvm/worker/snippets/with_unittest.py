@@ -110,7 +110,7 @@ def _collect(session: "Session", source: str) -> None:
         is_named = any(f"{each}.".startswith(f"{source}.") for each in (case.id(), local))
         if (is_named or not member) and type(case).__name__ != "_FailedTest":
             session.add_test(source, case.id(), case)
-    if member and not any(case.id() in session.tests for case in cases):
+    if member and source not in session.tests_of:
         raise LookupError(f"{name} has no module, class or test named {member}")
 
 
