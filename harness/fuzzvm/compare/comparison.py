@@ -26,6 +26,8 @@ HANG_FACTOR = 10
 _SERVERS = 12  # for a line that moves
 _TOPICS = "memory", "references", "identity", "recursion", "scheduling", "clock"
 """Modules of `worker.experiments`. Each can be varied up and down."""
+_NO_COLLECTIONS = "collector", 0
+_COLLECTOR_FACTORS = 0.3, 3
 _REPEATS_IF_NOISY = 6  # a coin that has come up alike in every run must be rare
 
 
@@ -201,9 +203,12 @@ class Comparison:
     def _vary(self, subject: Subject, noise: Noise, actual: Outcome) -> list[Experiment]:
         """Learn what moves with each topic.
 
-        Two topics cannot be varied over their whole range, only made the same on both sides. That
+        Three topics cannot be varied over their whole range, only made the same on both sides. That
         may hide a bug, so the experiments for it are returned only where the program looks at them.
         """
+        collects = _NO_COLLECTIONS not in self.tested.experiments
+        if collects and self._depends_on_the_collector(subject, noise.expected):
+            return [_NO_COLLECTIONS]
         needs: list[Experiment] = []
         for up in (True, False):
             topics: list[Experiment] = [(topic, up) for topic in _TOPICS]
@@ -224,7 +229,8 @@ class Comparison:
         if self.tested.engine == STOCK or not noise.differences(actual):
             return []
         # A loop that frees what it makes starts no collection, but a compiler beside it does.
-        if (run := self._varied(subject, ("scheduling", True, True))).ending is Ending.FINISHED:
+        run = self._varied(subject, ("scheduling", True, True)) if collects else noise.expected
+        if run.ending is Ending.FINISHED:
             noise.learn(run)
         if isinstance(subject, Script) and subject.fresh:
             empty = replace(subject, source=b"", module=None)
@@ -234,6 +240,21 @@ class Comparison:
         if self.tested.engine in (JIT, EAGER_JIT, VM_JIT):
             needs += self._for_constants(subject, noise, noise.differences(actual)[:1])
         return [*dict.fromkeys(needs)] if noise.differences(actual) else []
+
+    def _depends_on_the_collector(self, subject: Subject, expected: Outcome) -> bool:
+        """Return whether the output moves when automatic collections come sooner or later.
+
+        What a finalizer prints can then turn up at any place, and a mask that covered
+        them all would hide everything else too.
+        """
+        others = Noise(expected)
+        runs = [self._varied(subject, ("collector", factor)) for factor in _COLLECTOR_FACTORS]
+        runs = [run for run in runs if run.ending is Ending.FINISHED and others.differences(run)]
+        for up in (True, False) if runs else ():  # a time or an address moves in any case
+            control = self._elsewhere(up)._varied(subject, ("clock", up))
+            if control.ending is Ending.FINISHED:
+                others.learn(control)
+        return any(map(others.differences, runs))
 
     def _for_constants(
         self, subject: Subject, noise: Noise, places: Sequence[Place]

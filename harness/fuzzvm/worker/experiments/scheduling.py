@@ -13,7 +13,7 @@ _COLD_CALLS = 3
 def start(trial: Trial, up: bool, at_once: bool = False) -> None:
     """`at_once` collects at every allocation, and in full at the first calls of each function."""
     gc.set_threshold(1 if at_once else 50 if up else 1_000_000)
-    sys.setswitchinterval(1e-5 if up else 0.5)
+    _pin_switch_interval(1e-5 if up else 0.5)
     calls: Counter[int] = Counter()
     monitoring, collect, own = vars(sys).get("monitoring"), gc.collect, trial.code.co_filename
 
@@ -29,3 +29,18 @@ def start(trial: Trial, up: bool, at_once: bool = False) -> None:
         monitoring.use_tool_id(TOOL, "fuzzvm")
         monitoring.register_callback(TOOL, monitoring.events.PY_START, entered)
         monitoring.set_events(TOOL, monitoring.events.PY_START)
+
+
+def _pin_switch_interval(seconds: float) -> None:
+    """An interval that the program sets would undo the experiment, so it only seems to be set."""
+    set_interval, get_interval = sys.setswitchinterval, sys.getswitchinterval
+    seen = get_interval()
+
+    def pin(interval: float) -> None:
+        nonlocal seen
+        set_interval(interval)  # which raises for a bad argument, as the program expects
+        seen = get_interval()
+        set_interval(seconds)
+
+    set_interval(seconds)
+    vars(sys).update(setswitchinterval=pin, getswitchinterval=lambda: seen)
