@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -150,3 +151,21 @@ def cli(tmp_path):
 def cli_process(tmp_path):
     """Run a command in a new process: from a thread, or where the process is the subject."""
     return partial(_run_in_new_process, tmp_path)
+
+
+@pytest.fixture
+def altered_build(tmp_path):
+    """Return a copy of a release's binary that runs `patch` as it starts, in place of a rebuild."""
+
+    def altered_build(release, patch):
+        original, home = resolve(release), tmp_path / "patched"
+        packages = home / "lib/python{}.{}/site-packages".format(*original.series)
+        packages.mkdir(parents=True)
+        (packages / "sitecustomize.py").write_text(patch)
+        (home / "pyvenv.cfg").write_text(f"home = {original.path.parent}\n")
+        for library in original.path.parent.parent.glob("lib/*.so*"):
+            (home / "lib" / library.name).symlink_to(library)
+        (home / "bin").mkdir()
+        return Path(shutil.copy(original.path, home / "bin/python3"))
+
+    return altered_build

@@ -13,8 +13,7 @@ from fuzzvm.causes.specimen import Operand, Specimen, hidden
 from fuzzvm.causes.survey import Place
 from fuzzvm.compare import Kind
 from fuzzvm.inputs.syntax import changed
-
-WITHOUT_OPTIMIZER = (("PYTHON_UOPS_OPTIMIZE", "0"),)
+from fuzzvm.targets.instruments import WITHOUT_OPTIMIZER
 
 _MOVES = (
     *("LOAD_FAST", "LOAD_CONST", "LOAD_SMALL_INT", "LOAD_COMMON", "LOAD_GLOBAL", "LOAD_NAME"),

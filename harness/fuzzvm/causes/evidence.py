@@ -46,8 +46,8 @@ class Evidence:
     """Each cures the program when it is kept generic."""
     needs_optimizer: bool | None = None
     """Whether `PYTHON_UOPS_OPTIMIZE=0` cures it."""
-    starts_at_entry: bool = False
-    """Whether it still fails when no loop is traced."""
+    starts_at_entry: bool | None = None
+    """Whether it still fails when no loop is traced. None if that could not be tried."""
     guard: str | None = None
     """The guard at which the VM leaves the fast path at the fault, while the target stays on it."""
     hidden: tuple[Site, ...] = ()
@@ -69,6 +69,8 @@ class Evidence:
     """Other operations that show it, put in the place of one of the program's."""
     symptom: str | None = None
     """How the outcome is wrong, where that says more than any site."""
+    unproved: tuple[str, ...] = ()
+    """Why experiments were left out: each failed its proof on this build."""
     crash: Crash | None = None
     releases: Mapping[str, bool] = field(default_factory=dict)
     """Whether each fetched release that could run the reproducer has the bug."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from fuzzvm.causes.beliefs import WITHOUT_OPTIMIZER, hide_values, longest, traces_of
+from fuzzvm.causes.beliefs import hide_values, longest, traces_of
 from fuzzvm.causes.evidence import PROMOTED, TYPE_GUARD, Evidence, Traces
 from fuzzvm.causes.guards import ask_the_vm, ask_tier_one
 from fuzzvm.causes.scaffolding import most_telling, telling
@@ -11,7 +11,8 @@ from fuzzvm.causes.specimen import Specimen
 from fuzzvm.causes.survey import Place
 from fuzzvm.compare import Blame, Kind
 from fuzzvm.compare.outcomes import NOTHING
-from fuzzvm.targets.engines import BASELINE
+from fuzzvm.targets.engines import BASELINE, COLD, WARM
+from fuzzvm.targets.instruments import FREEZING_LOOPS, WITHOUT_OPTIMIZER, Instrument, why_unproved
 
 _NAMESPACES = {"namespace", "globals", "callee-globals"}
 
@@ -37,7 +38,11 @@ def switch_off_the_optimizer(specimen: Specimen, evidence: Evidence) -> Evidence
 
 def trace_no_loop(specimen: Specimen, evidence: Evidence) -> Evidence:
     """From 3.15 on a trace may start at a function's entry, and then no loop is to blame."""
-    without_loops = specimen.tested.under(("freeze", (("JUMP_BACKWARD",),)))
+    if _why_unproved(specimen, Instrument.ENTRY_TRACES):
+        return replace(evidence, starts_at_entry=False)
+    if reason := _why_unproved(specimen, Instrument.FROZEN_LOOPS):
+        return _unknown(evidence, reason)
+    without_loops = specimen.tested.under(FREEZING_LOOPS)
     return replace(evidence, starts_at_entry=not specimen.is_cured_on(without_loops))
 
 
@@ -161,19 +166,38 @@ EXPERIMENTS: dict[Callable[[Specimen, Evidence], Evidence], tuple[Blame, ...]] =
     list_what_is_hot: (*Blame,),
 }
 """In order, each with the blames that it applies to. Each adds to the evidence so far."""
+_INSTRUMENTS: dict[Callable[[Specimen, Evidence], Evidence], tuple[Instrument, str]] = {
+    keep_everything_alive: (Instrument.IMMORTALITY, COLD),
+    switch_off_the_optimizer: (Instrument.OPTIMIZER_SWITCH, ""),
+    keep_sites_generic: (Instrument.FROZEN_SITES, WARM),
+    put_all_on_one_line: (Instrument.ONE_LINE, COLD),
+    ask_the_vm: (Instrument.COUNTERS, WARM),
+    ask_tier_one: (Instrument.COOLDOWN, WARM),
+}
+"""What an experiment rests on, and the engine on which to prove that, if not the tested one."""
 
 
 def gather(specimen: Specimen) -> Evidence:
     evidence = Evidence()
     for experiment, blames in EXPERIMENTS.items():
         if specimen.blame in blames:
-            evidence = experiment(specimen, evidence)
+            needs = _INSTRUMENTS.get(experiment)
+            reason = needs and _why_unproved(specimen, *needs)
+            evidence = _unknown(evidence, reason) if reason else experiment(specimen, evidence)
         if (
             "collector" in evidence.circumstances
             and specimen.predicate.divergence.kind is Kind.HANG
         ):
             break  # any cure may only have moved a collection
     return evidence
+
+
+def _why_unproved(specimen: Specimen, instrument: Instrument, engine: str = "") -> str | None:
+    return why_unproved(specimen.tested.runner, instrument, engine or specimen.tested.engine)
+
+
+def _unknown(evidence: Evidence, reason: str) -> Evidence:
+    return replace(evidence, unproved=(*evidence.unproved, reason))
 
 
 def _sites_at_fault(specimen: Specimen, places: list[Place]) -> list[Place]:

@@ -1,6 +1,6 @@
 """`fuzzvm explain`"""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import click
 
@@ -12,6 +12,7 @@ from fuzzvm.compare.account import Status, of_verdict, status_of
 from fuzzvm.compare.checker import Checker
 from fuzzvm.compare.deopts import examine, with_jit_signals
 from fuzzvm.compare.deopts.executors import executors_of, traces_of
+from fuzzvm.compare.deopts.left_out import signals_left_out
 from fuzzvm.inputs.choices import dropped_env
 from fuzzvm.report import executors, explanation, sites, verdicts
 from fuzzvm.report.text import printable
@@ -46,6 +47,7 @@ def explain(
         limits = choices.limits_for(given.header)
         report = examine(runner, given.script, limits)
         report = with_jit_signals(report, runner, given.script, limits)
+        report = replace(report, left_out=signals_left_out(runner, runner.abilities.engines))
         followed = executors_of(runner, given.script, limits)
         traces = traces_of(runner, given.script, limits)
         divergence = glance(runner, given, limits, report)
@@ -63,6 +65,8 @@ def explain(
         if unfollowed:
             click.echo(f"executors not followed: {unfollowed}")
         click.echo("\n".join(sites.summary_lines(report)) or "no adaptive site ran")
+        for line in sites.left_out_lines(report.left_out):
+            click.echo(line)
     found = None
     if divergence:
         common.note(f"Minimizing {given.name}, which diverges. Ctrl-C stops that.")

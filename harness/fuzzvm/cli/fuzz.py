@@ -28,17 +28,17 @@ from fuzzvm.campaign.seeds import read_seeds
 from fuzzvm.causes import Finding
 from fuzzvm.cli import common
 from fuzzvm.compare.account import Account, Status
-from fuzzvm.compare.deopts.executors import why_unreadable
+from fuzzvm.compare.deopts.left_out import signals_left_out
 from fuzzvm.corpus.changes import changes
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.config import load_config
 from fuzzvm.inputs.known import known_bugs
 from fuzzvm.inputs.script import Input
-from fuzzvm.report import campaigns, issue
+from fuzzvm.report import campaigns, issue, sites
 from fuzzvm.targets import Runner, cache
 from fuzzvm.targets.definitions import differing
-from fuzzvm.targets.engines import JIT, NATIVE, VM_JIT
+from fuzzvm.targets.engines import NATIVE
 from fuzzvm.worker.protocol import Limits
 
 _DEFAULT_SECONDS = 60.0
@@ -158,8 +158,9 @@ def fuzz(
     left_out = abilities.left_out(engines) | abilities.missing_variants(chosen)
     draw = secrets.randbits(32) if seed is None else seed
     with Runner(abilities) as runner:
-        if {JIT, VM_JIT} <= {*chosen} and (reason := why_unreadable(runner)):
-            common.note(f"the JIT's own signals are left out: {reason}")
+        unsought = signals_left_out(runner, chosen)
+        for line in sites.left_out_lines(unsought):
+            common.note(line)
         aim = Focus.on(runner, focus) if focus else Focus()
         if abilities.baseline and not (focus or unguided):
             aim = Focus.on_those_of(runner, differing(abilities.target, abilities.baseline))
@@ -203,7 +204,8 @@ def fuzz(
             recorder.add_corpus_changes(tried.result().fixed, tried.result().brought_back)
 
     if as_json:
-        common.emit(campaigns.summary_json(recorder, campaign.interrupted))
+        summary = campaigns.summary_json(recorder, campaign.interrupted)
+        common.emit({**summary, "signals_left_out": unsought})
     else:
         click.echo(campaigns.summary_text(recorder, campaign.interrupted))
     return common.conclude(_account(recorder, fail_on))

@@ -5,6 +5,7 @@ from typing import Self
 
 from fuzzvm.compare.cautions import cautions
 from fuzzvm.compare.deopts import Report, examine, regressions, with_jit_signals
+from fuzzvm.compare.deopts.left_out import signals_left_out
 from fuzzvm.compare.deopts.steady import seems_slow
 from fuzzvm.compare.heat import weighed
 from fuzzvm.compare.judge import TYPE_CACHE_SECONDS, judge
@@ -68,7 +69,12 @@ class Checker:
 
     def compare_deopts(self, given: Input, result: Result) -> Report:
         """Follow the sites of a script on which `check` has given `result`."""
-        runner, limits = self.runner_for(given), self.choices.limits_for(given.header)
+        runner = self.runner_for(given)
+        left_out = signals_left_out(runner, runner.abilities.choose(self.choices.engines))
+        return replace(self._follow_sites(runner, given, result), left_out=left_out)
+
+    def _follow_sites(self, runner: Runner, given: Input, result: Result) -> Report:
+        limits = self.choices.limits_for(given.header)
         if WARM not in result.outcomes:
             return Report(skipped=f"{WARM} is left out")
         if result.verdict is Verdict.INCONCLUSIVE or result.outcomes[WARM].met_limit:

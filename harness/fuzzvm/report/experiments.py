@@ -85,6 +85,8 @@ def results(evidence: Evidence) -> Iterator[Sentence]:
         yield "Other operations show it too: ", *_names(evidence.also_shown_by), "."
     if evidence.symptom:
         yield _symptom(evidence.symptom)
+    for reason in evidence.unproved:
+        yield "The result of one experiment is unknown: ", Code(reason), "."
 
 
 def releases(affected: Mapping[str, bool]) -> Iterator[Sentence]:

@@ -21,6 +21,7 @@ def as_json(report: Report, *, histories: bool = False) -> dict[str, Any]:
             "skipped": report.skipped,
             "jit_failed": report.jit_failed,
         },
+        "signals_left_out": dict(report.left_out),
         "sites": [site_json(site, histories) for site in report.sites],
         "signals": [*map(_signal_json, report.signals), *map(_jit_signal_json, report.jit_signals)],
     }
@@ -102,6 +103,12 @@ def summary_lines(report: Report) -> Iterator[str]:
     for signal, *alike in by_cause(report.all_signals):
         yield f"deopt ({signal.kind}, blame: {signal.blame}): {signal}"
         yield f"  {signal.evidence}" + f"; more sites of this cause: {len(alike)}" * bool(alike)
+
+
+def left_out_lines(left_out: Mapping[SignalKind, str]) -> Iterator[str]:
+    for reason in dict.fromkeys(left_out.values()):
+        names = ", ".join(kind for kind, each in left_out.items() if each == reason)
+        yield f"signals left out ({names}): {printable(reason)}"
 
 
 def annotated(

@@ -42,6 +42,8 @@ def as_text(file: str, target: Target, result: Result, deopts: Report | None = N
     lines = list(_lines(printable(file), target, result))
     if deopts and (deopts.all_signals or {WARM, QUICK} <= result.outcomes.keys()):
         lines += [f"  {line}" for line in sites.summary_lines(deopts)]
+    if deopts:
+        lines += [f"  {line}" for line in sites.left_out_lines(deopts.left_out)]
     return "\n".join(lines)
 
 

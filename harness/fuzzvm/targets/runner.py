@@ -68,6 +68,8 @@ class Runner:
         self._cpu_seconds_of_closed = 0.0
         self._lost_callers = Counter[bool]()  # by whether they were the baseline's
         self._scratch: Scratch | None = None
+        self.proved: dict[tuple[object, str], bool] = {}
+        """What `instruments.why_unproved` has found so far, by instrument and engine."""
 
     def __enter__(self) -> Self:
         return self

@@ -1,9 +1,11 @@
-"""Reads CPython's executors from raw memory, where `_opcode` does not show enough (3.13 to 3.15).
+"""Reads CPython's executors from raw memory, where `_opcode` does not show enough.
 
 An executor is followed by its exits, of 16 bytes each: where the interpreter goes on, a
 temperature, and the executor that is attached there. A guard jumps to a stub at the end of the
 trace, which names the exit. Each time an exit is taken its temperature falls by one, until at zero
 a side trace is tried. Invalidation overwrites all temperatures.
+
+The offsets are those of 3.13 to 3.15. `targets.instruments` proves them on each build before use.
 """
 
 import ctypes
@@ -20,7 +22,7 @@ from fuzzvm.worker.adaptive import opcode_numbers
 _WORD = ctypes.sizeof(ctypes.c_void_p)
 _DEALLOC, _TRACE = 6 * _WORD, 3 * _WORD  # in a type, and in an executor
 _CODE = 5 * _WORD  # before the exits
-_UOP_SIZE = 16 if sys.version_info < (3, 14) else 24
+_UOP_SIZES = range(16, 65, 8)
 _JUMPS = 1 << 15  # in a micro-op's first field: its target is the place of a stub
 _EXIT_SIZE, _TEMPERATURE = 16, 4 if sys.version_info < (3, 15) else 6
 BACKOFF_BITS = 4 if sys.version_info < (3, 15) else 3
@@ -28,6 +30,7 @@ _EXITS = "_EXIT_TRACE", "_DYNAMIC_EXIT"
 _PROBE = "def loop(n):\n    for i in range(n):\n        if i < 0:\n            n = 0\nloop(20_000)"
 
 Executor = Any
+_uop_size = 0  # until the first executor is read
 
 
 class Uop(NamedTuple):
@@ -72,12 +75,30 @@ def names(executor: Executor) -> list[str]:
 
 
 def uops(executor: Executor) -> list[Uop]:
-    raw = ctypes.string_at(_read(ctypes.c_void_p, id(executor) + _TRACE), len(executor) * _UOP_SIZE)
-    heads = memoryview(raw).cast("H")[:: _UOP_SIZE // 2]
+    global _uop_size
+    size = _uop_size = _uop_size or _measure_uops(executor)
+    raw = ctypes.string_at(_read(ctypes.c_void_p, id(executor) + _TRACE), len(executor) * size)
+    heads = memoryview(raw).cast("H")[:: size // 2]
     return [
         Uop(_stem(name), target, operand, target & 0xFFFF if head & _JUMPS else None)
         for head, (name, _, target, operand) in zip(heads, executor, strict=True)
     ]
+
+
+def _measure_uops(executor: Executor) -> int:
+    """Return the stride at which memory holds the opargs and targets that `_opcode` shows.
+
+    It grows with the release, and with `--enable-pystats`.
+    """
+    start = _read(ctypes.c_void_p, id(executor) + _TRACE)
+    for size in _UOP_SIZES:
+        if all(
+            _read(ctypes.c_uint16, start + at * size + 2) == oparg
+            and _read(ctypes.c_uint32, start + at * size + 4) == target
+            for at, (_, oparg, target, _) in enumerate(executor)
+        ):
+            return size
+    raise RuntimeError("micro-ops are not laid out as any release has them")
 
 
 def exits(executor: Executor, trace: list[Uop]) -> Iterator[Exit]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from fuzzvm.compare import same
 from fuzzvm.compare.deopts.comparison import sites_of
+from fuzzvm.compare.deopts.left_out import why_no_regressions
 from fuzzvm.compare.deopts.records import Signal, SignalKind, Site
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import JIT, WARM, of_baseline
@@ -40,9 +41,8 @@ def _only_hits(site: Site) -> bool:
 
 def regressions(runner: Runner, subject: Program | Script, limits: Limits) -> tuple[Signal, ...]:
     """Those that come under each of a few heap layouts. None without a baseline to compare."""
-    abilities, found = runner.abilities, []
-    engines = abilities.choose([WARM, JIT]) if abilities.compares_builds else ()
-    for engine in engines if runner.target.series >= (3, 12) else ():
+    found = []
+    for engine in [each for each in (WARM, JIT) if not why_no_regressions(runner, each)]:
         signals: list[Signal] = []
         for salt in _SALTS:
             pair = engine, of_baseline(engine)

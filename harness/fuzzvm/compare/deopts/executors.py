@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import JIT, VM_JIT
+from fuzzvm.targets.instruments import Instrument, why_unproved
 from fuzzvm.worker.protocol import Ending, Limits, Program, Script
-
-_NEWEST = (3, 15)
 
 
 @dataclass(frozen=True)
@@ -50,17 +49,9 @@ def traces_of(runner: Runner, subject: Program | Script, limits: Limits) -> tupl
     return tuple(Trace(*fields) for kind, *fields in notes if kind == "trace")
 
 
-def why_unreadable(runner: Runner) -> str | None:
-    if JIT not in runner.abilities.engines:
-        return runner.abilities.missing.get(JIT, f"{JIT} is left out")
-    if runner.target.series > _NEWEST or runner.target.free_threaded:
-        return "the layout of this build's executors is not known"
-    return None
-
-
 def executors_of(runner: Runner, script: Script, limits: Limits) -> tuple[Executor, ...] | str:
     """In the order of the source, each before any that was built in its place. Or why not."""
-    if reason := why_unreadable(runner):
+    if reason := why_unproved(runner, Instrument.EXECUTORS, JIT):
         return reason
     outcome = runner.run(JIT, script, limits, experiments=(("executors", script.include),))
     if outcome.ending is not Ending.FINISHED:

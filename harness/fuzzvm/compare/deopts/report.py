@@ -1,12 +1,12 @@
 """What the comparison of deopts concludes."""
 
-from collections.abc import Iterable
-from dataclasses import astuple, dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import astuple, dataclass, field
 from operator import add
 from typing import TypeVar
 
 from fuzzvm.compare.deopts.jit_signals import JitSignal
-from fuzzvm.compare.deopts.records import Signal, Site
+from fuzzvm.compare.deopts.records import Signal, SignalKind, Site
 
 AnySignal = Signal | JitSignal
 _S = TypeVar("_S", bound=AnySignal)
@@ -38,6 +38,8 @@ class Report:
     jit_signals: tuple[JitSignal, ...] = ()
     jit_failed: str | None = None
     """Why the JIT's loops could not be followed, on a target where as a rule they can."""
+    left_out: Mapping[SignalKind, str] = field(default_factory=dict)
+    """The signals that could not be looked for, each with the reason."""
 
     @property
     def all_signals(self) -> tuple[AnySignal, ...]:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from fuzzvm.compare.deopts.executors import traces_of, why_unreadable
+from fuzzvm.compare.deopts.executors import traces_of
 from fuzzvm.compare.deopts.jit_signals import JitSignal, Spot
+from fuzzvm.compare.deopts.left_out import why_loops_are_unread
 from fuzzvm.compare.deopts.records import SignalKind
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import JIT, VM_JIT, WARM
@@ -38,8 +39,8 @@ def steady_signals(
 
     `hasty` takes the steady state for granted, which spares the run on `vm-jit`.
     """
-    if why_unreadable(runner) or VM_JIT not in runner.abilities.engines:
-        return ()
+    if VM_JIT not in runner.abilities.engines or why_loops_are_unread(runner):
+        return ()  # and `signals_left_out` says so
     outcome = runner.run(engine, subject, _patient(limits), experiments=_FOLLOWING)
     if problem := _problem(outcome):
         return problem
@@ -64,7 +65,7 @@ def may_have_signals(
     runner: Runner, programs: Sequence[Program], limits: Limits, engine: str
 ) -> list[bool]:
     """For each. In one fork, where the code that follows the loops is compiled only once."""
-    if why_unreadable(runner):
+    if why_loops_are_unread(runner):
         return [False] * len(programs)
     rows = runner.run_batch([engine], programs, _patient(limits), experiments=_FOLLOWING)
     return [bool(_problem(row[engine])) or any(_noted(row[engine])) for row in rows]

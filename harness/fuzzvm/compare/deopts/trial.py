@@ -5,6 +5,7 @@ from dataclasses import replace
 from fuzzvm.compare.deopts.baseline import regressions
 from fuzzvm.compare.deopts.comparison import compare, sites_of
 from fuzzvm.compare.deopts.jit_signals import is_of_the_jit
+from fuzzvm.compare.deopts.left_out import why_sites_are_unread
 from fuzzvm.compare.deopts.records import OF_LOOPS, Signal, SignalKind
 from fuzzvm.compare.deopts.report import AnySignal, Report
 from fuzzvm.compare.deopts.steady import steady_signals
@@ -19,10 +20,8 @@ def follow(
     runner: Runner, subject: Program | Script, limits: Limits, salt: int = 0
 ) -> Outcome | str:
     """A run on `warm` with dense sampling, or why there can be none."""
-    if reason := runner.abilities.missing.get(WARM):
+    if reason := why_sites_are_unread(runner):
         return reason
-    if runner.target.series < (3, 12):
-        return "following sites takes sys.monitoring, which came with 3.12"
     return runner.run(WARM, subject, limits, salt, Sampling.DENSE)
 
 

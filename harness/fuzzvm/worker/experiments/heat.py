@@ -14,17 +14,21 @@ def start(trial: Trial) -> None:
     specialized, objects = adaptive.specialized_opcodes(), gc.get_objects
     enter = frozenset([adaptive.opcode_numbers().get("ENTER_EXECUTOR", -1)])
 
-    def finish() -> None:
-        own = {id(code): code for code in adaptive.nested(trial.code)}
-        others = {
-            id(each.__code__): each.__code__ for each in objects() if type(each) is FunctionType
-        }
-        executors = [
-            _count(code, enter)
-            for code in (others | own).values()
+    def executors() -> dict[int, int]:
+        """Return how many executors each code object has, by its address."""
+        functions = [each.__code__ for each in objects() if type(each) is FunctionType]
+        return {
+            id(code): _count(code, enter)
+            for code in [*functions, *adaptive.nested(trial.code)]
             if not code.co_filename.startswith(_WORKER_FOLDER)
-        ]
-        note("heat", sum([_count(code, specialized) for code in own.values()]), sum(executors))
+        }
+
+    before = executors()  # which the worker's imports have left in the standard library
+
+    def finish() -> None:
+        sites = sum([_count(code, specialized) for code in adaptive.nested(trial.code)])
+        built = [max(0, count - before.get(at, 0)) for at, count in executors().items()]
+        note("heat", sites, sum(built))
 
     trial.afterwards.append(finish)
 
