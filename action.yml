@@ -9,7 +9,7 @@ inputs:
       against the last green commit.
     default: ""
   repo:
-    description: The checkout, which needs its whole history
+    description: The checkout. What a shallow or blobless one lacks is fetched from its remote
     default: .
   time:
     description: How long to search

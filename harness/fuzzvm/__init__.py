@@ -6,13 +6,13 @@ The names in `__all__` and `fuzzvm.strategies` are public. Every other module is
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from fuzzvm.errors import HarnessError, InputError, require_posix
+from fuzzvm.errors import BuildChanged, HarnessError, InputError, require_posix
 
 if TYPE_CHECKING:
     from fuzzvm import strategies as strategies
     from fuzzvm.api import check, minimize
 
-__all__ = ["HarnessError", "InputError", "check", "minimize"]
+__all__ = ["BuildChanged", "HarnessError", "InputError", "check", "minimize"]
 
 if not TYPE_CHECKING:
 

@@ -241,6 +241,7 @@ def test_bisect_names_the_commit_and_leaves_the_checkout_alone(cli, write, repo,
     assert again.status == 2 and "diverges there" in again.err and "building" not in again.err
 
 
+@pytest.mark.slow
 def test_a_nightly_moves_on_only_when_it_is_green(cli, write, repo, own_cache, tmp_path):
     write(NEW, "seeds/new.py")
     search = "--no-corpus", "--engines=cold,warm", "--seed=1", "--jobs=1", "--no-minimize"
@@ -251,8 +252,8 @@ def test_a_nightly_moves_on_only_when_it_is_green(cli, write, repo, own_cache, t
 
     state = tmp_path / "fuzzvm-last-green"
     assert night("HEAD~4", "--count=25") == 3
-    state.write_text(repo("rev-parse", "HEAD~4"))
-    assert night("HEAD~4") == 0
+    assert state.read_text().strip() == repo("rev-parse", "HEAD~5")
+    assert night("HEAD~4", "--count=2975") == 0
     assert night("HEAD~3") == 3
     assert night("HEAD", "--count=40", "--seeds=seeds") == 1
     assert state.read_text().strip() == repo("rev-parse", "HEAD~4")

@@ -8,16 +8,19 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from fuzzvm.campaign import read_campaign
+from fuzzvm.compare.bisection import State, try_release
 from fuzzvm.corpus.changes import changes
 from fuzzvm.errors import BuildChanged
 from fuzzvm.inputs import header
 from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.known import known_bugs
+from fuzzvm.inputs.script import Input
 from fuzzvm.targets import Runner, engines, prove, resolve
 from fuzzvm.worker.protocol import Limits, Script
 
@@ -31,19 +34,8 @@ NO_EXECUTOR = "import _opcode\n_opcode.get_executor = lambda code, offset: None"
 
 
 @pytest.fixture
-def patched(tmp_path):
-    def patched(patch):
-        original, home = resolve(RELEASE).path, tmp_path / "patched"
-        packages = home / "lib/python3.14/site-packages"
-        packages.mkdir(parents=True)
-        (packages / "sitecustomize.py").write_text(patch)
-        (home / "pyvenv.cfg").write_text(f"home = {original.parent}\n")
-        for library in original.parent.parent.glob("lib/*.so*"):
-            (home / "lib" / library.name).symlink_to(library)
-        (home / "bin").mkdir()
-        return Path(shutil.copy(original, home / "bin/python3"))
-
-    return patched
+def patched(altered_build):
+    return partial(altered_build, RELEASE)
 
 
 def assert_reproduces(source, python):
@@ -100,6 +92,12 @@ def test_a_build_that_lacks_a_module_is_bad_input_and_no_finding(cli, patched, w
     python = patched("import sys\nsys.modules['json'] = None")
     ran = cli("check", write("1"), "--target", python, "--baseline", RELEASE)
     assert ran.status == 2 and "cannot start" in ran.err
+
+
+def test_a_build_whose_jit_does_not_work_is_not_called_free_of_a_jit_bug(patched, corpus_folder):
+    entry = Input.of_file(corpus_folder / "gh-142276.py")
+    release = try_release(str(patched(NO_EXECUTOR)), entry, Choices())
+    assert (release.state, release.reason) == (State.UNKNOWN, "this build has no JIT")
 
 
 def rebuild(python):

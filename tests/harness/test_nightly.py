@@ -132,9 +132,9 @@ def test_a_shard_that_cannot_search_is_red(tmp_path):
 
 @pytest.mark.parametrize(
     ("llvm", "status", "words"),
-    [('_LLVM_VERSION = "99"', 0, "NOT fuzzed"), ("moved", 4, "nightly-build ended with status 4")],
+    [('_LLVM_VERSION = "99"', 3, "NOT fuzzed"), ("moved", 4, "nightly-build ended with status 4")],
 )
-def test_cpython_failing_to_build_is_loud_but_only_our_own_failure_is_red(
+def test_cpython_failing_to_build_is_inconclusive_and_apart_from_our_own_failure(
     tmp_path, write, llvm, status, words
 ):
     project = new_project(tmp_path)

@@ -109,6 +109,14 @@ def test_user_files_inside_a_campaign_stay_where_they_are(write, tmp_path):
                 claim(folder, REPORT)
 
 
+@pytest.mark.slow
+def test_a_suite_keeps_the_user_s_tests_in_a_folder_that_a_release_wrote(cli, write, tmp_path):
+    shutil.copytree(STORED, tmp_path / "project")
+    mine = write("def test_sum():\n    assert sum([1, 2]) == 3", "project/suite/test_a.py")
+    ran = cli("suite", "project/suite", "--engines", "cold,warm", "--out", "project")
+    assert (ran.status, mine.exists()) == (0, True)
+
+
 def test_our_folders_are_recognised_without_their_marks(cli, write, tmp_path):
     """Releases left none, and CI services drop hidden files from artifacts."""
     assert cli("report", STORED, "--out", "report").status == 0

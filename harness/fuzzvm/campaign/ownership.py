@@ -104,7 +104,7 @@ def _holds_programs(folder: Path) -> bool:
 
 CAMPAIGN = Use(
     "campaign",
-    ("campaign.json", "waiting.json", "guide.json", "runs", "findings", "failed", "suite"),
+    ("campaign.json", "waiting.json", "guide.json", "runs", "findings", "failed"),
     _holds_campaign,
 )
 REPORT = Use("report", ("report.html", "report.md", "junit.xml"), _holds_report)

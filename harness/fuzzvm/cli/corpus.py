@@ -9,7 +9,7 @@ import click
 
 from fuzzvm.cli import common
 from fuzzvm.compare import Kind
-from fuzzvm.compare.account import Status
+from fuzzvm.compare.account import Account, Status, status_of
 from fuzzvm.corpus.admission import Admission
 from fuzzvm.corpus.candidates import Candidate, described, findings_in, read_candidate
 from fuzzvm.corpus.trial import Bench
@@ -66,7 +66,7 @@ def add(
 
     Each runs several times with your rights, as pytest will run it. Its variants are confined.
     """
-    folder, status = folder or load_config().corpus, Status.OK
+    folder, refusals = folder or load_config().corpus, []
     campaigns = {path: found for path in paths if (found := findings_in(path)) is not None}
     if (name or cause or upstream) and (campaigns or len(paths) > 1):
         raise InputError("--name, --cause and --upstream are for a single script or finding")
@@ -86,8 +86,8 @@ def add(
                     click.echo(printable(passed or admission.admit(candidate, may_join=plain)))
                 except InputError as error:
                     common.complain(error)
-                    status = Status.BAD_INPUT
-    return status
+                    refusals.append(str(error))
+    return status_of(Account(len(paths), len(paths), refusals=tuple(refusals)))
 
 
 def _why_pass_over(candidate: Candidate, folder: Path, deopts: bool) -> str | None:

@@ -8,7 +8,7 @@ import click
 from fuzzvm.campaign.files import write_atomically
 from fuzzvm.campaign.ownership import REPORT, claim
 from fuzzvm.cli import common
-from fuzzvm.compare.account import Status
+from fuzzvm.compare.account import Account, Status, status_of
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.config import load_config
 from fuzzvm.inputs.corpus import entries
@@ -89,4 +89,4 @@ def report(
             click.echo(printable(f"Wrote {path}"))
     for problem in digest.damage:
         common.complain(problem)
-    return Status.BAD_INPUT if digest.damage else Status.OK
+    return status_of(Account(meant=1, compared=1, refusals=tuple(map(str, digest.damage))))

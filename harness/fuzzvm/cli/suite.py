@@ -84,7 +84,7 @@ def suite(
         recorder = recorder_for(
             plan, store, corpus, review.abilities.left_out(review.engines), as_json
         )
-        review.progress, ending = store.folder / "suite", Ending.INTERRUPTED
+        review.progress, ending = store.folder / ".suite-parts", Ending.INTERRUPTED
         with suppress(KeyboardInterrupt):
             for each in prepared:
                 compared = review.compare(each)

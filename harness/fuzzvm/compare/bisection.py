@@ -10,7 +10,7 @@ from fuzzvm.compare.checker import Checker
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.script import Input
-from fuzzvm.targets.engines import NATIVE
+from fuzzvm.targets.engines import JIT, NATIVE
 from fuzzvm.targets.published import numbers
 from fuzzvm.worker.protocol import Ending
 
@@ -79,7 +79,7 @@ def try_release(name: str, given: Input, choices: Choices) -> Release:
             if given.header.kind == Kind.DEOPT:
                 return _try_deopt(name, given, checker)
             optimized = given.header.blame in (Blame.SPECIALIZER, Blame.JIT)
-            result = checker.check(given, type_cache=not optimized, weigh=False)[1]
+            target, result = checker.check(given, type_cache=not optimized, weigh=False)
     except InputError as error:
         return Release(name, State.UNKNOWN, reason=str(error))
     if result.verdict is Verdict.DIVERGE:
@@ -91,6 +91,9 @@ def try_release(name: str, given: Input, choices: Choices) -> Release:
     if outcome.exception or outcome.ending is Ending.CRASH:
         problem = (outcome.exception or "a crash").partition("(")[0]
         return Release(name, State.UNKNOWN, reason=f"it ends in {problem} on every engine")
+    can_have_jit = target.series >= (3, 13) and not target.free_threaded
+    if given.header.blame == Blame.JIT and can_have_jit and JIT in result.left_out:
+        return Release(name, State.UNKNOWN, reason=result.left_out[JIT])
     return Release(name, State.UNAFFECTED)
 
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +12,7 @@ from uv import find_uv_bin
 
 from fuzzvm.errors import InputError
 from fuzzvm.suite.settings import pytest_configuration, read_toml, table
-from fuzzvm.targets import Target
+from fuzzvm.targets import Target, processes
 
 _FOR_TESTS = "test", "tests", "testing"
 _TEST_REQUIREMENTS = (
@@ -176,7 +175,7 @@ def install(
             **env,
             "PYTHONDONTWRITEBYTECODE": "1",
         }
-        done = subprocess.run(command, cwd=project, env=variables, capture_output=True, text=True)
+        done = processes.capture(command, variables, cwd=project)
         return " ".join(done.stderr.split())[:300] or "uv failed" if done.returncode else ""
 
     needs = [*_needs(project)]

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from fuzzvm.errors import HarnessError, InputError
+from fuzzvm.targets import processes
 
 _T = TypeVar("_T")
 _Setting = tuple[str, str]
@@ -40,7 +41,7 @@ def git(
         env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
     command = ["git", "-C", str(folder), *arguments]
     try:
-        return subprocess.run(command, env=env, capture_output=True, text=True, errors="replace")
+        return processes.capture(command, env)
     except FileNotFoundError:
         raise InputError("this takes git, which is not on the path") from None
 

@@ -8,7 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +64,18 @@ def run(command: Sequence[Any], env: Mapping[str, str], **streams: Any) -> int:
             raise
         finally:
             kill(process)
+
+
+def capture(
+    command: Sequence[Any], env: Mapping[str, str], cwd: Path | None = None
+) -> subprocess.CompletedProcess[str]:
+    """Like `run`, for a command whose output is wanted."""
+    scratch = partial(tempfile.TemporaryFile, "w+", errors="replace")
+    with scratch() as stdout, scratch() as stderr:
+        status = run(command, env, cwd=cwd, stdout=stdout, stderr=stderr)
+        stdout.seek(0)
+        stderr.seek(0)
+        return subprocess.CompletedProcess(command, status, stdout.read(), stderr.read())
 
 
 def forbid_core_dumps(pid: int) -> None:
