@@ -161,15 +161,28 @@ LINGER = 'exec 9>"$PIPE"; sleep 600 & echo started >&9; wait'
     [
         ("bisect", "script.py", "--good", "HEAD~1", "--bad", "HEAD", "--build", LINGER),
         ("ci", "pull-request", "--base", "HEAD~1", "--build", "cp ../../../../lingers python"),
+        ("run", "--engine", "warm", "script.py"),
     ],
-    ids=["the build of bisect", "the campaign of ci"],
+    ids=["the build of bisect", "the campaign of ci", "the script of run"],
 )
 def test_nothing_runs_on_after_sigkill(command, repo, write, tmp_path):
-    write("pass")
+    write(
+        """
+        import os, time
+        print("started", file=(pipe := open(os.environ["PIPE"], "w")), flush=True)
+        time.sleep(600)
+        """
+    )
     write(f"#!/bin/sh\n{LINGER}\n", "lingers").chmod(0o755)
     os.mkfifo(pipe := tmp_path / "pipe")
-    env = {**os.environ, "PIPE": str(pipe), "FUZZVM_CACHE": str(tmp_path / "cache")}
-    arguments = [sys.executable, "-m", "fuzzvm", *command, "--repo", repo]
+    env = {
+        **os.environ,
+        "PIPE": str(pipe),
+    }
+    arguments = [sys.executable, "-m", "fuzzvm", *command]
+    if "--build" in command:
+        env["FUZZVM_CACHE"] = str(tmp_path / "cache")
+        arguments += "--repo", repo
     with subprocess.Popen(arguments, cwd=tmp_path, env=env) as harness, pipe.open() as stream:
         assert stream.readline() == "started\n"
         harness.kill()

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from fuzzvm.targets.engines import Engine
 from fuzzvm.targets.interpreter import Target
-from fuzzvm.targets.processes import forbid_core_dumps, tethered
+from fuzzvm.targets.processes import forbid_core_dumps, tether
 from fuzzvm.worker.protocol import Ending, Outcome
 
 
@@ -21,20 +21,21 @@ def run_in_foreground(
     trace: bool = False,
     timeout: float | None = None,
 ) -> Outcome:
-    with tempfile.TemporaryFile() as report:
+    # The script stays in our process group, which is the terminal's.
+    with tempfile.TemporaryFile() as report, tether(with_group=False) as tie:
         options = str(report.fileno()), " ".join(include), "trace" * trace
         process = subprocess.Popen(
             [target.path, *target.flags, *engine.arguments("run"), *options, *argv],
             env=engine.environment(target),
             pass_fds=[report.fileno()],
+            preexec_fn=tie,
         )
         forbid_core_dumps(process.pid)
         # A terminal sends Ctrl-C to the script as well, and it is the script's to handle.
         interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
         terminate = signal.signal(signal.SIGTERM, lambda number, _: process.send_signal(number))
         try:
-            with tethered(process, with_group=False):  # its group is the terminal's
-                status = process.wait(timeout)
+            status = process.wait(timeout)
         except subprocess.TimeoutExpired:
             process.kill()
             process.wait()

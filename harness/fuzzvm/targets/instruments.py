@@ -46,24 +46,6 @@ def add(value):
 sum(map(add, range(1000)))
 observe("BINARY_OP" not in [each.opname for each in dis.get_instructions(add, adaptive=True)])
 """
-_COUNTS_RUNS = f"""\
-from fuzzvm.worker.counting import sites_in
-def add(value):
-    return value + value
-[site] = sites_in(add.__code__).values()
-site.start_counting()
-sum(map(add, range({_RARE_ROUNDS})))
-observe(site.stop_counting())
-"""
-_STARTS_UNMISSED = """\
-import dis, sys
-from fuzzvm.worker.adaptive import UNMISSED
-def add(value):
-    return value + value
-sum(map(add, range(100)))
-[at] = [each.offset + 2 for each in dis.get_instructions(add) if each.opname == "BINARY_OP"]
-observe(int.from_bytes(add.__code__._co_code_adaptive[at : at + 2], sys.byteorder) == UNMISSED)
-"""
 _LINE = "import sys\ndef line():\n    return sys._getframe().f_lineno\nobserve(line())\n"
 _FREES = """\
 import weakref
@@ -140,8 +122,8 @@ def _reads_executors(trial: _Trial) -> bool:
     return [line for line, taken, *_ in exits if taken == _RARE_ROUNDS] == [_RARE_LINE]
 
 
-def _counts_runs(trial: _Trial) -> bool:
-    return trial.run(_COUNTS_RUNS).observations == (str(_RARE_ROUNDS),)
+def _probe_counters(trial: _Trial) -> Sequence[Any]:
+    return trial.run("", ("counters", _RARE_ROUNDS)).notes
 
 
 def _reads_counters(trial: _Trial) -> bool:
@@ -160,8 +142,8 @@ def _switches_the_optimizer_off(trial: _Trial) -> bool:
 _PROOFS: dict[Instrument, Callable[[_Trial], bool]] = {
     Instrument.EXECUTORS: _reads_executors,
     Instrument.COUNTERS: _reads_counters,
-    Instrument.COOLDOWN: lambda trial: trial.run(_STARTS_UNMISSED).observations == ("True",),
-    Instrument.RUN_COUNTS: _counts_runs,
+    Instrument.COOLDOWN: lambda trial: ("unmissed", True) in _probe_counters(trial),
+    Instrument.RUN_COUNTS: lambda trial: ("runs", _RARE_ROUNDS) in _probe_counters(trial),
     Instrument.FROZEN_SITES: lambda trial: trial.changes(
         _SPECIALIZES, ("freeze", (("BINARY_OP",),)), "True", "False"
     ),

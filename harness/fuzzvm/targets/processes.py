@@ -31,30 +31,33 @@ def start(
 
 
 @contextmanager
-def tethered(process: subprocess.Popen[bytes], *, with_group: bool = True) -> Iterator[None]:
-    """Kill the process if ours dies inside this block, even by SIGKILL.
+def tether(*, with_group: bool = True) -> Iterator[Callable[[], object]]:
+    """Yield a `preexec_fn` that has its process killed if ours dies in this block, even by SIGKILL.
 
-    A shell waits for a line that only a live harness sends. Fork servers need none of this, as
-    they notice by themselves that their pipe has closed.
+    The child tells a shell its number before it starts its command, so at no moment is it unknown.
+    The shell then waits for a line that only a live harness sends. Fork servers need none of this,
+    as they notice by themselves that their pipe has closed.
     """
-    victim = -process.pid if with_group else process.pid
+    script = 'read child && [ "$child" ] && { read _ || kill -s KILL -- "$1$child"; }'
     keeper = subprocess.Popen(
-        ["/bin/sh", "-c", 'read _ || kill -s KILL -- "$0"', str(victim)],
+        ["/bin/sh", "-c", script, "keeper", "-" if with_group else ""],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
     )
+    assert keeper.stdin is not None
+    pipe = keeper.stdin.fileno()
     try:
-        yield
+        yield lambda: os.write(pipe, b"%d\n" % os.getpid())
     finally:
         keeper.communicate(b"\n")
 
 
 def run(command: Sequence[Any], env: Mapping[str, str], **streams: Any) -> int:
     """Return the status of a long command. Nothing that it starts outlives it, or this process."""
-    process = start(command, env, **{"stdin": subprocess.DEVNULL, **streams})
-    with tethered(process):
+    with tether() as tie:
+        process = start(command, env, stdin=subprocess.DEVNULL, preexec_fn=tie, **streams)
         try:
             return process.wait()
         except KeyboardInterrupt:  # which its own session did not get, and it may have work to save
@@ -133,8 +136,9 @@ def ask(
     scratch = tempfile.TemporaryFile
     with scratch() as stdin, scratch() as stdout, scratch() as stderr:
         os.pwrite(stdin.fileno(), question, 0)
-        process = start([path, *arguments], env, stdin=stdin, stdout=stdout, stderr=stderr)
-        with tethered(process):
+        streams = {"stdin": stdin, "stdout": stdout, "stderr": stderr}
+        with tether() as tie:
+            process = start([path, *arguments], env, preexec_fn=tie, **streams)
             try:
                 if not await_answer(path, lambda seconds: has_ended(process, seconds)):
                     raise InputError(f"target {path} gave no answer in {PATIENCE_SECONDS:g} s")

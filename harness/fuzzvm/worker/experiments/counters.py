@@ -1,0 +1,22 @@
+"""Notes what the worker's two ways of using a site's counter give for a known function.
+
+The program is not looked at. `targets.instruments` holds the notes against the right answers.
+"""
+
+from typing import Any
+
+from fuzzvm.worker.adaptive import UNMISSED
+from fuzzvm.worker.counting import sites_in
+from fuzzvm.worker.experiments import Trial, note
+
+
+def start(trial: Trial, runs: int) -> None:
+    namespace: dict[str, Any] = {}
+    exec("def add(value):\n    return value + value", namespace)
+    add = namespace["add"]
+    [site] = sites_in(add.__code__).values()
+    sum(map(add, range(100)))
+    note("unmissed", site.units[1] == UNMISSED)
+    site.start_counting()
+    sum(map(add, range(runs)))
+    note("runs", site.stop_counting())
