@@ -115,6 +115,7 @@ class Reduction:
         if genuine == reducer.source:
             return False
         predicate.varies = True
+        predicate.go_back_to(genuine)
         reducer.go_back_to(genuine)
         return True
 

@@ -76,6 +76,10 @@ class Predicate(ABC):
         """Hold on to no more than the gist of the symptom from now on."""
         return
 
+    def go_back_to(self, source: str) -> None:
+        """Look for what this earlier source shows, as later steps may have changed the words."""
+        return
+
     def rename(self, names: Mapping[str, str]) -> None:
         """Expect these new names in the symptom."""
         return

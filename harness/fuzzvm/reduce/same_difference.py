@@ -153,6 +153,14 @@ class SameDifference(Predicate):
             self._noisy = self.difference(source) != super().difference(source)
             self.varies = True
 
+    def go_back_to(self, source: str) -> None:
+        if self._dies:
+            return
+        self.stage = self.stage.within(self.original_stage.seconds)
+        if runs := self._differences(source):
+            self._symptom = runs[0].symptom.relaxed(numbers=self._any_number)
+            self._pace(runs[0])
+
     def rename(self, names: Mapping[str, str]) -> None:
         self._symptom = self._symptom.renamed(names)
 
