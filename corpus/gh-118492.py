@@ -26,12 +26,12 @@ class Token:
             log.append(getattr(Holder, name).label)
 
 
-# In one heap of a thousand or so, another lookup evicts a name from its slot in the type cache.
-for name in "current", "another" * 4, "yet_another" * 6:
+class Holder:
+    pass
 
-    class Holder:
-        pass
 
+# In a few heaps another lookup takes a name's slot in the type cache, so there are three names.
+for name in ["current", "another" * 4, "yet_another" * 6]:
     setattr(Holder, name, Token("old"))
     getattr(Holder, name)
     setattr(Holder, name, Token("new"))

@@ -1,3 +1,4 @@
+import compileall
 import json
 import os
 import shutil
@@ -19,9 +20,39 @@ from fuzzvm.compare.heat import weighed
 from fuzzvm.inputs.script import Input
 from fuzzvm.inputs.source import require_syntax
 from fuzzvm.targets import Runner, prove, resolve
+from fuzzvm.targets.cache import provide
 from fuzzvm.worker.protocol import Limits
 
 NEWEST = "3.15.1"
+
+
+def pytest_configure(config):
+    """Without this, where Python writes no bytecode, each new process would compile the harness."""
+    if not hasattr(config, "workerinput"):  # which only the workers of xdist have
+        compileall.compile_dir(Path(__file__).parent.parent / "harness", quiet=2)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def newest_is_fetched():
+    """The default target must be the same release whichever test comes first."""
+    provide(NEWEST)
+
+
+@pytest.fixture(scope="session")
+def cache_of_newest(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cache")
+    (folder / "targets").mkdir()
+    (folder / "targets" / NEWEST).symlink_to(provide(NEWEST).parent.parent)
+    return folder
+
+
+@pytest.fixture
+def newest_only(runner, cache_of_newest, monkeypatch):
+    """Hide the other fetched releases, on each of which a reproducer would be tried.
+
+    It asks for `runner` so that the session's runner is made from the real cache.
+    """
+    monkeypatch.setenv("FUZZVM_CACHE", str(cache_of_newest))
 
 
 @pytest.fixture(scope="session")
@@ -47,6 +78,14 @@ def runner_for():
 @pytest.fixture
 def runner(runner_for):
     return runner_for(NEWEST)
+
+
+@pytest.fixture(
+    params=[*(pytest.param(each, marks=pytest.mark.slow) for each in ("3.13.16", "3.14.8")), NEWEST]
+)
+def dialect(request):
+    """A release for each of the VM's dialects. All but the newest are slow tests."""
+    return request.param
 
 
 @pytest.fixture

@@ -15,11 +15,11 @@ def run_inside(release, *arguments):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("release", ["3.13.16", "3.14.8", "3.15.1"])
-def test_the_vm_suite_passes(release):
-    run_inside(release)
+def test_the_vm_suite_passes(dialect):
+    run_inside(dialect)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("release", ["3.13.2", "3.14.0", "3.14.7t"])
 def test_the_plain_tier_on_early_and_free_threaded_releases(release):
     # gh-127773 is in 3.13.2, so there the VM has to disagree with its host.

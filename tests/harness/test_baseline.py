@@ -78,6 +78,7 @@ def test_a_hang_on_every_tier_is_introduced(cli, write):
     assert (record["kind"], record["blame"], record["introduced"]) == ("hang", "runtime", True)
 
 
+@pytest.mark.slow
 def test_what_fails_only_on_the_target_is_grown_all_the_same():
     abilities = with_baseline(prove(resolve("3.15.0"), NATIVE), resolve("3.15.1"))
     step = assign("v2", node("x // sys.version_info.micro", Node("v1")))
@@ -102,6 +103,7 @@ def test_an_unfit_baseline_is_refused(cli, write, baseline, cause):
     assert ran.status == 2 and cause in ran.err
 
 
+@pytest.mark.slow
 def test_a_campaign_labels_each_finding_and_a_resumed_one_stays_red(cli, write, tmp_path):
     write(NEW, "seeds/new.py")
     flags = *AGAINST, "--no-corpus", "--seeds", "seeds", "--seed", 1, "--jobs", 1, "--no-minimize"
@@ -168,6 +170,7 @@ def test_focus_knows_the_targets_names(runner):
         Focus.on(runner, ["LOAD_ATR_SLOT"])
 
 
+@pytest.mark.slow
 def test_a_focus_gets_most_of_the_search_and_one_that_is_not_reached_is_named(cli, tmp_path):
     flags = "--engines", "cold,warm", "--no-corpus", "--no-minimize", "--seed", 1, "--jobs", 1
     names = "--focus", "CONTAINS_OP_SET", "--focus", "SETUP_ANNOTATIONS"

@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from fuzzvm.targets import resolve
+
 TARGET = "--target", "3.15.1"
 
 
@@ -16,6 +18,7 @@ def test_check_shows_the_first_difference_engine_by_engine(cli, corpus_folder):
 
 
 def test_check_json_goes_on_past_a_bad_file(cli, write):
+    resolve("3.12.15")  # fetching it would write to stderr
     good = write("print(1)", "a folder/café.py")
     ran = cli("check", "--json", "--target", "3.12.15", "missing.py", good)
     [record] = ran.records

@@ -153,6 +153,7 @@ def state_of(folder):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.usefixtures("newest_only")
 def test_reducing_never_changes_a_guarded_folder(cli, write, runner, tmp_path, seed):
     victim = write("precious", "guarded/keep.txt")
     deeds = [f"path = {str(victim)!r}\n{each}" for each in random.Random(seed).sample(DEEDS, 4)]
@@ -180,6 +181,7 @@ def test_a_script_that_needs_more_is_refused_with_the_path_and_the_flag(cli, wri
 
 
 @pytest.mark.parametrize("place", ["'out.txt'", "os.path.join(tempfile.gettempdir(), 'out.txt')"])
+@pytest.mark.usefixtures("newest_only")
 def test_a_reproducer_that_must_write_has_a_folder_of_its_own(runner, write, tmp_path, place):
     source = BUG + f"import os, tempfile\npath = {place}\n"
     source += "open(path, 'w').write(answer)\nprint(open(path).read())"

@@ -195,9 +195,8 @@ def test_a_reproducer_fails_only_where_the_storm_is(runner_for, write):
     assert deopts.examine(runner_for("3.13.16"), subject, Limits()).signals == ()
 
 
-@pytest.mark.parametrize("release", RELEASES)
-def test_generated_programs_are_predicted(runner_for, release):
-    runner = runner_for(release)
+def test_generated_programs_are_predicted(runner_for, dialect):
+    runner = runner_for(dialect)
     sources = [each.source for each in grow(runner, [numbered(1, n) for n in range(100)])]
     rows = runner.run_batch(["warm", "vm-quick"], [Program(s, 64) for s in sources], Limits())
     pairs = [(row["warm"], row["vm-quick"]) for row in rows]

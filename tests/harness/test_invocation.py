@@ -60,6 +60,7 @@ def test_data_is_not_checked_as_a_second_script(cli, write):
     assert "data.csv" not in ran.out
 
 
+@pytest.mark.usefixtures("newest_only")
 def test_arguments_reach_the_script_and_its_reproducer_needs_none(cli, write, runner):
     script = write(COMMAND)
     assert cli("check", script, *NATIVE, "--json", "--", "20000").records[0]["blame"] == "jit"
@@ -71,6 +72,7 @@ def test_arguments_reach_the_script_and_its_reproducer_needs_none(cli, write, ru
     assert b"AssertionError" in stock.stderr
 
 
+@pytest.mark.usefixtures("newest_only")
 def test_a_module_is_checked_and_minimized_to_one_file(cli, write):
     write("", "tool/__init__.py")
     write(DESCRIBE, "tool/core.py")
@@ -85,6 +87,7 @@ def test_a_module_is_checked_and_minimized_to_one_file(cli, write):
     assert "no module tool.cor" in cli("check", *NATIVE, "-m", "tool.cor").err
 
 
+@pytest.mark.usefixtures("newest_only")
 def test_an_option_reaches_the_target_and_the_header(cli, write):
     script = write(DESCRIBE + "import sys\nprint(describe([None] * int(sys._xoptions['rows'])))")
     ran = cli("minimize", script, *NATIVE, "-X", "rows=20000")
@@ -92,6 +95,7 @@ def test_an_option_reaches_the_target_and_the_header(cli, write):
     assert cli("check", write(ran.out), *NATIVE).status == 1
 
 
+@pytest.mark.usefixtures("newest_only")
 def test_stress_is_kept_in_the_header_only_if_it_is_needed(cli, write):
     assert cli("check", write(SHORT), *NATIVE).status == 0
     needy = cli("minimize", write(SHORT), *NATIVE, "--stress").out

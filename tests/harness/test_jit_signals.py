@@ -224,6 +224,7 @@ def test_a_steady_suspect_is_reduced_as_a_tree(runner_for):
     assert (smallest.round, smallest.rewrites) == ((lookup,), ())
 
 
+@pytest.mark.slow
 def test_a_loop_that_only_has_to_be_long_is_reduced_to_padding(runner_for):
     """3.13 compiles a loop with a long jump again whenever a collection is due there."""
     idle = [node(LOG, *[node("x + 1", Node("v1"))] * 9) for _ in range(6)]

@@ -1,7 +1,6 @@
 import re
 import signal
 import subprocess
-import sys
 import textwrap
 from dataclasses import replace
 
@@ -11,6 +10,7 @@ import fuzzvm
 from fuzzvm.causes.confirm import confirm
 from fuzzvm.causes.minimizer import Listener, minimize_script
 from fuzzvm.causes.records import Suspect
+from fuzzvm.cli import minimize as cli_minimize
 from fuzzvm.compare import (
     Blame,
     Comparison,
@@ -76,15 +76,12 @@ def calibrated(runner, blame, kind, aspect, source, template=None):
     return predicate
 
 
-def assert_stands_alone(result, runner_for, write):
+def assert_stands_alone(result, runner_for, write, cli):
     runner, path = runner_for(result.target), write(result.source, "elsewhere/repro.py")
     env = dict(header.parse(result.source, "").env)
     assert result.standalone
     assert subprocess.run([runner.target.path, "-S", path], env=env, capture_output=True).returncode
-    cold = subprocess.run(
-        [sys.executable, "-m", "fuzzvm", "run", "--engine", "cold", path], capture_output=True
-    )
-    assert cold.returncode == 0
+    assert cli("run", "--engine", "cold", path).status == 0
 
 
 @pytest.mark.parametrize(
@@ -94,6 +91,7 @@ def assert_stands_alone(result, runner_for, write):
         ("names", "refuses", "property", "__abstract"),
     ],
 )
+@pytest.mark.usefixtures("newest_only")
 def test_of_two_bugs_that_print_the_same_the_first_is_kept(first, second, kept, gone):
     calls = "".join(f"def show_{f}(): print({WARM.format(f)})\n" for f in ("refuses", "names"))
     result = minimize(ABSTRACT + NAMELESS + calls + f"show_{first}()\nshow_{second}()\n")
@@ -111,11 +109,14 @@ def test_of_two_bugs_that_print_the_same_the_first_is_kept(first, second, kept, 
         "raise SystemExit(3 + {})",
     ],
 )
-def test_however_a_script_shows_its_result_the_right_one_is_asserted(ending, runner_for, write):
+@pytest.mark.usefixtures("newest_only")
+def test_however_a_script_shows_its_result_the_right_one_is_asserted(
+    ending, runner_for, write, cli
+):
     result = minimize(NAMELESS + ending.format(WARM.format("names")))
     assert "assert " in result.source
     assert result.signature == "specializer LOAD_ATTR_PROPERTY raising:AttributeError"
-    assert_stands_alone(result, runner_for, write)
+    assert_stands_alone(result, runner_for, write, cli)
 
 
 @pytest.mark.parametrize(
@@ -126,7 +127,8 @@ def test_however_a_script_shows_its_result_the_right_one_is_asserted(ending, run
         ("gh-118492", "runtime in:finalizer"),
     ],
 )
-def test_a_buried_bug_comes_back(name, signature, corpus_folder, runner_for, write):
+@pytest.mark.slow
+def test_a_buried_bug_comes_back(name, signature, corpus_folder, runner_for, write, cli):
     original = (corpus_folder / f"{name}.py").read_text()
     found = header.parse(original, name)
     result = minimize(FILLER + original + FILLER, found.target)
@@ -134,9 +136,11 @@ def test_a_buried_bug_comes_back(name, signature, corpus_folder, runner_for, wri
     assert code_lines(result.source) <= code_lines(original) + 3
     assert runner_for(found.target).target.banner in result.report
     if found.blame != "runtime":
-        assert_stands_alone(result, runner_for, write)
+        assert_stands_alone(result, runner_for, write, cli)
 
 
+@pytest.mark.usefixtures("newest_only")
+@pytest.mark.slow
 def test_a_crash_that_comes_and_goes():
     """By chance this fails less than twice in 100,000 runs.
 
@@ -200,6 +204,7 @@ def test_what_was_refused_during_a_run_of_bad_luck_is_tried_again(runner, tmp_pa
     assert "job" not in minimization.source and "abort" in minimization.source
 
 
+@pytest.mark.usefixtures("newest_only")
 def test_a_deopt_signal():
     storm = "def truth(n): return not n\nfor _ in range(500): truth(2**70)\n"
     result = fuzzvm.minimize(FILLER + storm, target="3.15.1")
@@ -217,6 +222,7 @@ def test_a_campaigns_deopt_is_reduced(runner):
     assert "job" not in text and "observe" not in text and code_lines(text) <= 16
 
 
+@pytest.mark.usefixtures("newest_only")
 def test_arguments_and_unittest_leave_no_trace(cli, write):
     tests = (
         "import sys, unittest\n"
@@ -241,6 +247,17 @@ def test_what_is_worked_out_from_the_wrong_value_goes(runner):
         reduction = Reduction(parser, holds, source)
         reduction.run()
     assert "None" not in reduction.source and holds.words == ("owner", "None")
+
+
+def test_a_reduction_that_goes_back_looks_for_the_earlier_words_again(runner):
+    earlier = NAMELESS + f"print({WARM.format('names')})"
+    holds = calibrated(runner, Blame.SPECIALIZER, Kind.RESULT, "stdout", earlier)
+    holds.relax(earlier)
+    with holds.in_any_words():
+        assert holds(earlier.replace(' == "owner"', ""))
+    assert not holds(earlier + "\npass")
+    holds.go_back_to(earlier)
+    assert holds(earlier + "\npass")
 
 
 def test_a_bug_that_needs_its_line_breaks(runner_for):
@@ -297,6 +314,7 @@ def test_no_address_or_absolute_line_is_asserted(shown, runner, write):
     assert "assert " in text and cold.status == 0
 
 
+@pytest.mark.slow
 def test_a_slow_script_is_not_run_often_before_its_first_candidate(write, tmp_path):
     runs = tmp_path / "runs"
     slow = (
@@ -376,16 +394,21 @@ def test_when_time_is_up_the_best_so_far_is_proved():
     assert result.standalone and not result.complete
 
 
-def test_ctrl_c_keeps_the_best_so_far(write):
-    script = write("import time; time.sleep(0.2)\n" + NAMELESS + f"print({WARM.format('names')})")
-    command = [sys.executable, "-m", "fuzzvm", "minimize", script]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, **pipes) as process:
-        next(line for line in process.stderr if "candidates" in line)
-        process.send_signal(signal.SIGINT)
-        out, err = process.communicate()
-    assert "stopped early" in err
-    assert "assert " in out
+def test_ctrl_c_keeps_the_best_so_far(cli, write, monkeypatch):
+    """The signal comes at the first report of progress, so the reduction cannot outrun it."""
+    report = cli_minimize._Progress.progressed
+    signals = [signal.SIGINT]
+
+    def interrupt_once(progress, reduction):
+        report(progress, reduction)
+        if signals:
+            signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+            signal.raise_signal(signals.pop())
+
+    monkeypatch.setattr(cli_minimize._Progress, "progressed", interrupt_once)
+    ran = cli("minimize", write(NAMELESS + f"print({WARM.format('names')})"))
+    assert "candidates" in ran.err and "stopped early" in ran.err
+    assert "assert " in ran.out
 
 
 def test_one_failed_assertion_of_a_debug_build_does_not_pass_for_another():
@@ -398,6 +421,8 @@ def test_one_failed_assertion_of_a_debug_build_does_not_pass_for_another():
     assert not symptom.admits(aborts("oparg < 2", 10))
 
 
+@pytest.mark.usefixtures("newest_only")
+@pytest.mark.slow
 def test_a_swallowed_recursion_error_is_not_reduced_to_the_edge_of_the_limit():
     source = (
         "import contextlib, types\n"

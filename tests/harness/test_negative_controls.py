@@ -150,10 +150,9 @@ PEEKING = {
 }
 
 
-@pytest.mark.parametrize("release", ["3.13.16", "3.14.8", "3.15.1"])
 @pytest.mark.parametrize("topic", PROMISED)
-def test_what_is_promised_agrees(check, topic, release):
-    assert check(PROMISED[topic], release).verdict == "agree"
+def test_what_is_promised_agrees(check, topic, dialect):
+    assert check(PROMISED[topic], dialect).verdict == "agree"
 
 
 @pytest.mark.parametrize("topic", PEEKING)

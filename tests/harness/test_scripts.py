@@ -59,6 +59,7 @@ def minimized(path):
     return result.source
 
 
+@pytest.mark.usefixtures("newest_only")
 def test_a_bug_in_every_disguise_at_once_is_minimized(bug, write):
     text = (
         "# é\n# coding: cp1252\nimport os, sys\n"
@@ -74,6 +75,7 @@ def test_a_bug_in_every_disguise_at_once_is_minimized(bug, write):
     assert set(script.parent.iterdir()) == {data, script}
 
 
+@pytest.mark.usefixtures("newest_only")
 def test_a_bug_in_a_sibling_is_minimized_to_one_script(bug, write):
     write(bug + "\nif __name__ == '__main__': raise SystemExit", "lib/deep.py")
     write("from lib.deep import *\ndef greet(): print('hello')", "helper.py")
