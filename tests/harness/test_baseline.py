@@ -232,6 +232,7 @@ def own_cache(tmp_path):
     return {"FUZZVM_CACHE": str(tmp_path / "cache")}
 
 
+@pytest.mark.slow
 def test_bisect_names_the_commit_and_leaves_the_checkout_alone(cli, write, repo, own_cache):
     before = repo("status", "--porcelain"), repo("reflog"), repo("worktree", "list")
     ran = cli(

@@ -152,7 +152,7 @@ def state_of(folder):
     return {path: (each.st_mode, each.st_size, each.st_ctime_ns) for path, each in statuses.items()}
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (1, 2))])
 @pytest.mark.usefixtures("newest_only")
 def test_reducing_never_changes_a_guarded_folder(cli, write, runner, tmp_path, seed):
     victim = write("precious", "guarded/keep.txt")

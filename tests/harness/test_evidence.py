@@ -75,6 +75,7 @@ def test_words_in_the_source_decide_nothing(cause):
 
 
 @pytest.mark.parametrize("name", ["self-iterator-patched", "comprehension-cell-leak"])
+@pytest.mark.slow
 def test_a_bug_is_known_by_its_own_entry_alone(cli, runner, corpus_folder, name):
     [record] = cli(
         "minimize", corpus_folder / f"{name}.py", "--engines", "cold,warm,jit", "--json"
@@ -129,6 +130,7 @@ print(lines[-2])
 
 
 @pytest.mark.parametrize("look", ["sys._getframe(1)", "sys._getframe().f_back"])
+@pytest.mark.slow
 def test_a_stale_position_is_named_by_the_instruction_that_was_running(cli, write, look):
     script = write(LOOKS.format(look))
     flags = "--target", "3.13.16", "--engines", "cold,warm,jit", "--json"

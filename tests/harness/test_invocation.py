@@ -96,6 +96,7 @@ def test_an_option_reaches_the_target_and_the_header(cli, write):
 
 
 @pytest.mark.usefixtures("newest_only")
+@pytest.mark.slow
 def test_stress_is_kept_in_the_header_only_if_it_is_needed(cli, write):
     assert cli("check", write(SHORT), *NATIVE).status == 0
     needy = cli("minimize", write(SHORT), *NATIVE, "--stress").out

@@ -205,6 +205,7 @@ def test_what_was_refused_during_a_run_of_bad_luck_is_tried_again(runner, tmp_pa
 
 
 @pytest.mark.usefixtures("newest_only")
+@pytest.mark.slow
 def test_a_deopt_signal():
     storm = "def truth(n): return not n\nfor _ in range(500): truth(2**70)\n"
     result = fuzzvm.minimize(FILLER + storm, target="3.15.1")
@@ -223,6 +224,7 @@ def test_a_campaigns_deopt_is_reduced(runner):
 
 
 @pytest.mark.usefixtures("newest_only")
+@pytest.mark.slow
 def test_arguments_and_unittest_leave_no_trace(cli, write):
     tests = (
         "import sys, unittest\n"

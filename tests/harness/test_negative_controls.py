@@ -180,6 +180,7 @@ def test_noise_hides_no_real_divergence(check, corpus_folder, noise):
     assert result.difference.expected.endswith("['owner']")
 
 
+@pytest.mark.slow
 def test_a_leak_still_shows_through_a_reading_of_memory(check):
     source = """
     import gc, sys

@@ -82,6 +82,7 @@ def admit(project):
     (project.folder / "corpus" / "entry.py").write_text(header)
 
 
+@pytest.mark.slow
 def test_an_earlier_finding_stays_red_and_a_fixed_one_is_dropped(project, tmp_path):
     github = tmp_path / "github.md"
     status, summary, log = project.collect(GITHUB_ACTIONS="true", GITHUB_STEP_SUMMARY=str(github))

@@ -60,6 +60,7 @@ def minimized(path):
 
 
 @pytest.mark.usefixtures("newest_only")
+@pytest.mark.slow
 def test_a_bug_in_every_disguise_at_once_is_minimized(bug, write):
     text = (
         "# é\n# coding: cp1252\nimport os, sys\n"
