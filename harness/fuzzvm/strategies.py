@@ -7,36 +7,35 @@ from functools import cache, partial
 from hypothesis import strategies as st
 
 from fuzzvm.errors import HarnessError, InputError
-from fuzzvm.generate.client import grow
-from fuzzvm.generate.requests import SIBLINGS, Request
-from fuzzvm.targets import Abilities, Runner, resolve
+from fuzzvm.generate.client import grown_source
+from fuzzvm.generate.scenarios.grown import MOST_STEPS
+from fuzzvm.targets import Runner, prove, resolve
+from fuzzvm.targets.engines import NATIVE
 
 __all__ = ["programs"]
 
 _OLDEST = (3, 11)
-_MOST_STEPS = 6
 
 
 def programs(version: tuple[int, int] = sys.version_info[:2]) -> st.SearchStrategy[str]:
     """Sources of the programs that `fuzzvm fuzz` runs, valid for CPython `version`.
 
     A program expects two names among its globals: `WARMUP`, the number of rounds that makes a
-    loop hot, and `observe`, which it calls with each result. Programs are grown in a confined
-    process of that version. Examples shrink towards a loop with one operation.
+    loop hot, and `observe`, which it calls with each result. That version is first surveyed in a
+    confined process. Examples shrink towards a loop with one operation.
     """
     if version < _OLDEST:
         raise ValueError(f"programs need Python 3.11 or newer, not {version[0]}.{version[1]}")
-    seeds, siblings = st.integers(0, 2**32), st.integers(0, SIBLINGS - 1)
-    return st.builds(partial(_grow, version), st.integers(1, _MOST_STEPS), seeds, siblings)
+    return st.builds(partial(_grow, version), st.integers(1, MOST_STEPS), st.integers(0, 2**32))
 
 
-def _grow(version: tuple[int, int], steps: int, seed: int, sibling: int) -> str:
-    return grow(_runner(version), [Request(str(seed), sibling, steps=steps)])[0].source
+def _grow(version: tuple[int, int], steps: int, seed: int) -> str:
+    return grown_source(_runner(version), steps, seed)
 
 
 @cache
 def _runner(version: tuple[int, int]) -> Runner:
-    """What the running Python grows will do for a newer one that cannot be had."""
+    """What is grown for the running Python will do for a newer one that cannot be had."""
     own = sys.version_info[:2]
     try:
         target = resolve(sys.executable if version == own else f"{version[0]}.{version[1]}")
@@ -44,6 +43,6 @@ def _runner(version: tuple[int, int]) -> Runner:
         if version <= own:
             raise
         target = resolve(sys.executable)
-    runner = Runner(Abilities(target, {}, {}))
+    runner = Runner(prove(target, NATIVE))
     atexit.register(runner.close)
     return runner

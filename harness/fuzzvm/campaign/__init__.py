@@ -2,8 +2,8 @@
 
 from fuzzvm.campaign.folder import Snapshot, read_campaign, read_finding
 from fuzzvm.campaign.numbers import Shard
+from fuzzvm.campaign.plan import Plan
 from fuzzvm.campaign.records import Ending, Run, StoredFinding
-from fuzzvm.campaign.search import Plan
 from fuzzvm.campaign.store import Store
 
 __all__ = [

@@ -2,12 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from fuzzvm.campaign.records import Ending, Run, StoredFinding
+from fuzzvm.campaign.agenda import is_share_of
+from fuzzvm.campaign.records import Ending, Run, StoredFinding, swept
 from fuzzvm.compare import Kind
 from fuzzvm.compare.account import Account, Omission
-
-REVIEW_PROGRAMS = 3000
-"""This many find a mistake that one program in 1,000 shows, 19 times in 20."""
 
 
 def account_of_run(
@@ -21,20 +19,22 @@ def account_of_run(
 ) -> Account:
     """`news` are the introduced findings if the run has a baseline, and else the new ones.
 
-    A review counts the programs of all stored runs on the same two builds, so it can be resumed.
+    A review has to try every value of every dimension once, and all that is in focus. What the
+    stored runs on the same two builds have swept counts too, so it can be resumed.
     """
     meant, compared, omissions = run.programs, _compared(run), list[Omission]()
-    if run.baseline:
-        earlier = [each for each in stored_runs if each.builds == run.builds and each.id != run.id]
-        compared += sum(map(_compared, earlier))
-        meant = max(compared, REVIEW_PROGRAMS)
-        if compared < meant:
-            reason = f"the review has compared {compared:,} programs of the {meant:,} that it needs"
-            omissions.append(Omission(reason, meant - compared))
-    elif compared < meant:
+    if compared < meant:
         omissions.append(Omission("only one engine ran them", meant - compared, excused=True))
+    if run.baseline:
+        done = {at for each in swept([*stored_runs, run], run.sweep.name) for at in each}
+        needed = [at for at in range(run.sweep.singles) if is_share_of(run.shard, at)]
+        if missing := len(set(needed) - done):
+            reason = f"the review has swept {len(needed) - missing:,} of the {len(needed):,} scenarios that it needs"
+            omissions.append(Omission(reason, count=0))
     if waiting:
         omissions.append(Omission(f"suspects that are not settled: {waiting}", count=0))
+    if run.unsorted:
+        omissions.append(Omission(f"failing cases that are not sorted: {run.unsorted}", count=0))
     red = [each.id for each in news if fail_on_deopt or each.kind != Kind.DEOPT]
     return Account(
         meant,

@@ -16,7 +16,7 @@ import distributed
 from distributed.comm.addressing import get_address_host_port
 
 from fuzzvm.campaign import node
-from fuzzvm.campaign.search import Plan
+from fuzzvm.campaign.plan import Plan
 from fuzzvm.campaign.tasks import Failure, Task, TaskResult
 from fuzzvm.errors import HarnessError, InputError
 

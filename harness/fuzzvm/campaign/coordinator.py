@@ -1,82 +1,78 @@
-"""Hands out batches and suspects to the worker processes, and takes in their results."""
+"""Hands out programs and suspects to the worker processes, and takes in their results.
+
+There is one budget. Confirming takes at most `CONFIRMING_SHARE` of the CPU time, except while the
+run has nothing to report: then each suspect that could make it red is confirmed at once.
+"""
 
 import math
 import os
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 from fuzzvm.campaign import programs
-from fuzzvm.campaign.backlog import MOST_WAITING, SECOND_LOOK_SHARE, Backlog
-from fuzzvm.campaign.folder import read_guide
-from fuzzvm.campaign.guide import Guide
-from fuzzvm.campaign.numbers import first_gap
+from fuzzvm.campaign.agenda import agenda
+from fuzzvm.campaign.backlog import Backlog, Record, State
 from fuzzvm.campaign.pool import Pool
-from fuzzvm.campaign.recorder import AGAIN, VARIANTS, Recorder
-from fuzzvm.campaign.records import Ending
-from fuzzvm.campaign.search import Batch
-from fuzzvm.campaign.suspects import OLD
+from fuzzvm.campaign.recorder import Recorder
+from fuzzvm.campaign.records import Ending, swept
+from fuzzvm.campaign.search import Batch, Order
 from fuzzvm.campaign.tasks import Failure, Task, TaskResult
 from fuzzvm.causes import Finding, Rejection, Repeat, Suspect
+from fuzzvm.causes.regions import Region
+from fuzzvm.compare.deopts import is_deopt
 from fuzzvm.errors import HarnessError
 
-BATCH_SIZE = 200  # as many as share a fork in the worker
+CONFIRMING_SHARE = 0.22
 
-_FIRST_BATCH_SIZE = 25  # so that a short run on a slow target finishes some
-_VARIANT_SHARE = 0.2
-_OLD_SHARE = 0.1  # of the CPU time
-_BATCHES_A_SUSPECT = 4
-_LAST_SUSPECTS = 2  # times the usual, for one that is slow and that no other process can share
-_HANG_SECONDS = 30.0  # to confirm one, most of which is waiting for time limits
-_POLL_SECONDS = 0.25
-_SAVE_SECONDS = 2.0
-_GUIDE_SAVE_SECONDS = 30.0
-_SAVING_SHARE = 0.02  # of the time, at most: worker processes may be waiting
-_GRACE_SECONDS = 10.0  # past the time, for a run that has yet to finish its first batch
-_VERDICT_SECONDS = 120.0  # past the time, for a review: a flaky suspect can take over a minute
-_ATTEMPTS = 3  # at one task
-_FAILURES_IN_A_ROW = 3  # tasks given up, before the run is
+_TASK_SECONDS = 0.7  # of CPU time: long enough to pay for its forks, and little is lost at the end
+_POLL_SECONDS, _SAVE_SECONDS = 0.25, 2.0
+_GRACE_SECONDS = 120.0
+"""How long past its time a run goes on, if it has no verdict yet."""
+_ATTEMPTS = 3
+"""At one task. As many tasks that are given up in a row end the run."""
 
 
 @dataclass(frozen=True)
 class _Attempt:
     task: Task
     number: int = 1
-    is_stored: bool = False
-    """The suspect is a finding already, and is run again for its evidence."""
 
 
 class Campaign:
-    def __init__(self, recorder: Recorder, keep_in: Path | None = None) -> None:
-        """`keep_in` is a folder for the source of every program."""
+    def __init__(
+        self, recorder: Recorder, listed: Iterable[Region] = (), keep_in: Path | None = None
+    ) -> None:
+        """`listed` are the corpus's regions. `keep_in` is a folder for the source of every program."""
         self._recorder, self._keep_in = recorder, keep_in
         self._plan, self._store = plan, store = recorder.plan, recorder.store
-        self._backlog = Backlog(generalize=plan.minimize)
-        self._guide = Guide(plan, read_guide(store.folder))
-        self._earlier = store.searched(plan.seed)
-        self._next = store.shard.start
-        self._size = _FIRST_BATCH_SIZE
+        done = swept(store.runs.values(), recorder.run.sweep.name)
+        self._agenda = agenda(plan, store.shard, store.searched(plan.seed), done)
+        self._backlog = Backlog()
         self._wanted = math.inf  # programs yet to be handed out
         self._deadline = math.inf
+        self._order_size = 4
         self._running: dict[Future[TaskResult], _Attempt] = {}
-        self._retries: deque[_Attempt] = deque()
-        self._stored = recorder.without_evidence() if plan.minimize else []
+        self._again: deque[_Attempt] = deque()
+        """Tasks that have failed, and failures that a task has left unsorted."""
         self._failures_in_a_row = 0
-        self._confirming_seconds = 0.0  # for one suspect, of late
-        self._batch_seconds = 0.0
-        self._suspects_a_batch = 0.0  # that have to be confirmed
         self._own_cpu_seconds = 0.0
         self.interrupted = False
         """Set it to make `run` save and return in a moment. That is safe in a signal handler."""
         proofs = os.times()
         recorder.count_cpu(proofs.children_user + proofs.children_system)
+        for region in listed:
+            self._backlog.know(region.key, region)
         for finding in recorder.confirmed():
-            for provisional in (finding.signature, *finding.aliases):
-                if finding.introduced is not False or provisional.startswith(OLD):
-                    self._backlog.learn(provisional, finding.signature)
+            if finding.introduced is not False:  # an old bug must not explain a patch's failures
+                for signature in (finding.signature, *finding.aliases):
+                    self._backlog.know(signature, None, finding.signature)
+                for region in finding.regions:
+                    self._backlog.know(region.key, region, finding.signature)
         for suspect in recorder.inherited():
             self._backlog.add(suspect)
 
@@ -98,115 +94,96 @@ class Campaign:
             self._count_cpu(pool.close(), *cut_short)
             try:
                 self._save(ending)
-                self._save_guide()
             except HarnessError as error:
                 failures.append(str(error))
 
     def _drive(self, pool: Pool, on_progress: Callable[[], None]) -> None:
-        self._save()  # a folder that cannot be written is told of before any work is done
-        chores = (
-            _Periodic(self._save, _SAVE_SECONDS),
-            _Periodic(self._save_guide, _GUIDE_SAVE_SECONDS),
-        )
+        saved = -math.inf  # a folder that cannot be written is told of before any work is done
         while not self.interrupted and time.monotonic() < self._deadline + self._grace_seconds():
-            self._fill(pool)  # before all else, so that no process waits for the disk
+            if time.monotonic() > saved + _SAVE_SECONDS:
+                self._save()
+                saved = time.monotonic()
+            while len(self._running) <= pool.size() and (attempt := self._next_attempt()):
+                self._running[pool.submit(attempt.task, self._settled(attempt.task))] = attempt
             if not self._running:
                 return
             self._count_own_cpu()
             self._recorder.extend_history()
             on_progress()
-            for chore in chores:
-                chore.do_if_due()
             finished = wait(self._running, _POLL_SECONDS, FIRST_COMPLETED).done
             for future in [each for each in self._running if each in finished]:
                 self._take(self._running.pop(future), future.result())
 
     def _grace_seconds(self) -> float:
-        recorder = self._recorder
-        if recorder.run.baseline and self._backlog and not recorder.introduced():
-            return _VERDICT_SECONDS
-        return 0 if recorder.run.programs else _GRACE_SECONDS
+        """A run that is not red goes on while a suspect or a first result is still to come."""
+        is_undecided = (
+            self._backlog.unsettled() or self._unsorted() or not self._recorder.run.programs
+        )
+        return _GRACE_SECONDS if is_undecided and not self._recorder.is_red() else 0
 
-    def _fill(self, pool: Pool) -> None:
-        size = pool.size()
-        while len(self._running) < size + 1 + size // 2:  # spares, for tasks that end at once
-            has_time = time.monotonic() + self._to_settle(size) < self._deadline
-            searching = self._wanted > 0 and has_time
-            if self._retries:
-                attempt = self._retries.popleft()
-            elif self._stored and (not searching or 2 * self._confirming() < size):
-                attempt = _Attempt(self._stored.pop(), is_stored=True)
-            elif task := self._next_task(size, searching):
-                attempt = _Attempt(task)
-            else:
-                return
-            settled = frozenset[str]()
-            if isinstance(attempt.task, Suspect) and not attempt.is_stored:
-                settled = self._settled(attempt.task)
-            self._running[pool.submit(attempt.task, settled)] = attempt
+    def _unsorted(self) -> int:
+        """Return how many failing cases have yet to be put into a region."""
+        tasks = (each.task for each in (*self._again, *self._running.values()))
+        return sum(len(task.failures) for task in tasks if isinstance(task, Order))
 
-    def _to_settle(self, size: int) -> float:
-        """The time that all that is running or waiting, and one more batch, may yet take."""
-        batches = len(self._running) - self._confirming() + 1
-        suspects = len(self._backlog) + 1 + batches * self._suspects_a_batch
-        work = self._confirming_seconds * suspects + self._batch_seconds * (batches + 1)
-        run = self._recorder.run
-        pace = min(size, run.cpu_seconds / run.elapsed) if run.programs and run.elapsed else size
-        hang = _HANG_SECONDS * self._backlog.has_hang  # it is taken last
-        return max(work / pace, _LAST_SUSPECTS * self._confirming_seconds) + hang
-
-    def _confirming(self) -> int:
-        return sum(isinstance(each.task, Suspect) for each in self._running.values())
-
-    def _next_task(self, size: int, searching: bool) -> Task | None:
-        # CPU time is known only afterwards, so half of the processes at most are trusted with it.
-        is_behind = len(self._backlog) > MOST_WAITING
-        free = not searching or is_behind or 2 * self._confirming() < size
-        if free and (suspect := self._backlog.take(self._share(), searching=searching)):
-            return suspect
-        if free and self._has_time_for_old(searching) and (suspect := self._backlog.take_old()):
-            return suspect
-        if not searching or is_behind:
+    def _next_attempt(self) -> _Attempt | None:
+        has_time = time.monotonic() < self._deadline
+        if suspect := self._backlog.take(self._affordable(has_time)):
+            return _Attempt(suspect)
+        if self._again:
+            attempt = self._again.popleft()
+            return replace(attempt, task=self._informed(attempt.task))
+        has_begun = self._recorder.run.programs or self._running
+        if self._wanted <= 0 or (has_begun and not has_time):
             return None
-        indices = first_gap(self._earlier, self._next, int(min(self._size, self._wanted)))
-        self._next, self._size = indices.stop, min(2 * self._size, BATCH_SIZE)
-        self._wanted -= len(indices)
-        has_time = self._share() <= SECOND_LOOK_SHARE
-        order = self._guide.order(indices, self._backlog.found(), has_time)
-        for_old = self._deadline == math.inf or self._has_time_for_old(searching)
-        return replace(order, seen=self._backlog.seen(), has_time_for_old=for_old)
+        items = tuple(islice(self._agenda, int(min(self._order_size, self._wanted))))
+        self._wanted -= len(items)
+        return _Attempt(self._informed(Order(items)))
 
-    def _has_time_for_old(self, searching: bool) -> bool:
-        """A review is not about the baseline's bugs, and on a slow build one can take a minute."""
-        run = self._recorder.run
-        if not searching:
-            return self._wanted <= 0 and self._deadline == math.inf
-        cost = _BATCHES_A_SUSPECT * self._batch_seconds
-        return run.confirming_cpu_seconds + cost < _OLD_SHARE * run.cpu_seconds
-
-    def _settled(self, suspect: Suspect) -> frozenset[str]:
-        """The signatures that need no more reproducers. Variants are made only in spare time."""
-        spare = len(self._backlog) <= 1 and self._share() <= _VARIANT_SHARE
-        return frozenset(
-            name.removesuffix(AGAIN)
-            for each in self._recorder.confirmed()
-            if (not spare or each.variants >= VARIANTS)
-            and each.introduced == self._expects(suspect)
-            for name in each.signatures
+    def _affordable(self, has_time: bool) -> list[Record]:
+        """Return the waiting suspects of which one may be confirmed now."""
+        waiting, run = [*self._backlog.in_state(State.WAITING)], self._recorder.run
+        is_confirming = any(self._backlog.in_state(State.CONFIRMING))
+        # CPU time is known only afterwards, so the budget is trusted to one process at a time.
+        has_budget = (
+            run.confirming_cpu_seconds < CONFIRMING_SHARE * run.cpu_seconds and not is_confirming
+        )
+        if has_time and (has_budget or self._wanted <= 0):
+            return waiting
+        if self._recorder.is_red():
+            return []
+        news = [each for each in waiting if each.is_news]
+        return (
+            news
+            if not has_time
+            else [e for e in news if e.suspect and not is_deopt(e.suspect.signature)]
         )
 
+    def _informed(self, task: Task) -> Task:
+        if not isinstance(task, Order):
+            return task
+        backlog = self._backlog
+        wants_old = self._plan.abilities.baseline is not None and self._deadline == math.inf
+        return replace(
+            task,
+            regions=backlog.regions(),
+            unseen=backlog.unseen(),
+            wants_old=wants_old,
+            wants_sources=bool(self._keep_in),
+        )
+
+    def _settled(self, task: Task) -> frozenset[str]:
+        """Return the signatures for which this task need make no reproducer."""
+        if not isinstance(task, Suspect):
+            return frozenset()
+        alike = (
+            each for each in self._recorder.confirmed() if each.introduced == self._expects(task)
+        )
+        return frozenset(name for each in alike for name in each.causes)
+
     def _expects(self, suspect: Suspect) -> bool | None:
-        """Whether its finding will be introduced, as far as the search could tell."""
+        """Return whether its finding will be introduced, as far as the search could tell."""
         return not suspect.is_old if self._plan.abilities.baseline else None
-
-    def _share(self) -> float:
-        """The part of the run's CPU time that has gone into confirming suspects."""
-        run = self._recorder.run
-        return run.confirming_cpu_seconds / (run.cpu_seconds or 1)
-
-    def _count_cpu(self, seconds: float, *tasks: Task) -> None:
-        confirming = bool(tasks) and all(isinstance(task, Suspect) for task in tasks)
-        self._recorder.count_cpu(seconds, seconds * confirming)
 
     def _take(self, attempt: _Attempt, done: TaskResult) -> None:
         result = done.result
@@ -216,94 +193,83 @@ class Campaign:
             return
         self._failures_in_a_row = 0
         if isinstance(result, Batch):
-            self._batch_seconds += (done.cpu_seconds - self._batch_seconds) / 2
-            self._take_batch(result)
-        elif attempt.is_stored:
-            if isinstance(result, Finding) and result.minimized:
-                self._recorder.add_evidence(result)
+            self._take_batch(result, done.cpu_seconds)
         else:
-            self._confirming_seconds += (done.cpu_seconds - self._confirming_seconds) / 4
             self._take_verdict(result)
-        self._count_hits()
 
-    def _take_batch(self, batch: Batch) -> None:
+    def _take_batch(self, batch: Batch, cpu_seconds: float) -> None:
         if self._keep_in:
             programs.keep(self._keep_in, self._plan.seed, batch)
-        self._recorder.count_cpu(0, confirming=batch.minimizing_cpu_seconds)
+        if batch.items:
+            each = max(cpu_seconds - batch.sorting_cpu_seconds, 0.001) / len(batch.items)
+            self._order_size = max(1, min(2 * self._order_size, int(_TASK_SECONDS / each)))
+        self._recorder.count_cpu(0, confirming=batch.sorting_cpu_seconds)
         self._recorder.count_batch(batch)
-        self._guide.learn(batch)
-        before = len(self._backlog)
         for suspect in batch.suspects:
             self._backlog.add(suspect)
-        self._suspects_a_batch += (len(self._backlog) - before - self._suspects_a_batch) / 4
+        for region in batch.regions:
+            self._backlog.hit(region, batch.hits[region.key])
+        if batch.suspects:
+            self._backlog.fold_relatives()
+        for rejection in batch.rejections:
+            self._recorder.add_rejection(rejection)
+        if batch.postponed:
+            self._again.append(_Attempt(Order(failures=batch.postponed)))
 
     def _take_verdict(self, result: Finding | Repeat | Rejection) -> None:
+        suspect, recorder = result.suspect, self._recorder
         if isinstance(result, Rejection):
-            self._backlog.settle(result.suspect, None)
+            recorder.add_rejection(result)
+            self._backlog.settle(suspect, None)
             return
-        suspect = result.suspect
-        name, introduced = (
-            (result.cause.signature, result.introduced)
-            if isinstance(result, Finding)
-            else (result.signature, self._expects(suspect))
-        )
-        signature = self._recorder.key_for(name, introduced)
-        if signature not in self._store.findings:
-            self._backlog.hits[signature] -= 1  # it is stored with the hit that `settle` counts
         if isinstance(result, Finding):
-            self._recorder.add_finding(result)
-        # An old bug that got past the search's check must not explain the patch's suspects.
-        if not (exact := introduced != self._expects(suspect)):
-            self._recorder.add_alias(signature, suspect.signature)
-        self._backlog.settle(suspect, signature, exact=exact)
+            signature = recorder.key_for(result.cause.signature, result.introduced)
+            is_first = signature not in self._store.findings
+            recorder.add_finding(result)
+        else:
+            signature, is_first = recorder.key_for(result.signature, self._expects(suspect)), False
+        self._backlog.settle(suspect, signature).hits -= is_first  # it is stored with one hit
+        if suspect.region is None:
+            recorder.add_alias(signature, suspect.signature)
 
     def _take_failure(self, attempt: _Attempt, failure: Failure) -> None:
         task = attempt.task
         if not failure.attempted or attempt.number < _ATTEMPTS:
-            self._retries.append(replace(attempt, number=attempt.number + failure.attempted))
+            self._again.append(replace(attempt, number=attempt.number + failure.attempted))
             return
         if isinstance(task, Suspect):
             path = self._store.folder / "failed" / f"{task.seed}-{task.index}.py"
             self._store.put_file(path, task.source.encode())  # where no later run takes it up
+            self._backlog.settle(task, None)
             work = f"confirming {path}"
-            if not attempt.is_stored:
-                self._backlog.settle(task, None)
         else:
-            work = f"searching programs {task.indices[0]} to {task.indices[-1]}"
+            numbers = [each.number for each in (*task.items, *task.failures)]
+            work = f"searching programs {min(numbers)} to {max(numbers)}"
         problem = f"{work} failed {_ATTEMPTS} times: {failure.reason}"
         self._failures_in_a_row += 1
-        if self._failures_in_a_row == _FAILURES_IN_A_ROW:
+        if self._failures_in_a_row == _ATTEMPTS:
             raise HarnessError(problem)
         self._recorder.failures.append(problem)
 
-    def _count_hits(self) -> None:
-        while self._backlog.hits:
-            self._recorder.count_hits(*self._backlog.hits.popitem())
+    def _count_cpu(self, seconds: float, *tasks: Task) -> None:
+        confirming = bool(tasks) and all(isinstance(task, Suspect) for task in tasks)
+        self._recorder.count_cpu(seconds, seconds * confirming)
 
     def _count_own_cpu(self) -> None:
         before, self._own_cpu_seconds = self._own_cpu_seconds, time.process_time()
         self._count_cpu(self._own_cpu_seconds - before)
 
     def _save(self, ending: Ending = Ending.UNFINISHED) -> None:
-        self._count_hits()
+        for record in self._backlog.in_state(State.FOUND, State.FOLDED):
+            if (finding := record.outcome) and (record.hits or record.suspect):
+                self._recorder.count_hits(finding, record.hits, record.region)
+                record.hits, record.suspect = 0, None
         self._count_own_cpu()
-        self._recorder.save(self._backlog.unfinished(), self._backlog.unconfirmed, ending)
-
-    def _save_guide(self) -> None:
-        if self._plan.guided:
-            self._store.save_guide(self._guide.state())
-
-
-class _Periodic:
-    """An action that is due every so often, and less often if it is slow."""
-
-    def __init__(self, action: Callable[[], None], seconds: float) -> None:
-        self._action = action
-        self._seconds = seconds
-        self._due = time.monotonic() + seconds
-
-    def do_if_due(self) -> None:
-        if (began := time.monotonic()) >= self._due:
-            self._action()
-            took = time.monotonic() - began
-            self._due = began + max(self._seconds, took / _SAVING_SHARE)
+        known = {
+            e.region.entry
+            for e in self._backlog.in_state(State.WAITING, State.CONFIRMING)
+            if e.region and e.region.entry
+        }
+        self._recorder.save(
+            self._backlog.unsettled(), ending, unsorted=self._unsorted(), entries_met=sorted(known)
+        )

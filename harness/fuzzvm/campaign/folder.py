@@ -3,7 +3,7 @@
 campaign.json               the latest seed and shard
 runs/<id>.json              what one run searched, its totals and its history
 waiting.json                suspects that have yet to be confirmed or rejected
-guide.json                  what guidance has learned
+rejected/<seed>-<n>.py      suspects that did not become findings, each with the reason
 failed/<seed>-<n>.py        suspects that fuzzvm itself failed on
 damaged/<digest>/           files that could not be read, as they were
 findings/<id>/finding.json
@@ -23,12 +23,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from fuzzvm.campaign import history
+from fuzzvm.campaign.coverage import Coverage
 from fuzzvm.campaign.files import Damage, read
-from fuzzvm.campaign.guide import Coverage, State
 from fuzzvm.campaign.numbers import Shard
 from fuzzvm.campaign.ownership import CAMPAIGN
 from fuzzvm.campaign.records import (
-    GuideFile,
     Point,
     Run,
     Settings,
@@ -121,14 +120,6 @@ def read_records(folder: Path) -> Snapshot:
 
 def read_finding(folder: Path) -> StoredFinding:
     return read(folder / "finding.json", StoredFinding)
-
-
-def read_guide(folder: Path) -> State | None:
-    path = folder / "guide.json"
-    try:
-        return State.from_json(read(path, GuideFile).state) if path.exists() else None
-    except (AttributeError, TypeError, ValueError) as error:
-        raise Damage(path, error) from None
 
 
 def intact(reader: Callable[[Path], _T], paths: Iterable[Path], damage: list[Damage]) -> list[_T]:

@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fuzzvm.campaign.files import Damage
-from fuzzvm.campaign.folder import Snapshot, intact, read_campaign, read_guide
-from fuzzvm.campaign.guide import merge_states
+from fuzzvm.campaign.folder import Snapshot, read_campaign
 from fuzzvm.campaign.numbers import Shard
 from fuzzvm.campaign.records import Run, Sighting, StoredFinding, Waiting
 from fuzzvm.campaign.store import MAX_ALIASES, Store
+from fuzzvm.causes.regions import joined_regions
 from fuzzvm.inputs.header import lineage
+
+_COPIED = "failed/*.py", "rejected/*.py", "damaged/**/*"
 
 
 def merge_campaigns(
@@ -21,7 +22,6 @@ def merge_campaigns(
     sources = [read_campaign(folder) for folder in folders]
     with Store(out, note) as store:
         sources = [each for each in sources if not each.folder.samefile(out)]
-        _merge_guides(store, [s for s in sources if any(_is_ahead(r, store) for r in s.runs)])
         found = [(finding, source) for source in sources for finding in source.findings]
         for finding, source in sorted(found, key=lambda each: (each[0].found.date, each[0].id)):
             _merge_finding(store, finding, source.folder_of(finding))
@@ -31,7 +31,7 @@ def merge_campaigns(
                     store.runs[run.id] = run
             for damage in source.damage:
                 store.keep_damaged(damage, source.folder)
-            for path in (*source.folder.glob("failed/*.py"), *source.folder.glob("damaged/**/*")):
+            for path in (path for pattern in _COPIED for path in source.folder.glob(pattern)):
                 if path.is_file():
                     store.put_file(out / path.relative_to(source.folder), path.read_bytes())
 
@@ -53,16 +53,6 @@ def _last_start(snapshot: Snapshot) -> str:
     return max((run.started for run in snapshot.runs), default="")
 
 
-def _merge_guides(store: Store, sources: Sequence[Snapshot]) -> None:
-    damage: list[Damage] = []
-    found = intact(read_guide, [source.folder for source in sources], damage)
-    for each in damage:
-        store.keep_damaged(each, each.path.parent)
-    if states := [state for state in found if state]:
-        own = read_guide(store.folder)
-        store.save_guide(merge_states([own, *states] if own else states))
-
-
 def _merge_finding(store: Store, theirs: StoredFinding, folder: Path) -> None:
     """The first to arrive keeps its id and files. The reproducers of others become variants."""
     alike = [each for each in store.findings.values() if each.id == theirs.id]
@@ -77,6 +67,8 @@ def _merge_finding(store: Store, theirs: StoredFinding, folder: Path) -> None:
     store.update(
         ours.signature,
         aliases=tuple(dict.fromkeys(ours.aliases + theirs.aliases))[:MAX_ALIASES],
+        title=ours.title or theirs.title,
+        regions=joined_regions(ours.regions, theirs.regions),
         evidence=ours.evidence or theirs.evidence,
         current_signature=ours.current_signature or theirs.current_signature,
         introduced=theirs.introduced if ours.introduced is None else ours.introduced,

@@ -7,8 +7,8 @@ from importlib.metadata import version
 
 from distributed import get_worker
 
+from fuzzvm.campaign.plan import Plan
 from fuzzvm.campaign.pool import LocalPool
-from fuzzvm.campaign.search import Plan
 from fuzzvm.campaign.tasks import TaskResult
 from fuzzvm.errors import HarnessError, InputError
 from fuzzvm.targets import prove, resolve

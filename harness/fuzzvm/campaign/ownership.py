@@ -104,7 +104,7 @@ def _holds_programs(folder: Path) -> bool:
 
 CAMPAIGN = Use(
     "campaign",
-    ("campaign.json", "waiting.json", "guide.json", "runs", "findings", "failed"),
+    ("campaign.json", "waiting.json", "runs", "findings", "failed", "rejected"),
     _holds_campaign,
 )
 REPORT = Use("report", ("report.html", "report.md", "junit.xml"), _holds_report)

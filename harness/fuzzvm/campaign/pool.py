@@ -10,7 +10,7 @@ from typing import Protocol
 
 import psutil
 
-from fuzzvm.campaign.search import Plan
+from fuzzvm.campaign.plan import Plan
 from fuzzvm.campaign.tasks import Failure, Task, TaskResult
 
 _BOOT = "import sys; sys.path[:] = sys.argv[1:]; from fuzzvm.campaign.tasks import serve; serve()"

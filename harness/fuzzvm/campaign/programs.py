@@ -21,7 +21,7 @@ def as_script(source: str, warmup: int) -> str:
 def keep(folder: Path, seed: int, batch: Batch) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        for index, source in zip(batch.indices, batch.sources, strict=True):
+        for (index, _), source in zip(batch.items, batch.sources, strict=True):
             (folder / f"{seed}-{index}.py").write_bytes(source.encode())
     except OSError as error:
         raise HarnessError(f"cannot write to {folder}: {error.strerror}") from None

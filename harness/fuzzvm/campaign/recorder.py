@@ -8,16 +8,18 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from fuzzvm.campaign.guide import Coverage
-from fuzzvm.campaign.guide.coverage import KINDS
+from fuzzvm.campaign.agenda import sweep_of
+from fuzzvm.campaign.coverage import KINDS, Coverage
 from fuzzvm.campaign.history import History
 from fuzzvm.campaign.numbers import joined
+from fuzzvm.campaign.plan import Plan
 from fuzzvm.campaign.pool import resident_bytes
-from fuzzvm.campaign.records import Ending, Point, Run, Sighting, StoredFinding, Waiting, now
-from fuzzvm.campaign.search import Batch, Plan
+from fuzzvm.campaign.records import AGAIN, Ending, Point, Run, Sighting, StoredFinding, Waiting, now
+from fuzzvm.campaign.search import Batch
 from fuzzvm.campaign.store import Store
-from fuzzvm.causes import Finding, Suspect
+from fuzzvm.causes import Finding, Rejection, Suspect
 from fuzzvm.causes.known import candidates, entry_naming, matching_entry
+from fuzzvm.causes.regions import Region, joined_regions
 from fuzzvm.compare import Blame, Kind
 from fuzzvm.compare.stock import StockRun
 from fuzzvm.inputs.header import lineage
@@ -26,8 +28,6 @@ from fuzzvm.targets import Runner
 
 VARIANTS = 3
 """How many other reproducers a finding gets from one target."""
-AGAIN = " (another)"
-"""Ends a signature that an old finding and an introduced one both have, for the later of them."""
 
 
 @dataclass
@@ -67,6 +67,8 @@ class Recorder:
             left_out=self.left_out,
             builds=abilities.builds,
             baseline=abilities.baseline.banner if abilities.baseline else None,
+            sweep=sweep_of(self.plan),
+            seeds=self.plan.seeds_reached,
         )
         """The totals so far."""
         self._began = time.monotonic()
@@ -77,17 +79,17 @@ class Recorder:
             (Coverage(run.coverage) for run in earlier.values()), Coverage()
         )
         self._for_others: list[Waiting] = []
-        self._inherited: dict[int, Waiting] = {}  # by the identity of the suspect
+        self._inherited: dict[tuple[int, str], Waiting] = {}
         for each in store.waiting:
             elsewhere = each.run in store.runs and each.run not in earlier
             if elsewhere or not store.shard.takes(each.suspect.signature):
                 self._for_others.append(each)
             else:
-                self._inherited[id(each.suspect)] = each
+                self._inherited[each.suspect.index, each.suspect.signature] = each
         store.seed = self.plan.seed
         self._carry_over()
         for finding in self.confirmed():
-            self._look_up(finding)  # it may have entered the corpus since
+            self.look_up(finding)  # it may have entered the corpus since
 
     def _carry_over(self) -> None:
         """What another build of this version has shown counts only if this one shows it too."""
@@ -111,7 +113,7 @@ class Recorder:
         sightings = seen if here else (*seen, sighting)
         self.store.update(finding.signature, sightings=sightings, introduced=introduced)
 
-    def _look_up(self, finding: StoredFinding) -> None:
+    def look_up(self, finding: StoredFinding) -> None:
         here = finding.sighting_on(self.run.target)
         if here is None or here.known:
             return
@@ -119,29 +121,6 @@ class Recorder:
         if entry := entry_naming(entries, finding.signatures):
             seen = (_known_by(entry, s) if s is here else s for s in finding.sightings)
             self.store.update(finding.signature, sightings=tuple(seen))
-
-    def without_evidence(self) -> list[Suspect]:
-        """The programs of the findings that an earlier release has stored, to be run again."""
-        suspects = []
-        for each in self.confirmed():
-            path = self.store.before.folder_of(each) / "program.py"
-            if (
-                each.evidence is None
-                and each.minimized
-                and each.kind != Kind.DEOPT
-                and path.exists()
-            ):
-                source, blame = path.read_text("utf-8"), Blame(each.blame)
-                suspects.append(
-                    Suspect(each.seed, each.index, source, each.tags, blame, each.signature)
-                )
-        return suspects
-
-    def add_evidence(self, finding: Finding) -> None:
-        """For one of `without_evidence`."""
-        key, cause = finding.suspect.signature, finding.cause
-        self.store.update(key, evidence=cause.evidence, current_signature=cause.signature)
-        self._look_up(self.store.findings[key])
 
     def inherited(self) -> list[Suspect]:
         """The suspects that earlier runs have left waiting for this target and this shard."""
@@ -158,6 +137,13 @@ class Recorder:
     def introduced(self) -> list[StoredFinding]:
         """By this build against this baseline, in this run or an earlier one."""
         return [each for each in self.confirmed() if each.introduced]
+
+    def news(self) -> list[StoredFinding]:
+        """Return the findings that make the run red, unless they are of deopts."""
+        return self.introduced() if self.run.baseline else self.new
+
+    def is_red(self) -> bool:
+        return any(each.kind != Kind.DEOPT for each in self.news())
 
     def key_for(self, signature: str, introduced: bool | None) -> str:
         """A patch's bug may look like an old one, and must not be stored as that."""
@@ -224,20 +210,40 @@ class Recorder:
             self.store.runs[self.run.id] = self.run
             self.store.save()
 
-    def count_hits(self, signature: str, hits: int) -> None:
-        counts = self.store.findings[signature].hits_by_run
-        self.store.update(signature, hits_by_run=_sum(counts, {self.run.id: hits}))
+    def add_rejection(self, rejection: Rejection) -> None:
+        suspect = rejection.suspect
+        self.run = replace(self.run, unconfirmed=_sum(self.run.unconfirmed, {suspect.blame: 1}))
+        reason = " ".join(f"Rejected: {rejection.reason}. {suspect.signature}".split())
+        digest = hashlib.sha256(suspect.source.encode(errors="replace")).hexdigest()[:6]
+        path = self.store.folder / "rejected" / f"{suspect.seed}-{suspect.index}-{digest}.py"
+        self.store.put_file(path, f"# {reason}\n{suspect.source}".encode(errors="replace"))
+
+    def count_hits(self, signature: str, hits: int, region: Region | None = None) -> None:
+        """`region` is the one that the failing cases are in, as it is now."""
+        finding = self.store.findings[signature]
+        regions = joined_regions(finding.regions, [region] if region and not region.entry else [])
+        counts = _sum(finding.hits_by_run, {self.run.id: hits})
+        self.store.update(signature, hits_by_run=counts, regions=regions)
         self.signatures.add(signature)
 
     def count_batch(self, batch: Batch) -> None:
+        run, sweep = self.run, self.run.sweep
+        numbers = (range(item.number, item.number + 1) for item in batch.items)
+        positions = (item.position for item in batch.items if item.position is not None)
+        blocks = joined(
+            [*sweep.blocks, *(range(at, at + 1) for at in positions if at < sweep.total)]
+        )
         self.run = replace(
-            self.run,
-            programs=self.run.programs + len(batch.indices),
-            searched=joined([*self.run.searched, batch.indices]),
-            engines=_sum(self.run.engines, batch.engines),
-            old=self.run.old + batch.old,
-            deopts=self.run.deopts + batch.deopt_totals,
-            coverage=_sum(self.run.coverage, batch.coverage.programs),
+            run,
+            programs=run.programs + len(batch.items),
+            cases=run.cases + batch.cases,
+            unplayed=run.unplayed + batch.unplayed,
+            searched=joined([*run.searched, *numbers]),
+            sweep=replace(sweep, blocks=blocks),
+            engines=_sum(run.engines, {name: batch.engines[name] for name in self.plan.engines}),
+            old=run.old + batch.old,
+            deopts=run.deopts + batch.deopt_totals,
+            coverage=_sum(run.coverage, batch.coverage.programs),
         )
 
     def count_cpu(self, seconds: float, confirming: float = 0.0) -> None:
@@ -268,15 +274,23 @@ class Recorder:
         self._history.add(point)
 
     def save(
-        self, waiting: Iterable[Suspect], unconfirmed: Mapping[str, int], ending: Ending
+        self,
+        waiting: Iterable[Suspect],
+        ending: Ending,
+        unsorted: int = 0,
+        entries_met: Sequence[str] = (),
     ) -> None:
         self.extend_history(force=ending is not Ending.UNFINISHED)
-        ours = [self._inherited.get(id(each)) or Waiting(each, self.run.id) for each in waiting]
+        ours = [
+            self._inherited.get((each.index, each.signature)) or Waiting(each, self.run.id)
+            for each in waiting
+        ]
         self.store.waiting, self.waiting = (*self._for_others, *ours), len(ours)
         self.store.runs[self.run.id] = self.run = replace(
             self.run,
             elapsed=round(time.monotonic() - self._began, 3),
-            unconfirmed=dict(unconfirmed),
+            unsorted=unsorted,
+            entries_met=tuple(entries_met),
             history=tuple(self._history.points),
             ending=ending,
             error=self.failures[-1] if self.failures else None,
@@ -326,4 +340,5 @@ def _stored(finding: Finding, signature: str, run: Run, sighting: Sighting) -> S
         evidence=finding.cause.evidence,
         hits_by_run={run.id: 1},
         introduced=finding.introduced,
+        title=finding.suspect.region.title if finding.suspect.region else None,
     )

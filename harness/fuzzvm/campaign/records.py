@@ -1,20 +1,23 @@
 """The records in a campaign folder's JSON files. Dates are in ISO 8601 and UTC."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 from msgspec import Meta
 
-from fuzzvm.campaign.numbers import Shard
+from fuzzvm.campaign.numbers import Shard, joined
 from fuzzvm.causes import Suspect
 from fuzzvm.causes.evidence import Evidence
+from fuzzvm.causes.regions import Region
 from fuzzvm.compare.deopts import Totals
 from fuzzvm.inputs.header import lineage
 
 _FileName = Annotated[str, Meta(pattern=r"\A\w[\w.-]*\Z")]
+AGAIN = " (another)"
+"""Ends a signature that an old finding and an introduced one both have, for the later of them."""
 
 
 def now() -> str:
@@ -74,6 +77,17 @@ class StoredFinding:
     """What such a finding's evidence is called. It keeps the signature that it was stored under."""
     introduced: bool | None = None
     """Whether the reproducer passes on the baseline of the latest run that had one."""
+    title: str | None = None
+    """A sentence on what goes wrong, if it has a region."""
+    regions: tuple[Region, ...] = ()
+    """The cases that are known to show it."""
+    resembles: str | None = None
+    """The nearest corpus entry, if it is not known."""
+
+    @property
+    def causes(self) -> set[str]:
+        """Its signatures, without the mark that keeps it apart from another finding of that name."""
+        return {each.removesuffix(AGAIN) for each in self.signatures}
 
     @property
     def signatures(self) -> set[str]:
@@ -117,6 +131,21 @@ class Ending(StrEnum):
 
 
 @dataclass(frozen=True)
+class Swept:
+    """What one run has done of a sweep."""
+
+    name: str = ""
+    """Tells the sweep from that of another build or version."""
+    total: int = 0
+    """How many blocks the sweep has."""
+    singles: int = 0
+    """How many of the first blocks it takes to try every value of every dimension once."""
+    pairs: int = 0
+    """Likewise, to try every pair."""
+    blocks: tuple[range, ...] = ()
+
+
+@dataclass(frozen=True)
 class Run:
     """One `fuzzvm fuzz`. Totals are kept by run, so that no merge can count one twice."""
 
@@ -149,10 +178,26 @@ class Run:
     baseline: str | None = None
     """What it says to `python -VV`."""
     old: int = 0
-    """How many programs differed on the baseline in just the same way."""
+    """How many cases differed on the baseline in just the same way."""
     fixed: tuple[str, ...] = ()
     """The corpus entries whose bug the baseline has, and the target does not."""
     brought_back: tuple[str, ...] = ()
+    cases: int = 0
+    """How many values or changes were tried on warm code."""
+    unplayed: int = 0
+    """How many cases tried nothing, since their setup or change raised or they were too slow."""
+    sweep: Swept = field(default_factory=Swept)
+    unsorted: int = 0
+    """How many failing cases it had not put into a region when it ended."""
+    entries_met: tuple[str, ...] = ()
+    """The corpus entries in whose regions cases failed, and for which it had no time to store one."""
+    seeds: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The seeds that it used, each with the specializations that it reaches."""
+
+
+def swept(runs: Iterable[Run], name: str) -> tuple[range, ...]:
+    """Return the positions in the sweep of this name that any of these runs has done."""
+    return joined(each for run in runs if run.sweep.name == name for each in run.sweep.blocks)
 
 
 @dataclass(frozen=True)
@@ -184,10 +229,3 @@ class WaitingFile:
     FORMAT: ClassVar[int] = 1
 
     suspects: tuple[Waiting, ...]
-
-
-@dataclass(frozen=True)
-class GuideFile:
-    FORMAT: ClassVar[int] = 1
-
-    state: dict[str, Any]

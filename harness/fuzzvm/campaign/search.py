@@ -1,93 +1,78 @@
-"""One batch of a campaign: grow programs, run them on the engines, and reduce the suspects."""
+"""One task of the search: play the cases of some programs, and sort those that fail."""
 
-from collections import Counter, defaultdict
+import time
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
-from fuzzvm.campaign.guide import Coverage, Feedback, Order, Origin
-from fuzzvm.campaign.guide.coverage import UNFOLLOWED, WITHOUT_VM
-from fuzzvm.campaign.guide.feedback import Collector
-from fuzzvm.campaign.guide.focus import Focus
-from fuzzvm.campaign.guide.programs import Candidate, candidates
-from fuzzvm.campaign.steady import Follower, is_sampled
-from fuzzvm.campaign.suspects import Sifter
-from fuzzvm.causes import Suspect
+from fuzzvm.campaign.coverage import Coverage, coverage_of
+from fuzzvm.campaign.examples import Examples
+from fuzzvm.campaign.plan import Plan
+from fuzzvm.causes import Rejection, Suspect
+from fuzzvm.causes.regions import Region
+from fuzzvm.causes.stock_form import stock_form
+from fuzzvm.causes.triage import Discovery, Failure, Failures, Triage, failures_among
 from fuzzvm.compare import deopts
-from fuzzvm.compare.judge import has_say
-from fuzzvm.targets import Abilities, Runner
-from fuzzvm.targets.engines import (
-    BASELINE,
-    COLD,
-    EAGER_JIT,
-    JIT,
-    QUICK,
-    UNCACHED,
-    VM_JIT,
-    WARM,
-    is_virtual,
-    of_baseline,
-)
-from fuzzvm.targets.proofs import SEARCH_WARMUP, SIDE_EXIT_WARMUP, STOCK_WARMUP, warmup_for
-from fuzzvm.worker.protocol import Ending, Inquiry, Limits, Outcome, Program
+from fuzzvm.generate import printing
+from fuzzvm.generate.case import Case, coordinates
+from fuzzvm.generate.programs import example
+from fuzzvm.targets import Runner
+from fuzzvm.worker.protocol import Inquiry
 
-_TYPE_CACHE_SAMPLE = 25  # programs in each period
-_TYPE_CACHE_PERIOD, _TYPE_CACHE_PERIOD_OF_OLD = 2500, 100
-_TYPE_CACHE_WARMUP = 3  # nothing has to get hot
-_TYPE_CACHE_SECONDS = 0.1
-_SHORT_LOOPS_SHARE = 1 / 8  # of the time limit; a program that is slow everywhere shows nothing
-_ALL_ON_VM = 25  # the first programs of a shard, so that the shortest campaign compares them all
-_DEOPTS_INTERVAL = 6  # one program in this many has its sites held against the baseline's
-_STEADY_SHARE = 0.15  # at most, while some instruction has seldom been in a steady program
+_REACH_INTERVAL = 11  # reading what a case has reached costs more than the case
+_MOST_DISCOVERIES = 6  # in one task, so that the first are reported while the rest wait
+_NOT_ALONE = "it differed among other cases, and does not when it is played alone"
 
-Row = dict[str, Outcome]
+
+class Item(NamedTuple):
+    number: int
+    """The number of a program."""
+    position: int | None = None
+    """Its block of the sweep, if it is one."""
 
 
 @dataclass(frozen=True)
-class Plan:
-    """All that a batch depends on, besides its order."""
+class Order:
+    """Programs to search, or failures of an earlier order that are still to be sorted."""
 
-    abilities: Abilities
-    engines: tuple[str, ...]
-    seed: int
-    limits: Limits
-    minimize: bool = True
-    guided: bool = True
-    seeds: tuple[str, ...] = ()
-    """Scripts to mutate and splice."""
-    vm_interval: int = 25
-    """One program in this many runs on the VM too, which takes ten times as long as the rest."""
-    focus: Focus = field(default_factory=Focus)
-
-    def variant(self, engine: str) -> str:
-        """What searches under this name. The JIT's thresholds are lowered where they can be."""
-        return EAGER_JIT if engine == JIT and EAGER_JIT in self.abilities.engines else engine
-
-    @property
-    def first_engines(self) -> tuple[str, ...]:
-        """Those that run every program: CPython's own, if there are two of them to compare."""
-        native = tuple(name for name in self.engines if not is_virtual(name))
-        return native if len(native) >= 2 and self.vm_interval > 1 else self.engines
-
-    @property
-    def warmup(self) -> int:
-        return STOCK_WARMUP if JIT in map(self.variant, self.engines) else SEARCH_WARMUP
+    items: tuple[Item, ...] = ()
+    failures: tuple[Failure, ...] = ()
+    regions: tuple[Region, ...] = ()
+    """All that are known so far."""
+    unseen: frozenset[str] = frozenset()
+    """The keys of the corpus's regions that no case has fallen into yet."""
+    wants_old: bool = False
+    """Whether the baseline's own bugs are to be looked into."""
+    wants_sources: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass
 class Batch:
-    indices: range
-    engines: Mapping[str, int]
+    """What came of an order."""
+
+    items: tuple[Item, ...]
+    cases: int = 0
+    """How many values or changes were tried on warm code, on two engines or more."""
+    unplayed: int = 0
+    """How many cases tried nothing, since their setup or change raised or they were too slow."""
+    engines: Counter[str] = field(default_factory=Counter)
     """How many programs each engine ran without abstaining."""
-    suspects: tuple[Suspect, ...]
-    deopt_totals: deopts.Totals
-    coverage: Coverage = field(default_factory=Coverage)
-    minimizing_cpu_seconds: float = 0.0
-    """The part of the batch's CPU time that went into reducing its suspects."""
-    feedback: Feedback = field(default_factory=Feedback)
-    sources: tuple[str, ...] = ()
-    """One for each of `indices`."""
+    suspects: list[Suspect] = field(default_factory=list)
+    regions: list[Region] = field(default_factory=list)
+    """Those that were hit, as they have grown."""
+    hits: Mapping[str, int] = field(default_factory=dict)
+    """By the key of the region."""
+    rejections: list[Rejection] = field(default_factory=list)
+    postponed: tuple[Failure, ...] = ()
     old: int = 0
-    """How many programs differ on the baseline too."""
+    """How many cases differ on the baseline too."""
+    deopt_totals: deopts.Totals = field(default_factory=deopts.Totals)
+    coverage: Coverage = field(default_factory=Coverage)
+    sorting_cpu_seconds: float = 0.0
+    sources: tuple[str, ...] = ()
+    """The example of each item, if the order asked for them."""
 
 
 def search(runner: Runner, plan: Plan, order: Order) -> Batch:
@@ -97,152 +82,104 @@ def search(runner: Runner, plan: Plan, order: Order) -> Batch:
 class _Search:
     def __init__(self, runner: Runner, plan: Plan, order: Order) -> None:
         self._runner, self._plan, self._order = runner, plan, order
-        self._collector = Collector(order, plan.focus)
-        self._sifter = Sifter(runner, order, plan.seed, plan.limits, plan.minimize, plan.variant)
-        self._unfollowed = 0
+        self._player, self._batch = plan.player(runner), Batch(order.items)
+        regions = {each.key: each for each in order.regions}
+        self._triage = Triage(
+            self._player, plan.programs.sweep.axes, regions, {*order.unseen}, _MOST_DISCOVERIES
+        )
+        self._reached: dict[int, set[str]] = {item.number: set() for item in order.items}
 
     def run(self) -> Batch:
-        runner, plan, collector, sifter = self._runner, self._plan, self._collector, self._sifter
-        made = candidates(runner, self._order, plan.seed, plan.seeds)
-        programs = [self._program(candidate) for candidate in made]
-        against = [BASELINE] * (plan.abilities.compares_builds and COLD in plan.engines)
-        rows = self._run([*plan.first_engines, *against], programs)
-        on_vm = self._choose_for_vm(made, rows)
-        others = [n for n in plan.engines if n not in plan.first_engines]
-        # `warm` runs again, since it is sampled only beside the engine that predicts it.
-        others = [WARM] * (QUICK in others and WARM in plan.engines) + others
-        compiled = [replace(programs[at], code=_code(rows[at])) for at in on_vm]
-        for at, row in zip(on_vm, self._run(others, compiled), strict=True):
-            rows[at].update(row)
-        uncached, regressions = self._uncached(made), self._regressions(made, programs, rows)
+        plan, batch = self._plan, self._batch
+        programs = {
+            item.number: plan.programs.cases(plan.seed, *item) for item in self._order.items
+        }
+        chosen = {index: example(cases, index) for index, cases in programs.items()}
+        failures = self._play(programs)
 
-        ran: Counter[str] = Counter()
-        suspects: list[Suspect] = []
-        totals = deopts.Totals()
-        for candidate, program, row in zip(made, programs, rows, strict=True):
-            ran.update(name for name, outcome in row.items() if has_say(name, outcome))
-            report = deopts.Report()
-            if WARM in row and QUICK in row and candidate.is_plain:
-                report = deopts.compare(row[WARM], row[QUICK])
-                totals += report.totals
-            brief = replace(program, warmup=_TYPE_CACHE_WARMUP) if uncached else program
-            found = sifter.suspects(candidate, uncached.get(candidate.index, {}), brief)
-            found = found or sifter.suspects(candidate, row, program)
-            collector.add(candidate, row, found)
-            signals = *report.signals, *regressions.get(candidate.index, ())
-            blames = {signal.signature: signal.blame for signal in signals}
-            suspects += found or [sifter.whole(candidate, b, name) for name, b in blames.items()]
-        suspects += self._steady(made, rows)
-        coverage = collector.coverage(runner, [*map(plan.variant, plan.engines)])
-        without_vm = len(made) - len(on_vm) if others else 0
-        return Batch(
-            self._order.indices,
-            ran,
-            tuple(suspects),
-            totals,
-            coverage + Coverage({WITHOUT_VM: without_vm, UNFOLLOWED: self._unfollowed}),
-            sifter.cpu_seconds,
-            collector.feedback if plan.guided else Feedback(),
-            tuple(program.source for program in programs),
-            sifter.old,
+        examples = Examples(self._runner, plan, self._player, chosen)
+        examples.run([item.number for item in batch.items if plan.programs.is_for_the_vm(*item)])
+        batch.engines |= examples.engines
+        batch.deopt_totals, batch.suspects = examples.totals, examples.suspects
+        if len(plan.native_engines) < 2:
+            batch.cases = examples.cases
+        for index, features in examples.reached.items():
+            self._reached[index] |= features
+        batch.coverage = coverage_of(self._runner, plan, self._reached.values()) + examples.coverage
+        if self._order.wants_sources:
+            batch.sources = (
+                *(printing.program(each, plan.stock_timing) for each in chosen.values()),
+            )
+
+        with self._sorting():
+            self._sort([*self._order.failures, *failures.new, *examples.failures])
+            self._sort_old(failures.old)
+        return batch
+
+    def _play(self, programs: Mapping[int, Sequence[Case]]) -> Failures:
+        if len(self._player.engines) < 2:
+            return Failures([], [])
+        numbered = [(index, case) for index, cases in programs.items() for case in cases]
+        inquiry = Inquiry.INSTRUCTIONS if self._plan.focus.wants_generic else Inquiry.REACH
+        rows = (
+            self._player.play([case for _, case in numbered], (), _REACH_INTERVAL, inquiry)
+            if numbered
+            else []
+        )
+        voters: dict[int, set[str]] = {index: set() for index in programs}
+        for (index, case), row in zip(numbered, rows, strict=True):
+            first = next(iter(row.values()))
+            is_played = len(row) > 1 and not first.has_raised
+            self._batch.cases += case.size * is_played
+            self._batch.unplayed += not is_played
+            for name, played in row.items():
+                if not played.abstains:
+                    voters[index].add(name)
+                if played.reached:
+                    self._reached[index].update(played.reached.split())
+        self._batch.engines.update(name for each in voters.values() for name in each)
+        with self._sorting():
+            return failures_among(self._player, numbered, rows)
+
+    def _sort(self, failures: Sequence[Failure]) -> None:
+        triage, batch = self._triage, self._batch
+        triage.sort(failures)
+        batch.suspects += [self._suspect(each) for each in triage.discoveries]
+        batch.postponed = tuple(triage.postponed)
+        batch.hits, batch.regions = triage.hits, [triage.regions[key] for key in triage.hits]
+        for each in triage.unrepeatable:
+            source = printing.program(each.case, self._plan.timing)
+            suspect = Suspect(
+                self._plan.seed, each.number, source, _tags(each.case), each.mismatch.blame, ""
+            )
+            batch.rejections.append(Rejection(suspect, _NOT_ALONE))
+
+    def _sort_old(self, failures: Sequence[Failure]) -> None:
+        """Their regions are kept apart, so that an old bug never explains a patch's failure."""
+        self._batch.old = len(failures)
+        if self._order.wants_old:
+            triage = Triage(self._player, self._triage.axes, {}, set(), 1, keeps_old=True)
+            triage.sort(failures)
+            self._batch.suspects += [
+                replace(self._suspect(e), is_old=True) for e in triage.discoveries
+            ]
+
+    def _suspect(self, discovery: Discovery) -> Suspect:
+        region, (index, case, mismatch) = discovery
+        source = stock_form(self._player, self._plan.stock_timing, case, mismatch)
+        return Suspect(
+            self._plan.seed, index, source, _tags(case), region.blame, region.key, region=region
         )
 
-    def _run(self, engines: Sequence[str], programs: Sequence[Program]) -> list[Row]:
-        if not programs:
-            return []
-        plan = self._plan
-        limits = plan.limits
-        if plan.warmup == SEARCH_WARMUP and not any(map(is_virtual, engines)):
-            limits = replace(limits, seconds=limits.seconds * _SHORT_LOOPS_SHARE)
-        rows = self._runner.run_batch([*map(plan.variant, engines)], programs, limits)
-        return [dict(zip(engines, row.values(), strict=True)) for row in rows]
-
-    def _program(self, candidate: Candidate) -> Program:
-        warmup = self._plan.warmup
-        if warmup == SEARCH_WARMUP and candidate.origin is not Origin.SEED:
-            warmup = warmup_for(candidate.index)
-        inquiry = Inquiry.INSTRUCTIONS if self._plan.focus.wants_generic else Inquiry.ASSUMPTIONS
-        return Program(candidate.source, warmup, inquiry=inquiry)
-
-    def _choose_for_vm(self, made: Sequence[Candidate], rows: Sequence[Row]) -> list[int]:
-        """The places of the programs that do most that the VM has not yet been compared on."""
-        plan, indices = self._plan, self._order.indices
-        if plan.first_engines == plan.engines:
-            return []
-        if self._order.is_first:
-            return [*range(min(len(made), _ALL_ON_VM))]
-        count = sum(index % plan.vm_interval == 0 for index in indices)
-        fit = [at for at, each in enumerate(made) if _is_quiet(each, rows[at])]
-        chosen = self._collector.least_compared([(made[at], rows[at]) for at in fit], count)
-        return sorted(fit[at] for at in chosen)
-
-    def _steady(self, made: Sequence[Candidate], rows: Sequence[Row]) -> Iterator[Suspect]:
-        """The JIT's own signals, in a sample. It takes `vm-jit` to tell a steady state."""
-        plan = self._plan
-        if not {JIT, VM_JIT} <= {*plan.engines}:
-            return
-        fit = {at: row for at, row in enumerate(rows) if _is_quiet(made[at], row)}
-        chosen = {at for at in fit if is_sampled(made[at].index)}
-        chosen.update(self._collector.least_followed(fit, int(len(made) * _STEADY_SHARE)))
-        sample = {made[at].index: made[at] for at in sorted(chosen)}
-        trees = {index: each.grown.tree for index, each in sample.items() if each.grown}
-        follower, seen = Follower(self._runner, plan.variant(JIT), plan.limits), {*self._order.seen}
-        for index, signals in follower.faults(trees):
-            if isinstance(signals, str):
-                self._unfollowed += 1
-                continue
-            for signal in signals:
-                tree = trees[index]
-                if plan.minimize and signal.signature not in seen:
-                    seen.add(signal.signature)
-                    with self._sifter.timed():
-                        tree = follower.smallest(index, tree, signal)
-                followed = replace(sample[index], source=follower.program(index, tree).source)
-                yield self._sifter.whole(followed, signal.blame, signal.signature)
-
-    def _uncached(self, made: Sequence[Candidate]) -> dict[int, Row]:
-        """With no VM to doubt `cold`, a sample of the programs runs with and without type cache."""
-        plan = self._plan
-        is_possible = COLD in plan.engines and UNCACHED in plan.abilities.engines
-        if not is_possible or plan.abilities.baseline or any(map(is_virtual, plan.engines)):
-            return {}
-        # Before 3.13 there is no JIT either, so the time is better spent here.
-        is_old = plan.abilities.target.series < (3, 13)
-        period = _TYPE_CACHE_PERIOD_OF_OLD if is_old else _TYPE_CACHE_PERIOD
-        sample = [each for each in made if each.index % period < _TYPE_CACHE_SAMPLE]
-        sample = [each for each in sample if each.is_plain]
-        if not sample:
-            return {}
-        programs = [Program(each.source, _TYPE_CACHE_WARMUP) for each in sample]
-        limits = replace(plan.limits, seconds=_TYPE_CACHE_SECONDS)
-        rows = self._runner.run_batch([COLD, UNCACHED], programs, limits)
-        return {each.index: row for each, row in zip(sample, rows, strict=True)}
-
-    def _regressions(
-        self, made: Sequence[Candidate], programs: Sequence[Program], rows: Sequence[Row]
-    ) -> dict[int, list[deopts.Signal]]:
-        """By index, for a sample of the programs: where the baseline optimizes more."""
-        plan, found = self._plan, defaultdict[int, list[deopts.Signal]](list)
-        if not plan.abilities.compares_builds or plan.abilities.target.series < (3, 12):
-            return found
-        sample = {
-            each.index: replace(program, inquiry=Inquiry.NONE)
-            for each, program, row in zip(made, programs, rows, strict=True)
-            if each.index % _DEOPTS_INTERVAL == 0 and _is_quiet(each, row)
-        }
-        for engine in [plan.variant(name) for name in (WARM, JIT) if name in plan.engines]:
-            pair, least = (engine, of_baseline(engine)), SIDE_EXIT_WARMUP * (engine != WARM)
-            work = [replace(each, warmup=max(each.warmup, least)) for each in sample.values()]
-            runs = self._runner.run_batch(pair, work, plan.limits, sampled=True)
-            for index, row in zip(sample, runs, strict=True):
-                found[index] += deopts.worse(*row.values())
-        return found
+    @contextmanager
+    def _sorting(self) -> Iterator[None]:
+        """What runs inside counts as confirming."""
+        started = time.process_time() + self._runner.cpu_seconds
+        yield
+        self._batch.sorting_cpu_seconds += time.process_time() + self._runner.cpu_seconds - started
 
 
-def _code(row: Row) -> bytes | None:
-    return next((outcome.code for outcome in row.values() if outcome.code), None)
-
-
-def _is_quiet(candidate: Candidate, row: Row) -> bool:
-    """Whether it suits the VM, and its sites can be compared."""
-    return candidate.is_plain and all(each.ending is Ending.FINISHED for each in row.values())
+def _tags(case: Case) -> tuple[str, ...]:
+    return tuple(
+        f"{name}:{each}" for name, own in coordinates(case).items() for each in sorted(own)
+    )

@@ -1,68 +1,108 @@
-"""Reads the user's own scripts, for a campaign to mutate and splice."""
+"""Reads scripts and files of tests, and lifts those that are of use into scenarios."""
 
 import random
 import re
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from importlib.util import decode_source
-from itertools import islice
 from pathlib import Path
 
-from fuzzvm.campaign.guide.seeds import flaw
-from fuzzvm.campaign.tests_as_seeds import as_script, tests_in
+from fuzzvm.compare.cases import Player
 from fuzzvm.errors import InputError
+from fuzzvm.generate.case import Case
+from fuzzvm.generate.scenarios.lifted import lift
+from fuzzvm.generate.scenarios.test_functions import as_scripts, tests_in
+from fuzzvm.inputs.script import Input
 from fuzzvm.inputs.syntax import Parser
-from fuzzvm.targets import Runner
+from fuzzvm.targets.engines import WARM
+from fuzzvm.worker.protocol import Ending
+
+MAX_BYTES = 64 * 1024
+"""Of a script. A file of tests may be larger, as each test is taken by itself."""
 
 _HAS_TESTS = re.compile(r"^ *def test\w*\(", re.MULTILINE)
-MAX_BYTES = 64 * 1024
-"""Of a script. A file of tests may be larger, as each is taken by itself."""
-
 _MAX_FILE_BYTES = 1 << 20
 _TESTS_TRIED, _FILES_OF_TESTS = 300, 30  # in one run; each run draws others
 
 
-def read_seeds(
-    folder: Path, runner: Runner, seed: int, on_skip: Callable[[str], None]
-) -> list[str]:
-    """Those that are of use on the runner's target. `on_skip` is told of each other script."""
-    if not folder.exists():
-        raise InputError(f"--seeds {folder}: there is no such folder or file")
-    seeds, suites = [], []
-    with Parser(runner.target) as parser:
-        for path, source in _sources(folder, on_skip):
+@dataclass
+class Seeds:
+    player: Player
+    parser: Parser
+    note: Callable[[str], None]
+    """Told of each seed of the user's that is skipped."""
+    cases: list[Case] = field(default_factory=list)
+    """The plainest case of each scenario."""
+    reached: dict[str, list[str]] = field(default_factory=dict)
+    """By the name of each seed that is used, the specializations that it reaches."""
+
+    def add_corpus(self, entries: Iterable[Input]) -> None:
+        """An entry that is listed for the target is left out, as it would only show its own bug."""
+        release = self.player.runner.target.release
+        for entry in entries:
+            if not entry.header.affects(release) and entry.header.kind != "deopt":
+                self._add(entry.path.name, decode_source(entry.source))
+
+    def add_folder(self, folder: Path, rng: random.Random) -> None:
+        if not folder.exists():
+            raise InputError(f"--seeds {folder}: there is no such folder or file")
+        before, suites = len(self.cases), list[tuple[Path, str]]()
+        for path, source in _sources(folder, self.note):
             if _HAS_TESTS.search(source):
-                suites.append(source)
+                suites.append((path, source))
             elif len(source) > MAX_BYTES:
-                on_skip(f"seed {path} skipped: it is larger than {MAX_BYTES // 1024} KiB")
-            elif reason := flaw(runner, parser, source):
-                on_skip(f"seed {path} skipped: {reason}")
-            else:
-                seeds.append(source)
+                self.note(f"seed {path} skipped: it is larger than {MAX_BYTES // 1024} KiB")
+            elif reason := self._add(str(path), source):
+                self.note(f"seed {path} skipped: {reason}")
         if suites:
-            tests = _tests_of(suites, runner, parser, folder, random.Random(seed))
-            on_skip(f"--seeds {folder}: {len(tests)} test functions run alone, and are seeds")
-            seeds += tests
-    if not seeds:
-        raise InputError(f"--seeds {folder}: it holds no *.py file that can be used")
-    return seeds
+            used = self._add_tests(
+                rng.sample(suites, min(len(suites), _FILES_OF_TESTS)), folder, rng
+            )
+            self.note(f"--seeds {folder}: {used} test functions run alone, and are seeds")
+        if len(self.cases) == before:
+            raise InputError(f"--seeds {folder}: it holds no *.py file that can be used")
 
-
-def _tests_of(
-    suites: list[str], runner: Runner, parser: Parser, folder: Path, rng: random.Random
-) -> list[str]:
-    """One that fails by itself is tried again with the project on its path."""
-    trees = filter(None, map(parser.parse, rng.sample(suites, min(len(suites), _FILES_OF_TESTS))))
-    tests = [(tree, test) for tree in trees for test in tests_in(tree)]
-    chosen = rng.sample(tests, min(len(tests), _TESTS_TRIED))
-    home = folder.resolve()
-    paths = [str(each) for root in (home, home.parent) for each in (root, root / "src")]
-    seeds: list[str] = []
-    for script in filter(None, (as_script(parser, *each) for each in chosen)):
+    def _add_tests(self, suites: list[tuple[Path, str]], folder: Path, rng: random.Random) -> int:
+        """Return how many are used. One that fails is tried again with the project on its path."""
+        trees = [(path, tree) for path, source in suites if (tree := self.parser.parse(source))]
+        tests = [(path, tree, test) for path, tree in trees for test in tests_in(tree)]
+        home, used = folder.resolve(), 0
+        paths = [str(each) for root in (home, home.parent) for each in (root, root / "src")]
         extend = f"import sys\nsys.path += [each for each in {paths!a} if each not in sys.path]\n"
-        forms = script, extend + script
-        seeds += islice((each for each in forms if not flaw(runner, parser, each)), 1)
-    return seeds
+        for path, tree, test in rng.sample(tests, min(len(tests), _TESTS_TRIED)):
+            forms = (
+                start + each
+                for each in as_scripts(self.parser, tree, test)
+                for start in ("", extend)
+            )
+            used += any(self._add(f"{path}::{test.name}", each) is None for each in forms)
+        return used
+
+    def _add(self, name: str, source: str) -> str | None:
+        """Add the scenarios of a script, or return why it has none that is of use."""
+        cases = lift(self.parser, name, source)
+        if cases is None:
+            return f"it does not compile on Python {self.player.runner.target.release}"
+        reason, usable = "it has no statement that does any work", list[Case]()
+        engine = WARM if WARM in self.player.engines else self.player.engines[0]
+        rows = self.player.play(cases * 2, (engine, engine), reach_interval=1) if cases else []
+        for case, one, other in zip(cases, rows, rows[len(cases) :], strict=False):
+            played = one[engine]
+            if played.ending not in (None, Ending.CRASH):
+                reason = f"it meets the {played.ending} of a case"
+            elif played.has_raised:
+                reason = (
+                    "it raises before its work begins, perhaps on an import that the target lacks"
+                )
+            elif played.digest != other[engine].digest:
+                reason = "it is not deterministic"
+            else:
+                usable.append(case)
+                names = {each.partition(":")[2] for each in played.reached.split()}
+                self.reached[name] = sorted(names.union(self.reached.get(name, ())))
+        self.cases += usable
+        return None if usable else reason
 
 
 def _sources(folder: Path, on_skip: Callable[[str], None]) -> Iterator[tuple[Path, str]]:

@@ -11,11 +11,10 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 from fuzzvm.campaign.files import Damage, Versioned, dumps, write_atomically
-from fuzzvm.campaign.folder import intact, read_campaign, read_guide, read_records
-from fuzzvm.campaign.guide import State
+from fuzzvm.campaign.folder import read_campaign, read_records
 from fuzzvm.campaign.numbers import first_gap, joined
 from fuzzvm.campaign.ownership import CAMPAIGN, claim
-from fuzzvm.campaign.records import GuideFile, Settings, StoredFinding, WaitingFile
+from fuzzvm.campaign.records import Settings, StoredFinding, WaitingFile
 from fuzzvm.errors import HarnessError, InputError
 
 MAX_ALIASES = 1000
@@ -35,9 +34,8 @@ class Store:
         self._staging = folder / ".staging"
         try:
             claim(folder, CAMPAIGN)
-        except InputError:  # a folder in a newer format is not recognised, and these say so
+        except InputError:  # a folder in a newer format is not recognised, and this says so
             read_records(folder)
-            intact(read_guide, [folder], [])
             raise
         with ExitStack() as stack:
             try:
@@ -49,9 +47,7 @@ class Store:
                 raise InputError(f"cannot keep a campaign in {folder}: {error.strerror}") from None
             self.before = found = read_campaign(folder)
             """The folder as it was when it was opened."""
-            damage = list(found.damage)
-            intact(read_guide, [folder], damage)
-            for each in damage:
+            for each in found.damage:
                 original = self.keep_damaged(each, folder)
                 shutil.rmtree(original) if original.is_dir() else original.unlink()
             self._unlock = stack.pop_all().close
@@ -133,9 +129,6 @@ class Store:
         self.put_file(
             self.folder / "campaign.json", dumps(Settings(self.seed, self.shard, searched))
         )
-
-    def save_guide(self, state: State) -> None:
-        self.put_file(self.folder / "guide.json", dumps(GuideFile(state.as_json()), indent=None))
 
     def put_file(self, path: Path, content: bytes) -> None:
         with self._writing():

@@ -11,8 +11,8 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-from fuzzvm.campaign.guide import Order
-from fuzzvm.campaign.search import Batch, Plan, search
+from fuzzvm.campaign.plan import Plan
+from fuzzvm.campaign.search import Batch, Order, search
 from fuzzvm.causes import Finding, Rejection, Repeat, Suspect, confirm
 from fuzzvm.errors import HarnessError
 from fuzzvm.targets import Runner

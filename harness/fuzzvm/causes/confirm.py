@@ -2,13 +2,14 @@
 
 import re
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 from fuzzvm.causes.conclusion import cause_of, is_introduced, with_crash_and_releases, with_sites
 from fuzzvm.causes.records import Cause, Finding, Rejection, Repeat, Suspect
 from fuzzvm.causes.signature import signature
+from fuzzvm.causes.stock_form import warmup_to_confirm
 from fuzzvm.compare import (
     Blame,
     Divergence,
@@ -33,7 +34,6 @@ from fuzzvm.targets.proofs import (
     SIDE_EXIT_WARMUP,
     STEADY_WARMUP,
     STOCK_WARMUP,
-    warmup_for,
 )
 from fuzzvm.worker.protocol import Limits, Program
 
@@ -58,16 +58,11 @@ def confirm(
 ) -> Finding | Repeat | Rejection:
     """`settled` holds the signatures for which no more reproducers are wanted."""
     with Parser(runner.target) as parser:
-        for each in _as_searched(suspect):
-            case = _Case(runner, parser, each, engines, replace(limits, confined=True))
-            if deopts.is_deopt(suspect.signature):
-                result: Finding | Repeat | Rejection = case.as_deopt(minimize)
-            else:
-                result = (minimize and case.minimized(settled)) or case.as_it_is()
-            if not isinstance(result, Rejection):
-                break
+        case = _Case(runner, parser, suspect, engines, replace(limits, confined=True))
+        if deopts.is_deopt(suspect.signature):
+            result: Finding | Repeat | Rejection = case.as_deopt(minimize)
         else:
-            result = replace(result, suspect=suspect)
+            result = (minimize and case.minimized(settled)) or case.as_it_is()
     if isinstance(result, Finding):
         return replace(
             result, introduced=is_introduced(runner, result.divergence, result.reproducer)
@@ -75,20 +70,8 @@ def confirm(
     return result
 
 
-def _as_searched(suspect: Suspect) -> Iterator[Suspect]:
-    """Whether a site specializes on an odd row can hang on the very number of rounds before it."""
-    yield suspect
-    if suspect.blame is not Blame.JIT and (rounds := warmup_for(suspect.index)) != SEARCH_WARMUP:
-        yield replace(suspect, source=_with_rounds(suspect.source, rounds))
-
-
 def _with_rounds(source: str, rounds: int) -> str:
     return re.sub(r"\bWARMUP\b", str(rounds), source)
-
-
-def warmup_to_confirm(blame: str) -> int:
-    """Only the JIT's thresholds were lowered for the search, so only it needs longer loops."""
-    return STOCK_WARMUP if blame == Blame.JIT else SEARCH_WARMUP
 
 
 class _Case:

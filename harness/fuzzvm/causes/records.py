@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from fuzzvm.causes.evidence import Evidence
+from fuzzvm.causes.regions import Region
 from fuzzvm.compare import Blame, Divergence
 from fuzzvm.reduce import Reproducer
 
 
 @dataclass(frozen=True)
 class Suspect:
-    """A generated program on which engines differed once, among other programs."""
+    """A program on which engines have differed, and that has yet to be confirmed."""
 
     seed: int
     index: int
@@ -18,9 +19,11 @@ class Suspect:
     tags: tuple[str, ...]
     blame: Blame
     signature: str
-    """Provisional: see `campaign.needs` and `causes.signature`."""
+    """Provisional: the key of its region, or the name of a deopt signal."""
     is_old: bool = False
     """The baseline differed too."""
+    region: Region | None = None
+    """None for a deopt signal, a suite's test, and a suspect that an earlier release has stored."""
 
 
 @dataclass(frozen=True)

@@ -8,23 +8,23 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from importlib.util import decode_source, find_spec
+from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
 import click
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from fuzzvm.campaign import Plan, Shard, Store, StoredFinding
+from fuzzvm.campaign import Plan, Shard, Store, StoredFinding, planning
 from fuzzvm.campaign.accounts import account_of_run
 from fuzzvm.campaign.coordinator import Campaign
 from fuzzvm.campaign.files import as_json as finding_json
-from fuzzvm.campaign.guide.focus import Focus
+from fuzzvm.campaign.migration import add_missing_evidence
 from fuzzvm.campaign.numbers import MAX_SHARDS
 from fuzzvm.campaign.ownership import PROGRAMS, claim
 from fuzzvm.campaign.pool import LocalPool, Pool
 from fuzzvm.campaign.recorder import Recorder
-from fuzzvm.campaign.seeds import read_seeds
 from fuzzvm.causes import Finding
 from fuzzvm.cli import common
 from fuzzvm.compare.account import Account, Status
@@ -37,7 +37,6 @@ from fuzzvm.inputs.known import known_bugs
 from fuzzvm.inputs.script import Input
 from fuzzvm.report import campaigns, issue, sites
 from fuzzvm.targets import Runner, cache
-from fuzzvm.targets.definitions import differing
 from fuzzvm.targets.engines import NATIVE
 from fuzzvm.worker.protocol import Limits
 
@@ -60,7 +59,7 @@ def _parse_shard(_context: object, _parameter: object, text: str | None) -> Shar
     "--focus",
     metavar="NAME",
     multiple=True,
-    help="Spend most of the search on this instruction or micro-op, or a glob of them. Repeatable."
+    help="Start with what reaches this instruction or micro-op, or a glob of them. Repeatable."
     "  [default: those that the baseline's source defines otherwise]",
 )
 @click.option(
@@ -90,23 +89,27 @@ def _parse_shard(_context: object, _parameter: object, text: str | None) -> Shar
     help="Where findings go. A campaign that is there already is resumed.",
 )
 @click.option(
-    "--no-minimize", is_flag=True, help="Store programs whole, and do not group by cause."
+    "--no-minimize", is_flag=True, help="Store failing cases without reducing their source."
 )
-@click.option("--no-corpus", is_flag=True, help="Neither mutate nor recognise the corpus.")
+@click.option(
+    "--no-corpus", is_flag=True, help="Neither take seeds from the corpus nor recognise its bugs."
+)
 @click.option(
     "--seeds",
     "seed_folders",
     type=click.Path(path_type=Path),
     metavar="DIR",
     multiple=True,
-    help="Also mutate and splice the scripts and test functions under DIR. Repeatable.",
+    help="Also make scenarios of the scripts and test functions under DIR. Repeatable.",
 )
-@click.option("--unguided", is_flag=True, help="Take no guidance from what programs reach.")
+@click.option(
+    "--unguided", is_flag=True, help="Let the seed and a number alone decide each program."
+)
 @click.option(
     "--keep-programs",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
-    help="Write the source of every program to DIR.",
+    help="Write one case of every program to DIR.",
 )
 @common.engines_option
 @common.env_option
@@ -147,9 +150,8 @@ def fuzz(
     if cluster is not None and baseline is not None:
         raise click.UsageError("--baseline needs both builds on this machine: leave out --cluster")
     if focus and unguided:
-        raise click.UsageError("--focus is guidance: leave out --unguided")
+        raise click.UsageError("--focus changes the order of the programs: leave out --unguided")
     corpus = [] if no_corpus else known_bugs(load_config().corpus)
-    seeds = [decode_source(entry.source) for entry in corpus]
     if baseline is not None and engines is None:  # it takes the VM's part, for a tenth of the cost
         engines = [*NATIVE]
     choices = Choices(target, engines, env, baseline=baseline)
@@ -157,40 +159,29 @@ def fuzz(
     chosen = abilities.to_compare(engines)
     left_out = abilities.left_out(engines) | abilities.missing_variants(chosen)
     draw = secrets.randbits(32) if seed is None else seed
+    limits = Limits(seconds=timeout or _PROGRAM_SECONDS)
+    plan = Plan(abilities, chosen, draw, limits, minimize=not no_minimize, guided=not unguided)
     with Runner(abilities) as runner:
         unsought = signals_left_out(runner, chosen)
         for line in sites.left_out_lines(unsought):
             common.note(line)
-        aim = Focus.on(runner, focus) if focus else Focus()
-        if abilities.baseline and not (focus or unguided):
-            aim = Focus.on_those_of(runner, differing(abilities.target, abilities.baseline))
-        seeds += [
-            text
-            for folder in seed_folders
-            for text in read_seeds(folder, runner, draw, common.note)
-        ]
+        plan = planning.surveyed(runner, plan)
+        plan = plan if unguided else planning.focused(runner, plan, focus)
+        plan = planning.seeded(runner, plan, corpus, seed_folders, common.note)
 
     if keep_programs:
         claim(keep_programs, PROGRAMS)
     with Store(out, common.note) as store:
         seed = next(each for each in (seed, store.seed, draw) if each is not None)
         store.shard = shard or store.shard
-        plan = Plan(
-            abilities,
-            chosen,
-            seed,
-            Limits(seconds=timeout or _PROGRAM_SECONDS),
-            minimize=not no_minimize,
-            guided=not unguided,
-            seeds=tuple(dict.fromkeys(seeds)),
-            focus=aim,
-        )
+        plan = replace(plan, seed=seed)
         for line in campaigns.opening_lines(plan, store.shard):
             common.note(line)
         for name, reason in left_out.items():
             common.note(f"{name} left out: {reason}")
         recorder = recorder_for(plan, store, corpus, left_out, as_json)
-        campaign = Campaign(recorder, keep_programs)
+        add_missing_evidence(recorder)
+        campaign = Campaign(recorder, (), keep_programs)
         with _progress(recorder, seconds, count, as_json) as on_progress:
             if cluster is None:
                 pool: Pool = LocalPool(plan, jobs or common.cores())
@@ -244,7 +235,7 @@ def _account(recorder: Recorder, fail_on: str | None) -> Account:
     return account_of_run(
         recorder.run,
         recorder.store.runs.values(),
-        recorder.introduced() if recorder.run.baseline else recorder.new,
+        recorder.news(),
         recorder.waiting,
         failures=recorder.failures,
         fail_on_deopt=bool(fail_on),

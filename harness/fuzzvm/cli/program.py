@@ -6,13 +6,13 @@ import click
 
 from fuzzvm.campaign import read_finding
 from fuzzvm.campaign.programs import as_script
-from fuzzvm.causes.confirm import warmup_to_confirm
+from fuzzvm.causes.stock_form import warmup_to_confirm
 from fuzzvm.cli import common
 from fuzzvm.errors import InputError
-from fuzzvm.generate.client import grow
-from fuzzvm.generate.requests import numbered
+from fuzzvm.generate.client import source_of
 from fuzzvm.inputs.choices import Choices
-from fuzzvm.targets import Abilities, Runner
+from fuzzvm.targets import Runner, prove
+from fuzzvm.targets.engines import NATIVE
 from fuzzvm.targets.proofs import STOCK_WARMUP
 
 
@@ -42,8 +42,8 @@ def program(
             source /= "program.py"
         text = _stored(source)
     elif source is None and seed is not None and index is not None:
-        with Runner(Abilities(Choices(target).target_for(), {}, {})) as runner:
-            text = grow(runner, [numbered(seed, index)])[0].source
+        with Runner(prove(Choices(target).target_for(), NATIVE)) as runner:
+            text = source_of(runner, seed, index)
     else:
         raise click.UsageError("give either SOURCE, or both --seed and --index")
     click.echo(as_script(text, rounds if warmup is None else warmup).encode(), nl=False)

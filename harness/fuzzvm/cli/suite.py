@@ -94,7 +94,7 @@ def suite(
             ending = Ending.FINISHED
         tally = review.tally
         recorder.count_tests(tally.tests, tally.engines, tally.cpu_seconds)
-        recorder.save(recorder.inherited(), {}, ending)
+        recorder.save(recorder.inherited(), ending)
     if as_json:
         totals = {"findings": len(recorder.signatures), "new_findings": len(recorder.new)}
         common.emit({**suites.as_json(tally), **totals, "out": str(store.folder)})

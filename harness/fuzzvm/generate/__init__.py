@@ -1,4 +1,1 @@
-"""Programs as trees: growing, mutating, printing and reducing them.
-
-Programs are grown inside the target, so all but `client` and `syntax` keep to the standard library.
-"""
+"""Makes the cases that a campaign plays: see `case` for what one is, and `sweep` for their order."""

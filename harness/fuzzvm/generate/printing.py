@@ -1,88 +1,277 @@
-"""Nodes as source text."""
+"""Turns a case into source: a few fragments, of which most are shared with other cases.
+
+The driver in the target compiles each fragment once, and runs a case's fragments in order in a new
+namespace. Joined, the same fragments are the case as a program. Either way the source expects two
+globals: `WARMUP`, the number of rounds that makes a loop hot, and `observe`.
+"""
 
 import re
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import groupby
 
-from fuzzvm.generate.tree import ASSIGN, FRESH, Node
+from fuzzvm.generate.case import Case, Input, Observer, Phase, Probes, Step, Timing
+from fuzzvm.generate.catalogue import objects
+from fuzzvm.generate.catalogue.changes import SIGNAL, Anchor, Change, Delivery, Moment
+from fuzzvm.generate.catalogue.contexts import Handler, Home, Layout, Loop, Route
+from fuzzvm.generate.catalogue.library import with_helpers
+from fuzzvm.generate.catalogue.operations import TRIGGER
+from fuzzvm.generate.catalogue.templates import fill, lines, renamed
+from fuzzvm.generate.catalogue.values import Value
 
-OPERANDS = "xyz"
-
-_PLACEHOLDER = re.compile(r"""(?<![\w.!"'%])[rxyz](?![\w"'])|\.\.\.""")
-_ENCLOSED = re.compile(r"""\([^()]*\)|\[[^][]*\]|\{[^{}]*\}|"[^"]*"|'[^']*'""")
-_OPENS, _CLOSES = ("(", "[", ", ", " = ", "return "), (")", "]", ",", "\n")
-
-
-def text(node: Node) -> str:
-    """An expression, or a statement without its body."""
-    form, operands, _, name, _ = node
-    if not (operands or name):
-        return form
-    pattern, exposed = _pattern(form, len(operands))
-    parts = [*map(text, operands)]
-    for at in exposed:
-        if not _is_atom(operands[at].form):
-            parts[at] = f"({parts[at]})"
-    return pattern.format(*parts, r=name)
-
-
-def lines(statement: Node) -> list[str]:
-    head = text(statement).split("\n")
-    if not head[-1].endswith(":"):
-        return head
-    return head + indented([line for each in statement.body for line in lines(each)])
+_CACHED = 1 << 12
+_SIDE_TRACE_FACTOR = 9  # one round in three leaves the trace, and an exit takes 64 to get hot
+_CATCH = "try:\n    $body\nexcept Exception as error:\n    log.append(error)"
+_ASSIGNMENT = re.compile(r"(?m)^( *)(\S+ \S*= )([^=\n]+)$")
+# The handler runs a few instructions sooner or later, so all that counts is that it runs in the loop.
+_SIGNAL = """\
+heard = []
+signal.signal(signal.SIGUSR1, lambda *_: heard.append(len(log)))
+change = functools.partial(_thread.interrupt_main, int(signal.SIGUSR1))"""
 
 
-def indented(block: Iterable[str]) -> list[str]:
-    return ["    " + line for line in block] or ["    pass"]
+def program(case: Case, timing: Timing) -> str:
+    return "\n".join(fragments(case, timing)) + "\n"
 
 
-@cache
-def arity(form: str) -> int:
-    """How many operands `form` takes besides those for `...`."""
-    used = _PLACEHOLDER.findall(form)
-    return max([at + 1 for at, letter in enumerate(OPERANDS) if letter in used], default=0)
+def fragments(case: Case, timing: Timing) -> tuple[str, ...]:
+    timing = case.timing or timing
+    is_delivered = case.change is not None and case.moment.is_in_loop
+    trigger = case.delivery.trigger if is_delivered else ""
+    has_side_trace = is_delivered and case.moment.has_side_trace
+    context = case.route, case.loop, case.layout
+    made = [
+        case.layout.prelude,
+        case.seed.setup,
+        *setup(case.inputs, _operations(case.steps)[:1]),
+        _functions(case.steps, case.inputs, *context, trigger, has_side_trace),
+        *_probes(case.probes),
+        _rows(case.inputs, case.probes, case.moment if case.change else None, timing),
+    ]
+    if case.change:
+        made += _change(case.change, case.moment, case.delivery, timing)
+    moment = case.moment if case.change else None
+    made += _run(
+        case.inputs,
+        bool(case.probes.inputs),
+        case.layout,
+        moment,
+        case.observers,
+        case.results_observed,
+    )
+    if case.change:
+        made.insert(-1, _aftermath(case.change, case.moment))
+    return with_helpers(filter(None, made))
 
 
-@cache
-def uses_once(form: str) -> bool:
-    """Whether any expression can stand for `x`: it is there once, and not inside a string."""
-    return _PLACEHOLDER.findall(form).count("x") == 1 and '"{' not in form
+def bare(case: Case) -> tuple[str, ...]:
+    """Return the operation alone, run a few times by no loop, to see what it specializes to."""
+    names = ", ".join(each.name for each in case.inputs)
+    body = lines(*(s.operation.statement(s.result, *s.operands) for s in _operations(case.steps)))
+    work = fill(
+        f"def work({names}):\n    try:\n        $body\n    except Exception as error:\n        observe(type(error))",
+        body=body,
+    )
+    call = f"work({', '.join(_fresh(each) for each in case.inputs)})\n"
+    return with_helpers([*setup(case.inputs, ()), work, call * 10])
 
 
-@cache
-def is_expression(form: str) -> bool:
-    try:
-        compile(form, "<form>", "eval")
-    except SyntaxError:
-        return False
-    return True
+def _operations(steps: tuple[Step, ...]) -> tuple[Step, ...]:
+    return tuple(each for each in steps if each.phase is Phase.OPERATION and each.operands)
 
 
-@cache
-def _pattern(form: str, count: int) -> tuple[str, tuple[int, ...]]:
-    """For `str.format`, and the operands that may need parentheses."""
-    form = (ASSIGN if form == FRESH else form).replace("{", "{{").replace("}", "}}")
-    exposed = set()
-
-    def field(match: re.Match[str]) -> str:
-        if match[0] == "...":
-            return ", ".join(f"{{{at}}}" for at in range(arity(form), count))
-        if match[0] == "r":
-            return "{r}"
-        before, after = form[: match.start()], form[match.end() :] + "\n"
-        if not (before.endswith(_OPENS) and after.startswith(_CLOSES)):
-            exposed.add(OPERANDS.index(match[0]))
-        return f"{{{OPERANDS.index(match[0])}}}"
-
-    pattern = _PLACEHOLDER.sub(field, form)
-    return pattern.replace("class {r}():", "class {r}:").replace("(,)", "()"), tuple(exposed)
+@lru_cache(_CACHED)
+def setup(inputs: tuple[Input, ...], steps: tuple[Step, ...]) -> tuple[str, ...]:
+    """Return what makes each input a global. A member that recurses runs `steps` again."""
+    again = lines(*(each.operation.statement("again", *each.operands) for each in steps)) or "pass"
+    made: list[str] = []
+    for each in inputs:
+        if isinstance(each.value, objects.Instance):
+            recurses = objects.RECURSES in each.value.features
+            made += objects.definitions(each.name, each.value, again * recurses)
+        made.append(f"{each.name} = {_creation(each)}")
+    return tuple(made)
 
 
-@cache
-def _is_atom(form: str) -> bool:
-    """Whether an operator or a dot next to it cannot take it apart."""
-    outside, count = form, 1
-    while count:
-        outside, count = _ENCLOSED.subn("_", outside)
-    return outside.replace(".", "").isidentifier()
+@lru_cache(_CACHED)
+def _creation(given: Input) -> str:
+    if isinstance(given.value, Value):
+        return given.value.expression
+    return objects.construction(given.name, given.value)
+
+
+def _fresh(given: Input) -> str:
+    return _creation(given) if given.is_used_up else given.name
+
+
+def _reading(given: Input) -> str:
+    """Return the expression by which the round reads this input."""
+    if given.home is Home.TEMPORARY:
+        return f"({_creation(given)})"
+    return f"holder.{given.name}" if given.home is Home.ATTRIBUTE else given.name
+
+
+@lru_cache(_CACHED)
+def _functions(
+    steps: tuple[Step, ...],
+    inputs: tuple[Input, ...],
+    route: Route,
+    loop: Loop,
+    layout: Layout,
+    trigger: str,
+    has_side_trace: bool,
+) -> str:
+    """Return the definitions of `hot` and of what it calls."""
+    homes = {home: [each.name for each in inputs if each.home is home] for home in Home}
+    readings = {each.name: _reading(each) for each in inputs}
+    definition, parts = "", [layout.top, "if next(turns):\n    out += 0," * has_side_trace]
+    parts += [f"{each.name} = {_creation(each)}" for each in inputs if each.home is Home.CONSTANT]
+    for phase, group in groupby(steps, key=lambda each: each.phase):
+        chosen = [*group]
+        body = lines(*(_step(each, readings, trigger, layout) for each in chosen)) or "pass"
+        results = [each.result for each in chosen if each.operation != TRIGGER]
+        if phase is Phase.OPERATION:
+            taken = [*homes[Home.LOCAL], *homes[Home.CELL], *homes[Home.CONSTANT], "out"]
+            fields = {
+                "body": body,
+                "taken": ", ".join(taken),
+                "keywords": ", ".join(f"{name}={name}" for name in taken),
+                "given": ", ".join(results) or "out",
+            }
+            definition, body = fill(route.definition, **fields), fill(route.call, **fields)
+        # Nothing is logged between two steps, since that would make the optimizer check its trace.
+        logged = f"out += {', '.join(results)}," * bool(results and phase is not Phase.PRIMING)
+        parts += body, logged
+    round_ = lines(*parts) or "pass"
+    if layout.handler is not Handler.CALLER:
+        round_ = fill(_CATCH, body=round_)
+    entry = lines(
+        *(f"global {name}" for name in homes[Home.ASSIGNED_GLOBAL]),
+        "out = log",
+        *(f"capture = lambda: {name}" for name in homes[Home.CELL]),
+        layout.entry,
+    )
+    row = ", ".join(readings[each.name] for each in inputs if each.home.comes_with_rows)
+    holder = "holder = Token()" * bool(homes[Home.ATTRIBUTE])
+    return lines(
+        holder, definition, fill(loop.definition, entry=entry, row=row or "_", round=round_)
+    )
+
+
+def _step(step: Step, readings: dict[str, str], trigger: str, layout: Layout) -> str:
+    if step.operation == TRIGGER:
+        return trigger
+    source = step.operation.statement(step.result, *(readings.get(n, n) for n in step.operands))
+    if layout.splits_lines:
+        source = _ASSIGNMENT.sub(r"\1\2(\n\1    \3\n\1)", source)
+    if layout.handler is Handler.STEP:
+        source = fill(f"{_CATCH}\n    {step.result} = 0", body=source)
+    return source
+
+
+@lru_cache(_CACHED)
+def _probes(probes: Probes) -> tuple[str, ...]:
+    if not probes.inputs:
+        return ()
+    listed = renamed(", ".join(probes.expressions), x=probes.inputs[0])
+    return f"hooks = {[*probes.hooks]}" * ("hooks" in listed), f"probes = [{listed}]"
+
+
+def _rounds_before(moment: Moment, timing: Timing) -> str:
+    if moment.anchor is Anchor.WARM:
+        return f"{timing.warmup} * {_SIDE_TRACE_FACTOR}" if moment.has_side_trace else timing.warmup
+    starts = {Anchor.LOOP_THRESHOLD: timing.loop, Anchor.ENTRY_THRESHOLD: timing.entry}
+    return str(starts.get(moment.anchor, 0) + moment.offset)
+
+
+@lru_cache(_CACHED)
+def _rows(inputs: tuple[Input, ...], probes: Probes, moment: Moment | None, timing: Timing) -> str:
+    """Return what defines `rows`, with one for each round. It runs no loop unless it has to."""
+    fed = [each for each in inputs if each.home.comes_with_rows]
+
+    def row(*values: str) -> str:
+        return f"({', '.join(values)})" if len(values) != 1 else values[0]
+
+    def warm(count: str) -> str:
+        usual = row(*map(_fresh, fed))
+        is_fresh = any(each.is_used_up for each in fed)
+        return f"[{usual} for _ in range({count})]" if is_fresh else f"[{usual}] * ({count})"
+
+    count = timing.warmup
+    if moment and moment.is_in_loop and moment.anchor is not Anchor.START:
+        count = f"{_rounds_before(moment, timing)} + {moment.rounds_after}"
+    made = [f"rows = {warm(count)}"]
+    if probes.inputs:
+        others = [each for each in fed if each.name not in probes.inputs]
+        if any(each.is_used_up for each in others):
+            values = ("probe" if each.name in probes.inputs else _fresh(each) for each in fed)
+            probing = f"[{row(*values)} for probe in probes]"
+        else:
+            columns = [
+                "probes" if e.name in probes.inputs else f"[{e.name}] * len(probes)" for e in fed
+            ]
+            probing = f"[*zip({', '.join(columns)})]" if len(fed) > 1 else "probes"
+        made.append(
+            f"rows += {probing}" + f" * {probes.repeats} + {warm('3')}" * (probes.repeats > 1)
+        )
+    if moment and not moment.is_in_loop and moment.anchor is Anchor.WARM:
+        made.append(f"later = {warm(str(moment.rounds_after))}")
+    return lines(*made)
+
+
+@lru_cache(_CACHED)
+def _change(change: Change, moment: Moment, delivery: Delivery, timing: Timing) -> tuple[str, ...]:
+    is_signal = change.template == SIGNAL
+    definition = _SIGNAL if is_signal else fill("def change():\n    $body", body=change.statement)
+    if not moment.is_in_loop:
+        return (definition,)
+    actions = f"[int] * ({_rounds_before(moment, timing)}) + [{delivery.action}]"
+    return definition, f"due = map(operator.call, {actions})"
+
+
+@lru_cache(_CACHED)
+def _aftermath(change: Change, moment: Moment) -> str:
+    """Return what ends a change to the interpreter, before anything is observed."""
+    if change.template == SIGNAL:
+        return "log.append(heard[0] < len(log))" * moment.is_in_loop
+    return "untrace()" * change.is_instrumenting
+
+
+@lru_cache(_CACHED)
+def _run(
+    inputs: tuple[Input, ...],
+    has_probes: bool,
+    layout: Layout,
+    moment: Moment | None,
+    observers: frozenset[Observer],
+    results: int,
+) -> tuple[str, str]:
+    """Return what runs the loop, and what observes it. No new global is stored in between."""
+    operands = [*(each.name for each in inputs), *["*probes"] * has_probes]
+    if any(each.is_used_up for each in inputs):
+        count = sum(each.home.comes_with_rows for each in inputs)
+        operands.append("*rows[-1]" if count > 1 else "rows[-1]")
+    run = layout.run
+    if moment and not moment.is_in_loop:
+        is_first = moment.anchor is Anchor.START
+        run = lines("change()", run) if is_first else lines(run, "change()", "hot(later)")
+    if Observer.LEDGER in observers:
+        held = f"*gc.get_referents({', '.join(each.name for each in inputs)})"
+        run = lines(f"ledger = open_ledger({', '.join([*operands, held, *_parts(inputs)])})", run)
+    observations = {
+        Observer.RESULTS: f"log[-{results}:]",
+        Observer.LEFTOVERS: f"[{', '.join(operands)}]",
+        Observer.LEDGER: "close_ledger(*ledger)",
+    }
+    if any(each.is_used_up for each in inputs):
+        observations[Observer.LEFTOVERS] += f" + leftovers([{', '.join(operands)}])"
+    return run, lines(*(f"observe({text})" for by, text in observations.items() if by in observers))
+
+
+def _parts(inputs: tuple[Input, ...]) -> Iterator[str]:
+    for each in inputs:
+        if isinstance(each.value, objects.Instance):
+            names = objects.names_for(each.name)
+            yield names.answer
+            yield from [names.function] * objects.has_function(each.value)
+            yield from [names.cls] * (each.value.feature("holder") != objects.FUNCTION)

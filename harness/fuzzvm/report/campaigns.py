@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from fuzzvm.campaign import Plan, Shard, Snapshot, StoredFinding
-from fuzzvm.campaign.guide import Coverage
+from fuzzvm.campaign.coverage import Coverage
 from fuzzvm.campaign.recorder import Recorder
+from fuzzvm.campaign.records import swept
 from fuzzvm.compare.deopts import is_deopt
 from fuzzvm.report.coverage import reach_of
 from fuzzvm.report.sites import totals_text
@@ -27,6 +28,8 @@ def opening_lines(plan: Plan, shard: Shard) -> Iterator[str]:
         yield f"Baseline: {baseline.release} at {baseline.path}"
         if not abilities.compares_builds:
             yield "It is of another series, so it only tells old bugs from new ones"
+    if plan.focus.usages:
+        yield f"Starting with {len(plan.focus.usages):,} operations that are in focus or compiled otherwise"
     if names:
         more = f" and {len(names) - _NAMES_SHOWN} more" * (len(names) > _NAMES_SHOWN)
         yield f"Focus: {', '.join(names[:_NAMES_SHOWN])}{more}"
@@ -39,6 +42,7 @@ def finding_text(finding: StoredFinding, release: str, reproducer: Path) -> str:
     return "\n".join(
         [
             f"{label}: {printable(finding.signature + entry)}",
+            *[f"  {printable(finding.title or '')}"] * bool(finding.title),
             f"  expected  {excerpt(finding.expected)}",
             f"  actual    {excerpt(finding.actual)}",
             f"  {printable(str(reproducer))}",
@@ -65,12 +69,26 @@ def summary_text(recorder: Recorder, interrupted: bool) -> str:
     lines = [
         f"{progress_text(recorder)} in {run.cpu_seconds:.0f} CPU-seconds"
         + ", interrupted" * interrupted,
+        f"  {run.cases:,} cases; {_sweep_text(recorder)}",
         f"  programs per engine: {counts}",
     ]
     if run.baseline:
         lines[1:1] = map(printable, _review_lines(recorder))
     if recorder.waiting:
         lines.insert(1, f"  suspects that are not settled: {recorder.waiting}; run again to resume")
+    if run.entries_met:
+        lines.append(
+            printable(f"  further known bugs that cases met: {', '.join(run.entries_met)}")
+        )
+    if run.unplayed:
+        lines.append(
+            f"  cases that tried nothing, as their setup or change failed: {run.unplayed:,}"
+        )
+    if run.seeds:
+        reached = {name for each in run.seeds.values() for name in each}
+        lines.append(
+            f"  seeds: {len(run.seeds):,} used, which reach {len(reached)} specializations (see --json)"
+        )
     if coverage.without_vm:
         lines.append(f"  programs that no VM engine ran: {coverage.without_vm:,}")
     if coverage.unfollowed:
@@ -80,8 +98,22 @@ def summary_text(recorder: Recorder, interrupted: bool) -> str:
     lines += _coverage_lines(coverage)
     if run.unconfirmed:
         counts = ", ".join(f"{blame} {count}" for blame, count in run.unconfirmed.items())
-        lines.append(f"  differences that were not confirmed, and so not reported: {counts}")
+        lines.append(
+            f"  differences that were not confirmed, and so not reported: {counts} (see rejected/)"
+        )
     return "\n".join(lines)
+
+
+def _swept(recorder: Recorder) -> set[int]:
+    """Return the blocks that this run and the folder's earlier runs have done of its sweep."""
+    runs = *recorder.store.runs.values(), recorder.run
+    return {at for each in swept(runs, recorder.run.sweep.name) for at in each}
+
+
+def _sweep_text(recorder: Recorder) -> str:
+    sweep, done = recorder.run.sweep, _swept(recorder)
+    pairs = sum(at < sweep.pairs for at in done) * 100 // max(sweep.pairs, 1)
+    return f"swept {len(done):,} of {sweep.total:,} scenarios, with {pairs}% of those for pairs"
 
 
 def _review_lines(recorder: Recorder) -> Iterator[str]:
@@ -92,7 +124,7 @@ def _review_lines(recorder: Recorder) -> Iterator[str]:
         yield f"  corpus entries that are back: {', '.join(run.brought_back)}"
     if run.fixed:
         yield f"  corpus entries that are fixed: {', '.join(run.fixed)}"
-    yield f"  programs that the baseline gets wrong in the same way: {run.old:,}"
+    yield f"  cases that the baseline gets wrong in the same way: {run.old:,}"
 
 
 def summary_json(recorder: Recorder, interrupted: bool) -> dict[str, Any]:
@@ -103,6 +135,16 @@ def summary_json(recorder: Recorder, interrupted: bool) -> dict[str, Any]:
         "shard": str(run.shard),
         "guided": run.guided,
         "programs": run.programs,
+        "cases": run.cases,
+        "unplayed": run.unplayed,
+        "sweep": {
+            "done": len(_swept(recorder)),
+            "total": run.sweep.total,
+            "singles": run.sweep.singles,
+            "pairs": run.sweep.pairs,
+        },
+        "seeds": run.seeds,
+        "entries_met": run.entries_met,
         "engines": run.engines,
         "scouts": coverage.without_vm,
         "unfollowed": coverage.unfollowed,

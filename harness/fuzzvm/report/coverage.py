@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from fuzzvm.campaign.guide.coverage import KINDS, Coverage
+from fuzzvm.campaign.coverage import KINDS, Coverage
 
 
 @dataclass(frozen=True)

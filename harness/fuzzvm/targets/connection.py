@@ -11,7 +11,7 @@ from fuzzvm.errors import HarnessError, InputError
 from fuzzvm.targets import processes, sandbox
 from fuzzvm.targets.engines import Engine
 from fuzzvm.targets.interpreter import Target
-from fuzzvm.worker.protocol import Calls, Job, Limits, Outcome, Reply, receive, send
+from fuzzvm.worker.protocol import Calls, Job, Limits, Outcome, Plays, Reply, receive, send
 
 _BUSY_MACHINE = 20  # the server's clock stops while a program waits for a core, and ours does not
 _LONGEST_WAIT = 1e6  # that `poll` takes
@@ -64,7 +64,8 @@ class Connection:
             self._receive(processes.await_answer(self._path, self._answers_within))
             self._is_up = True
         self._send(job)
-        programs = len(job.work) if isinstance(job.work, tuple) else 1
+        work = job.work.cases if isinstance(job.work, Plays) else job.work
+        programs = len(work) if isinstance(work, tuple) else 1
         seconds = processes.PATIENCE_SECONDS + _BUSY_MACHINE * programs * job.limits.wall_seconds
         seconds = _LONGEST_WAIT if job.limits.patience else min(seconds, _LONGEST_WAIT)
         return self._receive(self._answers_within(seconds))

@@ -25,7 +25,6 @@ SEARCH_WARMUP = 64
 """Rounds that do so for the specializer, and for the JIT with lowered thresholds."""
 SHORT_WARMUP = 24
 """Rounds that do so once, but leave no time to specialize again or to grow side traces."""
-_SHORT_RUNS = 7
 
 # The loop goes through `exec` because code made while a program runs must obey the engine too.
 HOT_LOOP = """
@@ -80,11 +79,6 @@ class ProofFailed(HarnessError):
 
     def __str__(self) -> str:
         return str(self.args[1])
-
-
-def warmup_for(index: int) -> int:
-    """For program `index` of a search. Few bugs need the longer loops, which are costly."""
-    return SHORT_WARMUP if index % (_SHORT_RUNS + 1) else SEARCH_WARMUP
 
 
 @dataclass(frozen=True)

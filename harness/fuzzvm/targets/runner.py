@@ -2,7 +2,6 @@
 
 import ast
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -24,21 +23,22 @@ from fuzzvm.worker.protocol import (
     Launch,
     Limits,
     Outcome,
+    Played,
+    Plays,
     Program,
     Reply,
     Sampling,
     Script,
 )
 
+_Server = tuple[Engine, bool, str]
+"""A server's engine, whether it is confined, and its role."""
 _NOTE = re.compile(re.escape(NOTE) + rb"(.*)\n")
 
 # A hang costs its whole limit, and twice: a search cannot afford seconds of that.
 _PATIENCE = 25
 _SHORTEST_LIMIT = 0.04
 _HURRIED = (engines.WARM, engines.JIT, engines.EAGER_JIT)
-_CALLER = Engine("the generator")
-# A target whose specializations keep killing the generator still has to be searched.
-_GENERIC_CALLER, _CALLERS_LOST = replace(_CALLER, setup="monitor"), 3
 
 
 def _after(earlier: Mapping[str, Outcome], engine: str, program: Program) -> Program:
@@ -64,9 +64,8 @@ class Runner:
     def __init__(self, abilities: Abilities) -> None:
         self.abilities = abilities
         self.target = abilities.target
-        self._connections: dict[tuple[Engine, bool], Connection] = {}  # and whether confined
+        self._connections: dict[_Server, Connection] = {}
         self._cpu_seconds_of_closed = 0.0
-        self._lost_callers = Counter[bool]()  # by whether they were the baseline's
         self._scratch: Scratch | None = None
         self.proved: dict[tuple[object, str], bool] = {}
         """What `instruments.why_unproved` has found so far, by instrument and engine."""
@@ -119,7 +118,9 @@ class Runner:
         chosen = replace(chosen, switches=chosen.switches + switches)
         if isinstance(subject, Program):
             job = Job((subject,), replace(limits, confined=True), salt, sampling)
-            return _with_notes(self._submit(chosen, replace(job, experiments=experiments))[0])
+            return _with_notes(
+                self._submit(chosen, replace(job, experiments=experiments)).outcomes[0]
+            )
 
         self._lay_out(subject)
         job = Job(subject, limits, salt, sampling, experiments=experiments)
@@ -129,7 +130,7 @@ class Runner:
             arguments = *chosen.arguments("capture"), Launch.REPORT, Launch.REQUEST
             launch = Launch(arguments, chosen.environment(target), request=job.request())
         else:
-            return _with_notes(self._submit(chosen, job)[0])
+            return _with_notes(self._submit(chosen, job).outcomes[0])
         variables = {
             **launch.environment,
             **({"TMPDIR": str(self.scratch)} if limits.confined else {}),
@@ -138,7 +139,7 @@ class Runner:
         launch = replace(launch, arguments=arguments, environment=variables, cwd=subject.cwd)
         # Any server can start and watch a process, and this one needs no setup.
         server = replace(engines.warm(), build=chosen.build)
-        return _with_notes(self._submit(server, Job(launch, limits))[0])
+        return _with_notes(self._submit(server, Job(launch, limits)).outcomes[0])
 
     def build_of(self, engine: str) -> Target:
         return self._engine(engine).build or self.target
@@ -177,25 +178,22 @@ class Runner:
             )
             job = Job(work, limits, sampling=sampling, environment=variables, reuse=reuse)
             job = replace(job, experiments=experiments)
-            outcomes = self._submit(self.abilities.engines[name], job)
+            outcomes = self._submit(self.abilities.engines[name], job).outcomes
             for result, outcome in zip(results, outcomes, strict=True):
                 result[name] = _with_notes(outcome)
         return results
 
-    def call(self, calls: Calls, *, on_baseline: bool = False) -> tuple[Any, ...]:
-        """Their results. If one ends the process this raises `WorkerDied`."""
-        can_monitor = self.target.series >= (3, 12)
-        is_fragile = can_monitor and self._lost_callers[on_baseline] >= _CALLERS_LOST
-        caller = _GENERIC_CALLER if is_fragile else _CALLER
-        caller = replace(caller, build=self.abilities.baseline) if on_baseline else caller
-        try:
-            reply = self._exchange(caller, calls, "call")
-        except WorkerDied:
-            self._lost_callers[on_baseline] += 1
-            raise
-        # A program may hang it on any build, but not several in a row.
-        self._lost_callers[on_baseline] *= is_fragile
-        return reply.results
+    def play(self, engine: str, plays: Plays, limits: Limits) -> list[Played]:
+        """Have the driver play these cases on one of CPython's engines."""
+        job = Job(plays, replace(limits, confined=True))
+        return [Played(*each) for each in self._submit(self.abilities.engines[engine], job).results]
+
+    def call(self, engine: str, calls: Calls) -> tuple[Any, ...]:
+        """Return their results. If one ends the process this raises `WorkerDied`."""
+        chosen = self.abilities.engines[engine]
+        results = self._exchange(chosen, calls, "call").results
+        self._disconnect((chosen, calls.limits.confined, "call"))
+        return results
 
     def _lay_out(self, script: Script) -> None:
         """No run sees what an earlier one has left, and a script there can read its own file."""
@@ -205,15 +203,15 @@ class Runner:
                 with open(script.path, "xb") as stream:
                     stream.write(script.source or b"")
 
-    def _submit(self, engine: Engine, job: Job) -> tuple[Outcome, ...]:
+    def _submit(self, engine: Engine, job: Job) -> Reply:
         try:
-            return self._exchange(engine, job).outcomes
+            return self._exchange(engine, job)
         except WorkerDied:  # perhaps killed from outside; a second death is no accident
-            return self._exchange(engine, job).outcomes
+            return self._exchange(engine, job)
 
     def _exchange(self, engine: Engine, job: Job | Calls, role: str = "serve") -> Reply:
         self.abilities.require_unchanged()
-        key = engine, job.limits.confined
+        key = engine, job.limits.confined, role
         if key not in self._connections:
             scratch = self.scratch if job.limits.confined else None
             self._connections[key] = Connection(engine.build or self.target, engine, scratch, role)
@@ -225,7 +223,7 @@ class Runner:
         finally:  # a script starts the binary anew, and may have got the new one or half of it
             self.abilities.require_unchanged()
 
-    def _disconnect(self, key: tuple[Engine, bool]) -> None:
+    def _disconnect(self, key: _Server) -> None:
         connection = self._connections.pop(key)
         self._cpu_seconds_of_closed += connection.cpu_seconds
         connection.close()

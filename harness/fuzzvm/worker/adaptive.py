@@ -9,6 +9,8 @@ import builtins
 import gc
 import os
 import sys
+from itertools import compress
+from operator import attrgetter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,6 +27,7 @@ UNMISSED = 52 << (3 if sys.version_info >= (3, 15) else 4)
 """A site's counter after specializing, from 3.12 on. Each miss lowers it."""
 
 _WORKER_FOLDER = os.path.dirname(__file__)
+_ADAPTIVE, _ORIGINAL = attrgetter("_co_code_adaptive"), attrgetter("co_code")
 _NEVER = b"\xff\xff"  # a backoff counter that does not trigger, from 3.13 on
 # 3.11's `short co_warmup` follows the object header, three pointers and `int co_flags`.
 _WARMUP_OFFSET = object.__basicsize__ + 4 * tuple.__itemsize__ + 4
@@ -37,12 +40,28 @@ _COUNTERLESS = {"EXTENDED_ARG", "JUMP_BACKWARD", "LOAD_CONST", "LOAD_FAST", "RES
 
 def freeze_counters() -> None:
     """Keep all code generic by giving each site a counter that never triggers (3.13+)."""
+    freeze = _freezer()
+    _apply_to_existing_code(freeze)
+    _apply_to_new_code(freeze)
+
+
+def keep_generic(*functions: "Any") -> None:
+    """Keep these functions from being specialized or compiled, where counters allow it."""
+    if sys.version_info >= (3, 13):
+        freeze = _freezer()
+        for function in functions:
+            for code in nested(function.__code__):
+                freeze(code)
+
+
+def _freezer() -> "Callable[[CodeType], None]":
     import opcode
 
     write = _writer()
     first_instrumented = min(n for name, n in opcode.opmap.items() if "INSTRUMENTED" in name)
+    known: dict[bytes, bytes] = {}  # a campaign runs fresh copies of the same code over and over
 
-    def freeze(code: CodeType) -> None:
+    def frozen(code: CodeType) -> bytes:
         base, units = code.co_code, bytearray(_adaptive(code))
         marks, unit = base[::2].translate(_IS_INSTRUCTION), -1
         while (unit := marks.find(b"\1\0", unit + 1)) >= 0:  # an instruction, then a cache
@@ -50,10 +69,14 @@ def freeze_counters() -> None:
             if units[at] < first_instrumented:
                 units[at] = base[at]
             units[at + 2 : at + 4] = _NEVER
-        write(code, CodeType.__basicsize__, bytes(units))
+        return bytes(units)
 
-    _apply_to_existing_code(freeze)
-    _apply_to_new_code(freeze)
+    def freeze(code: CodeType) -> None:
+        if (units := _adaptive(code)) not in known:
+            known[units] = frozen(code)
+        write(code, CodeType.__basicsize__, known[units])
+
+    return freeze
 
 
 def freeze_warmup() -> None:
@@ -120,13 +143,16 @@ def specialized_opcodes() -> frozenset[int]:
 
 
 def uses_any(code: CodeType, opcodes: frozenset[int]) -> bool:
-    """Whether `code`, or code nested in it, now holds one of `opcodes`."""
-    for each in nested(code):
-        current, base = _adaptive(each)[::2], each.co_code[::2]
-        for opcode in opcodes.intersection(current):  # which may be a cache's low byte
-            if any(base[unit] and now == opcode for unit, now in enumerate(current)):
-                return True
-    return False
+    """Whether `code`, or code nested in it, now holds one of `opcodes`.
+
+    This runs after each case of a campaign, so its loops over instructions are inside builtins.
+    """
+    codes = [code]
+    for each in codes:
+        codes += filter(CodeType.__instancecheck__, each.co_consts)
+    current = b"".join(map(_ADAPTIVE, codes))[::2]
+    # A cache's low byte may look like any opcode, but in `co_code` it is zero.
+    return not opcodes.isdisjoint(compress(current, b"".join(map(_ORIGINAL, codes))[::2]))
 
 
 def _adaptive(code: "Any") -> bytes:

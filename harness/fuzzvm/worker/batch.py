@@ -30,7 +30,7 @@ MAX_PROGRAMS = 200
 _LENGTH_BYTES = 4
 
 # What generated programs import. Once in the server is cheaper than once in every fork.
-_IMPORTED = "collections enum functools itertools math operator threading weakref _testcapi"
+_IMPORTED = "abc collections enum functools itertools math operator threading weakref _testcapi"
 for _name in _IMPORTED.split():
     with suppress(ImportError):
         __import__(_name)
@@ -39,9 +39,9 @@ _snapshot = make_snapshot(FILENAME)
 _NO_CODE = compile("", FILENAME, "exec")
 
 # After three changes to the builtins, the JIT stops promoting globals for the life of a process.
-_forget_rare_events: Callable[[], object] = gc.isenabled
+forget_rare_events: Callable[[], object] = gc.isenabled
 with suppress(ImportError, AttributeError):
-    _forget_rare_events = __import__("_testinternalcapi").reset_rare_event_counters
+    forget_rare_events = __import__("_testinternalcapi").reset_rare_event_counters
 
 
 def run(
@@ -50,7 +50,7 @@ def run(
     """Write one record to `report` after each program, so that a death points at the next."""
     engine.budget = job.limits.instructions
     warnings.simplefilter("ignore")  # "once per place" would tie a program to those before it
-    restore = _checkpoint_process()
+    restore = checkpoint_process()
     for program in programs:
         signal.setitimer(signal.ITIMER_PROF, min(job.limits.seconds, program.seconds or inf))
         started = time.thread_time()
@@ -60,8 +60,7 @@ def run(
         sys.stderr.flush()
         fields["cpu_seconds"] = time.thread_time() - started
         output_ends = os.lseek(1, 0, os.SEEK_CUR), os.lseek(2, 0, os.SEEK_CUR)
-        record = marshal.dumps((fields, output_ends))
-        report.write(len(record).to_bytes(_LENGTH_BYTES) + record)
+        report.write(framed((fields, output_ends)))
         report.flush()
         if sys.exception():  # a faulty tier has left it as handled, and the next would see it
             os._exit(0)
@@ -72,8 +71,13 @@ def run(
 run.__code__ = run.__code__.replace(co_stacksize=140_000)
 
 
-def records(report: bytes) -> Iterator[tuple[dict[str, Any], tuple[int, int]]]:
-    """The complete records that `run` has written. A child can die in the middle of one."""
+def framed(record: Any) -> bytes:
+    data = marshal.dumps(record)
+    return len(data).to_bytes(_LENGTH_BYTES) + data
+
+
+def records(report: bytes) -> Iterator[Any]:
+    """Yield the complete `framed` records. A child can die in the middle of one."""
     end = 0
     while (start := end + _LENGTH_BYTES) <= len(report):
         end = start + int.from_bytes(report[end:start])
@@ -96,9 +100,8 @@ def _run_one(
         if engine.sampler:
             engine.sampler.observed()
 
-    _forget_rare_events()
+    forget_rare_events()
     engine.profile = None
-    engine.inquires = program.inquiry in (Inquiry.ASSUMPTIONS, Inquiry.INSTRUCTIONS)
     namespace = {
         "__name__": "__main__",
         # A private copy would be tidier, but the JIT promotes no global under one.
@@ -127,8 +130,7 @@ def _run_one(
         profile=engine.profile,
     )
     if program.inquiry:
-        fields["reached"] = " ".join(_answer(program.inquiry, reach, code))
-        fields["assumptions"], engine.assumptions = engine.assumptions, ()
+        fields["reached"] = " ".join(reach_of(program.inquiry, reach, code))
     # Finalizers, and any crash in them, belong to this program and not the next.
     failure = namespace = code = None  # type: ignore[assignment]
     gc.collect()
@@ -136,7 +138,7 @@ def _run_one(
     return fields
 
 
-def _answer(inquiry: Inquiry, reach: Reach, code: CodeType) -> list[str]:
+def reach_of(inquiry: Inquiry, reach: Reach, code: CodeType) -> list[str]:
     if inquiry is Inquiry.CATALOGUE:
         return reach.catalogue()
     if inquiry is Inquiry.DEFINITIONS:
@@ -144,7 +146,7 @@ def _answer(inquiry: Inquiry, reach: Reach, code: CodeType) -> list[str]:
     return reach.finish(code) + (reach.generic(code) if inquiry is Inquiry.INSTRUCTIONS else [])
 
 
-def _checkpoint_process() -> Callable[[], None]:
+def checkpoint_process() -> Callable[[], None]:
     """Return a function that undoes what a program that ended early may have left changed."""
     shared = vars(builtins)
     saved = dict(shared)

@@ -1,6 +1,6 @@
-"""Calls functions of the harness's inside the target, in a confined process that stays.
+"""Calls functions of the harness's inside the target, in a confined process.
 
-It is for the generator, which runs what it makes and keeps what it finds out by reflection.
+It is for the generator, which finds out what a build offers by reflection.
 """
 
 import os

@@ -56,7 +56,6 @@ class Engine:
     instructions: int | None = None
     compiled_instructions = 0
     profile: "tuple[Any, ...] | None" = None
-    assumptions: tuple[tuple[str, str, str], ...] = ()
 
     sampling = ""
     """A `protocol.Sampling`. `warm` and `vm-quick` sample sites, and `jit` loops."""
@@ -69,8 +68,6 @@ class Engine:
     # Only VM engines heed these.
     budget: int | None = None
     trace: "TextIO | None" = None
-    inquires = False
-    """Whether to fill in `assumptions`."""
 
     def __init__(self, *, jit: bool = False) -> None:
         self._jit = jit
@@ -82,6 +79,10 @@ class Engine:
 
     def rehearse(self) -> None:
         """Do once, in a fork server, what the first program of each fork would have to."""
+
+    def has_strayed(self, code: "CodeType") -> bool:
+        """Return whether this code has run in another way than the engine's name says."""
+        return False
 
     def execute(self, code: "CodeType", namespace: "dict[str, Any]") -> None:
         if self.trial:
@@ -123,8 +124,11 @@ class Cold(Engine):
 
         return Reach()
 
+    def has_strayed(self, code: "CodeType") -> bool:
+        return adaptive.uses_any(code, self._specialized)
+
     def _finish(self, code: "CodeType", namespace: "dict[str, Any]") -> None:
-        leaked = adaptive.uses_any(code, self._specialized)
+        leaked = self.has_strayed(code)
         self.abstention = "an instruction was specialized all the same" if leaked else None
 
 
@@ -178,12 +182,6 @@ class Virtual(Engine):
 
     def _finish(self, code: "CodeType", namespace: "dict[str, Any]") -> None:
         machine, self._machine = self._machine, None
-        if self.inquires and self._tier == "jit":
-            from fuzzvm.worker.assumed import describe
-
-            assumed_by = __import__("refvm.assumed").assumed.assumed_by
-            subjects, names = assumed_by(machine.tier)
-            self.assumptions = describe(subjects, names, namespace)
         for look in self.trial.on_machine if self.trial else ():
             look(machine)
         machine.__exit__(*sys.exc_info())

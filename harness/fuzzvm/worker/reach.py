@@ -1,4 +1,4 @@
-"""What a program has reached, as features: see `guide.coverage`.
+"""What a program has reached, as features: see `campaign.coverage`.
 
 This runs for every program of a campaign, and under the JIT that it looks at. So its loops over
 instructions are all inside builtins.
@@ -7,6 +7,7 @@ instructions are all inside builtins.
 import builtins
 import opcode
 import os
+from binascii import crc32
 from collections.abc import Callable, Iterable
 from itertools import compress
 from operator import attrgetter, itemgetter
@@ -23,12 +24,6 @@ _OPCODE = vars(__import__("_opcode"))  # which has no stubs
 _NAME = itemgetter(0)
 _ADAPTIVE, _ORIGINAL = attrgetter("_co_code_adaptive"), attrgetter("co_code")
 _IS_INSTRUCTION = b"\0" + b"\1" * 255  # for `translate`
-# These are in every trace, and tell nothing of what the optimizer has made of an instruction.
-_BOOKKEEPING = (
-    *("_SET_IP", "_CHECK_VALIDITY", "_SPILL", "_NOP", "_LOAD_FAST", "_STORE_FAST", "_SWAP_FAST"),
-    *("_CHECK_PERIODIC", "_DEOPT", "_ERROR_POP", "_EXIT_TRACE", "_START_EXECUTOR", "_MAKE_WARM"),
-    *("_HANDLE_PENDING", "_SAVE_RETURN", "_DYNAMIC_EXIT", "_LOAD_SMALL_INT"),
-)
 _CACHED_REGISTERS = "_r00"  # from 3.15 on, each micro-op has a variant for each use of registers
 
 
@@ -124,8 +119,6 @@ class MicroOps(Reach):
         self._enter = _NUMBERS["ENTER_EXECUTOR"]
         self._traces: dict[tuple[int, int], list[str]] = {}
         self._features: dict[str, str] = {}
-        self._stems: dict[str, str] = {}
-        self._sequences: set[tuple[str, ...]] = set()
 
     def catalogue(self) -> list[str]:
         import re
@@ -162,19 +155,10 @@ class MicroOps(Reach):
         traces, self._traces = self._traces.values(), {}
         names = set[str]().union(*traces)
         for name in names.difference(self._features):
-            feature = self._features[name] = self._feature(name)
-            self._stems[name] = "" if name.startswith(_BOOKKEEPING) else feature[len("uop:") :]
-        # Three in a row show a rewrite with what was known: a guard that has gone, say, between
-        # the operation that proved its type and the one that relies on it.
-        sequences = set[tuple[str, ...]]()
-        for trace in traces:
-            stems = [*filter(None, map(self._stems.__getitem__, trace))]
-            sequences.update(zip(stems, stems[1:], stems[2:], strict=False))
-        sequences -= self._sequences  # there are many, and only the first sight of each matters
-        self._sequences |= sequences
-        features = {*map(self._features.__getitem__, names)}
-        features.update(map("sequence:".__add__, map(">".join, sequences)))
-        return [*features, "program:compiled"] if traces else []
+            self._features[name] = self._feature(name)
+        # Two builds that optimize a trace otherwise differ in its checksum.
+        sums = [f"trace:{crc32(' '.join(trace).encode())}" for trace in traces]
+        return [*map(self._features.__getitem__, names), *sums, "program:compiled"] if sums else []
 
     @staticmethod
     def _feature(name: str) -> str:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
-from fuzzvm.worker import batch, confinement, experiments, script
+from fuzzvm.worker import batch, confinement, driver, experiments, script
 from fuzzvm.worker.child import Remains, scratch_file, supervise
 from fuzzvm.worker.engines import Engine
 from fuzzvm.worker.protocol import (
@@ -20,6 +20,8 @@ from fuzzvm.worker.protocol import (
     Launch,
     Limits,
     Outcome,
+    Played,
+    Plays,
     Program,
     Reply,
     Script,
@@ -44,7 +46,11 @@ def serve(engine: Engine, preloaded: frozenset[str]) -> None:
     with open(pipes[0], "rb") as jobs, open(pipes[1], "wb") as replies:
         while isinstance(job := receive(jobs), Job):
             refused = job.limits.confined and not server.can_confine
-            send(replies, Reply(() if refused else server.run(job), _cpu_seconds(), refused))
+            if isinstance(job.work, Plays) and not refused:
+                played = server.play(job.work, job.limits)
+                send(replies, Reply((), _cpu_seconds(), results=played))
+            else:
+                send(replies, Reply(() if refused else server.run(job), _cpu_seconds(), refused))
 
 
 class _Server:
@@ -69,10 +75,31 @@ class _Server:
             return (self._alone(job, lambda report: _launch(work, job.limits, report)),)
         if isinstance(work, Script):
             return (self._alone(job, lambda report: self._script(work, job, report)),)
+        assert isinstance(work, tuple)
         outcomes = [*self._reuse_fork(job)] if job.reuse else []
         while len(outcomes) < len(work):
             outcomes += self._share_fork(work[len(outcomes) :][: batch.MAX_PROGRAMS], job)
         return tuple(outcomes)
+
+    def play(self, plays: Plays, limits: Limits) -> tuple[tuple[Any, ...], ...]:
+        """A death is pinned on the case that was running, and the rest go on in a new fork."""
+        played: list[tuple[Any, ...]] = []
+
+        def body(report: int) -> int:
+            gc.freeze()
+            confinement.confine()
+            driver.play(self._engine, self._reach, plays, len(played), limits.seconds, report)
+            return 0
+
+        while len(played) < len(plays.cases):
+            remains = supervise(body, limits, self._pipes)
+            records = [*batch.records(remains.report)]
+            played += records
+            if (remains.ending is not Ending.FINISHED or not records) and len(played) < len(
+                plays.cases
+            ):
+                played.append((*Played(ending=remains.ending),))
+        return tuple(played)
 
     def _alone(self, job: Job, body: Callable[[int], int]) -> Outcome:
         remains = supervise(body, job.limits, self._pipes)

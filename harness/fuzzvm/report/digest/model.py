@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from fuzzvm.campaign import Ending, Run, Snapshot, StoredFinding, read_campaign
-from fuzzvm.campaign.guide import Coverage
+from fuzzvm.campaign.coverage import Coverage
 from fuzzvm.compare import Blame, Kind
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.header import lineage

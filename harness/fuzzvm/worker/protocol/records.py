@@ -1,8 +1,9 @@
 """What the harness asks of a worker, and what it gets back."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from fuzzvm.worker.protocol.profiles import Sampling
 
@@ -40,10 +41,8 @@ class Inquiry(StrEnum):
 
     NONE = ""
     REACH = "reach"
-    ASSUMPTIONS = "assumptions"
-    """As well as its reach."""
     INSTRUCTIONS = "instructions"
-    """Likewise, and its reach includes every instruction of its functions."""
+    """Its reach, with every instruction of its functions."""
     CATALOGUE = "catalogue"
     """All that the engine could report as reached."""
     DEFINITIONS = "definitions"
@@ -61,6 +60,36 @@ class Program:
     inquiry: Inquiry = Inquiry.NONE
     seconds: float | None = None
     """A time limit of its own, if that is below the job's."""
+
+
+@dataclass(frozen=True)
+class Plays:
+    """Cases for `worker.driver`, each as fragments of source that run in one namespace."""
+
+    cases: tuple[tuple[str, ...], ...]
+    warmup: int = 0
+    seconds: tuple[float, ...] = ()
+    """A time limit for each, in the place of the job's."""
+    reach_interval: int = 0
+    """What one case in so many has reached is reported. 0 stands for none."""
+    inquiry: Inquiry = Inquiry.REACH
+    compiled: Mapping[str, bytes] = field(default_factory=dict)
+    """Fragments as this build has compiled them for another engine, marshalled."""
+
+
+class Played(NamedTuple):
+    """What became of one case on one engine."""
+
+    digest: int = 0
+    has_raised: bool = False
+    """Whether an error ended it outside its hot loop, so that it tried less than it was meant to."""
+    abstains: bool = False
+    reached: str = ""
+    compiled: tuple[tuple[str, bytes], ...] = ()
+    """The fragments that were compiled for it, for `Plays.compiled`."""
+    cpu_seconds: float = 0.0
+    ending: "Ending | None" = None
+    """None if the case came to its end."""
 
 
 @dataclass(frozen=True)
@@ -99,9 +128,9 @@ class Launch:
 
 @dataclass(frozen=True)
 class Job:
-    """Programs share a fork. Anything else gets a process to itself."""
+    """Programs share a fork, and so do cases. Anything else gets a process to itself."""
 
-    work: tuple[Program, ...] | Script | Launch
+    work: tuple[Program, ...] | Plays | Script | Launch
     limits: Limits
     salt: int = 0
     """If not 0, seeds a shuffle of what no correct program depends on: see `worker.salt`."""
@@ -171,9 +200,7 @@ class Outcome:
     profile: tuple[Any, ...] | None = field(default=None, repr=False)
     """For `Profile.read`, if the job asked for sampling."""
     reached: str = field(default="", repr=False)
-    """Features, separated by spaces: see `guide.coverage`."""
-    assumptions: tuple[tuple[str, str, str], ...] = ()
-    """Of `vm-jit`'s executors when the program ended: see `worker.assumed`."""
+    """Features, separated by spaces: see `campaign.coverage`."""
     notes: tuple[tuple[Any, ...], ...] = ()
     """What the job's experiments have seen."""
 
@@ -190,4 +217,4 @@ class Reply:
     refused: bool = False
     """The job had to be confined and could not be, so nothing was run."""
     results: tuple[Any, ...] = ()
-    """Of `Calls`."""
+    """Of `Calls`, or the fields of a `Played` for each case of `Plays`."""

@@ -1,0 +1,196 @@
+"""Sorts failing cases into regions.
+
+A case that has a claim to a known region is played again without each thing that the region needs.
+If every one of those cures it, it is a hit, and costs nothing more. Any other case is simplified
+until nothing can be taken away, and what is left is a new region. The work is bounded by counts of
+runs, so load does not change its results.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, compress
+from typing import NamedTuple
+
+from fuzzvm.causes.regions import Claim, Need, Position, Region, best_claim
+from fuzzvm.causes.simplifying import simplifications, without
+from fuzzvm.compare import Blame, Kind
+from fuzzvm.compare.cases import Mismatch, Player, Row, Standing, mismatch_in
+from fuzzvm.generate.axes import Axes
+from fuzzvm.generate.case import Case, Dimension
+
+_MOST_PASSES = 12
+
+
+class Failure(NamedTuple):
+    number: int
+    """The number of its program."""
+    case: Case
+    mismatch: Mismatch
+
+    @property
+    def position(self) -> Position:
+        return Position.of(self.case, self.mismatch.blame)
+
+
+class Failures(NamedTuple):
+    new: list[Failure]
+    old: list[Failure]
+    """Those that the baseline gets wrong in the same way."""
+
+
+def failures_among(
+    player: Player, cases: Sequence[tuple[int, Case]], rows: Sequence[Row]
+) -> Failures:
+    """Return the numbered cases on which the engines of their rows differ."""
+    groups, found = defaultdict[Mismatch, list[int]](list), Failures([], [])
+    for at, row in enumerate(rows):
+        if mismatch := mismatch_in(row):
+            groups[mismatch].append(at)
+    for mismatch, places in groups.items():
+        olds = player.are_old(
+            [cases[at][1] for at in places], [rows[at] for at in places], mismatch
+        )
+        for at, is_old in zip(places, olds, strict=True):
+            (found.old if is_old else found.new).append(Failure(*cases[at], mismatch))
+    return found
+
+
+class Discovery(NamedTuple):
+    """The first case that this triage has seen of a region, with nothing left to take away."""
+
+    region: Region
+    failure: Failure
+
+
+@dataclass
+class Triage:
+    player: Player
+    axes: Axes
+    regions: dict[str, Region]
+    """By key. It gains the new ones, and those that grow are replaced."""
+    unseen: set[str]
+    """The keys of the regions for which a first case is wanted, though they are known."""
+    most_discoveries: int
+    keeps_old: bool = False
+    """Whether a case that the baseline gets wrong too is looked into, and not only counted."""
+
+    hits: Counter[str] = field(default_factory=Counter)
+    discoveries: list[Discovery] = field(default_factory=list)
+    unrepeatable: list[Failure] = field(default_factory=list)
+    postponed: list[Failure] = field(default_factory=list)
+    """Those that were left when there had been enough discoveries for one task."""
+
+    def sort(self, failures: Iterable[Failure]) -> None:
+        strays = self._claim(failures, self.regions.values())
+        while strays:
+            if len(self.discoveries) >= self.most_discoveries:
+                self.postponed += strays
+                return
+            # The plainest is the quickest to simplify, and explains the most others.
+            strays.sort(key=lambda each: len(each.case.steps) + each.case.size, reverse=True)
+            if region := self._investigate(strays.pop()):
+                strays = self._claim(strays, [region])
+
+    def _claim(self, failures: Iterable[Failure], regions: Iterable[Region]) -> list[Failure]:
+        """Count the hits of these regions, and return the failures that none of them explains."""
+        strays, pending, candidates = list[Failure](), [*failures], [*regions]
+        while pending:
+            claims = [(each, best_claim(each.position, candidates)) for each in pending]
+            strays += [each for each, claim in claims if claim is None]
+            pending = self._test([(each, claim) for each, claim in claims if claim])
+            candidates = [*self.regions.values()]
+        return strays
+
+    def _test(self, claims: Sequence[tuple[Failure, Claim]]) -> list[Failure]:
+        """Count each claim that holds. Of each other failure, return a plainer case that fails."""
+        trials = defaultdict[tuple[str, str], list[tuple[int, Case]]](list)
+        for at, (failure, claim) in enumerate(claims):
+            cured = {
+                without(failure.case, need.dimension, need.values): None for need in claim.held
+            }
+            trials[failure.mismatch.engines] += [
+                (at, each) for each in cured if each != failure.case
+            ]
+        remainders: dict[int, Failure] = {}
+        for engines, numbered in trials.items():
+            rows = self.player.rows([case for _, case in numbered], engines)
+            for at, case, mismatch in failures_among(self.player, numbered, rows).new:
+                remainders.setdefault(at, Failure(claims[at][0].number, case, mismatch))
+        for at, (failure, claim) in enumerate(claims):
+            if at not in remainders:
+                self._count(self.regions[claim.region.key].grown_by(claim.held), failure)
+        return [*remainders.values()]
+
+    def _count(self, region: Region, failure: Failure) -> None:
+        self.regions[region.key] = region
+        self.hits[region.key] += 1
+        if region.key in self.unseen and (smallest := self._simplest(failure)):
+            self.unseen.remove(region.key)
+            self.discoveries.append(Discovery(region, smallest))
+
+    def _investigate(self, failure: Failure) -> Region | None:
+        """Return the region that has gained by this failure, if it repeats."""
+        smallest = self._simplest(failure)
+        if smallest is None:
+            self.unrepeatable.append(failure)
+            return None
+        region = Region.around(smallest.case, smallest.mismatch.blame, smallest.mismatch.kind)
+        # Taking anything from this case cures it, so any claim that it has holds.
+        if claim := best_claim(smallest.position, self.regions.values()):
+            region = claim.region.grown_by(claim.held)
+            self._count(region, smallest)
+            return region
+        region = self._with_other_probes(region, smallest)
+        self.regions[region.key] = region
+        self.hits[region.key] += 1
+        self.discoveries.append(Discovery(region, smallest))
+        return region
+
+    def _differ(self, cases: Sequence[Case], mismatch: Mismatch) -> list[bool]:
+        wanted = (Standing.DIFFERS, Standing.OLD)[: 1 + self.keeps_old]
+        return [each in wanted for each in self.player.standings(cases, mismatch)]
+
+    def _simplest(self, failure: Failure) -> Failure | None:
+        """Return the failure with nothing left to take away, or None if it does not repeat alone."""
+        case, mismatch = failure.case, failure.mismatch
+        if not self._differ([case], mismatch)[0]:
+            return None
+        for _ in range(_MOST_PASSES):
+            proposals = {step(case): step for step in reversed([*simplifications(case)])}
+            proposals.pop(case, None)
+            variants = [*reversed(proposals)]
+            harmless = [
+                v
+                for v, fails in zip(variants, self._differ(variants, mismatch), strict=True)
+                if fails
+            ]
+            # They may have failed only for the damage that one before them did to the process.
+            together = [case]
+            for each in harmless:
+                together.append(proposals[each](together[-1]))
+            tries = dict.fromkeys([together[-1], together[len(together) // 2], *harmless[:3]])
+            better = next(
+                (each for each in tries if each != case and self._differ([each], mismatch)[0]), None
+            )
+            if better is None:
+                break
+            case = better
+        [row] = self.player.rows([case], mismatch.engines)
+        return Failure(failure.number, case, mismatch_in(row) or mismatch)
+
+    def _with_other_probes(self, region: Region, failure: Failure) -> Region:
+        """Return the region with every probe that shows it. Other dimensions grow as cases come."""
+        case = failure.case
+        is_cheap = failure.mismatch.blame is not Blame.VM and failure.mismatch.kind is not Kind.HANG
+        if len(case.probes.expressions) != 1 or not is_cheap:
+            return region
+        runs = self.axes.single_probes.values(case)
+        expressions = [each.expressions for each in runs if each.inputs == case.probes.inputs]
+        variants = [
+            case._replace(probes=case.probes._replace(expressions=each)) for each in expressions
+        ]
+        shown = chain.from_iterable(compress(expressions, self._differ(variants, failure.mismatch)))
+        probes = Need(Dimension.PROBE, (*shown,))
+        others = (probes if each.dimension == Dimension.PROBE else each for each in region.needs)
+        return region.joined(Region(region.blame, (*others,)))

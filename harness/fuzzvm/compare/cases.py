@@ -1,0 +1,171 @@
+"""Plays cases on several engines, and says on which of them the engines differ.
+
+This only screens. Digests are compared, and cases share a process, so nothing here is a verdict.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from zlib import crc32
+
+from fuzzvm.compare.judge import suspicion
+from fuzzvm.compare.outcomes import ASPECTS, first_difference, items
+from fuzzvm.compare.verdict import Blame, Kind
+from fuzzvm.generate import printing
+from fuzzvm.generate.case import Case, Timing
+from fuzzvm.targets import Runner
+from fuzzvm.targets.engines import (
+    BASELINE,
+    COLD,
+    JIT,
+    NATIVE,
+    UNCACHED,
+    WARM,
+    is_virtual,
+    of_baseline,
+)
+from fuzzvm.worker.protocol import Ending, Inquiry, Limits, Outcome, Played, Plays, Program
+
+_PATIENCE, _SHORTEST_LIMIT = 25, 0.02
+"""A case gets so many times what the first engine took, as each hang costs its whole limit."""
+_TOO_SLOW = Played(ending=Ending.TIME)
+
+Row = Mapping[str, Played]
+"""One case, by engine."""
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    blame: Blame
+    reference: str
+    tested: str
+    kind: Kind
+
+    @property
+    def engines(self) -> tuple[str, str]:
+        return self.reference, self.tested
+
+
+class Standing(Enum):
+    AGREES = auto()
+    DIFFERS = auto()
+    OLD = auto()
+    """It differs, and the baseline does just the same."""
+
+
+@dataclass(frozen=True)
+class Player:
+    runner: Runner
+    engines: tuple[str, ...]
+    """Those that play every case. The first sets the time limits of the others."""
+    variants: Mapping[str, str]
+    """The engines that run in the place of some, as `eager-jit` does for `jit`."""
+    timing: Timing
+    warmup: int
+    seconds: float
+
+    def play(
+        self,
+        cases: Sequence[Case],
+        engines: Sequence[str] = (),
+        reach_interval: int = 0,
+        inquiry: Inquiry = Inquiry.REACH,
+    ) -> list[dict[str, Played]]:
+        """Return a row for each case. One that is too slow on the first engine gets no other."""
+        first, *others = engines or self.engines
+        scripts = tuple(printing.fragments(each, self.timing) for each in cases)
+        rows = [{first: each} for each in self._on(first, Plays(scripts, self.warmup))]
+        timely = [at for at, row in enumerate(rows) if row[first].ending in (None, Ending.CRASH)]
+        limits = (max(_SHORTEST_LIMIT, _PATIENCE * rows[at][first].cpu_seconds) for at in timely)
+        plays = Plays(tuple(scripts[at] for at in timely), self.warmup, (*limits,), 0, inquiry)
+        # Compiling costs as much as playing, so each build does it once.
+        compiled = {
+            self.runner.build_of(name).path: dict[str, bytes]() for name in (first, *others)
+        }
+        latest = first
+        for name in others:
+            compiled[self.runner.build_of(latest).path].update(
+                e for at in timely for e in rows[at][latest].compiled
+            )
+            own = compiled[self.runner.build_of(latest := name).path]
+            wanted = replace(
+                plays, reach_interval=reach_interval * (name in (WARM, JIT)), compiled=own
+            )
+            for at, each in zip(timely, self._on(name, wanted), strict=True):
+                rows[at][name] = each
+        return rows
+
+    def _on(self, engine: str, plays: Plays) -> list[Played]:
+        chosen = self.variants.get(engine, engine)
+        return self.runner.play(chosen, plays, Limits(seconds=self.seconds)) if plays.cases else []
+
+    def rows(self, cases: Sequence[Case], engines: Sequence[str]) -> list[dict[str, Played]]:
+        """As `play`, but for any engines. The VM and `uncached` take whole programs."""
+        if not any(is_virtual(name) or name == UNCACHED for name in engines):
+            return self.play(cases, engines)
+        programs = [Program(printing.program(each, self.timing), self.warmup) for each in cases]
+        names = [self.variants.get(name, name) for name in engines]
+        ran = self.runner.run_batch(names, programs, Limits(seconds=_PATIENCE * self.seconds))
+        return [dict(zip(engines, map(digested, row.values()), strict=True)) for row in ran]
+
+    def standings(self, cases: Sequence[Case], mismatch: Mismatch) -> list[Standing]:
+        """Return how each case stands on the two engines of this mismatch."""
+        rows = self.rows(cases, mismatch.engines)
+        found = [Standing.DIFFERS if mismatch_in(row) else Standing.AGREES for row in rows]
+        differing = [at for at, each in enumerate(found) if each is Standing.DIFFERS]
+        olds = self.are_old(
+            [cases[at] for at in differing], [rows[at] for at in differing], mismatch
+        )
+        for at, is_old in zip(differing, olds, strict=True):
+            found[at] = Standing.OLD if is_old else Standing.DIFFERS
+        return found
+
+    def are_old(self, cases: Sequence[Case], rows: Sequence[Row], mismatch: Mismatch) -> list[bool]:
+        """Return, for each case, whether the baseline's engine does what the target's has done."""
+        has_control = mismatch.tested in NATIVE and mismatch.reference != BASELINE
+        if not (self.runner.abilities.compares_builds and has_control):
+            return [False] * len(cases)
+        control = of_baseline(mismatch.tested)
+        again = self.rows(cases, (mismatch.reference, control))
+        return [
+            _gist(theirs.get(control, _TOO_SLOW)) == _gist(ours[mismatch.tested])
+            for ours, theirs in zip(rows, again, strict=True)
+        ]
+
+
+def digested(outcome: Outcome) -> Played:
+    """Return the digest of a whole program's outcome."""
+    text = ascii([items(outcome, aspect) for aspect in ASPECTS])
+    ending = None if outcome.ending is Ending.FINISHED else outcome.ending
+    return Played(
+        crc32(text.encode()) * (not ending),
+        bool(outcome.exception),
+        bool(outcome.abstention),
+        ending=ending,
+    )
+
+
+def _gist(played: Played) -> tuple[int, Ending | None]:
+    return played.digest, played.ending
+
+
+def mismatch_in(row: Row) -> Mismatch | None:
+    """Return the lowest layer at which the engines differ on a case, if they do."""
+    if len({*map(_gist, row.values())}) < 2:
+        return None
+    outcomes = {
+        name: Outcome(
+            each.ending or Ending.FINISHED,
+            -6 * bool(each.ending),
+            (str(each.digest),),
+            abstention="abstains" * each.abstains or None,
+        )
+        for name, each in row.items()
+    }
+    if not (suspected := suspicion(outcomes)):
+        return None
+    blame, reference, tested = suspected
+    if tested == JIT and reference == COLD and WARM in row:
+        reference = WARM  # so that a bug of the specializer's does not pass for the JIT's
+    difference = first_difference(outcomes[reference], outcomes[tested])
+    return Mismatch(blame, reference, tested, difference.kind) if difference else None

@@ -1,0 +1,230 @@
+"""Changes to what warm code relies on, when they come, and what delivers them.
+
+A change is a statement about a *place*: something that the hot loop reaches. In a statement, `$it`
+is the place's object, `$name` the member or variable that the loop uses there, and `$other` a
+value that can take the place of that.
+"""
+
+import re
+from enum import Enum, StrEnum, auto
+from typing import NamedTuple
+
+from fuzzvm.generate.catalogue import objects
+from fuzzvm.generate.catalogue.library import names_needed
+from fuzzvm.generate.catalogue.templates import fill
+
+_WRITTEN = re.compile(r"\$it\.(__\w+__) = |(signal|wear|f_locals)")
+
+
+class Sort(StrEnum):
+    """What a place holds, which decides how it can be changed."""
+
+    INSTANCE = "instance"
+    CLASS = "class"
+    FUNCTION = "function"
+    NAMESPACE = "namespace"
+    BUILTIN = "builtin"
+    LOOP = "loop"
+    RECURSION = "recursion"
+    INTERPRETER = "interpreter"
+
+
+class Place(NamedTuple):
+    role: str
+    """What it is to the case, in words."""
+    sort: str
+    """A `Sort`, or the kind of a builtin value."""
+    expression: str = ""
+    name: str = "a"
+    other: str = "41"
+
+
+class Change(NamedTuple):
+    place: Place
+    template: str
+
+    @property
+    def statement(self) -> str:
+        place = self.place
+        return fill(self.template, it=place.expression, name=place.name, other=place.other)
+
+    @property
+    def is_instrumenting(self) -> bool:
+        return not names_needed(self.template).isdisjoint({"tracer", "monitor"})
+
+    @property
+    def label(self) -> str:
+        """Its name, which is the same wherever it is made. What it writes to comes first."""
+        statement = fill(self.template, it="it", name="a", other="new").replace("\n", "; ")
+        written = _WRITTEN.search(self.template)
+        topic = f"{self.place.sort} {written[1] or written[2]}" if written else self.place.sort
+        topic = "instrumentation" if self.is_instrumenting else topic
+        return f"{topic}: `{statement}`"
+
+
+REBINDING = '$it["$name"] = $other'
+
+_LOOKUP_HOOKS = "__getattribute__", "__getattr__", "__get__", "__new__", "__call__", "__iter__"
+_SILENT_HOOKS = "__setattr__", "__set__", "__init__", "__del__"
+
+SIGNAL = "a pending signal"
+"""As a change, leaves a signal pending without running any Python code: see `printing`."""
+
+CHANGES: dict[str, tuple[str, ...]] = {
+    Sort.INSTANCE: (
+        "$it.$name = $other",
+        "del $it.$name",
+        *objects.STORAGES.values(),
+        objects.CROWDING,
+        "$it.c = 0",
+        'vars($it)["$name"] = $other',
+        'vars($it)[Text("$name")] = $other',
+        'vars($it).pop("$name")',
+        "vars($it).clear()\n$it.c = 0\n$it.$name = $other",
+        '$it.__dict__ = {"c": 0, "$name": $other}',
+        '$it.__class__ = derived(type($it), ["$name"], $other)',
+        '$it.__class__ = derived(type($it), ["$name"], property(lambda _: $other))',
+        '$it.__class__ = derived(type($it), ["__get__"], lambda *_: $other)',
+        '$it.__class__ = twin(type($it), ["$name"], $other)',
+    ),
+    Sort.CLASS: (
+        "$it.$name = $other",
+        "del $it.$name",
+        "$it.c = 0",
+        "$it.$name = property(lambda _: $other)",
+        "$it.$name = None",
+        "wear($it)\n$it.$name = $other",
+        *(f"$it.{hook} = lambda *_: $other" for hook in _LOOKUP_HOOKS),
+        *(f"$it.{hook} = lambda *_: log.append(0)" for hook in _SILENT_HOOKS),
+        "$it.__init__ = lambda self, q: None",
+        "$it.__bool__ = lambda _: False",
+        '$it.__bases__ = (twin($it.__base__, ["$name"], $other),)',
+        '$it.__class__ = derived(type($it), ["$name"], property(lambda _: $other))',
+    ),
+    Sort.FUNCTION: (
+        "$it.__code__ = (lambda *_, **__: 41).__code__",
+        "$it.__code__ = altered($it.__code__)",
+        "$it.__code__ = $it.__code__.replace()",
+        "$it.__code__ = (lambda *_: (yield 41)).__code__",
+        "$it.__code__ = (lambda p=0, q=0, *, s=5: s).__code__",
+    ),
+    Sort.NAMESPACE: (
+        REBINDING,
+        "$it.update($name=$other)",
+        '$it.__ior__({"$name": $other})',
+        '$it[Text("$name")] = $other',
+        'del $it["$name"]',
+        '$it.pop("$name")',
+        '$it["$name"] = [$it.pop("$name"), $other][1]',
+        '$it["c"] = 0\n$it["$name"] = $other',
+        '$it.update(dict.fromkeys(map(str, range(99))))\n$it["$name"] = $other',
+    ),
+    Sort.BUILTIN: (
+        'globals()["$name"] = $other',
+        'globals().setdefault("$name", $other)',
+        'hot.__builtins__["$name"] = $other',
+        'hot.__builtins__["$name"] = [hot.__builtins__.pop("$name"), $other][1]',
+    ),
+    Sort.LOOP: (
+        "$it.__code__ = altered($it.__code__)",
+        'running($it).f_locals["$name"] = $other',
+        *(
+            f'{how}($it, {{"mode": "new", "$name": $other}})(rows[:4])'
+            for how in ("rehomed", "redefined")
+        ),
+        'redefined($it, {"mode": "new"}, derived(dict))(rows[:4])',
+    ),
+    Sort.INTERPRETER: (
+        SIGNAL,
+        "gc.collect()",
+        "drop_caches()",
+        "trace()",
+        "sys.setprofile(tracer)",
+    ),
+}
+"""By sort of place. The first of each is the most direct way to make the loop find something else.
+
+`reflection` adds what each builtin type lets be written, and the events that can be monitored.
+"""
+
+WITHIN_THE_LIMIT = "sys.setrecursionlimit(300)\ndepth[0] = itertools.repeat(True, 170)"
+"""A tier that counts a frame twice meets the limit."""
+# An inlined call may check the limit only when a chunk of the data stack is full. That is late, and
+# not wrong, so this goes deeper than the largest chunk that the worker makes.
+PAST_THE_LIMIT = "sys.setrecursionlimit(150)\ndepth[0] = itertools.repeat(True, 20_000)"
+
+WATCHED = Place("a global that the loop reads", Sort.NAMESPACE, "globals()", "mode", '"new"')
+
+
+class Anchor(Enum):
+    """What a moment is counted from."""
+
+    START = auto()
+    LOOP_THRESHOLD = auto()
+    """The round in which a loop gets its executor."""
+    ENTRY_THRESHOLD = auto()
+    """The call in which a function gets one."""
+    WARM = auto()
+    """The end of the warm-up."""
+
+
+class Moment(NamedTuple):
+    name: str
+    anchor: Anchor = Anchor.WARM
+    offset: int = 0
+    """In rounds."""
+    is_in_loop: bool = True
+    """False if the change comes between two calls of the hot function, and needs no delivery."""
+    rounds_after: int = 5
+    has_side_trace: bool = False
+
+
+AFTER_THE_LOOP = Moment("after the loop", is_in_loop=False)
+IN_THE_TRACE = Moment("in the trace")
+MOMENTS = (
+    AFTER_THE_LOOP,
+    IN_THE_TRACE,
+    # Instrumenting lets `cold` specialize again on some builds, but not within one round.
+    Moment("before a last round", is_in_loop=False, rounds_after=1),
+    Moment("before warming", Anchor.START, is_in_loop=False),
+    Moment("as sites specialize", Anchor.START, 1),
+    Moment("in a side trace", has_side_trace=True),
+    *(Moment(f"at the loop's threshold{n:+}", Anchor.LOOP_THRESHOLD, n) for n in range(-3, 2)),
+    *(Moment(f"at a function's threshold{n:+}", Anchor.ENTRY_THRESHOLD, n) for n in range(-2, 1)),
+)
+
+
+class Delivery(NamedTuple):
+    name: str
+    trigger: str = "next(due, 0)"
+    """What each round runs, to take one step of `due`."""
+    action: str = "change"
+    """What that step calls when the moment has come."""
+    feature: objects.Feature | None = None
+    """If an operand takes the step in the place of a trigger, what has it do so."""
+
+
+def _through(helper: str) -> str:
+    return f"functools.partial({helper}, change)"
+
+
+# Each lets go of an object whose finalizer takes the step, where no Python code seems to run.
+_RELEASES = (
+    *("Fuse()", "Fuse() is None", "not Fuse()", "Fuse().a", "ignore(Fuse())", "(Fuse(), 0)[1]"),
+    *("type(Fuse())", "isinstance(Fuse(), int)", "len([Fuse()])", "next(guarded())"),
+    *("t = Fuse()\nt = None", "t = Fuse()\ndel t", "t = Fuse()\n((t := 0), not None)"),
+    *("t = [Fuse()]\nt[0] = None", "t = [Fuse()]\nt.pop()", "t = {0: Fuse()}\nt[0] = None"),
+    *("t = Token()\nt.a = Fuse()\nt.a = None", "t = Slotted()\nt.a = Fuse()\nt.a = None"),
+    *("for t in Fuse(), 0:\n    pass", "t = Token()\nu = weakref.ref(t, tick)\nt = None"),
+)
+C_CALL = Delivery("a call of C")
+BY_HOOK = Delivery("the operand's member", "", feature=objects.TICKS)
+BY_DYING_OPERAND = Delivery("the operand's finalizer", "", feature=objects.FINALIZER_TICKS)
+DELIVERIES = (
+    *(C_CALL, BY_HOOK, BY_DYING_OPERAND),
+    Delivery("a callee", "tick()"),
+    Delivery("a thread", action=_through("in_thread")),
+    Delivery("a signal handler", action=_through("in_handler")),
+    Delivery("the collector", action=_through("in_collection")),
+    *(Delivery(f"a finalizer in `{'; '.join(each.splitlines())}`", each) for each in _RELEASES),
+)

@@ -1,0 +1,50 @@
+"""What has been found out about a build. The same build always gives the same facts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from fuzzvm.generate.catalogue.objects import Feature, Instance
+from fuzzvm.generate.catalogue.operations import Operation
+from fuzzvm.generate.catalogue.values import Value
+
+
+class Operand(NamedTuple):
+    value: Value | None
+    """None for the usage's object."""
+    is_used_up: bool = False
+    takes_large: bool = True
+
+
+class Usage(NamedTuple):
+    """An operation with operands that it accepts."""
+
+    operation: Operation
+    operands: tuple[Operand, ...]
+    result: str
+    """The kind of the result, or nothing if the operation raises."""
+    instance: Instance | None = None
+    instructions: tuple[str, ...] = ()
+    """What its instructions specialize to."""
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        return tuple(each.value.kind if each.value else "object" for each in self.operands)
+
+
+@dataclass(frozen=True)
+class Facts:
+    samples: Mapping[str, tuple[str, ...]]
+    """Expressions for values, by kind."""
+    iterators: frozenset[str]
+    """The kinds that are iterators."""
+    subclassable: frozenset[str]
+    bases: tuple[Feature, ...]
+    usages: tuple[Usage, ...]
+    hooks: Mapping[str, tuple[str, ...]]
+    """By form, the members that an operation looks for on its operands."""
+    writes: Mapping[str, tuple[str, ...]]
+    """By sort of place, the changes that its type makes possible."""
+    has_room_to_recurse: bool
+    """Whether unspecialized calls get as deep as the recursion limit says, though they use C."""
+    is_free_threaded: bool

@@ -1,0 +1,1 @@
+"""The three sources of rounds: one operation each, chains grown at random, and users' scripts."""

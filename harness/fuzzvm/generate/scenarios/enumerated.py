@@ -1,0 +1,120 @@
+"""Rounds of one operation, and the selections of them that the sweep goes through."""
+
+from collections.abc import Callable, Hashable, Iterable
+
+from fuzzvm.generate.case import Case, Input, Phase, Probes, Step
+from fuzzvm.generate.catalogue.objects import UNUSED
+from fuzzvm.generate.catalogue.operations import OPERANDS, USUAL_QUESTIONS, Operation, guarding
+from fuzzvm.generate.reflection.facts import Facts, Usage
+
+_REFLECTED = "builtin function", "builtin method", "builtin attribute"
+
+
+def case_of(usage: Usage, facts: Facts) -> Case:
+    """Return the plainest case of a usage: its operation, and the usual questions about the result."""
+    names = OPERANDS[: len(usage.operands)]
+    inputs = tuple(input_of(usage, at, name) for at, name in enumerate(names))
+    step = Step(usage.operation, names, usage.kinds, instructions=usage.instructions)
+    questions = (guarding(usage.result), *USUAL_QUESTIONS) if usage.result else USUAL_QUESTIONS
+    hooks = facts.hooks.get(usage.operation.form, ())
+    return Case((step, *asking(questions, "r", usage.result)), inputs, probes=Probes(hooks=hooks))
+
+
+def input_of(usage: Usage, slot: int, name: str) -> Input:
+    operand = usage.operands[slot]
+    value = operand.value or usage.instance
+    assert value is not None
+    return Input(name, value, is_used_up=operand.is_used_up, takes_large=operand.takes_large)
+
+
+def asking(questions: Iterable[Operation], variable: str, kind: str) -> tuple[Step, ...]:
+    return tuple(
+        Step(each, (variable,), (kind or "object",), f"q{number}", Phase.QUESTION)
+        for number, each in enumerate(questions)
+    )
+
+
+def _firsts(usages: Iterable[Usage], key: Callable[[Usage], Hashable]) -> list[Usage]:
+    found: dict[Hashable, Usage] = {}
+    for each in usages:
+        found.setdefault(key(each), each)
+    return [*found.values()]
+
+
+def _hook_name(usage: Usage) -> str | None:
+    return usage.instance and usage.instance.hook.name
+
+
+def core(facts: Facts) -> list[Usage]:
+    """Return the simplest usage for each specialization, and for each family that runs a member.
+
+    An object counts apart from a builtin value, since much more about it can be changed.
+    """
+    chosen, covered = set[Usage](), set[Hashable]()
+    for each in sorted(facts.usages, key=complexity):
+        traits: set[Hashable] = {(name, _use_of_member(each)) for name in each.instructions}
+        if each.operation.family not in (*_REFLECTED, "syntax") and _use_of_member(each):
+            traits.add((each.operation.family, _use_of_member(each)))
+        if each.result and traits - covered:
+            chosen.add(each)
+            covered |= traits
+    return [each for each in facts.usages if each in chosen]
+
+
+def complexity(usage: Usage) -> tuple[int, ...]:
+    features = usage.instance.features if usage.instance else ()
+    return len(usage.instructions), len(usage.operation.form), len(features), bool(usage.instance)
+
+
+def _use_of_member(usage: Usage) -> str | None:
+    """Return how an object's member is used: read by name, called by name, or found on the type."""
+    if usage.instance is None or usage.instance.hook == UNUSED:
+        return None
+    hook = usage.instance.hook
+    return "special" if hook.name != "a" else "read" if hook.arguments is None else "called"
+
+
+def with_own_specializations(usages: Iterable[Usage]) -> list[Usage]:
+    """Return the usages whose object decides what the operation specializes to.
+
+    That is so if it is used by name or called. Any other specialization is most often of what is
+    done with its answer, unless the operation is a single instruction.
+    """
+    return [
+        each
+        for each in usages
+        if each.instructions and each.instance and _use_of_member(each)
+        if each.instance.hook.name in ("a", "__call__") or len(each.operation.form) <= len("x + y")
+    ]
+
+
+def one_for_each_operation(facts: Facts) -> list[Usage]:
+    """Return a usage of each operation of the catalogue, the most specialized if there is one."""
+    written = (each for each in facts.usages if each.operation.family not in _REFLECTED)
+    best = sorted(written, key=lambda each: (not each.result, not each.instructions))
+    return _firsts(best, lambda each: each.operation.form)
+
+
+def on_objects(facts: Facts) -> list[Usage]:
+    """Return a usage for each member that each family of operations looks for."""
+    usages = (
+        each for each in of_the_language(facts.usages) if _use_of_member(each) and each.result
+    )
+    return _firsts(
+        usages, lambda each: (each.operation.family, _hook_name(each), each.instructions)
+    )
+
+
+def distinct(facts: Facts) -> list[Usage]:
+    """Return the usages of each operation that differ in their instructions, result or member."""
+
+    def key(usage: Usage) -> Hashable:
+        is_echo = usage.result in usage.kinds and usage.result not in ("int", "float", "str")
+        return usage.operation.form, usage.instructions, is_echo or usage.result, _hook_name(usage)
+
+    return _firsts(facts.usages, key)
+
+
+def of_the_language(usages: Iterable[Usage]) -> list[Usage]:
+    """Return those whose operation is Python's syntax, and not a builtin that reflection found."""
+    return [each for each in usages if each.operation.family not in (*_REFLECTED, "syntax")]

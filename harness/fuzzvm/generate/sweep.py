@@ -1,0 +1,175 @@
+"""The sweep: a finite, ordered, numbered list of scenarios, each with its cases.
+
+Each section of `_waves` crosses some usages with some axes. The same build gives the same list, so
+a sweep can be shared out and resumed, and a run can say how much of it is done.
+"""
+
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
+from functools import cached_property
+from itertools import combinations, product
+from math import prod
+from typing import NamedTuple
+
+from fuzzvm.generate.axes import AS_IT_IS, Axes, Axis, either, first, is_fair, together
+from fuzzvm.generate.case import Case
+from fuzzvm.generate.reflection.facts import Facts, Usage
+from fuzzvm.generate.scenarios import enumerated
+
+_MOST_IN_FOCUS = 24
+"""So many usages get sections of their own. Any further ones only go first in each wave."""
+_CASES_IN_A_BLOCK = 300
+"""A larger product is cut into pieces of about this many runs, so that no task takes long."""
+
+
+class Stage(IntEnum):
+    SINGLES = 1
+    """Every operation, every value of every other dimension, and all that is in focus."""
+    PAIRS = 2
+    TRIPLES = 3
+
+
+class Section:
+    """Some usages, each with the product of some axes."""
+
+    def __init__(self, usages: Iterable[Usage], *axes: Axis) -> None:
+        self.usages, self.axes = [*dict.fromkeys(usages)], axes
+
+
+class Block(NamedTuple):
+    """One usage with a product of axes, or a piece of that product."""
+
+    stage: Stage
+    usage: Usage
+    axes: tuple[Axis, ...]
+    piece: int = 0
+    pieces: int = 1
+
+
+def _waves(facts: Facts, axes: Axes, focus: Sequence[Usage]) -> list[tuple[Stage, list[Section]]]:
+    """Return the sections in groups. Those that find most for their time come first."""
+    core, operations = enumerated.core(facts), enumerated.one_for_each_operation(facts)
+    distinct, on_objects = enumerated.distinct(facts), enumerated.on_objects(facts)
+    usual = enumerated.of_the_language(distinct)
+    objects = enumerated.with_own_specializations(core)
+    # Pairs of the other dimensions need some operation, with a member for features to apply to.
+    hosts = [each for each in objects if each.instance and each.instance.hook.arguments] or core
+
+    near, knowledge = first(1, axes.near_probes), either(AS_IT_IS, axes.knowledge)
+    probes = either(axes.near_probes, axes.far_probes)
+    contexts = axes.routes, axes.loops, axes.layouts, axes.homes
+    events = axes.changes, axes.moments, axes.deliveries
+    others = axes.features, *contexts, axes.questions, *events
+    pairs = [*combinations(others, 2)]
+
+    singles = [
+        Section([*focus, *core], knowledge, axes.near_probes),
+        Section(operations, axes.near_probes),
+        Section(hosts[:1], either(*others)),
+        Section(focus, either(axes.far_probes, axes.changes, axes.values)),
+        Section(focus, either(axes.questions, together(*contexts)), near),
+        Section(focus, axes.features, axes.direct_changes),
+    ]
+    telling_pairs = [
+        Section(core, axes.operand_changes),
+        Section(objects, axes.features, axes.direct_changes),
+        Section(core, axes.globals, axes.direct_changes),
+        Section(core, together(*contexts), near),
+        Section(on_objects, first(3, axes.deliveries)),
+        Section(usual, knowledge, near),
+        Section([*core, *operations, *usual], axes.far_probes),
+        Section(hosts[:1], axes.routes, axes.changes),
+    ]
+    other_pairs = [
+        Section(operations, together(*contexts, *events)),
+        Section(operations, axes.questions, near),
+        *(Section([hosts[at % len(hosts)]], *pair) for at, pair in enumerate(pairs)),
+    ]
+    telling_triples = [
+        Section(core, either(AS_IT_IS, axes.globals), axes.direct_changes, axes.moments),
+        Section(core, axes.direct_changes, axes.deliveries),
+        Section(core, axes.routes, knowledge, near),
+        Section(core, axes.repeated_probes),
+        Section(core, axes.values, axes.knowledge),
+        Section(core, axes.globals, axes.operand_changes),
+        Section(objects, axes.features, near),
+        Section(distinct, knowledge, axes.near_probes),
+        Section(usual, axes.questions, near),
+        Section(hosts[:1], axes.changes, first(3, axes.deliveries), axes.moments),
+    ]
+    other_triples = [
+        Section(operations, together(*events)),
+        Section(operations, together(*contexts), near),
+        Section(on_objects, axes.features),
+        Section(core, axes.changes, axes.moments),
+        Section(objects, axes.globals, axes.features, axes.direct_changes),
+        Section(usual, axes.values, axes.knowledge),
+        Section(facts.usages, probes),
+    ]
+    largest_triples = [
+        Section(objects, axes.operand_changes, first(3, axes.deliveries), axes.moments),
+        Section(objects, axes.features, axes.features),
+        Section(objects, axes.features, axes.operand_changes),
+    ]
+    return [
+        (Stage.SINGLES, singles),
+        *((Stage.PAIRS, each) for each in (telling_pairs, other_pairs)),
+        *((Stage.TRIPLES, each) for each in (telling_triples, other_triples, largest_triples)),
+    ]
+
+
+def _product(cases: Iterable[Case], axes: Sequence[Axis]) -> Iterable[Case]:
+    """Return every combination. An axis that has no value for a case leaves it as it is."""
+    for axis in axes:
+        cases = [variant for each in cases for variant in [*axis.variants(each)] or [each]]
+    return cases
+
+
+class Sweep:
+    def __init__(self, facts: Facts, focus: Sequence[Usage] = ()) -> None:
+        """`focus` has the usages that matter most, the simplest first."""
+        self.facts, self.focus = facts, focus
+        self.axes = Axes(facts)
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        """The blocks in their order. The sections of a wave take turns, at an even pace."""
+        ordered: list[Block] = []
+        in_focus = {*self.focus}
+        for stage, sections in _waves(self.facts, self.axes, self.focus[:_MOST_IN_FOCUS]):
+            placed: list[tuple[bool, float, Block]] = []
+            for section in sections:
+                pieces = self._pieces(section)
+                parts = [*product(range(pieces), section.usages)]
+                placed += [
+                    (
+                        usage not in in_focus,
+                        at / len(parts),
+                        Block(stage, usage, section.axes, piece, pieces),
+                    )
+                    for at, (piece, usage) in enumerate(parts)
+                ]
+            ordered += [block for *_, block in sorted(placed, key=lambda each: each[:2])]
+        return ordered
+
+    def size_of(self, stage: Stage) -> int:
+        """Return how many blocks there are up to the end of this stage."""
+        return sum(each.stage <= stage for each in self.blocks)
+
+    def _pieces(self, section: Section) -> int:
+        """Estimate the section's largest product from a usage with an object, if it has one."""
+        sample = min(section.usages, key=lambda each: not each.instance, default=None)
+        if sample is None:
+            return 0
+        case = enumerated.case_of(sample, self.facts)
+        counts = [len(axis.values(case)) or 1 for axis in section.axes]
+        return min(counts[0], -(-prod(counts) // _CASES_IN_A_BLOCK))
+
+    def cases(self, block: Block) -> list[Case]:
+        plain = enumerated.case_of(block.usage, self.facts)
+        outer, *inner = block.axes
+        values = outer.values(plain)
+        starts = [outer.apply(plain, each) for each in values[block.piece :: block.pieces]]
+        if not values and not block.piece:
+            starts = [plain]
+        return [*filter(is_fair, _product(starts, inner))]

@@ -1,0 +1,124 @@
+"""Plays cases, one after another, in a fork of the server.
+
+A case arrives as fragments of source. Each fragment is compiled once, and each case runs fresh
+copies of its fragments in a new namespace. All that goes back is a digest of what it observed.
+"""
+
+import builtins
+import marshal
+import os
+import re
+import signal
+import sys
+import time
+import warnings
+from binascii import crc32
+from contextlib import suppress
+from itertools import compress
+from types import CodeType
+from typing import Any
+
+from fuzzvm.worker import adaptive, batch
+from fuzzvm.worker.engines import Engine
+from fuzzvm.worker.protocol import Plays
+from fuzzvm.worker.reach import Reach
+from fuzzvm.worker.snapshot import make_snapshot
+
+globals()["__builtins__"] = dict(vars(builtins))  # cases may replace any of them
+
+MAX_CASES = 4000
+"""For one fork: specialization silently stops once the versions of dict keys have run out."""
+
+_ADDRESS = re.compile(r"0x[0-9a-f]{6,}")
+_is_error = BaseException.__subclasscheck__
+_traceback_of, _context_of = (
+    vars(BaseException)[n].__get__ for n in ("__traceback__", "__context__")
+)
+# The order of a set may follow addresses, and where the recursion limit strikes is up to the tier.
+_UNSTEADY = frozenset(map(id, (set, frozenset, RecursionError)))
+_snapshot = make_snapshot(batch.FILENAME)
+_MODULE = compile("", batch.FILENAME, "exec")
+
+
+def describe(values: Any) -> str:
+    """Describe a list about as exactly as a snapshot does, and many times faster.
+
+    It only has to tell engines apart. A difference is looked at with snapshots before it counts.
+    """
+    if type(values) is not list or not _UNSTEADY.isdisjoint(map(id, map(type, values))):
+        return _snapshot(values)
+    try:
+        text = repr(values)
+    except BaseException:  # an object's own `__repr__` has raised, or an int is too long
+        return _snapshot(values)
+    details: list[object] = []
+    for error in compress(values, map(_is_error, map(type, values))):
+        entry = _traceback_of(error)
+        while entry:
+            details += (entry.tb_lineno,)
+            entry = entry.tb_next
+        details += (type(error) is AttributeError and error.name, _context_of(error) is None)
+    return f"{text}{details}"
+
+
+def play(engine: Engine, reach: Reach, plays: Plays, start: int, limit: float, report: int) -> None:
+    """Write a record to `report` after each case from `start` on, so that a death points at the next."""
+    warnings.simplefilter("ignore")
+    sys.unraisablehook = id  # what a finalizer raises would flood stderr
+    # The driver has to be right on a build whose specializations are wrong.
+    with suppress(ImportError, RuntimeError):
+        adaptive.keep_generic(play, describe, _run, make_snapshot)
+    restore, compiled = batch.checkpoint_process(), dict(plays.compiled)
+    for number in range(start, min(start + MAX_CASES, len(plays.cases))):
+        signal.setitimer(signal.ITIMER_PROF, plays.seconds[number] if plays.seconds else limit)
+        started = time.thread_time()
+        is_inquired = plays.reach_interval and number % plays.reach_interval == 0
+        batch.forget_rare_events()
+        result = _run(engine, reach if is_inquired else None, plays, number, compiled)
+        restore()
+        os.write(report, batch.framed((*result, time.thread_time() - started)))
+        if sys.exception():  # a faulty tier has left it as handled, and the next would see it
+            os._exit(0)
+
+
+# As in `batch`, a huge frame starts a chunk of the data stack with room to spare.
+play.__code__ = play.__code__.replace(co_stacksize=batch.run.__code__.co_stacksize)
+
+
+def _run(
+    engine: Engine, reach: Reach | None, plays: Plays, number: int, compiled: dict[str, bytes]
+) -> tuple[Any, ...]:
+    """Play one case, and return the first fields of a `Played`."""
+    observed: list[str] = []
+    codes: list[CodeType] = []
+
+    def observe(value: object) -> None:
+        if reach and not observed:
+            reach.warmed(_MODULE.replace(co_consts=(*codes,)))
+        observed.append(describe(value))
+
+    names: dict[str, Any] = {
+        "__name__": "__main__",
+        "__builtins__": vars(builtins),
+        "observe": observe,
+        "WARMUP": plays.warmup,
+    }
+    has_raised, new = False, []
+    try:
+        for source in plays.cases[number]:
+            if source not in compiled:
+                code = compile(source, batch.FILENAME, "exec", dont_inherit=True)
+                compiled[source] = marshal.dumps(code)
+                new.append((source, compiled[source]))
+            codes.append(code := marshal.loads(compiled[source]))
+            exec(code, names)
+    except BaseException as error:
+        sys.settrace(None)
+        sys.setprofile(None)
+        has_raised = True
+        observed.append(describe([type(error), names.get("log", [])[-500:]]))
+    module = _MODULE.replace(co_consts=(*codes,))
+    reached = " ".join(batch.reach_of(plays.inquiry, reach, module)) if reach else ""
+    names.clear()  # finalizers, and any crash in them, belong to this case and not the next
+    digest = crc32(_ADDRESS.sub("", "\n".join(observed)).encode(errors="surrogatepass"))
+    return digest, has_raised, engine.has_strayed(module), reached, (*new,)
