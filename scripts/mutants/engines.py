@@ -1,7 +1,4 @@
-"""Runs kept programs as a campaign does, through fuzzvm's private modules.
-
-No command can do this: `check` is not confined, and starts an interpreter for every run.
-"""
+"""Plays a campaign's cases again, through fuzzvm's private modules, since no command can."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,69 +6,68 @@ from functools import cache
 from pathlib import Path
 from typing import Self
 
-from fuzzvm.compare import same
-from fuzzvm.targets import Abilities, Runner, prove, resolve
+from fuzzvm.campaign import Plan, planning
+from fuzzvm.compare.cases import mismatch_in
+from fuzzvm.generate import printing
+from fuzzvm.generate.case import Case
+from fuzzvm.generate.programs import position_in_sweep
+from fuzzvm.targets import Runner, prove, resolve
 from fuzzvm.targets.engines import NATIVE
-from fuzzvm.targets.proofs import warmup_for
-from fuzzvm.worker.protocol import Limits, Outcome, Program
+from fuzzvm.worker.protocol import Ending, Limits, Plays
 from mutants.catalogue import switches
 
 _LIMITS = Limits(seconds=2)
+_PROBE_LIMITS = Limits(seconds=0.05, output=1 << 28)
 
 
 @dataclass(frozen=True)
 class Kept:
-    """A program of a campaign."""
+    """A case of a campaign."""
 
-    path: Path
-    index: int
+    case: Case
     seconds: float
-    """From the start of the campaign to the writing of the file, which follows its batch."""
+    """From the start of the campaign to the end of the task that played it."""
+
+
+def cases_of(python: Path, seed: int, index: int) -> list[Case]:
+    """Return those of a program of a campaign that has a new folder, no focus and no seeds."""
+    return _plan_with_all_off(python).programs.cases(seed, index, position_in_sweep(index))
 
 
 class Engines:
     """A build's engines under some switches. Not for sharing by threads."""
 
     def __init__(self, python: Path, env: Mapping[str, str]) -> None:
-        proved = _proved_with_all_off(python)
-        target = replace(proved.target, env=tuple(env.items()))
-        self._runner = Runner(replace(proved, target=target))
+        plan = _plan_with_all_off(python)
+        target = replace(plan.abilities.target, env=tuple(env.items()))
+        self._player = plan.player(Runner(replace(plan.abilities, target=target)))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_exception: object) -> None:
-        self._runner.close()
+        self._player.runner.close()
 
-    def stderr(self, pair: Sequence[str], programs: Sequence[Kept]) -> list[bytes]:
-        """The second engine's. The first is there so that a hang is cut short.
+    def stderr(self, engine: str, cases: Sequence[Kept]) -> list[bytes]:
+        """Return nothing for a case that meets a limit: it can be no hit, and would be slow."""
+        player = self._player
+        plays = Plays((*(printing.fragments(e.case, player.timing) for e in cases),), player.warmup)
+        played = player.runner.play(player.variants.get(engine, engine), plays, _PROBE_LIMITS)
+        return [each.stderr * (each.ending in (None, Ending.CRASH)) for each in played]
 
-        Nothing of a program that meets a limit: it can be no hit, and each try would be slow.
-        """
-        rows = self._runner.run_batch(pair, [*map(_program, programs)], _LIMITS)
-        outcomes = [row[pair[1]] for row in rows]
-        return [b"" if each.met_limit else each.stderr for each in outcomes]
-
-    def suspects(self, pair: Sequence[str], programs: Sequence[Kept]) -> list[Kept]:
-        """Those on which two engines differ when many share a process and a hang is cut short."""
-        rows = self._runner.run_batch(pair, [*map(_program, programs)], _LIMITS)
-        return [kept for kept, row in zip(programs, rows, strict=True) if _differ(*row.values())]
+    def suspects(self, pair: Sequence[str], cases: Sequence[Kept]) -> list[Kept]:
+        """Return those on which two engines differ."""
+        rows = self._player.play([each.case for each in cases], pair)
+        return [kept for kept, row in zip(cases, rows, strict=True) if mismatch_in(row)]
 
     def differ(self, pair: Sequence[str], kept: Kept) -> bool:
-        """With the program alone in its process, and the whole time limit."""
-        return _differ(*[self._runner.run(engine, _program(kept), _LIMITS) for engine in pair])
+        """Return whether they do with the case alone in its process."""
+        return bool(self.suspects(pair, [kept]))
 
 
 @cache
-def _proved_with_all_off(python: Path) -> Abilities:
+def _plan_with_all_off(python: Path) -> Plan:
     """Some mutants break the loop with which an engine is proved, and that is not a hit."""
-    return prove(resolve(str(python), switches([])), NATIVE)
-
-
-def _program(kept: Kept) -> Program:
-    return Program(kept.path.read_text(encoding="utf-8"), warmup_for(kept.index))
-
-
-def _differ(reference: Outcome, tested: Outcome) -> bool:
-    has_say = not (reference.met_limit or reference.abstention or tested.abstention)
-    return has_say and not same(reference, tested)
+    abilities = prove(resolve(str(python), switches([])), NATIVE)
+    with Runner(abilities) as runner:
+        return planning.surveyed(runner, Plan(abilities, NATIVE, 0, _LIMITS))

@@ -18,14 +18,14 @@ def first_hits(build: Build, mutants: Sequence[Mutant], settings: Settings) -> d
     """For each mutant that is hit, return how many seconds into a campaign that happens.
 
     This is the only part of the score that knows how a campaign does its work. One campaign runs
-    with every mutant off, and its programs are run again with one mutant on at a time.
+    with every mutant off, and its cases are played again with one mutant on at a time.
     """
     folder = settings.folder / "programs"
     flags = *campaigns.on_build(build, []), f"--keep-programs={folder}", *settings.flags
-    programs = replay.kept_in(folder, campaigns.run(settings.folder, flags).started)
-    tries = 3000 if settings.long else 400
+    cases = replay.kept_in(build.python, folder, campaigns.run(settings.folder, flags).started)
+    tries = 30_000 if settings.long else 6000
     tallies = replay.measure(
-        build.python, mutants, programs, tries=tries, jobs=settings.jobs, progress=settings.say
+        build.python, mutants, cases, tries=tries, jobs=settings.jobs, progress=settings.say
     )
     return {each.mutant.name: each.hit.seconds for each in tallies if each.hit}
 

@@ -243,7 +243,7 @@ class Campaign:
             self._backlog.settle(task, None)
             work = f"confirming {path}"
         else:
-            numbers = [each.number for each in (*task.items, *task.failures)]
+            numbers = [each.number for each in task.items] + [each.number for each in task.failures]
             work = f"searching programs {min(numbers)} to {max(numbers)}"
         problem = f"{work} failed {_ATTEMPTS} times: {failure.reason}"
         self._failures_in_a_row += 1

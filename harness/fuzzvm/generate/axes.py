@@ -4,13 +4,14 @@ An axis lists the values of one dimension that suit a case, and applies one of t
 products of axes, growth draws from them, and a region is widened along them.
 """
 
+import random
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 from typing import Any, NamedTuple
 
 from fuzzvm.generate import places
-from fuzzvm.generate.case import Case, Input, Phase, Probes, Step
+from fuzzvm.generate.case import Case, Input, Phase, Probes, Step, coordinates
 from fuzzvm.generate.catalogue import changes, contexts, objects, values
 from fuzzvm.generate.catalogue.changes import Change, Delivery, Moment, Sort
 from fuzzvm.generate.catalogue.contexts import Home
@@ -20,7 +21,7 @@ from fuzzvm.generate.catalogue.values import Value
 from fuzzvm.generate.reflection.facts import Facts
 from fuzzvm.generate.scenarios.enumerated import asking
 
-PROBES_IN_A_RUN = 48
+PROBES_IN_A_RUN = 50
 """A site takes 52 misses before it specializes again."""
 _QUESTIONS_IN_A_ROUND = 4
 _REPEATS = 70  # enough for a site to specialize again, and for an exit of 3.13's to get hot
@@ -52,15 +53,28 @@ def in_context(case: Case, field: str, value: Any) -> Case:
 
 
 def together(*axes: Axis) -> Axis:
-    """Return an axis that goes along all of these at once, until the longest has had each value."""
+    """Return an axis that goes along all of these at once, until the longest has had each value.
 
-    def apply(case: Case, number: int) -> Case:
-        for axis in axes:
+    Each starts at a place that depends on the case, so that other cases get other combinations.
+    """
+
+    def rows(case: Case) -> list[list[int]]:
+        rng = random.Random(
+            str(sorted((name, sorted(own)) for name, own in coordinates(case).items()))
+        )
+        starts = [rng.randrange(1 << 16) for _ in axes]
+        return [
+            [start + row for start in starts]
+            for row in range(max(len(e.values(case)) for e in axes))
+        ]
+
+    def apply(case: Case, row: list[int]) -> Case:
+        for axis, number in zip(axes, row, strict=True):
             if choices := axis.values(case):
                 case = axis.apply(case, choices[number % len(choices)])
         return case
 
-    return Axis(lambda case: range(max(len(each.values(case)) for each in axes)), apply)
+    return Axis(rows, apply)
 
 
 def either(*axes: Axis) -> Axis:
@@ -106,8 +120,12 @@ class Axes:
         self.homes = Axis(lambda case: _lodgings(case, (*Home, None)), _lodged)
         self.knowledge = Axis(lambda case: _lodgings(case, (Home.CONSTANT, None)), _lodged)
         """What the optimizer knows of the operands before the operation."""
-        self.globals = Axis(lambda case: _lodgings(case, (Home.GLOBAL,)), _lodged)
+        self.globals = Axis(lambda case: _lodgings(case, (Home.GLOBAL,))[-1:], _lodged)
+        """All operands as globals, which the optimizer takes for constants."""
         self.features = Axis(self._suitable_features, _with_feature)
+        self.structures = Axis(partial(self._features_that, True), _with_feature)
+        """The features that bear on where a member is found."""
+        self.behaviours = Axis(partial(self._features_that, False), _with_feature)
         self.values = Axis(self._other_values, Case.with_input)
         self.questions = Axis(self._question_sets, _with_questions)
         self.changes = Axis(self._all_changes, _with_change)
@@ -117,6 +135,8 @@ class Axes:
         self.deliveries = Axis(_deliveries, delivered_by)
         self.near_probes = Axis(lambda case: self._probe_runs(case, is_near=True), _with_probes)
         self.far_probes = Axis(lambda case: self._probe_runs(case, is_near=False), _with_probes)
+        self.informed_probes = Axis(self._informed_probes, lambda _, variant: variant)
+        """Near probes, with each of the things that the optimizer may know as they come."""
         self.single_probes = Axis(self._single_probes, _with_probes)
         self.repeated_probes = Axis(self._repeated_probes, _with_probes)
 
@@ -128,6 +148,10 @@ class Axes:
             for feature in self._features
             if objects.suits(feature, each.value)
         ]
+
+    def _features_that(self, are_structural: bool, case: Case) -> list[tuple[Input, Feature]]:
+        suitable = self._suitable_features(case)
+        return [each for each in suitable if objects.is_structural(each[1]) is are_structural]
 
     def _other_values(self, case: Case) -> list[Input]:
         return [
@@ -217,6 +241,19 @@ class Axes:
             ]
         unique = iter(dict.fromkeys(listed))
         return [*iter(lambda: tuple(islice(unique, PROBES_IN_A_RUN)), ())]
+
+    def _informed_probes(self, case: Case) -> list[Case]:
+        names = tuple(each.name for each in case.inputs)
+        made = [*self.near_probes.variants(case)]
+        for given in case.inputs if len(names) > 1 else ():
+            others = Lodging(tuple(each for each in names if each != given.name), Home.CONSTANT)
+            made += self.near_probes.variants(_lodged(case, others))
+        # Once its type has been guarded, only another value of that type gets to the operation.
+        primed = _lodged(case, Lodging(names, None))
+        for given in case.inputs:
+            if isinstance(given.value, Value) and len(own := self.of_its_kind(given)) > 1:
+                made.append(_with_probes(primed, Probes((given.name,), own)))
+        return [*made, _lodged(case, Lodging(names, Home.CONSTANT))]
 
     def _single_probes(self, case: Case) -> list[Probes]:
         runs = (run for near in (True, False) for run in self._probe_runs(case, is_near=near))

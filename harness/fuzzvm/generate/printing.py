@@ -144,7 +144,9 @@ def _functions(
         parts += body, logged
     round_ = lines(*parts) or "pass"
     if layout.handler is not Handler.CALLER:
-        round_ = fill(_CATCH, body=round_)
+        # Without a statement behind it, the handler would get a backward jump of its own, and the
+        # round after each error would run outside the trace.
+        round_ = lines(fill(_CATCH, body=round_), "done = True")
     entry = lines(
         *(f"global {name}" for name in homes[Home.ASSIGNED_GLOBAL]),
         "out = log",

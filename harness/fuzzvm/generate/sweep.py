@@ -52,59 +52,65 @@ def _waves(facts: Facts, axes: Axes, focus: Sequence[Usage]) -> list[tuple[Stage
     distinct, on_objects = enumerated.distinct(facts), enumerated.on_objects(facts)
     usual = enumerated.of_the_language(distinct)
     objects = enumerated.with_own_specializations(core)
+    simple_objects = [each for each in objects if each.instance and len(each.instance.features) < 2]
     # Pairs of the other dimensions need some operation, with a member for features to apply to.
     hosts = [each for each in objects if each.instance and each.instance.hook.arguments] or core
 
-    near, knowledge = first(1, axes.near_probes), either(AS_IT_IS, axes.knowledge)
-    probes = either(axes.near_probes, axes.far_probes)
+    near, informed = axes.near_probes, axes.informed_probes
     contexts = axes.routes, axes.loops, axes.layouts, axes.homes
     events = axes.changes, axes.moments, axes.deliveries
     others = axes.features, *contexts, axes.questions, *events
     pairs = [*combinations(others, 2)]
+    on_values = [each for each in core if not each.instance]
 
     singles = [
-        Section([*focus, *core], knowledge, axes.near_probes),
-        Section(operations, axes.near_probes),
+        Section([*focus, *core], informed),
+        Section(operations, near),
         Section(hosts[:1], either(*others)),
         Section(focus, either(axes.far_probes, axes.changes, axes.values)),
         Section(focus, either(axes.questions, together(*contexts)), near),
-        Section(focus, axes.features, axes.direct_changes),
+        Section(focus, axes.structures, axes.direct_changes),
+        Section(focus, axes.behaviours),
     ]
     telling_pairs = [
         Section(core, axes.operand_changes),
-        Section(objects, axes.features, axes.direct_changes),
+        Section(simple_objects, axes.structures, axes.direct_changes),
+        Section(objects, axes.behaviours),
         Section(core, axes.globals, axes.direct_changes),
-        Section(core, together(*contexts), near),
+        Section(on_values, axes.globals, axes.operand_changes),
+        Section(core, together(*contexts, near)),
+        Section(on_values, first(1, axes.routes), informed),
         Section(on_objects, first(3, axes.deliveries)),
-        Section(usual, knowledge, near),
-        Section([*core, *operations, *usual], axes.far_probes),
-        Section(hosts[:1], axes.routes, axes.changes),
+        Section(usual, informed),
+        Section([*core, *operations], axes.far_probes),
     ]
     other_pairs = [
-        Section(operations, together(*contexts, *events)),
-        Section(operations, axes.questions, near),
-        *(Section([hosts[at % len(hosts)]], *pair) for at, pair in enumerate(pairs)),
+        Section(operations, together(axes.questions, *contexts, *events)),
+        Section(hosts[:1], axes.features, together(axes.questions, *contexts, *events)),
     ]
     telling_triples = [
         Section(core, either(AS_IT_IS, axes.globals), axes.direct_changes, axes.moments),
         Section(core, axes.direct_changes, axes.deliveries),
-        Section(core, axes.routes, knowledge, near),
+        Section(core, axes.routes, informed),
         Section(core, axes.repeated_probes),
         Section(core, axes.values, axes.knowledge),
         Section(core, axes.globals, axes.operand_changes),
-        Section(objects, axes.features, near),
-        Section(distinct, knowledge, axes.near_probes),
-        Section(usual, axes.questions, near),
+        Section(objects, axes.features, first(1, near)),
+        Section(objects, axes.features, axes.direct_changes),
+        *(Section([hosts[at % len(hosts)]], *pair) for at, pair in enumerate(pairs)),
+        Section(distinct, informed),
+        Section(usual, together(axes.questions, near)),
+        Section(usual, axes.far_probes),
         Section(hosts[:1], axes.changes, first(3, axes.deliveries), axes.moments),
     ]
     other_triples = [
         Section(operations, together(*events)),
-        Section(operations, together(*contexts), near),
+        Section(operations, together(*contexts, near)),
         Section(on_objects, axes.features),
         Section(core, axes.changes, axes.moments),
         Section(objects, axes.globals, axes.features, axes.direct_changes),
         Section(usual, axes.values, axes.knowledge),
-        Section(facts.usages, probes),
+        Section(facts.usages, either(near, axes.far_probes)),
     ]
     largest_triples = [
         Section(objects, axes.operand_changes, first(3, axes.deliveries), axes.moments),

@@ -76,7 +76,8 @@ def play(engine: Engine, reach: Reach, plays: Plays, start: int, limit: float, r
         batch.forget_rare_events()
         result = _run(engine, reach if is_inquired else None, plays, number, compiled)
         restore()
-        os.write(report, batch.framed((*result, time.thread_time() - started)))
+        record = *result, time.thread_time() - started, os.lseek(2, 0, os.SEEK_CUR)
+        os.write(report, batch.framed(record))
         if sys.exception():  # a faulty tier has left it as handled, and the next would see it
             os._exit(0)
 

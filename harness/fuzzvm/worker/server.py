@@ -94,11 +94,17 @@ class _Server:
         while len(played) < len(plays.cases):
             remains = supervise(body, limits, self._pipes)
             records = [*batch.records(remains.report)]
-            played += records
+            starts = 0, *(record[-1] for record in records)
+            played += [
+                (*r[:-1], remains.stderr[at : r[-1]])
+                for at, r in zip(starts, records, strict=False)
+            ]
             if (remains.ending is not Ending.FINISHED or not records) and len(played) < len(
                 plays.cases
             ):
-                played.append((*Played(ending=remains.ending),))
+                played.append(
+                    (*Played(stderr=remains.stderr[starts[-1] :], ending=remains.ending),)
+                )
         return tuple(played)
 
     def _alone(self, job: Job, body: Callable[[int], int]) -> Outcome:

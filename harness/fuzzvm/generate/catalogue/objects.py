@@ -247,6 +247,7 @@ SHAPES = *_HOLDERS, *_MEMBERS, _INHERITED, *_LAYOUTS, *_HISTORIES, *_SIGNATURES
 
 _PLAIN = {each.dimension: each for each in (INSTANCE, _IN_CLASS, _RETURNS_GLOBAL)}
 _OF_THE_FUNCTION = "body", "effect", "signature", "origin"
+_OF_THE_ANSWER = "answer", "body", "effect", "signature", "other hook"
 _OF_THE_INSTANCE = "storage history", "own entry"
 # What has to stand beside a special method for it to be reached, or for a loop over it to end.
 _COMPANIONS = {
@@ -277,6 +278,11 @@ def suits(feature: Feature, instance: Instance) -> bool:
     if feature.dimension in _OF_THE_INSTANCE:
         return holder in (INSTANCE, MODULE)
     return holder != FUNCTION or feature.dimension == "answer"
+
+
+def is_structural(feature: Feature) -> bool:
+    """Return whether it bears on what a later change does, and not only on what the member gives."""
+    return feature == RECURSES or feature.dimension not in _OF_THE_ANSWER
 
 
 def has_function(instance: Instance) -> bool:

@@ -58,7 +58,7 @@ def find_samples() -> tuple[Samples, tuple[Feature, ...]]:
     """Return values of every builtin type that literals can make, and the types to extend."""
     found: Samples = {**LITERALS, **{each: (each,) for each in CALLABLES if each not in LITERALS}}
     found |= {f"the class {each}": (each,) for each in CALLABLES if each in LITERALS}
-    sandbox, bases = Sandbox(), dict[type, Feature]()
+    sandbox, bases = Sandbox(), dict[object, Feature]()
 
     def consider(expression: str) -> type | None:
         with suppress(Exception):
@@ -72,7 +72,7 @@ def find_samples() -> tuple[Samples, tuple[Feature, ...]]:
         cls = consider(f"{name}({arguments})")
         if cls and cls is sandbox.value(name) and cls.__flags__ & _SUBCLASSABLE:
             if cls not in (type, object):
-                bases.setdefault(cls, base_feature(cls.__name__, name, arguments))
+                bases.setdefault(_build_of(cls), base_feature(cls.__name__, name, arguments))
     for expressions in [*found.values()]:
         owner = f"({expressions[0]})"
         for name in _attribute_names(sandbox.value(owner)):
@@ -82,6 +82,15 @@ def find_samples() -> tuple[Samples, tuple[Feature, ...]]:
         for expression, way in itertools.product(expressions, ("iter", "reversed")):
             consider(f"{way}({expression})")
     return found, tuple(bases.values())
+
+
+def _build_of(cls: type) -> object:
+    """Return what a fast path can tell this type by, as a base. One type stands for each build."""
+    if cls.__name__ in LITERALS:
+        return cls
+    hooks = [name in vars(cls) for name in ("__get__", "__call__", "__next__", "__getitem__")]
+    is_kin = [base.__name__ for base in cls.__mro__[1:]], cls is types.ModuleType
+    return repr((bool(cls.__dictoffset__), bool(cls.__itemsize__), hooks, is_kin))
 
 
 def _is_builtin(cls: type) -> bool:

@@ -5,8 +5,10 @@ from collections.abc import Callable, Hashable, Iterable
 from fuzzvm.generate.case import Case, Input, Phase, Probes, Step
 from fuzzvm.generate.catalogue.objects import UNUSED
 from fuzzvm.generate.catalogue.operations import OPERANDS, USUAL_QUESTIONS, Operation, guarding
+from fuzzvm.generate.catalogue.values import Value
 from fuzzvm.generate.reflection.facts import Facts, Usage
 
+_SCALARS = "int", "float", "str", "bool"
 _REFLECTED = "builtin function", "builtin method", "builtin attribute"
 
 
@@ -16,8 +18,13 @@ def case_of(usage: Usage, facts: Facts) -> Case:
     inputs = tuple(input_of(usage, at, name) for at, name in enumerate(names))
     step = Step(usage.operation, names, usage.kinds, instructions=usage.instructions)
     questions = (guarding(usage.result), *USUAL_QUESTIONS) if usage.result else USUAL_QUESTIONS
+    asked = asking(questions, "r", usage.result)
+    if inputs and isinstance(
+        inputs[0].value, Value
+    ):  # an operation may teach about its operand too
+        asked += (Step(USUAL_QUESTIONS[0], names[:1], usage.kinds[:1], "q", Phase.QUESTION),)
     hooks = facts.hooks.get(usage.operation.form, ())
-    return Case((step, *asking(questions, "r", usage.result)), inputs, probes=Probes(hooks=hooks))
+    return Case((step, *asked), inputs, probes=Probes(hooks=hooks))
 
 
 def input_of(usage: Usage, slot: int, name: str) -> Input:
@@ -84,6 +91,7 @@ def with_own_specializations(usages: Iterable[Usage]) -> list[Usage]:
         each
         for each in usages
         if each.instructions and each.instance and _use_of_member(each)
+        if each.operation.family not in (*_REFLECTED, "syntax")
         if each.instance.hook.name in ("a", "__call__") or len(each.operation.form) <= len("x + y")
     ]
 
@@ -109,8 +117,11 @@ def distinct(facts: Facts) -> list[Usage]:
     """Return the usages of each operation that differ in their instructions, result or member."""
 
     def key(usage: Usage) -> Hashable:
-        is_echo = usage.result in usage.kinds and usage.result not in ("int", "float", "str")
-        return usage.operation.form, usage.instructions, is_echo or usage.result, _hook_name(usage)
+        echoes = tuple(each == usage.result for each in usage.kinds)
+        result = (
+            any(echoes) if any(echoes) and usage.result not in _SCALARS else (usage.result, echoes)
+        )
+        return usage.operation.form, usage.instructions, result, _hook_name(usage)
 
     return _firsts(facts.usages, key)
 

@@ -88,6 +88,8 @@ class Played(NamedTuple):
     compiled: tuple[tuple[str, bytes], ...] = ()
     """The fragments that were compiled for it, for `Plays.compiled`."""
     cpu_seconds: float = 0.0
+    stderr: bytes = b""
+    """It is not compared, since a finalizer's errors go there whenever it runs."""
     ending: "Ending | None" = None
     """None if the case came to its end."""
 
