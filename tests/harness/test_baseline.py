@@ -257,7 +257,7 @@ def test_a_nightly_moves_on_only_when_it_is_green(cli, write, repo, own_cache, t
     state = tmp_path / "fuzzvm-last-green"
     assert night("HEAD~4", "--count=25") == 3
     assert state.read_text().strip() == repo("rev-parse", "HEAD~5")
-    assert night("HEAD~4", "--count=2975") == 0
+    assert night("HEAD~4", "--count=3200") == 0  # of which `cold` abstains from a few
     assert night("HEAD~3") == 3
     assert night("HEAD", "--count=40", "--seeds=seeds") == 1
     assert state.read_text().strip() == repo("rev-parse", "HEAD~4")
