@@ -58,6 +58,7 @@ def test_only_what_the_baseline_lacks_sets_the_status(cli, write):
     assert ran.records[2]["difference"]["place"] == "stdout line 2"
 
 
+@pytest.mark.slow
 def test_a_reduction_keeps_to_the_introduced_bug(cli, write):
     [record] = cli("minimize", write(OLD + NEW), *AGAINST).records
     assert record["introduced"] and "property" not in record["source"]

@@ -85,6 +85,7 @@ def test_a_bug_is_known_by_its_own_entry_alone(cli, runner, corpus_folder, name)
     assert matching_entry(others, runner.target, Cause(record["signature"])) is None
 
 
+@pytest.mark.slow
 def test_an_entry_with_an_outdated_signature_is_recognised_by_experiment(
     runner, write, monkeypatch, tmp_path
 ):

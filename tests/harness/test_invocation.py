@@ -73,6 +73,7 @@ def test_arguments_reach_the_script_and_its_reproducer_needs_none(cli, write, ru
 
 
 @pytest.mark.usefixtures("newest_only")
+@pytest.mark.slow
 def test_a_module_is_checked_and_minimized_to_one_file(cli, write):
     write("", "tool/__init__.py")
     write(DESCRIBE, "tool/core.py")
@@ -88,6 +89,7 @@ def test_a_module_is_checked_and_minimized_to_one_file(cli, write):
 
 
 @pytest.mark.usefixtures("newest_only")
+@pytest.mark.slow
 def test_an_option_reaches_the_target_and_the_header(cli, write):
     script = write(DESCRIBE + "import sys\nprint(describe([None] * int(sys._xoptions['rows'])))")
     ran = cli("minimize", script, *NATIVE, "-X", "rows=20000")

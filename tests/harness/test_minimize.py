@@ -110,6 +110,7 @@ def test_of_two_bugs_that_print_the_same_the_first_is_kept(first, second, kept, 
     ],
 )
 @pytest.mark.usefixtures("newest_only")
+@pytest.mark.slow
 def test_however_a_script_shows_its_result_the_right_one_is_asserted(
     ending, runner_for, write, cli
 ):
@@ -177,6 +178,7 @@ def test_a_crash_that_needs_the_fork_server_is_not_kept(runner):
     assert holds(crash.format(1)) and not holds(in_a_fork)
 
 
+@pytest.mark.slow
 def test_what_was_refused_during_a_run_of_bad_luck_is_tried_again(runner, tmp_path):
     """The crash is certain, but for a spell just after the calibration, when it never comes."""
     luck = tmp_path / "luck"

@@ -156,11 +156,10 @@ def test_what_is_promised_agrees(check, topic, dialect):
 
 
 @pytest.mark.parametrize("topic", PEEKING)
-def test_what_tiers_may_differ_in_is_no_divergence(check, topic):
+@pytest.mark.parametrize("release", [pytest.param("3.14.8", marks=pytest.mark.slow), "3.15.1"])
+def test_what_tiers_may_differ_in_is_no_divergence(check, topic, release):
     source = 'print("a line to compare")\n' + textwrap.dedent(PEEKING[topic])
-    engines = [*NATIVE, "vm-plain"]
-    results = [check(source, release, engines) for release in ("3.14.8", "3.15.1")]
-    assert [result.difference for result in results] == [None, None]
+    assert check(source, release, [*NATIVE, "vm-plain"]).difference is None
 
 
 NOISES = {

@@ -95,6 +95,7 @@ def test_an_earlier_finding_stays_red_and_a_fixed_one_is_dropped(project, tmp_pa
     assert (project.work / "reports/n/fixed/gone/repro.py").exists()
 
 
+@pytest.mark.slow
 def test_the_verdict_is_by_the_corpus_of_the_moment_and_a_shard_counts_once(project):
     admit(project)
     project.store("storm", kind="deopt")
