@@ -9,7 +9,7 @@ from typing import Self
 
 from fuzzvm.causes import Cause
 from fuzzvm.causes.evidence import Evidence
-from fuzzvm.causes.known import matching_entry
+from fuzzvm.causes.known import Corpus, matching_entry
 from fuzzvm.causes.minimizer import Minimization, minimize_script
 from fuzzvm.compare import Blame, Kind, Result
 from fuzzvm.compare.cautions import cautions
@@ -17,7 +17,6 @@ from fuzzvm.compare.checker import Checker
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.config import load_config
-from fuzzvm.inputs.known import known_bugs
 from fuzzvm.inputs.script import Input
 from fuzzvm.report import issue
 from fuzzvm.targets.engines import canonical_names
@@ -52,7 +51,7 @@ class Minimized:
         report = None
         if reproducer:
             report = issue.as_markdown(done.target, divergence, cause or Cause(""), reproducer)
-        corpus = known_bugs(load_config().corpus)
+        corpus = Corpus.read(load_config().corpus)
         entry = matching_entry(corpus, done.target, cause) if cause else None
         return cls(
             source=done.source,

@@ -64,6 +64,7 @@ class Backlog:
         )
         if record.state is State.LISTED:
             record.state, record.suspect = State.WAITING, suspect
+            record.region = suspect.region  # which has lost its entry if that passes on this build
         record.hits += suspect.region is None or suspect.is_old
 
     def hit(self, region: Region, hits: int) -> None:

@@ -176,10 +176,7 @@ class Campaign:
         """Return the signatures for which this task need make no reproducer."""
         if not isinstance(task, Suspect):
             return frozenset()
-        alike = (
-            each for each in self._recorder.confirmed() if each.introduced == self._expects(task)
-        )
-        return frozenset(name for each in alike for name in each.causes)
+        return self._recorder.settled(self._expects(task))
 
     def _expects(self, suspect: Suspect) -> bool | None:
         """Return whether its finding will be introduced, as far as the search could tell."""

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from fuzzvm.campaign.focus import Focus
+from fuzzvm.causes.known import Corpus
 from fuzzvm.compare.cases import Player
 from fuzzvm.generate.case import Case, Timing
 from fuzzvm.generate.programs import Programs
@@ -37,6 +38,7 @@ class Plan:
     seeds_reached: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """By the name of each seed, the specializations that it reaches."""
     focus: Focus = field(default_factory=Focus)
+    corpus: Corpus = field(default_factory=Corpus)
 
     def __getstate__(self) -> dict[str, Any]:
         """Each process numbers the programs for itself, which is quicker than sending them."""

@@ -19,6 +19,7 @@ from fuzzvm.campaign.search import Batch
 from fuzzvm.campaign.store import Store
 from fuzzvm.causes import Finding, Rejection, Suspect
 from fuzzvm.causes.known import candidates, entry_naming, matching_entry
+from fuzzvm.causes.records import signature_of_entry
 from fuzzvm.causes.regions import Region, joined_regions
 from fuzzvm.compare import Blame, Kind
 from fuzzvm.compare.stock import StockRun
@@ -36,8 +37,6 @@ class Recorder:
 
     plan: Plan
     store: Store
-    corpus: Sequence[Input]
-    """The known bugs."""
     left_out: Mapping[str, str]
     bug_report: Callable[[Finding], str]
     """Gives the text of a finding's report.md."""
@@ -117,7 +116,7 @@ class Recorder:
         here = finding.sighting_on(self.run.target)
         if here is None or here.known:
             return
-        entries = candidates(self.corpus, self.run.target, finding.evidence)
+        entries = candidates(self.plan.corpus.entries, self.run.target, finding.evidence)
         if entry := entry_naming(entries, finding.signatures):
             seen = (_known_by(entry, s) if s is here else s for s in finding.sightings)
             self.store.update(finding.signature, sightings=tuple(seen))
@@ -145,9 +144,21 @@ class Recorder:
     def is_red(self) -> bool:
         return any(each.kind != Kind.DEOPT for each in self.news())
 
+    def settled(self, introduced: bool | None) -> frozenset[str]:
+        """Return the signatures that need no further reproducer, for a suspect of this origin."""
+        alike = (each for each in self.confirmed() if each.introduced == introduced)
+        return frozenset(
+            {name for each in alike for name in each.causes}.union(self._known_by_entry())
+        )
+
+    def _known_by_entry(self) -> dict[str, str]:
+        """Map the signature of each entry to that of a finding which it explains on this build."""
+        sightings = ((each, each.sighting_on(self.run.target)) for each in self.confirmed())
+        return {signature_of_entry(at.entry): f.signature for f, at in sightings if at and at.entry}
+
     def key_for(self, signature: str, introduced: bool | None) -> str:
         """A patch's bug may look like an old one, and must not be stored as that."""
-        key = self.store.key_for(signature)
+        key = self._known_by_entry().get(signature) or self.store.key_for(signature)
         other = self.store.findings.get(key)
         is_taken = other and self._is_confirmed(other) and other.introduced != introduced
         return key + AGAIN if is_taken else key
@@ -162,7 +173,9 @@ class Recorder:
             run.target, False, run.id, now(), run.programs, run.cpu_seconds, builds=run.builds
         )
         is_first = not (before and self._is_confirmed(before))
-        if is_first and (entry := matching_entry(self.corpus, self.plan.abilities.target, cause)):
+        if is_first and (
+            entry := matching_entry(self.plan.corpus, self.plan.abilities.target, cause)
+        ):
             sighting = _known_by(entry, sighting)
         if before is None:
             files = {

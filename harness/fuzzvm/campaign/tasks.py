@@ -78,7 +78,10 @@ def _listen(inbox: SimpleQueue[Any]) -> None:
 def _perform(runner: Runner, plan: Plan, task: Task, settled: frozenset[str]) -> Result:
     try:
         if not isinstance(task, Suspect):
-            return search(runner, plan, task)
+            batch = search(runner, plan, task)
+            # The coordinator takes a listed region for no news, so that has to be shown by now.
+            batch.suspects = [plan.corpus.vetted(runner, each) for each in batch.suspects]
+            return batch
         return confirm(
             runner, task, plan.engines, plan.limits, minimize=plan.minimize, settled=settled
         )

@@ -2,6 +2,5 @@
 
 from fuzzvm.causes.confirm import confirm
 from fuzzvm.causes.records import Cause, Finding, Rejection, Repeat, Suspect
-from fuzzvm.causes.signature import signature
 
-__all__ = ["Cause", "Finding", "Rejection", "Repeat", "Suspect", "confirm", "signature"]
+__all__ = ["Cause", "Finding", "Rejection", "Repeat", "Suspect", "confirm"]

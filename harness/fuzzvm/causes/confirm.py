@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import cached_property
 
 from fuzzvm.causes.conclusion import cause_of, is_introduced, with_crash_and_releases, with_sites
-from fuzzvm.causes.records import Cause, Finding, Rejection, Repeat, Suspect
-from fuzzvm.causes.signature import signature
+from fuzzvm.causes.entries import WITNESSES
+from fuzzvm.causes.records import Cause, Finding, Rejection, Repeat, Suspect, signature_of_entry
 from fuzzvm.causes.stock_form import warmup_to_confirm
 from fuzzvm.compare import (
     Blame,
@@ -57,12 +57,19 @@ def confirm(
     settled: Collection[str] = (),
 ) -> Finding | Repeat | Rejection:
     """`settled` holds the signatures for which no more reproducers are wanted."""
+    entry = suspect.region.entry if suspect.region else None
+    if entry and signature_of_entry(entry) in settled:
+        return Repeat(suspect, signature_of_entry(entry))
     with Parser(runner.target) as parser:
         case = _Case(runner, parser, suspect, engines, replace(limits, confined=True))
         if deopts.is_deopt(suspect.signature):
             result: Finding | Repeat | Rejection = case.as_deopt(minimize)
+        elif entry:
+            result = case.as_it_is(Cause(signature_of_entry(entry), entry=entry))
         else:
-            result = (minimize and case.minimized(settled)) or case.as_it_is()
+            result = (minimize and case.minimized(settled)) or case.as_it_is(
+                Cause(suspect.signature)
+            )
     if isinstance(result, Finding):
         return replace(
             result, introduced=is_introduced(runner, result.divergence, result.reproducer)
@@ -120,17 +127,25 @@ class _Case:
                     return Finding(self._suspect, divergence, cause, reproducer, minimized=True)
         return None
 
-    def as_it_is(self) -> Finding | Rejection:
-        """A whole program is slow with long loops, and an eager JIT can do without."""
-        suspect, reason = self._suspect, None
-        for warmup in sorted({min(STEADY_WARMUP, self._warmup), self._warmup}):
-            source = f"WARMUP = {warmup}\n{suspect.source}"
-            result = self._judge(source)
-            if divergence := result.divergence:
-                name = signature(divergence.blame, divergence.difference, suspect.tags)
-                return self._unreduced(divergence, source, name)
-            reason = result.reason
-        return Rejection(suspect, reason or _NOT_ALONE)
+    def as_it_is(self, cause: Cause) -> Finding | Rejection:
+        """Prove the program without reducing it."""
+        source = _with_rounds(self._suspect.source, self._warmup)
+        # The proof is to follow, and an entry that fails here has said which layer is to blame.
+        if cause.entry and (divergence := self._in_one_run(source)):
+            return self._unreduced(divergence, source, cause)
+        result = self._judge(source)
+        if result.divergence is None:
+            return Rejection(self._suspect, result.reason or _NOT_ALONE)
+        return self._unreduced(result.divergence, source, cause)
+
+    def _in_one_run(self, source: str) -> Divergence | None:
+        blame = self._suspect.blame
+        if blame not in (Blame.SPECIALIZER, Blame.JIT):
+            return None
+        sides = COLD, WITNESSES[blame][1]
+        program = replace(_PROGRAM, source=source)
+        difference = first_difference(*(self._runner.run(e, program, self._limits) for e in sides))
+        return Divergence(blame, difference, *sides) if difference else None
 
     def as_deopt(self, minimize: bool) -> Finding | Rejection:
         """The signal names the cause already, so only the program is left to reduce."""
@@ -147,7 +162,7 @@ class _Case:
             if reproducer := reduction.reproducer():
                 cause = Cause(suspect.signature)
                 return Finding(suspect, divergence, cause, reproducer, minimized=True)
-        return self._unreduced(divergence, source, suspect.signature)
+        return self._unreduced(divergence, source, Cause(suspect.signature))
 
     def _with_signal(self, text: str) -> tuple[str, deopts.AnySignal] | None:
         """With the shortest loops that show it. Longer ones cost time, and can blur it."""
@@ -171,11 +186,11 @@ class _Case:
             return draft.source
         return None
 
-    def _unreduced(self, divergence: Divergence, source: str, name: str) -> Finding | Rejection:
+    def _unreduced(self, divergence: Divergence, source: str, cause: Cause) -> Finding | Rejection:
         reproducer = make_reproducer(self._stage(divergence), self._parser, divergence, source)
         if reproducer is None:
             return Rejection(self._suspect, _NOT_STANDALONE)
-        return Finding(self._suspect, divergence, Cause(name), reproducer, minimized=False)
+        return Finding(self._suspect, divergence, cause, reproducer, minimized=False)
 
     def _stage(self, divergence: Divergence) -> Stage:
         return Stage(comparison_for(self._runner, divergence, self._limits), _PROGRAM)

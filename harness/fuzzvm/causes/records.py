@@ -34,6 +34,13 @@ class Cause:
     histories: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """By the source of each site at fault, the specializations that it went through."""
     evidence: Evidence = field(default_factory=Evidence)
+    entry: str | None = None
+    """The file name of the corpus entry that has been shown to have this cause."""
+
+
+def signature_of_entry(name: str) -> str:
+    """Return the signature of the one finding that stands for all of an entry's regions."""
+    return f"corpus:{name.removesuffix('.py')}"
 
 
 @dataclass(frozen=True)

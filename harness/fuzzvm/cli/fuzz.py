@@ -5,7 +5,7 @@ import secrets
 import shutil
 import signal
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -26,6 +26,7 @@ from fuzzvm.campaign.ownership import PROGRAMS, claim
 from fuzzvm.campaign.pool import LocalPool, Pool
 from fuzzvm.campaign.recorder import Recorder
 from fuzzvm.causes import Finding
+from fuzzvm.causes.known import Corpus
 from fuzzvm.cli import common
 from fuzzvm.compare.account import Account, Status
 from fuzzvm.compare.deopts.left_out import signals_left_out
@@ -33,8 +34,6 @@ from fuzzvm.corpus.changes import changes
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.config import load_config
-from fuzzvm.inputs.known import known_bugs
-from fuzzvm.inputs.script import Input
 from fuzzvm.report import campaigns, issue, sites
 from fuzzvm.targets import Runner, cache
 from fuzzvm.targets.engines import NATIVE
@@ -151,7 +150,7 @@ def fuzz(
         raise click.UsageError("--baseline needs both builds on this machine: leave out --cluster")
     if focus and unguided:
         raise click.UsageError("--focus changes the order of the programs: leave out --unguided")
-    corpus = [] if no_corpus else known_bugs(load_config().corpus)
+    corpus = Corpus() if no_corpus else Corpus.read(load_config().corpus)
     if baseline is not None and engines is None:  # it takes the VM's part, for a tenth of the cost
         engines = [*NATIVE]
     choices = Choices(target, engines, env, baseline=baseline)
@@ -167,21 +166,23 @@ def fuzz(
             common.note(line)
         plan = planning.surveyed(runner, plan)
         plan = plan if unguided else planning.focused(runner, plan, focus)
-        plan = planning.seeded(runner, plan, corpus, seed_folders, common.note)
+        plan = planning.seeded(runner, plan, corpus.entries, seed_folders, common.note)
 
     if keep_programs:
         claim(keep_programs, PROGRAMS)
     with Store(out, common.note) as store:
         seed = next(each for each in (seed, store.seed, draw) if each is not None)
         store.shard = shard or store.shard
-        plan = replace(plan, seed=seed)
+        plan = replace(plan, seed=seed, corpus=corpus)
         for line in campaigns.opening_lines(plan, store.shard):
             common.note(line)
         for name, reason in left_out.items():
             common.note(f"{name} left out: {reason}")
-        recorder = recorder_for(plan, store, corpus, left_out, as_json)
+        recorder = recorder_for(plan, store, left_out, as_json)
         add_missing_evidence(recorder)
-        campaign = Campaign(recorder, (), keep_programs)
+        # In a review the baseline tells old from new, and no entry may excuse what a patch breaks.
+        listed = [] if abilities.baseline else corpus.regions_on(abilities.target.release)
+        campaign = Campaign(recorder, listed, keep_programs)
         with _progress(recorder, seconds, count, as_json) as on_progress:
             if cluster is None:
                 pool: Pool = LocalPool(plan, jobs or common.cores())
@@ -189,7 +190,7 @@ def fuzz(
                 pool = _connect(cluster, plan, target or load_config().target)
             _stop_on_signals(campaign)
             with ThreadPoolExecutor(1) as beside:
-                entries = corpus if abilities.baseline else []
+                entries = corpus.entries if abilities.baseline else ()
                 tried = beside.submit(changes, abilities, entries, lambda: campaign.interrupted)
                 campaign.run(pool, seconds, count, on_progress)
             recorder.add_corpus_changes(tried.result().fixed, tried.result().brought_back)
@@ -202,9 +203,7 @@ def fuzz(
     return common.conclude(_account(recorder, fail_on))
 
 
-def recorder_for(
-    plan: Plan, store: Store, corpus: Sequence[Input], left_out: Mapping[str, str], as_json: bool
-) -> Recorder:
+def recorder_for(plan: Plan, store: Store, left_out: Mapping[str, str], as_json: bool) -> Recorder:
     """One that prints each finding as it comes."""
     target = plan.abilities.target
 
@@ -217,7 +216,7 @@ def recorder_for(
     def bug_report(found: Finding) -> str:
         return issue.as_markdown(target, found.divergence, found.cause, found.reproducer)
 
-    return Recorder(plan, store, corpus, left_out, bug_report, announce)
+    return Recorder(plan, store, left_out, bug_report, announce)
 
 
 def _connect(address: str, plan: Plan, spec: str) -> Pool:

@@ -12,13 +12,13 @@ import click
 
 from fuzzvm.campaign import Ending, Plan, Store
 from fuzzvm.campaign.recorder import Recorder
+from fuzzvm.causes.known import Corpus
 from fuzzvm.cli import common
 from fuzzvm.cli.fuzz import recorder_for
 from fuzzvm.compare.account import Status
 from fuzzvm.compare.checker import under_stress
 from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.config import load_config
-from fuzzvm.inputs.known import known_bugs
 from fuzzvm.report import suites
 from fuzzvm.suite.cases import Extracted
 from fuzzvm.suite.project import prepare
@@ -78,12 +78,12 @@ def suite(
     review = review_for(choices, include, jobs)
     review.repeats = repeat
     prepared = prepare(names, review.abilities.target, common.note)
-    corpus = [] if no_corpus else known_bugs(load_config().corpus)
+    corpus = Corpus() if no_corpus else Corpus.read(load_config().corpus)
     with Store(out or prepared[0].home / "campaign", common.note) as store:
-        plan = Plan(review.abilities, review.engines, store.seed or 0, Limits(), guided=False)
-        recorder = recorder_for(
-            plan, store, corpus, review.abilities.left_out(review.engines), as_json
+        plan = Plan(
+            review.abilities, review.engines, store.seed or 0, Limits(), guided=False, corpus=corpus
         )
+        recorder = recorder_for(plan, store, review.abilities.left_out(review.engines), as_json)
         review.progress, ending = store.folder / ".suite-parts", Ending.INTERRUPTED
         with suppress(KeyboardInterrupt):
             for each in prepared:

@@ -10,12 +10,14 @@ from pathlib import Path
 
 from fuzzvm.campaign.files import write_atomically
 from fuzzvm.causes.known import signature_on
+from fuzzvm.causes.listings import Listing, dumps, listing_path, read_listing
 from fuzzvm.compare import Blame
 from fuzzvm.corpus.candidates import Candidate
 from fuzzvm.corpus.trial import Bench, Presence, Trial
 from fuzzvm.errors import InputError
 from fuzzvm.inputs import header
 from fuzzvm.inputs.corpus import entries
+from fuzzvm.inputs.known import entries_on
 from fuzzvm.inputs.script import Input
 from fuzzvm.inputs.source import decode, encode
 
@@ -48,12 +50,53 @@ class Admission:
             raise InputError(f"{entry.path} was not added: it does not diverge on CPython")
         filled = self._filled(entry, present)
         _add(destination, entry, filled)
+        self._list(destination, Listing(candidate.regions))
         if unlisted := [each for each in candidate.found_on if not filled.affects(each)]:
             raise InputError(
                 f"{destination} was added, but does not show its bug on {', '.join(unlisted)}: "
                 "add the finding from that release's own campaign too"
             )
         return f"Added {destination}"
+
+    def settle(self, candidate: Candidate, entry: Input) -> str:
+        """Record that the candidate is this entry's bug, and say what was done."""
+        specs = self._specs(candidate)
+        for spec in specs:
+            spec = spec or candidate.entry.header.target
+            trial = self._try(spec, entry)
+            if trial.presence is not Presence.PRESENT:
+                raise InputError(
+                    f"{candidate.name} cannot be the same as {entry.path.name}, "
+                    f"which does not show its bug on {trial.release}"
+                )
+            if not entries_on([entry], trial.release):
+                if not entry.path.resolve().is_relative_to(self._corpus.resolve()):
+                    raise InputError(
+                        f"{entry.path.name} does not list {trial.release}: "
+                        f"add {entry.path} to your corpus with --target {trial.release} first"
+                    )
+                _list_releases(entry.path, [trial])
+        signatures = {*candidate.entry.header.signatures}
+        if not candidate.found_on:
+            targets = (replace(self._bench.choices, target=each) for each in specs)
+            script = candidate.entry
+            found = (signature_on(script, each.target_for(script.header)) for each in targets)
+            signatures.update(filter(None, found))
+        path = self._list(entry.path, Listing(candidate.regions, tuple(signatures)))
+        return f"Listed {candidate.name} as {entry.path.name} in {path}"
+
+    def list_regions(self, candidate: Candidate, entry: Input) -> str:
+        """Add the regions of a finding to the entry that is known to explain it."""
+        path = self._list(entry.path, Listing(candidate.regions))
+        return f"Listed the regions of {candidate.name} in {path}"
+
+    def _list(self, entry: Path, addition: Listing) -> Path:
+        """Listings go into this corpus even for a shipped entry, so that an upgrade keeps them."""
+        path = listing_path(self._corpus, entry)
+        if addition != Listing():
+            with _only_writer(path):
+                write_atomically(path, dumps(read_listing(path) | addition), _draft_of(path))
+        return path
 
     def _specs(self, candidate: Candidate) -> list[str | None]:
         """A finding's own releases are among them, or the next campaign would call it new again."""
@@ -68,6 +111,7 @@ class Admission:
         alike = [each for each in entries(self._corpus) if signatures & {*each.header.signatures}]
         for entry in alike:
             if all(map(entry.header.affects, releases)):
+                self._list(entry.path, Listing(candidate.regions))
                 return f"{candidate.name} is there already, as {entry.path}"
         for entry in alike:
             found = entry.header
@@ -76,6 +120,7 @@ class Admission:
             extended = _with_releases(found, shown)
             if all(map(extended.affects, releases)):
                 _list_releases(entry.path, shown)
+                self._list(entry.path, Listing(candidate.regions))
                 return (
                     f"Listed {', '.join(extended.affected[len(found.affected) :])} in {entry.path}"
                 )
@@ -160,4 +205,8 @@ def _only_writer(path: Path) -> Iterator[None]:
 
 def _write(path: Path, entry: Input, found: header.Header) -> None:
     content = encode(header.attach(found, decode(entry.source)))
-    write_atomically(path, content, path.with_name(f".draft-{secrets.token_hex(8)}"))
+    write_atomically(path, content, _draft_of(path))
+
+
+def _draft_of(path: Path) -> Path:
+    return path.with_name(f".draft-{secrets.token_hex(8)}")

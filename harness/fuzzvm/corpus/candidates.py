@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fuzzvm.campaign import read_finding
+from fuzzvm.causes.regions import Region
 from fuzzvm.errors import InputError
 from fuzzvm.inputs import header
 from fuzzvm.inputs.script import Input
@@ -18,6 +19,9 @@ class Candidate:
     """In UTF-8, with as much of a header as is known."""
     found_on: tuple[str, ...] = ()
     """The releases on which campaigns found it, first the one that its reproducer is for."""
+    regions: tuple[Region, ...] = ()
+    known_as: str | None = None
+    """The file name of the entry that a campaign has shown to have its cause."""
 
 
 def findings_in(path: Path) -> list[Path] | None:
@@ -38,7 +42,9 @@ def read_candidate(path: Path) -> Candidate:
     signatures = tuple(sorted({*entry.header.signatures, finding.signature}))
     found = replace(entry.header, signatures=signatures)
     releases = dict.fromkeys([finding.target, *(each.target for each in finding.sightings)])
-    return Candidate(finding.id, replace(entry, header=found), tuple(releases))
+    known_as = finding.found.entry if finding.known else None
+    entry = replace(entry, header=found)
+    return Candidate(finding.id, entry, tuple(releases), finding.regions, known_as)
 
 
 def described(

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
+from fuzzvm.causes.entries import WITNESSES
 from fuzzvm.compare import Blame, Kind, Result, Verdict
 from fuzzvm.compare.checker import Checker
 from fuzzvm.inputs.choices import Choices
@@ -12,15 +13,8 @@ from fuzzvm.inputs.source import CompileError
 from fuzzvm.report import verdicts
 from fuzzvm.report.text import excerpt, printable
 from fuzzvm.targets import Runner
-from fuzzvm.targets.engines import COLD, JIT, NATIVE, UNCACHED, WARM, is_virtual
+from fuzzvm.targets.engines import NATIVE, is_virtual
 from fuzzvm.worker.protocol import Ending
-
-_WITNESSES = {
-    Blame.RUNTIME: (UNCACHED, COLD),
-    Blame.SPECIALIZER: (COLD, WARM),
-    Blame.JIT: (WARM, JIT),
-}
-"""The engines without which agreement says nothing about a bug with this blame."""
 
 
 class Presence(Enum):
@@ -75,7 +69,7 @@ def _try(checker: Checker, entry: Input) -> Trial:
     release, abilities = runner.target.release, runner.abilities
     if found.kind == Kind.DEOPT:
         return _try_deopt(checker, runner, entry)
-    needed = _WITNESSES.get(Blame(found.blame or Blame.SPECIALIZER))
+    needed = WITNESSES.get(Blame(found.blame or Blame.SPECIALIZER))
     needed_engines = needed or [name for name in abilities.names if is_virtual(name)]
     for name, reason in abilities.missing.items():
         if name in needed_engines or (not needed_engines and is_virtual(name)):
