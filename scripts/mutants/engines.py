@@ -58,7 +58,7 @@ class Engines:
     def suspects(self, pair: Sequence[str], cases: Sequence[Kept]) -> list[Kept]:
         """Return those on which two engines differ."""
         rows = self._player.play([each.case for each in cases], pair)
-        return [kept for kept, row in zip(cases, rows, strict=True) if mismatch_in(row)]
+        return [kept for kept, row in zip(cases, rows, strict=True) if mismatch_in(row, kept.case)]
 
     def differ(self, pair: Sequence[str], kept: Kept) -> bool:
         """Return whether they do with the case alone in its process."""

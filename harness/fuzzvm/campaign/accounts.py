@@ -34,7 +34,9 @@ def account_of_run(
     if waiting:
         omissions.append(Omission(f"suspects that are not settled: {waiting}", count=0))
     if run.unsorted:
-        omissions.append(Omission(f"failing cases that are not sorted: {run.unsorted}", count=0))
+        omissions.append(
+            Omission(f"programs whose failures are not sorted: {run.unsorted}", count=0)
+        )
     red = [each.id for each in news if fail_on_deopt or each.kind != Kind.DEOPT]
     return Account(
         meant,

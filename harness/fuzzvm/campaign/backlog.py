@@ -1,12 +1,12 @@
 """One record for each suspect of a run, and the queue of those that wait to be confirmed."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from fuzzvm.causes import Suspect
 from fuzzvm.causes.regions import Region, best_claim
-from fuzzvm.compare import Kind
 from fuzzvm.compare.deopts import is_deopt
 
 
@@ -31,7 +31,6 @@ class Record:
     """The signature of its finding."""
     hits: int = 0
     """The failing cases that are not yet counted in its finding."""
-
     owner: "Record | None" = None
     """The record that it is folded into."""
 
@@ -39,6 +38,10 @@ class Record:
     def outcome(self) -> str | None:
         """The signature of the finding that its hits count for, once there is one."""
         return self.owner.outcome if self.owner else self.finding
+
+    @property
+    def shape(self) -> Hashable:
+        return self.region and self.region.shape
 
     @property
     def is_news(self) -> bool:
@@ -52,6 +55,7 @@ class Backlog:
 
     def __init__(self) -> None:
         self.records: dict[tuple[str, bool], Record] = {}
+        self._turns: Counter[Hashable] = Counter()  # how many of each shape have been taken
 
     def know(self, signature: str, region: Region | None, finding: str | None = None) -> None:
         """Enter what a stored finding is known to cover or, without one, what the corpus lists."""
@@ -73,16 +77,19 @@ class Backlog:
         record.region = record.region.joined(region) if record.region else region
         record.hits += hits
 
-    def fold_relatives(self) -> None:
+    def fold_relatives(self, newcomers: Collection[str]) -> None:
         """Count each waiting suspect that another region has a claim to as a hit of that region.
 
         Two processes may come upon one region at once, and a plainer case may come after another.
+        `newcomers` are the keys of the regions that have come since the last call.
         """
-        for record in [*self.in_state(State.WAITING)]:
+        for record in [*self.in_state(State.WAITING)] if newcomers else ():
             if record.region and record.is_news:
-                others = {e.region: e for e in self._claimants() if e.region and e is not record}
-                if claim := best_claim(record.region.position, others):
-                    owner = others[claim.region]
+                others = (e.region for e in self._claimants() if e.region and e is not record)
+                is_new = record.region.key in newcomers
+                rivals = (each for each in others if is_new or each.key in newcomers)
+                if claim := best_claim(record.region.position, rivals):
+                    owner = self.records[claim.region.key, False]
                     owner.region = claim.region.grown_by(claim.held)
                     record.state, record.owner = State.FOLDED, owner
 
@@ -110,24 +117,26 @@ class Backlog:
 
     def take(self, wanted: Iterable[Record]) -> Suspect | None:
         """Return the most urgent of these waiting suspects, which is being confirmed from now on."""
-        record = min(wanted, key=_urgency, default=None)
+        record = min(wanted, key=self._urgency, default=None)
         if record is None or record.suspect is None:
             return None
         record.state = State.CONFIRMING
+        self._turns[record.shape] += 1
         return replace(record.suspect, region=record.region)
+
+    def _urgency(self, record: Record) -> tuple[bool, bool, int, int]:
+        """News comes first, and wrong results before deopts. Shapes take turns."""
+        assert record.suspect is not None
+        is_signal = is_deopt(record.suspect.signature)
+        return not record.is_news, is_signal, self._turns[record.shape], len(record.suspect.source)
 
     def settle(self, suspect: Suspect, finding: str | None) -> Record:
         """Record what came of a suspect: the signature of its finding, or None for a rejection."""
         record = self.records[suspect.signature, suspect.is_old]
         record.state, record.finding = State.FOUND if finding else State.REJECTED, finding
+        if record.region and not finding:
+            record.region = replace(record.region, is_rejected=True)
         for each in self.in_state(State.FOLDED):
             if each.owner is record and not finding:  # it may show what the other did not
                 each.state, each.owner = State.WAITING, None
         return record
-
-
-def _urgency(record: Record) -> tuple[bool, bool, bool, int]:
-    """News comes first, and wrong results before deopts. A hang takes longest to confirm."""
-    assert record.suspect is not None
-    hangs = record.region is not None and record.region.kind is Kind.HANG
-    return not record.is_news, is_deopt(record.suspect.signature), hangs, len(record.suspect.source)

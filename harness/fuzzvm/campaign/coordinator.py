@@ -16,15 +16,15 @@ from pathlib import Path
 
 from fuzzvm.campaign import programs
 from fuzzvm.campaign.agenda import agenda
-from fuzzvm.campaign.backlog import Backlog, Record, State
+from fuzzvm.campaign.backlog import Backlog, State
 from fuzzvm.campaign.pool import Pool
 from fuzzvm.campaign.recorder import Recorder
 from fuzzvm.campaign.records import Ending, swept
-from fuzzvm.campaign.search import Batch, Order
+from fuzzvm.campaign.search import INVESTIGATIONS, Batch, Item, Order
+from fuzzvm.campaign.strays import MOST_STRAYS, Strays
 from fuzzvm.campaign.tasks import Failure, Task, TaskResult
 from fuzzvm.causes import Finding, Rejection, Repeat, Suspect
 from fuzzvm.causes.regions import Region
-from fuzzvm.compare.deopts import is_deopt
 from fuzzvm.errors import HarnessError
 
 CONFIRMING_SHARE = 0.22
@@ -43,6 +43,10 @@ class _Attempt:
     number: int = 1
 
 
+def _is_settling(task: Task) -> bool:
+    return isinstance(task, Suspect) or bool(task.failures)
+
+
 class Campaign:
     def __init__(
         self, recorder: Recorder, listed: Iterable[Region] = (), keep_in: Path | None = None
@@ -58,7 +62,9 @@ class Campaign:
         self._order_size = 4
         self._running: dict[Future[TaskResult], _Attempt] = {}
         self._again: deque[_Attempt] = deque()
-        """Tasks that have failed, and failures that a task has left unsorted."""
+        self._strays = Strays()
+        self._unfinished: list[Item] = []
+        """Programs that have been played. One counts as done once it has no strays left."""
         self._failures_in_a_row = 0
         self._own_cpu_seconds = 0.0
         self.interrupted = False
@@ -116,52 +122,46 @@ class Campaign:
 
     def _grace_seconds(self) -> float:
         """A run that is not red goes on while a suspect or a first result is still to come."""
-        is_undecided = (
-            self._backlog.unsettled() or self._unsorted() or not self._recorder.run.programs
-        )
-        return _GRACE_SECONDS if is_undecided and not self._recorder.is_red() else 0
+        is_open = self._backlog.unsettled() or self._unsorted() or not self._recorder.run.programs
+        return _GRACE_SECONDS if is_open and not self._recorder.is_red() else 0
 
-    def _unsorted(self) -> int:
-        """Return how many failing cases have yet to be put into a region."""
+    def _unsorted(self) -> set[int]:
+        """Return the numbers of the programs that have a failing case in no region yet."""
         tasks = (each.task for each in (*self._again, *self._running.values()))
-        return sum(len(task.failures) for task in tasks if isinstance(task, Order))
+        away = {each.number for task in tasks if isinstance(task, Order) for each in task.failures}
+        return away | self._strays.numbers()
 
     def _next_attempt(self) -> _Attempt | None:
-        has_time = time.monotonic() < self._deadline
-        if suspect := self._backlog.take(self._affordable(has_time)):
-            return _Attempt(suspect)
         if self._again:
-            attempt = self._again.popleft()
-            return replace(attempt, task=self._informed(attempt.task))
+            return self._again.popleft()
+        has_time = time.monotonic() < self._deadline
+        if task := self._settling(has_time):
+            return _Attempt(task)
         has_begun = self._recorder.run.programs or self._running
-        if self._wanted <= 0 or (has_begun and not has_time):
+        if self._wanted <= 0 or (has_begun and not has_time) or len(self._strays) > MOST_STRAYS:
             return None
         items = tuple(islice(self._agenda, int(min(self._order_size, self._wanted))))
         self._wanted -= len(items)
         return _Attempt(self._informed(Order(items)))
 
-    def _affordable(self, has_time: bool) -> list[Record]:
-        """Return the waiting suspects of which one may be confirmed now."""
-        waiting, run = [*self._backlog.in_state(State.WAITING)], self._recorder.run
-        is_confirming = any(self._backlog.in_state(State.CONFIRMING))
+    def _settling(self, has_time: bool) -> Task | None:
+        """Return a suspect to confirm or strays to look into, if the budget allows either."""
+        run, waiting = self._recorder.run, [*self._backlog.in_state(State.WAITING)]
         # CPU time is known only afterwards, so the budget is trusted to one process at a time.
-        has_budget = (
-            run.confirming_cpu_seconds < CONFIRMING_SHARE * run.cpu_seconds and not is_confirming
-        )
-        if has_time and (has_budget or self._wanted <= 0):
-            return waiting
-        if self._recorder.is_red():
-            return []
-        news = [each for each in waiting if each.is_news]
-        return (
-            news
-            if not has_time
-            else [e for e in news if e.suspect and not is_deopt(e.suspect.signature)]
-        )
+        is_busy = any(_is_settling(each.task) for each in self._running.values())
+        has_budget = run.confirming_cpu_seconds < CONFIRMING_SHARE * run.cpu_seconds and not is_busy
+        is_swamped = len(self._strays) > MOST_STRAYS
+        if not (has_time and (has_budget or is_swamped or self._wanted <= 0)):
+            if self._recorder.is_red():
+                return None
+            waiting = [e for e in waiting if e.is_news and (e.region or not has_time)]
+        is_news_waiting = any(each.is_news and each.region for each in waiting)
+        is_sorting_due = is_swamped or (self._strays.has_new_shape and self._recorder.is_red())
+        if self._strays and (is_sorting_due or not is_news_waiting):
+            return self._informed(Order(failures=self._strays.take(INVESTIGATIONS)))
+        return self._backlog.take(waiting)
 
-    def _informed(self, task: Task) -> Task:
-        if not isinstance(task, Order):
-            return task
+    def _informed(self, task: Order) -> Order:
         backlog = self._backlog
         wants_old = self._plan.abilities.baseline is not None and self._deadline == math.inf
         return replace(
@@ -206,12 +206,11 @@ class Campaign:
             self._backlog.add(suspect)
         for region in batch.regions:
             self._backlog.hit(region, batch.hits[region.key])
-        if batch.suspects:
-            self._backlog.fold_relatives()
+        self._backlog.fold_relatives({each.signature for each in batch.suspects})
         for rejection in batch.rejections:
             self._recorder.add_rejection(rejection)
-        if batch.postponed:
-            self._again.append(_Attempt(Order(failures=batch.postponed)))
+        self._strays.add(batch.strays)
+        self._unfinished += batch.items
 
     def _take_verdict(self, result: Finding | Repeat | Rejection) -> None:
         suspect, recorder = result.suspect, self._recorder
@@ -262,11 +261,14 @@ class Campaign:
                 self._recorder.count_hits(finding, record.hits, record.region)
                 record.hits, record.suspect = 0, None
         self._count_own_cpu()
+        unsorted = self._unsorted()
+        self._recorder.count_as_done([e for e in self._unfinished if e.number not in unsorted])
+        self._unfinished = [each for each in self._unfinished if each.number in unsorted]
         known = {
             e.region.entry
             for e in self._backlog.in_state(State.WAITING, State.CONFIRMING)
             if e.region and e.region.entry
         }
         self._recorder.save(
-            self._backlog.unsettled(), ending, unsorted=self._unsorted(), entries_met=sorted(known)
+            self._backlog.unsettled(), ending, unsorted=len(unsorted), entries_met=sorted(known)
         )

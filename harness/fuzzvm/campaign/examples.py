@@ -94,7 +94,7 @@ class Examples:
             self.cases += case.size * (len(voters) > 1)
             abstained += not any(map(is_virtual, voters))
             self.reached[index].update(" ".join(each.reached for each in row.values()).split())
-            mismatch = mismatch_in({name: digested(each) for name, each in row.items()})
+            mismatch = mismatch_in({name: digested(each) for name, each in row.items()}, case)
             if mismatch and (mismatch.blame is Blame.VM or len(plan.native_engines) < 2):
                 self.failures.append(Failure(index, case, mismatch))
             elif WARM in row and QUICK in row and _has_comparable_counters(case):
@@ -114,7 +114,7 @@ class Examples:
         }
         rows = player.rows([*cases.values()], (COLD, UNCACHED)) if cases else []
         for (index, case), row in zip(cases.items(), rows, strict=True):
-            if mismatch := mismatch_in(row):
+            if mismatch := mismatch_in(row, case):
                 self.failures.append(Failure(index, case, mismatch))
 
     def _against_the_baseline(self) -> None:

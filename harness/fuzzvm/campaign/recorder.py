@@ -15,7 +15,7 @@ from fuzzvm.campaign.numbers import joined
 from fuzzvm.campaign.plan import Plan
 from fuzzvm.campaign.pool import resident_bytes
 from fuzzvm.campaign.records import AGAIN, Ending, Point, Run, Sighting, StoredFinding, Waiting, now
-from fuzzvm.campaign.search import Batch
+from fuzzvm.campaign.search import Batch, Item
 from fuzzvm.campaign.store import Store
 from fuzzvm.causes import Finding, Rejection, Suspect
 from fuzzvm.causes.known import candidates, entry_naming, matching_entry
@@ -240,24 +240,29 @@ class Recorder:
         self.signatures.add(signature)
 
     def count_batch(self, batch: Batch) -> None:
-        run, sweep = self.run, self.run.sweep
-        numbers = (range(item.number, item.number + 1) for item in batch.items)
-        positions = (item.position for item in batch.items if item.position is not None)
-        blocks = joined(
-            [*sweep.blocks, *(range(at, at + 1) for at in positions if at < sweep.total)]
-        )
+        run = self.run
         self.run = replace(
             run,
             programs=run.programs + len(batch.items),
             cases=run.cases + batch.cases,
             unplayed=run.unplayed + batch.unplayed,
-            searched=joined([*run.searched, *numbers]),
-            sweep=replace(sweep, blocks=blocks),
             engines=_sum(run.engines, {name: batch.engines[name] for name in self.plan.engines}),
             old=run.old + batch.old,
             deopts=run.deopts + batch.deopt_totals,
             coverage=_sum(run.coverage, batch.coverage.programs),
         )
+
+    def count_as_done(self, items: Sequence[Item]) -> None:
+        """Record that a resumed campaign need not play these programs again."""
+        run, sweep = self.run, self.run.sweep
+        numbers = (range(each.number, each.number + 1) for each in items)
+        positions = (
+            e.position for e in items if e.position is not None and e.position < sweep.total
+        )
+        sweep = replace(
+            sweep, blocks=joined([*sweep.blocks, *(range(at, at + 1) for at in positions)])
+        )
+        self.run = replace(run, searched=joined([*run.searched, *numbers]), sweep=sweep)
 
     def count_cpu(self, seconds: float, confirming: float = 0.0) -> None:
         """`confirming` is the part of all the CPU time that went into suspects."""

@@ -188,7 +188,7 @@ class Run:
     """How many cases tried nothing, since their setup or change raised or they were too slow."""
     sweep: Swept = field(default_factory=Swept)
     unsorted: int = 0
-    """How many failing cases it had not put into a region when it ended."""
+    """How many programs had a failing case in no region when it ended. They are played again."""
     entries_met: tuple[str, ...] = ()
     """The corpus entries in whose regions cases failed, and for which it had no time to store one."""
     seeds: Mapping[str, Sequence[str]] = field(default_factory=dict)

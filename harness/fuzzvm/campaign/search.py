@@ -22,7 +22,7 @@ from fuzzvm.targets import Runner
 from fuzzvm.worker.protocol import Inquiry
 
 _REACH_INTERVAL = 11  # reading what a case has reached costs more than the case
-_MOST_DISCOVERIES = 6  # in one task, so that the first are reported while the rest wait
+INVESTIGATIONS = 4  # in one task, so that the first are reported while the rest wait
 _NOT_ALONE = "it differed among other cases, and does not when it is played alone"
 
 
@@ -35,7 +35,7 @@ class Item(NamedTuple):
 
 @dataclass(frozen=True)
 class Order:
-    """Programs to search, or failures of an earlier order that are still to be sorted."""
+    """Programs to search, or strays of an earlier order to look into, the most promising first."""
 
     items: tuple[Item, ...] = ()
     failures: tuple[Failure, ...] = ()
@@ -65,7 +65,8 @@ class Batch:
     hits: Mapping[str, int] = field(default_factory=dict)
     """By the key of the region."""
     rejections: list[Rejection] = field(default_factory=list)
-    postponed: tuple[Failure, ...] = ()
+    strays: list[Failure] = field(default_factory=list)
+    """The failures that are in no region yet."""
     old: int = 0
     """How many cases differ on the baseline too."""
     deopt_totals: deopts.Totals = field(default_factory=deopts.Totals)
@@ -84,9 +85,7 @@ class _Search:
         self._runner, self._plan, self._order = runner, plan, order
         self._player, self._batch = plan.player(runner), Batch(order.items)
         regions = {each.key: each for each in order.regions}
-        self._triage = Triage(
-            self._player, plan.programs.sweep.axes, regions, {*order.unseen}, _MOST_DISCOVERIES
-        )
+        self._triage = Triage(self._player, plan.programs.sweep.axes, regions, {*order.unseen})
         self._reached: dict[int, set[str]] = {item.number: set() for item in order.items}
 
     def run(self) -> Batch:
@@ -143,9 +142,8 @@ class _Search:
 
     def _sort(self, failures: Sequence[Failure]) -> None:
         triage, batch = self._triage, self._batch
-        triage.sort(failures)
+        batch.strays = triage.sort(failures, INVESTIGATIONS * bool(self._order.failures))
         batch.suspects += [self._suspect(each) for each in triage.discoveries]
-        batch.postponed = tuple(triage.postponed)
         batch.hits, batch.regions = triage.hits, [triage.regions[key] for key in triage.hits]
         for each in triage.unrepeatable:
             source = printing.program(each.case, self._plan.timing)
@@ -158,8 +156,8 @@ class _Search:
         """Their regions are kept apart, so that an old bug never explains a patch's failure."""
         self._batch.old = len(failures)
         if self._order.wants_old:
-            triage = Triage(self._player, self._triage.axes, {}, set(), 1, keeps_old=True)
-            triage.sort(failures)
+            triage = Triage(self._player, self._triage.axes, {}, set(), keeps_old=True)
+            triage.sort(failures, investigations=1)
             self._batch.suspects += [
                 replace(self._suspect(e), is_old=True) for e in triage.discoveries
             ]

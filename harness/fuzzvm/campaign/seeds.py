@@ -95,7 +95,7 @@ class Seeds:
                 reason = (
                     "it raises before its work begins, perhaps on an import that the target lacks"
                 )
-            elif played.digest != other[engine].digest:
+            elif played.digests != other[engine].digests:
                 reason = "it is not deterministic"
             else:
                 usable.append(case)

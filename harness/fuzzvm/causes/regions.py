@@ -1,12 +1,14 @@
 """A cause as a region of cases: what a failing case needs, and which other values do as well."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
 from fuzzvm.compare import Blame, Kind
+from fuzzvm.compare.cases import Mismatch, Symptom
 from fuzzvm.generate.case import Case, Coordinates, Dimension, Phase, coordinates
 
 # These say how a fault was reached, and little about where it is.
@@ -47,28 +49,39 @@ class Region:
     blame: Blame
     needs: tuple[Need, ...]
     kind: Kind = Kind.RESULT
-    observed: tuple[str, ...] = ()
-    """The observers that see it, if it is no crash or hang."""
+    symptom: Symptom = Symptom.RESULTS
     instructions: tuple[str, ...] = ()
     """What the operations of its first case specialize to."""
     entry: str | None = None
     """The corpus entry that lists it. Such a region is as it was stored, and does not grow."""
+    is_rejected: bool = False
+    """Whether its first case could not be confirmed. Then it has a claim only to cases just like it."""
 
     @classmethod
-    def around(cls, case: Case, blame: Blame, kind: Kind) -> "Region":
+    def around(cls, case: Case, mismatch: Mismatch) -> "Region":
         """Return the region of one case from which nothing can be taken away."""
-        position = Position.of(case, blame)
+        position = Position.of(case, mismatch)
         needs = (
             Need(str(d), (each,)) for d, own in position.coordinates.items() for each in sorted(own)
         )
-        observed = () if kind in _VERBS else sorted(map(str, case.observers))
-        return cls(blame, (*needs,), kind, (*observed,), (*sorted(position.instructions),))
+        instructions = (*sorted(position.instructions),)
+        return cls(mismatch.blame, (*needs,), mismatch.kind, mismatch.symptom, instructions)
 
-    @property
+    @cached_property
     def key(self) -> str:
         """Names it, and stays the same as it grows."""
         needs = (f"{each.dimension}={each.values[0]}" for each in self.needs)
-        return f"{self.blame} needs {'; '.join(needs) or 'nothing'}"
+        symptom = f" ({self.symptom})" * (self.symptom is not Symptom.RESULTS)
+        return f"{self.blame}{symptom} needs {'; '.join(needs) or 'nothing'}"
+
+    @property
+    def shape(self) -> Hashable:
+        """What it has in common with its likely relatives."""
+        topics = (
+            topic_of(each.values[0]) for each in self.needs if each.dimension == Dimension.CHANGE
+        )
+        dimensions = {each.dimension for each in self.needs} - _INCIDENTAL - _OF_VALUES
+        return self.blame, self.symptom, self.kind, *topics, *sorted(dimensions)
 
     @property
     def position(self) -> "Position":
@@ -76,7 +89,9 @@ class Region:
         at = defaultdict[str, set[str]](set)
         for need in self.needs:
             at[need.dimension].add(need.values[0])
-        return Position(self.blame, dict(at), at[Dimension.OPERATION], {*self.instructions})
+        return Position(
+            self.blame, self.symptom, dict(at), at[Dimension.OPERATION], {*self.instructions}
+        )
 
     def claim_to(self, case: "Position") -> "Claim | None":
         """Return what a failing case has in the place of each need, if it may be of this region.
@@ -85,7 +100,12 @@ class Region:
         the region's has a claim too, as long as enough else says that the fault is the same.
         """
         at = case.coordinates
-        if case.blame is not self.blame or any(each.dimension not in at for each in self.needs):
+        if (case.blame, case.symptom) != (self.blame, self.symptom):
+            return None
+        is_open = not (self.entry or self.is_rejected)
+        if is_open and self.symptom is Symptom.POSITION:
+            return Claim(self, (), len(self.needs))  # a tier that loses its place does so anywhere
+        if any(each.dimension not in at for each in self.needs):
             return None
         held, met, unmet = list[Need](), list[Need](), list[Need]()
         for need in self.needs:
@@ -96,7 +116,11 @@ class Region:
                 case.operations if need.dimension == Dimension.OPERATION else at[need.dimension]
             )
             held.append(Need(need.dimension, (*sorted(shared or others),)))
-        essential = [each for each in unmet if each.dimension not in _INCIDENTAL]
+        if unmet and self.is_rejected:
+            return None
+        # An expected failure is expected of the listed probes alone.
+        incidental = _INCIDENTAL | {Dimension.PROBE} if is_open else _INCIDENTAL
+        essential = [each for each in unmet if each.dimension not in incidental]
         anchors = {each.dimension for each in met} - {Dimension.PROBE}
         if len(essential) > 1 or not all(each.values for each in held):
             return None
@@ -114,14 +138,16 @@ class Region:
             # A fault in what an event or an object leads to can show in any operation.
             return not self.entry and bool(anchors - _OF_VALUES)
         if unmet.dimension == Dimension.CHANGE:
-            topics = {*map(_topic, case.coordinates[unmet.dimension])}
+            topics = {*map(topic_of, case.coordinates[unmet.dimension])}
             # A fault in a delivery shows with any change that invalidates the trace.
-            return Dimension.DELIVERY in anchors or not topics.isdisjoint(map(_topic, unmet.values))
+            return Dimension.DELIVERY in anchors or not topics.isdisjoint(
+                map(topic_of, unmet.values)
+            )
         return not self.entry and bool(anchors)
 
     def grown_by(self, held: Sequence[Need]) -> "Region":
         """Return the region with the values of a claim that has held, where they are certain."""
-        if self.entry:
+        if self.entry or not held:
             return self
         pairs = zip(self.needs, held, strict=True)
         return replace(
@@ -139,7 +165,7 @@ class Region:
             each.values[0] for each in self.needs if each.dimension == Dimension.OPERATION
         ]
         subject = " followed by ".join(operations) or "a hot loop"
-        verb = _VERBS.get(self.kind) or f"gets {' and '.join(self.observed) or 'its end'} wrong"
+        verb = _VERBS.get(self.kind) or f"gets {self.symptom} wrong"
         others = [each for each in self.needs if each.dimension != Dimension.OPERATION]
         conditions = [_phrase(each.dimension, each.values[0]) for each in others]
         return f"{subject} {verb}" + f" when {', and '.join(conditions)}" * bool(conditions)
@@ -153,17 +179,24 @@ class Position(NamedTuple):
     """Where a failing case lies."""
 
     blame: Blame
+    symptom: Symptom
     coordinates: Coordinates
     operations: set[str]
     """The labels of its steps, without the questions."""
     instructions: set[str]
 
     @classmethod
-    def of(cls, case: Case, blame: Blame) -> "Position":
+    def of(cls, case: Case, mismatch: Mismatch) -> "Position":
         at = coordinates(case)
         operations = {each.label for each in case.steps if each.phase is Phase.OPERATION}
         instructions = {name for step in case.steps for name in step.instructions}
-        return cls(blame, at, operations & at.get(Dimension.OPERATION, set()), instructions)
+        return cls(
+            mismatch.blame,
+            mismatch.symptom,
+            at,
+            operations & at.get(Dimension.OPERATION, set()),
+            instructions,
+        )
 
 
 class Claim(NamedTuple):
@@ -196,5 +229,5 @@ def _joined(need: Need, other: Need) -> Need:
     return replace(need, values=(*dict.fromkeys(need.values + other.values),))
 
 
-def _topic(change: str) -> str:
+def topic_of(change: str) -> str:
     return change.partition(":")[0]

@@ -7,17 +7,17 @@ runs, so load does not change its results.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, compress
 from typing import NamedTuple
 
-from fuzzvm.causes.regions import Claim, Need, Position, Region, best_claim
+from fuzzvm.causes.regions import Claim, Need, Position, Region, best_claim, topic_of
 from fuzzvm.causes.simplifying import simplifications, without
 from fuzzvm.compare import Blame, Kind
-from fuzzvm.compare.cases import Mismatch, Player, Row, Standing, mismatch_in
+from fuzzvm.compare.cases import Mismatch, Player, Row, Standing, Symptom, mismatch_in
 from fuzzvm.generate.axes import Axes
-from fuzzvm.generate.case import Case, Dimension
+from fuzzvm.generate.case import Case, Dimension, Phase
 
 _MOST_PASSES = 12
 
@@ -30,7 +30,17 @@ class Failure(NamedTuple):
 
     @property
     def position(self) -> Position:
-        return Position.of(self.case, self.mismatch.blame)
+        return Position.of(self.case, self.mismatch)
+
+    @property
+    def shape(self) -> Hashable:
+        """What it has in common with failures that are likely to be of the same region."""
+        case = self.case
+        families = [each.operation.family for each in case.steps if each.phase is Phase.OPERATION]
+        is_chain = len({*families}) > 2
+        return self.mismatch, topic_of(case.change.label) if case.change else is_chain or (
+            *families[:1],
+        )
 
 
 class Failures(NamedTuple):
@@ -45,7 +55,7 @@ def failures_among(
     """Return the numbered cases on which the engines of their rows differ."""
     groups, found = defaultdict[Mismatch, list[int]](list), Failures([], [])
     for at, row in enumerate(rows):
-        if mismatch := mismatch_in(row):
+        if mismatch := mismatch_in(row, cases[at][1]):
             groups[mismatch].append(at)
     for mismatch, places in groups.items():
         olds = player.are_old(
@@ -71,26 +81,20 @@ class Triage:
     """By key. It gains the new ones, and those that grow are replaced."""
     unseen: set[str]
     """The keys of the regions for which a first case is wanted, though they are known."""
-    most_discoveries: int
     keeps_old: bool = False
     """Whether a case that the baseline gets wrong too is looked into, and not only counted."""
 
     hits: Counter[str] = field(default_factory=Counter)
     discoveries: list[Discovery] = field(default_factory=list)
     unrepeatable: list[Failure] = field(default_factory=list)
-    postponed: list[Failure] = field(default_factory=list)
-    """Those that were left when there had been enough discoveries for one task."""
 
-    def sort(self, failures: Iterable[Failure]) -> None:
+    def sort(self, failures: Iterable[Failure], investigations: int) -> list[Failure]:
+        """Return the strays: the failures that are in no region after so many investigations."""
         strays = self._claim(failures, self.regions.values())
-        while strays:
-            if len(self.discoveries) >= self.most_discoveries:
-                self.postponed += strays
-                return
-            # The plainest is the quickest to simplify, and explains the most others.
-            strays.sort(key=lambda each: len(each.case.steps) + each.case.size, reverse=True)
-            if region := self._investigate(strays.pop()):
+        for _ in range(investigations):
+            if strays and (region := self._investigate(strays.pop(0))):
                 strays = self._claim(strays, [region])
+        return strays
 
     def _claim(self, failures: Iterable[Failure], regions: Iterable[Region]) -> list[Failure]:
         """Count the hits of these regions, and return the failures that none of them explains."""
@@ -112,13 +116,15 @@ class Triage:
             trials[failure.mismatch.engines] += [
                 (at, each) for each in cured if each != failure.case
             ]
-        remainders: dict[int, Failure] = {}
+        remainders: dict[tuple[int, Symptom], Failure] = {}
         for engines, numbered in trials.items():
             rows = self.player.rows([case for _, case in numbered], engines)
             for at, case, mismatch in failures_among(self.player, numbered, rows).new:
-                remainders.setdefault(at, Failure(claims[at][0].number, case, mismatch))
+                remainders.setdefault(
+                    (at, mismatch.symptom), Failure(claims[at][0].number, case, mismatch)
+                )
         for at, (failure, claim) in enumerate(claims):
-            if at not in remainders:
+            if (at, failure.mismatch.symptom) not in remainders:
                 self._count(self.regions[claim.region.key].grown_by(claim.held), failure)
         return [*remainders.values()]
 
@@ -135,7 +141,7 @@ class Triage:
         if smallest is None:
             self.unrepeatable.append(failure)
             return None
-        region = Region.around(smallest.case, smallest.mismatch.blame, smallest.mismatch.kind)
+        region = Region.around(smallest.case, smallest.mismatch)
         # Taking anything from this case cures it, so any claim that it has holds.
         if claim := best_claim(smallest.position, self.regions.values()):
             region = claim.region.grown_by(claim.held)
@@ -177,7 +183,11 @@ class Triage:
                 break
             case = better
         [row] = self.player.rows([case], mismatch.engines)
-        return Failure(failure.number, case, mismatch_in(row) or mismatch)
+        return Failure(
+            failure.number,
+            case,
+            found if (found := mismatch_in(row, case)) and mismatch.is_like(found) else mismatch,
+        )
 
     def _with_other_probes(self, region: Region, failure: Failure) -> Region:
         """Return the region with every probe that shows it. Other dimensions grow as cases come."""

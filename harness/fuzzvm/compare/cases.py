@@ -5,14 +5,15 @@ This only screens. Digests are compared, and cases share a process, so nothing h
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from enum import Enum, auto
+from enum import Enum, StrEnum, auto
+from signal import SIGABRT
 from zlib import crc32
 
 from fuzzvm.compare.judge import suspicion
 from fuzzvm.compare.outcomes import ASPECTS, first_difference, items
 from fuzzvm.compare.verdict import Blame, Kind
 from fuzzvm.generate import printing
-from fuzzvm.generate.case import Case, Timing
+from fuzzvm.generate.case import Case, Observer, Timing
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import (
     BASELINE,
@@ -28,10 +29,20 @@ from fuzzvm.worker.protocol import Ending, Inquiry, Limits, Outcome, Played, Pla
 
 _PATIENCE, _SHORTEST_LIMIT = 25, 0.02
 """A case gets so many times what the first engine took, as each hang costs its whole limit."""
-_TOO_SLOW = Played(ending=Ending.TIME)
 
 Row = Mapping[str, Played]
 """One case, by engine."""
+
+
+class Symptom(StrEnum):
+    """What differs. Where several do, the first of these counts."""
+
+    RESULTS = Observer.RESULTS
+    """Or whether the case crashes or hangs, since the heap often decides between those."""
+    LEFTOVERS = Observer.LEFTOVERS
+    LEDGER = Observer.LEDGER
+    POSITION = "the position of an error"
+    """It has another line in its traceback, or misses its handler."""
 
 
 @dataclass(frozen=True)
@@ -40,10 +51,14 @@ class Mismatch:
     reference: str
     tested: str
     kind: Kind
+    symptom: Symptom = Symptom.RESULTS
 
     @property
     def engines(self) -> tuple[str, str]:
         return self.reference, self.tested
+
+    def is_like(self, other: "Mismatch | None") -> bool:
+        return other is not None and other.symptom is self.symptom
 
 
 class Standing(Enum):
@@ -111,7 +126,10 @@ class Player:
     def standings(self, cases: Sequence[Case], mismatch: Mismatch) -> list[Standing]:
         """Return how each case stands on the two engines of this mismatch."""
         rows = self.rows(cases, mismatch.engines)
-        found = [Standing.DIFFERS if mismatch_in(row) else Standing.AGREES for row in rows]
+        found = [
+            Standing.DIFFERS if mismatch.is_like(mismatch_in(row, case)) else Standing.AGREES
+            for case, row in zip(cases, rows, strict=True)
+        ]
         differing = [at for at, each in enumerate(found) if each is Standing.DIFFERS]
         olds = self.are_old(
             [cases[at] for at in differing], [rows[at] for at in differing], mismatch
@@ -126,46 +144,55 @@ class Player:
         if not (self.runner.abilities.compares_builds and has_control):
             return [False] * len(cases)
         control = of_baseline(mismatch.tested)
-        again = self.rows(cases, (mismatch.reference, control))
+        again = self.rows(cases, (control,))
         return [
-            _gist(theirs.get(control, _TOO_SLOW)) == _gist(ours[mismatch.tested])
+            _gist(theirs[control]) == _gist(ours[mismatch.tested])
             for ours, theirs in zip(rows, again, strict=True)
         ]
 
 
 def digested(outcome: Outcome) -> Played:
     """Return the digest of a whole program's outcome."""
+    if outcome.ending is not Ending.FINISHED:
+        return Played(abstains=bool(outcome.abstention), ending=outcome.ending)
     text = ascii([items(outcome, aspect) for aspect in ASPECTS])
-    ending = None if outcome.ending is Ending.FINISHED else outcome.ending
-    return Played(
-        crc32(text.encode()) * (not ending),
-        bool(outcome.exception),
-        bool(outcome.abstention),
-        ending=ending,
+    return Played((crc32(text.encode()),), abstains=bool(outcome.abstention))
+
+
+def _gist(played: Played) -> object:
+    return played.digests, played.lines, played.ending
+
+
+def _as_outcome(played: Played) -> Outcome:
+    return Outcome(
+        played.ending or Ending.FINISHED,
+        status=-SIGABRT * bool(played.ending),
+        observations=(str(_gist(played)),),
+        abstention="it has strayed" if played.abstains else None,
     )
 
 
-def _gist(played: Played) -> tuple[int, Ending | None]:
-    return played.digest, played.ending
-
-
-def mismatch_in(row: Row) -> Mismatch | None:
+def mismatch_in(row: Row, case: Case) -> Mismatch | None:
     """Return the lowest layer at which the engines differ on a case, if they do."""
     if len({*map(_gist, row.values())}) < 2:
         return None
-    outcomes = {
-        name: Outcome(
-            each.ending or Ending.FINISHED,
-            -6 * bool(each.ending),
-            (str(each.digest),),
-            abstention="abstains" * each.abstains or None,
-        )
-        for name, each in row.items()
-    }
+    outcomes = {name: _as_outcome(each) for name, each in row.items()}
     if not (suspected := suspicion(outcomes)):
         return None
     blame, reference, tested = suspected
     if tested == JIT and reference == COLD and WARM in row:
         reference = WARM  # so that a bug of the specializer's does not pass for the JIT's
     difference = first_difference(outcomes[reference], outcomes[tested])
-    return Mismatch(blame, reference, tested, difference.kind) if difference else None
+    symptom = _symptom(row[reference], row[tested], case)
+    return Mismatch(blame, reference, tested, difference.kind, symptom) if difference else None
+
+
+def _symptom(expected: Played, actual: Played, case: Case) -> Symptom:
+    if expected.ending or actual.ending:
+        return Symptom.RESULTS
+    if expected.digests == actual.digests or (actual.has_raised and not expected.has_raised):
+        return Symptom.POSITION
+    observed = (Symptom(each) for each in Observer if each in case.observers)
+    pairs = zip(observed, expected.digests, actual.digests, strict=False)
+    is_whole = len(case.observers) == len(expected.digests) == len(actual.digests)
+    return next((each for each, one, other in pairs if one != other and is_whole), Symptom.RESULTS)

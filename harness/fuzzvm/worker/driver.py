@@ -1,7 +1,7 @@
 """Plays cases, one after another, in a fork of the server.
 
 A case arrives as fragments of source. Each fragment is compiled once, and each case runs fresh
-copies of its fragments in a new namespace. All that goes back is a digest of what it observed.
+copies of its fragments in a new namespace. All that goes back is a digest of each observation.
 """
 
 import builtins
@@ -36,29 +36,35 @@ _traceback_of, _context_of = (
 )
 # The order of a set may follow addresses, and where the recursion limit strikes is up to the tier.
 _UNSTEADY = frozenset(map(id, (set, frozenset, RecursionError)))
-_snapshot = make_snapshot(batch.FILENAME)
+_snapshot = make_snapshot("")  # of no file, so that it shows no lines
 _MODULE = compile("", batch.FILENAME, "exec")
 
 
-def describe(values: Any) -> str:
+def describe(values: Any, lines: list[int]) -> str:
     """Describe a list about as exactly as a snapshot does, and many times faster.
 
-    It only has to tell engines apart. A difference is looked at with snapshots before it counts.
+    The lines of its errors' tracebacks are added to `lines`. All this only has to tell engines
+    apart: a difference is looked at with snapshots before it counts.
     """
-    if type(values) is not list or not _UNSTEADY.isdisjoint(map(id, map(type, values))):
-        return _snapshot(values)
-    try:
-        text = repr(values)
-    except BaseException:  # an object's own `__repr__` has raised, or an int is too long
+    if type(values) is not list:
         return _snapshot(values)
     details: list[object] = []
     for error in compress(values, map(_is_error, map(type, values))):
-        entry = _traceback_of(error)
+        entry = type(error) is not RecursionError and _traceback_of(error)
         while entry:
-            details += (entry.tb_lineno,)
+            lines.append(entry.tb_lineno or 0)
             entry = entry.tb_next
         details += (type(error) is AttributeError and error.name, _context_of(error) is None)
-    return f"{text}{details}"
+    if _UNSTEADY.isdisjoint(map(id, map(type, values))):
+        try:
+            return f"{values!r}{details}"
+        except BaseException:  # an object's own `__repr__` has raised, or an int is too long
+            pass
+    return _snapshot(values)
+
+
+def _digest(text: str) -> int:
+    return crc32(_ADDRESS.sub("", text).encode(errors="surrogatepass"))
 
 
 def play(engine: Engine, reach: Reach, plays: Plays, start: int, limit: float, report: int) -> None:
@@ -67,7 +73,7 @@ def play(engine: Engine, reach: Reach, plays: Plays, start: int, limit: float, r
     sys.unraisablehook = id  # what a finalizer raises would flood stderr
     # The driver has to be right on a build whose specializations are wrong.
     with suppress(ImportError, RuntimeError):
-        adaptive.keep_generic(play, describe, _run, make_snapshot)
+        adaptive.keep_generic(play, describe, _digest, _run, make_snapshot)
     restore, compiled = batch.checkpoint_process(), dict(plays.compiled)
     for number in range(start, min(start + MAX_CASES, len(plays.cases))):
         signal.setitimer(signal.ITIMER_PROF, plays.seconds[number] if plays.seconds else limit)
@@ -90,13 +96,14 @@ def _run(
     engine: Engine, reach: Reach | None, plays: Plays, number: int, compiled: dict[str, bytes]
 ) -> tuple[Any, ...]:
     """Play one case, and return the first fields of a `Played`."""
-    observed: list[str] = []
+    digests: list[int] = []
+    lines: list[int] = []
     codes: list[CodeType] = []
 
     def observe(value: object) -> None:
-        if reach and not observed:
+        if reach and not digests:
             reach.warmed(_MODULE.replace(co_consts=(*codes,)))
-        observed.append(describe(value))
+        digests.append(_digest(describe(value, lines)))
 
     names: dict[str, Any] = {
         "__name__": "__main__",
@@ -117,9 +124,8 @@ def _run(
         sys.settrace(None)
         sys.setprofile(None)
         has_raised = True
-        observed.append(describe([type(error), names.get("log", [])[-500:]]))
+        digests.append(_digest(describe([type(error), *names.get("log", [])[-500:]], lines)))
     module = _MODULE.replace(co_consts=(*codes,))
     reached = " ".join(batch.reach_of(plays.inquiry, reach, module)) if reach else ""
     names.clear()  # finalizers, and any crash in them, belong to this case and not the next
-    digest = crc32(_ADDRESS.sub("", "\n".join(observed)).encode(errors="surrogatepass"))
-    return digest, has_raised, engine.has_strayed(module), reached, (*new,)
+    return (*digests,), hash((*lines,)), has_raised, engine.has_strayed(module), reached, (*new,)

@@ -93,13 +93,11 @@ def _scouted(runner: Runner, engine: str, facts: Facts, usages: Iterable[Usage])
     """Return the usages with their instructions. Only a finished run that observed nothing works."""
     usages = [*usages]
     scripts = tuple(printing.bare(case_of(each, facts)) for each in usages)
-    [quiet, *played] = runner.play(
-        engine, Plays(((), *scripts), reach_interval=1), Limits(seconds=1)
-    )
+    played = runner.play(engine, Plays(scripts, reach_interval=1), Limits(seconds=1))
     return [
         usage._replace(
             instructions=specializations_among(each.reached.split()),
-            result=(usage.result or "object") * (each.digest == quiet.digest),
+            result=(usage.result or "object") * (not each.digests and not each.ending),
         )
         for usage, each in zip(usages, played, strict=True)
     ]

@@ -80,7 +80,10 @@ class Plays:
 class Played(NamedTuple):
     """What became of one case on one engine."""
 
-    digest: int = 0
+    digests: tuple[int, ...] = ()
+    """One for each call of `observe`."""
+    lines: int = 0
+    """A digest of the lines in the tracebacks of all the errors that were observed."""
     has_raised: bool = False
     """Whether an error ended it outside its hot loop, so that it tried less than it was meant to."""
     abstains: bool = False
