@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -122,6 +123,7 @@ def test_long_output():
 """
 
 
+@pytest.mark.slow
 def test_a_difference_shows_in_a_subtest_and_after_long_output(cli, write):
     write(NAMES + HIDDEN, "project/test_it.py")
     ran = cli("suite", "project", *FLAGS, "--no-minimize")
@@ -212,6 +214,46 @@ def test_a_name_without_tests_is_inconclusive_and_a_missing_file_is_refused(cli)
     assert ran.status == 2 and "not a file" in ran.err
 
 
+INTERRUPTS = """
+import os, signal, time, unittest
+
+class First(unittest.TestCase):
+    pass
+
+def log(self):
+    with open(os.environ["LOG"], "a") as stream:
+        stream.write(".")
+
+for number in range(50):  # These fill the first part.
+    setattr(First, f"test_{number}", log)
+
+class Second(unittest.TestCase):
+    def test_interrupts_once(self):
+        if os.path.exists(os.environ["PID"]):
+            with open(os.environ["PID"]) as stream:
+                os.kill(int(stream.read()), signal.SIGTERM)
+            time.sleep(60)
+"""
+
+
+def test_an_interrupted_run_is_resumed_after_the_parts_that_were_done(cli, write, tmp_path):
+    library, log, pid = (
+        write(INTERRUPTS, "library/ours.py").parent,
+        write("", "log"),
+        tmp_path / "pid",
+    )
+    arguments = ["suite", "ours", *map(str, FLAGS), "--out", str(tmp_path / "out")]
+    arguments += f"--env=PYTHONPATH={library}", f"--env=LOG={log}", f"--env=PID={pid}"
+    command = ["sh", "-c", 'echo $$ > "$0"; exec "$@"', pid, sys.executable, "-m", "fuzzvm"]
+    first = subprocess.run([*command, *arguments], cwd=tmp_path, capture_output=True)
+    assert first.returncode == 130
+    pid.unlink()
+    runs = log.read_text()
+    ran = cli(*arguments)
+    assert (ran.status, ran.records[-1]["outcomes"]["passed"]) == (0, 51)
+    assert log.read_text() == runs
+
+
 ONE_BUG_THRICE = """
 def test_a():
     assert [missing_name() for _ in range(20)][-1] == "owner"
@@ -219,16 +261,18 @@ def test_a():
 def test_b():
     assert [missing_name() for _ in range(20)][-1] == "owner"
 
-def test_c():
+def test_c({fixture}):
     assert [missing_name() for _ in range(20)][-1] == "owner"
 """
 
 
 @pytest.mark.slow
-def test_a_run_is_green_only_once_every_test_is_reduced_to_a_known_bug(cli, write):
-    write(NAMES + ONE_BUG_THRICE, "project/test_it.py")
+@pytest.mark.parametrize(("fixture", "status"), [("", 0), ("capsys", 1)])
+def test_a_run_is_green_only_if_every_test_reduces_to_a_known_bug(cli, write, fixture, status):
+    """With `capsys`, the third test cannot be written down, so nothing shows that it is known."""
+    write(NAMES + ONE_BUG_THRICE.format(fixture=fixture), "project/test_it.py")
     ran = cli("suite", "project", *FLAGS, "--out", "out")
-    assert (ran.status, len(ran.records[-1]["differing"])) == (0, 3)
+    assert (ran.status, len(ran.records[-1]["differing"])) == (status, 3)
     assert ran.err.count("Reducing") == 3
 
 
@@ -267,6 +311,7 @@ def test_pasted_modules_keep_their_names_apart(runner, write):
         assert outcome.stdout == b"(1, 2, 'pack.one') 3 1 9\n"
 
 
+@pytest.mark.slow
 def test_plug_ins_and_data_files_come_into_the_one_file(cli, write, runner, tmp_path):
     write("from . import base\nSTART = base.START\ndel base", "pack/__init__.py")
     write("START = 0", "pack/base.py")

@@ -104,6 +104,11 @@ def test_tests_that_a_patch_mends_or_adds_leave_it_green(review):
     assert (ran.status, totals["tests"], totals["differing"], totals["unstable"]) == (0, 3, [], [])
 
 
+def test_tests_of_the_specializer_count_though_they_fail_on_cold(review):
+    ran = review("--target", "3.13.16", "--json", hot=SPECIALIZER)
+    assert (ran.status, ran.records[-1]["unstable"]) == (0, ["hot.Specializer.test_specializes"])
+
+
 @pytest.mark.slow
 def test_old_failures_are_green_and_do_not_hide_an_introduced_one(review):
     assert review(*FLAGS, "--no-minimize", ours=OLD).status == 0

@@ -18,6 +18,7 @@ def log(request):
         print(request.node.name, file=stream)
 """
 CHOICES = """
+@pytest.mark.timeout(5)
 def test_harmless(): pass
 
 @pytest.mark.live
@@ -33,7 +34,9 @@ def test_sleeps():
 OPTIONS = """
 [pytest]
 addopts = --cov=. -n 2 -m "not live" --cov-report term -k "not keyword" --cov-branch -x
-    --deselect test_it.py::test_deselected --ignore test_ignored.py
+    --deselect test_it.py::test_deselected --ignore test_ignored.py --strict-config --strict-markers
+filterwarnings = error
+timeout = 30
 markers = live: touches something real
 """
 EXAMPLE = '''

@@ -71,8 +71,8 @@ def suite(
 ) -> Status:
     """Run pytest, unittest or doctest suites on every engine, and reduce each test that differs.
 
-    Takes project folders, test files and module names. Tests run in a copy of their project, with
-    your rights and no sandbox.
+    Takes project folders, test files, and the dotted names of modules, classes and tests. Tests run
+    in a copy of their project, with your rights and no sandbox.
     """
     choices = Choices(target, engines, env, timeout, stress=not no_stress, baseline=baseline)
     review = review_for(choices, include, jobs)

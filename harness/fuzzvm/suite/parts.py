@@ -50,7 +50,8 @@ class Part:
     """How many tests each has run."""
     cases: list[Case] = field(default_factory=list)
     """A test has one for each way in which it differs, the lowest tier's first."""
-    unstable: list[str] = field(default_factory=list)
+    pass_when_hot: list[str] = field(default_factory=list)
+    """The tests that fail on `cold` and pass on a higher tier, as tests of the specializer do."""
     omissions: list[Omission] = field(default_factory=list)
     heat: dict[str, tuple[bool, bool]] = field(default_factory=dict)
     signals: list[str] = field(default_factory=list)
@@ -150,8 +151,7 @@ class _PartComparison:
             if ran is None:
                 continue
             if right.outcome == FAILED and _always_passes(ran):
-                # So does a test of the specializer. The suite itself says which is right.
-                self.part.unstable.append(step.name)
+                self.part.pass_when_hot.append(step.name)  # The suite says which is right.
             elif _differs(right, ran):
                 self._add_case(plan[: at + 1], right.stable, COLD, engine, ran)
             elif ran.outcome == FAILED and step.name in self._before.tests:

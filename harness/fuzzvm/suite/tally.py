@@ -9,7 +9,7 @@ from fuzzvm.suite.cases import Confirmed
 from fuzzvm.suite.listing import Listing
 from fuzzvm.suite.parts import Case, Part
 from fuzzvm.suite.sessions import PASSED, SKIPPED
-from fuzzvm.targets.engines import BASELINE, COLD
+from fuzzvm.targets.engines import BASELINE
 
 _ERROR_SHOWN = 200
 
@@ -45,7 +45,7 @@ class Tally:
         self.tests += len(part.outcomes)
         self.outcomes.update(part.outcomes.values())
         self.engines.update(part.engines)
-        self._unstable.update(part.unstable)
+        self._unstable.update(part.pass_when_hot)
         self.omissions += part.omissions
         self.signals += part.signals
         self.functions.update(part.heat)
@@ -83,14 +83,12 @@ class Tally:
         if on_baseline and not any(on_baseline) and listing.suite.uses_pytest:
             reason = f"the baseline ran no test of {listing.suite.name}"
             self.omissions.append(Omission(reason, count=0))
-        outcomes = {name: how for part in parts for name, how in part.outcomes.items()}
-        passed = {name for name, how in outcomes.items() if how == PASSED}
-        if passed - {*self.unstable} or (listing.omissions and not outcomes):
+        outcomes = {how for part in parts for how in part.outcomes.values()}
+        has_pass = PASSED in outcomes or any(part.pass_when_hot for part in parts)
+        if has_pass or (listing.omissions and not outcomes):
             return
-        reason = f"no test of {listing.suite.name} passed on {COLD}"
-        if passed:
-            reason = f"every test of {listing.suite.name} that passed is unstable"
-        elif error := next((part.first_error for part in parts if part.first_error), None):
+        reason = f"no test of {listing.suite.name} passed"
+        if error := next((part.first_error for part in parts if part.first_error), None):
             reason += f"; the first failed with {error[:_ERROR_SHOWN]}"
         self.omissions.append(Omission(reason, count=0))
 

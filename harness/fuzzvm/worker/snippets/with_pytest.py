@@ -48,6 +48,9 @@ _IDLE_FLAGS: dict[str | int, str] = {
 """Flags of plugins for coverage, parallel runs, order, time limits, retries and reports, by how
 many values they take. None chooses tests, so each is accepted even if its plugin is absent."""
 
+_IDLE_MARKERS = "no_cover", "xdist_group", "random_order", "timeout", "flaky"
+"""The markers of the same plugins."""
+
 
 class Plugin:
     """Takes pytest's loop over."""
@@ -76,6 +79,10 @@ class Plugin:
     def pytest_cmdline_main(self, config: Any) -> Iterator[None]:
         _override(config.option)
         yield
+
+    def pytest_configure(self, config: Any) -> None:
+        for name in _IDLE_MARKERS:
+            config.addinivalue_line("markers", name)
 
     def pytest_ignore_collect(self, collection_path: Any, config: Any) -> bool | None:
         request = self._session.request
@@ -180,6 +187,7 @@ def drive(session: "Session") -> None:
     arguments = [word for name in _SWITCHED_OFF for word in ("-p", f"no:{name}")]
     arguments += "--capture=no", "--assert=plain", "--continue-on-collection-errors", "--rootdir=."
     arguments += "-o", "cache_dir=.pytest_cache", "-o", "required_plugins="
+    arguments += "-W", "ignore::pytest.PytestConfigWarning"  # The settings of absent plugins.
     arguments += ["--doctest-modules"] * request["doctests"]
     if int(pytest.__version__.partition(".")[0]) >= 9:
         arguments += "-o", "strict_config=false"
@@ -194,5 +202,6 @@ def drive(session: "Session") -> None:
 def _complaint(output: str) -> str:
     """Return the line of pytest's output that says why it stopped."""
     lines = [line.strip() for line in output.splitlines() if line.strip()]
-    errors = [line for line in lines if line.startswith(("E ", "ERROR:")) or ": error: " in line]
+    starts = "E ", "ERROR:", "INTERNALERROR>"
+    errors = [line for line in lines if line.startswith(starts) or ": error: " in line]
     return (errors or lines or [""])[-1].removeprefix("E ").rpartition(": error: ")[2].strip()
