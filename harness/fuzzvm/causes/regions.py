@@ -1,7 +1,7 @@
 """A cause as a region of cases: what a failing case needs, and which other values do as well."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -10,6 +10,8 @@ from typing import NamedTuple
 from fuzzvm.compare import Blame, Kind
 from fuzzvm.compare.cases import Mismatch, Symptom
 from fuzzvm.generate.case import Case, Coordinates, Dimension, Phase, coordinates
+from fuzzvm.generate.catalogue.operations import TRIGGER
+from fuzzvm.generate.reflection.facts import Facts
 
 # These say how a fault was reached, and little about where it is.
 _INCIDENTAL = frozenset(
@@ -58,14 +60,13 @@ class Region:
     """Whether its first case could not be confirmed. Then it has a claim only to cases just like it."""
 
     @classmethod
-    def around(cls, case: Case, mismatch: Mismatch) -> "Region":
+    def around(cls, case: "Position", kind: Kind) -> "Region":
         """Return the region of one case from which nothing can be taken away."""
-        position = Position.of(case, mismatch)
         needs = (
-            Need(str(d), (each,)) for d, own in position.coordinates.items() for each in sorted(own)
+            Need(str(d), (each,)) for d, own in case.coordinates.items() for each in sorted(own)
         )
-        instructions = (*sorted(position.instructions),)
-        return cls(mismatch.blame, (*needs,), mismatch.kind, mismatch.symptom, instructions)
+        instructions = sorted({*chain(*case.instructions.values())})
+        return cls(case.blame, (*needs,), kind, case.symptom, (*instructions,))
 
     @cached_property
     def key(self) -> str:
@@ -89,9 +90,9 @@ class Region:
         at = defaultdict[str, set[str]](set)
         for need in self.needs:
             at[need.dimension].add(need.values[0])
-        return Position(
-            self.blame, self.symptom, dict(at), at[Dimension.OPERATION], {*self.instructions}
-        )
+        operations = at.get(Dimension.OPERATION, set())
+        instructions = dict.fromkeys(operations, self.instructions)
+        return Position(self.blame, self.symptom, dict(at), operations, instructions)
 
     def claim_to(self, case: "Position") -> "Claim | None":
         """Return what a failing case has in the place of each need, if it may be of this region.
@@ -102,48 +103,55 @@ class Region:
         at = case.coordinates
         if (case.blame, case.symptom) != (self.blame, self.symptom):
             return None
-        is_open = not (self.entry or self.is_rejected)
-        if is_open and self.symptom is Symptom.POSITION:
+        if self.symptom is Symptom.POSITION and not (self.entry or self.is_rejected):
             return Claim(self, (), len(self.needs))  # a tier that loses its place does so anywhere
         if any(each.dimension not in at for each in self.needs):
             return None
         held, met, unmet = list[Need](), list[Need](), list[Need]()
         for need in self.needs:
             shared = at[need.dimension].intersection(need.values)
-            (met if shared else unmet).append(need)
+            alike = shared or self._alike(need, case)
+            (met if alike else unmet).append(need)
             # A question does not stand in for an operation.
             others = (
                 case.operations if need.dimension == Dimension.OPERATION else at[need.dimension]
             )
-            held.append(Need(need.dimension, (*sorted(shared or others),)))
-        if unmet and self.is_rejected:
+            held.append(Need(need.dimension, (*sorted(alike or others),)))
+        strange = sum(
+            own.values[0] not in need.values
+            for need, own in zip(self.needs, held, strict=True)
+            if own.values
+        )
+        if not all(each.values for each in held) or (strange and self.is_rejected):
             return None
-        # An expected failure is expected of the listed probes alone.
-        incidental = _INCIDENTAL | {Dimension.PROBE} if is_open else _INCIDENTAL
-        essential = [each for each in unmet if each.dimension not in incidental]
-        anchors = {each.dimension for each in met} - {Dimension.PROBE}
-        if len(essential) > 1 or not all(each.values for each in held):
-            return None
-        if essential:
-            is_possible = self._admits(essential[0], anchors, case)
-        else:
-            is_possible = not unmet or bool(anchors - _INCIDENTAL)
-        return Claim(self, (*held,), len(unmet)) if is_possible else None
+        return Claim(self, (*held,), strange) if not unmet or self._admits(met, unmet) else None
 
-    def _admits(self, unmet: Need, anchors: set[str], case: "Position") -> bool:
-        """Return whether a case that differs in this need, and meets those, can be the same fault."""
-        if unmet.dimension == Dimension.OPERATION:
-            if self.instructions and case.instructions.issuperset(self.instructions):
-                return True
-            # A fault in what an event or an object leads to can show in any operation.
-            return not self.entry and bool(anchors - _OF_VALUES)
-        if unmet.dimension == Dimension.CHANGE:
-            topics = {*map(topic_of, case.coordinates[unmet.dimension])}
-            # A fault in a delivery shows with any change that invalidates the trace.
-            return Dimension.DELIVERY in anchors or not topics.isdisjoint(
-                map(topic_of, unmet.values)
-            )
-        return not self.entry and bool(anchors)
+    def _alike(self, need: Need, case: "Position") -> set[str]:
+        """Return the values of a case that are as good as those of a need, though they are others."""
+        if need.dimension == Dimension.OPERATION:
+            return case.steps_with(self.instructions)
+        if need.dimension == Dimension.CHANGE:
+            topics = {*map(topic_of, need.values)}
+            return {each for each in case.coordinates[need.dimension] if topic_of(each) in topics}
+        return set()
+
+    def _admits(self, met: list[Need], unmet: list[Need]) -> bool:
+        """Return whether a case that meets some needs, and differs in others, can be the same fault."""
+        anchors = {each.dimension for each in met} - {Dimension.PROBE}
+        # An expected failure is expected of the listed probes alone.
+        incidental = _INCIDENTAL if self.entry else _INCIDENTAL | {Dimension.PROBE}
+        match [each.dimension for each in unmet if each.dimension not in incidental]:
+            case []:
+                return bool(anchors - _INCIDENTAL)
+            case [Dimension.CHANGE]:  # a fault in a delivery shows with any change that invalidates
+                return Dimension.DELIVERY in anchors
+            case [
+                Dimension.OPERATION
+            ]:  # one in what an event or object leads to, with any operation
+                return not self.entry and bool(anchors - _OF_VALUES)
+            case [_]:
+                return not self.entry and bool(anchors)
+        return False
 
     def grown_by(self, held: Sequence[Need]) -> "Region":
         """Return the region with the values of a claim that has held, where they are certain."""
@@ -183,20 +191,25 @@ class Position(NamedTuple):
     coordinates: Coordinates
     operations: set[str]
     """The labels of its steps, without the questions."""
-    instructions: set[str]
+    instructions: Mapping[str, Collection[str]]
+    """What each of its steps specializes to, by label."""
 
     @classmethod
-    def of(cls, case: Case, mismatch: Mismatch) -> "Position":
-        at = coordinates(case)
-        operations = {each.label for each in case.steps if each.phase is Phase.OPERATION}
-        instructions = {name for step in case.steps for name in step.instructions}
-        return cls(
-            mismatch.blame,
-            mismatch.symptom,
-            at,
-            operations & at.get(Dimension.OPERATION, set()),
-            instructions,
-        )
+    def of(cls, case: Case, mismatch: Mismatch, facts: Facts) -> "Position":
+        steps = [each for each in case.steps if each.operation != TRIGGER]
+        operations = {each.label for each in steps if each.phase is Phase.OPERATION}
+        instructions = {
+            e.label: e.instructions or facts.instructions_of(e.operation, e.kinds) for e in steps
+        }
+        return cls(mismatch.blame, mismatch.symptom, coordinates(case), operations, instructions)
+
+    def steps_with(self, instructions: Collection[str]) -> set[str]:
+        """Return the labels of the steps that specialize to these, if together they have them all."""
+        found = {
+            label: {*own}.intersection(instructions) for label, own in self.instructions.items()
+        }
+        has_all = set[str]().union(*found.values()) == {*instructions}
+        return {label for label, own in found.items() if own and has_all}
 
 
 class Claim(NamedTuple):

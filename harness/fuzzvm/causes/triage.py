@@ -29,10 +29,6 @@ class Failure(NamedTuple):
     mismatch: Mismatch
 
     @property
-    def position(self) -> Position:
-        return Position.of(self.case, self.mismatch)
-
-    @property
     def shape(self) -> Hashable:
         """What it has in common with failures that are likely to be of the same region."""
         case = self.case
@@ -96,11 +92,14 @@ class Triage:
                 strays = self._claim(strays, [region])
         return strays
 
+    def _position(self, failure: Failure) -> Position:
+        return Position.of(failure.case, failure.mismatch, self.axes.facts)
+
     def _claim(self, failures: Iterable[Failure], regions: Iterable[Region]) -> list[Failure]:
         """Count the hits of these regions, and return the failures that none of them explains."""
         strays, pending, candidates = list[Failure](), [*failures], [*regions]
         while pending:
-            claims = [(each, best_claim(each.position, candidates)) for each in pending]
+            claims = [(each, best_claim(self._position(each), candidates)) for each in pending]
             strays += [each for each, claim in claims if claim is None]
             pending = self._test([(each, claim) for each, claim in claims if claim])
             candidates = [*self.regions.values()]
@@ -141,13 +140,13 @@ class Triage:
         if smallest is None:
             self.unrepeatable.append(failure)
             return None
-        region = Region.around(smallest.case, smallest.mismatch)
+        position = self._position(smallest)
         # Taking anything from this case cures it, so any claim that it has holds.
-        if claim := best_claim(smallest.position, self.regions.values()):
+        if claim := best_claim(position, self.regions.values()):
             region = claim.region.grown_by(claim.held)
             self._count(region, smallest)
             return region
-        region = self._with_other_probes(region, smallest)
+        region = self._with_other_probes(Region.around(position, smallest.mismatch.kind), smallest)
         self.regions[region.key] = region
         self.hits[region.key] += 1
         self.discoveries.append(Discovery(region, smallest))

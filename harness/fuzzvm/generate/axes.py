@@ -103,7 +103,7 @@ class Axes:
     """The axes for one build."""
 
     def __init__(self, facts: Facts) -> None:
-        self._facts = facts
+        self.facts = facts
         self._features = *objects.FEATURES, *facts.bases
         self._questions: dict[str, list[Operation]] = {}
         for usage in facts.usages:
@@ -164,7 +164,7 @@ class Axes:
 
     def of_its_kind(self, given: Input) -> tuple[str, ...]:
         """Return the values of an input's kind that are safe in its place."""
-        found = self._facts.samples.get(given.value.kind, ())
+        found = self.facts.samples.get(given.value.kind, ())
         if given.value.kind != "int":
             return found
         return found + values.LARGE_INTS if given.takes_large else found[1:]
@@ -186,9 +186,9 @@ class Axes:
         return [each for place in places.places_in(case) for each in self._changes_at(place)]
 
     def _make_changes(self, place: changes.Place) -> list[Change]:
-        templates = *changes.CHANGES.get(place.sort, ()), *self._facts.writes.get(place.sort, ())
+        templates = *changes.CHANGES.get(place.sort, ()), *self.facts.writes.get(place.sort, ())
         if place.sort == Sort.RECURSION:
-            within = [changes.WITHIN_THE_LIMIT] * self._facts.has_room_to_recurse
+            within = [changes.WITHIN_THE_LIMIT] * self.facts.has_room_to_recurse
             templates = changes.PAST_THE_LIMIT, *within
         return [Change(place, each) for each in templates]
 
@@ -220,7 +220,7 @@ class Axes:
 
     def _make_probes(self, given: Input, is_near: bool) -> list[tuple[str, ...]]:
         """Return runs of values. Near ones pass some of the checks that the input's value passes."""
-        value, facts = given.value, self._facts
+        value, facts = given.value, self.facts
         if not is_near:
             others = (
                 given._replace(value=Value("", kind))

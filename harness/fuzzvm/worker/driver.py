@@ -35,7 +35,8 @@ _traceback_of, _context_of = (
     vars(BaseException)[n].__get__ for n in ("__traceback__", "__context__")
 )
 # The order of a set may follow addresses, and where the recursion limit strikes is up to the tier.
-_UNSTEADY = frozenset(map(id, (set, frozenset, RecursionError)))
+# Types go by this hash, which runs no code of a metaclass and, unlike `id`, no audit hook.
+_UNSTEADY = frozenset(map(object.__hash__, (set, frozenset, RecursionError)))
 _snapshot = make_snapshot("")  # of no file, so that it shows no lines
 _MODULE = compile("", batch.FILENAME, "exec")
 
@@ -55,7 +56,7 @@ def describe(values: Any, lines: list[int]) -> str:
             lines.append(entry.tb_lineno or 0)
             entry = entry.tb_next
         details += (type(error) is AttributeError and error.name, _context_of(error) is None)
-    if _UNSTEADY.isdisjoint(map(id, map(type, values))):
+    if _UNSTEADY.isdisjoint(map(object.__hash__, map(type, values))):
         try:
             return f"{values!r}{details}"
         except BaseException:  # an object's own `__repr__` has raised, or an int is too long

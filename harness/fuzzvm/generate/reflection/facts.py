@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from fuzzvm.generate.catalogue.objects import Feature, Instance
@@ -48,3 +49,11 @@ class Facts:
     has_room_to_recurse: bool
     """Whether unspecialized calls get as deep as the recursion limit says, though they use C."""
     is_free_threaded: bool
+
+    def instructions_of(self, operation: Operation, kinds: tuple[str, ...]) -> tuple[str, ...]:
+        """Return what it specializes to on builtin values of these kinds, as far as that is known."""
+        return self._instructions.get((operation.form, kinds), ())
+
+    @cached_property
+    def _instructions(self) -> dict[tuple[str, tuple[str, ...]], tuple[str, ...]]:
+        return {(e.operation.form, e.kinds): e.instructions for e in self.usages if not e.instance}

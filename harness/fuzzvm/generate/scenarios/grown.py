@@ -21,6 +21,7 @@ MOST_STEPS = 6
 _CASES = 24
 # These make no use of a result, or observe identity, which is up to the tier for a computed value.
 _UNCHAINED = "identity", "allocation", "lifetime", "replace"
+_FORMATTING = frozenset({"__repr__", "__str__", "__format__"})
 
 Choices = list[list[tuple[Usage, int]]]
 """Usages, each with the slot for an earlier value. Each group is drawn as often as any other."""
@@ -72,12 +73,21 @@ class Grower:
                     usage.operation, (*names,), usage.kinds, result, instructions=usage.instructions
                 )
             )
-            kinds[result] = usage.result
             hooks += self._facts.hooks.get(usage.operation.form, ())
+            if not self._may_show_an_address(usage):
+                kinds[result] = usage.result
         questions = enumerated.asking(
             (guarding(usage.result), *USUAL_QUESTIONS), result, usage.result
         )
         return Case((*steps, *questions), (*inputs,), probes=Probes(hooks=(*dict.fromkeys(hooks),)))
+
+    def _may_show_an_address(self, usage: Usage) -> bool:
+        """Return whether it formats an operand. Taken apart, an address would pass for a result."""
+        hooks = self._facts.hooks.get(usage.operation.form, ())
+        is_template = "%" in usage.operation.form or "format" in usage.operation.form
+        return usage.result in ("str", "bytes") and (
+            is_template or not _FORMATTING.isdisjoint(hooks)
+        )
 
 
 def _relative_to(first: str, given: Input) -> Input:
