@@ -8,12 +8,16 @@ import sys
 import tempfile
 import textwrap
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
 import pytest
 
+from fuzzvm.campaign import Plan, Store, planning
+from fuzzvm.campaign.coordinator import Campaign
+from fuzzvm.campaign.pool import LocalPool
+from fuzzvm.campaign.recorder import Recorder
 from fuzzvm.cli.commands import dispatch
 from fuzzvm.compare import judge
 from fuzzvm.compare.heat import weighed
@@ -113,6 +117,34 @@ def check(runner_for, write):
     return check
 
 
+@pytest.fixture(scope="session")
+def plan_for(runner_for):
+    """The plan of a campaign that has no corpus and reduces nothing."""
+
+    @cache
+    def plan_for(release=NEWEST, engines=("cold", "warm")):
+        runner = runner_for(release)
+        plan = Plan(runner.abilities, engines, 1, Limits(seconds=2), minimize=False)
+        return planning.surveyed(runner, plan)
+
+    return plan_for
+
+
+@pytest.fixture(scope="session")
+def fuzz(plan_for):
+    """Run a campaign from this process, on a real worker process, and return its recorder."""
+
+    def fuzz(folder, count=1, release=NEWEST, shard=None, seconds=None, pool=LocalPool, **changes):
+        plan = replace(plan_for(release), **changes)
+        with Store(folder) as store:
+            store.shard = shard or store.shard
+            recorder = Recorder(plan, store, {}, lambda _: "", lambda *_: None)
+            Campaign(recorder).run(pool(plan, 1), seconds, count, lambda: None)
+            return recorder
+
+    return fuzz
+
+
 @dataclass
 class Ran:
     status: int
@@ -143,9 +175,6 @@ def _standard_streams(stdin):
 
 
 def _run_here(folder, *arguments, stdin="", env=None):
-    if arguments[:1] in [("fuzz",), ("ci",)]:
-        # A campaign charges itself all the CPU time of its process, and plans its work by that.
-        return _run_in_new_process(folder, *arguments, stdin=stdin, env=env)
     with ExitStack() as stack:
         patch = stack.enter_context(pytest.MonkeyPatch.context())
         patch.chdir(folder)

@@ -57,16 +57,21 @@ def test_what_runs_in_the_target_needs_only_the_standard_library(folder, allowed
     ] == []
 
 
-def test_so_does_the_generator_but_for_its_client():
-    found = imports(HARNESS / "generate")
-    foreign = [
-        path for path, name in found if not (is_standard(name) or ".generate." in f"{name}.")
-    ]
-    assert {path.name for path in foreign} == {
-        "client.py",
-        "syntax.py",
-        "library.py",  # for `_testcapi`
-        "sandbox.py",  # which runs in the worker, and is kept generic by it
+def test_so_does_the_part_of_the_generator_that_explores_the_target():
+    seen, pending, foreign = set(), [HARNESS / "generate/reflection/exploration.py"], set()
+    while pending:
+        seen.add(path := pending.pop())
+        for _, name in imports(path):
+            if name.startswith("fuzzvm.generate."):
+                module = HARNESS.parent.joinpath(*name.split("."))
+                files = (each.with_suffix(".py") for each in (module, module.parent))
+                pending += {*filter(Path.is_file, files)} - seen
+            elif not is_standard(name):
+                foreign.add((path.name, name))
+    assert len(seen) > 5
+    assert {name for name, _ in foreign} <= {
+        "helpers.py",  # for `_testcapi`; it is read, and never imported
+        "syntax.py",  # whose tool for renewing its samples runs in the harness
     }
 
 
@@ -80,7 +85,6 @@ def test_the_harness_takes_nothing_from_the_worker_but_what_both_ends_need():
         name
         for path, name in imports(HARNESS)
         if name.startswith("fuzzvm.worker") and HARNESS / "worker" not in path.parents
-        if path != HARNESS / "generate/sandbox.py"
         if not name.startswith(("fuzzvm.worker.protocol", "fuzzvm.worker.snippets"))
     }
     assert taken == {"fuzzvm.worker.snapshot.make_snapshot", "fuzzvm.worker.landlock"}

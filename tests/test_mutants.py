@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from fuzzvm.generate.case import Case
+
 sys.path.insert(0, str(Path(__file__).parent.parent / "scripts"))
 
 from mutants import attribution, building, guards, regressions, replay, rules, witnesses
@@ -38,7 +40,7 @@ CASES = """\
 
 
 def kept(index):
-    return Kept(Path(f"1-{index}.py"), index, float(index))
+    return Kept(Case((), ()), float(index))
 
 
 def test_a_tier_1_guard_is_dropped_whole():
@@ -118,10 +120,10 @@ class Scripted:
         self.in_batch, self.alone = in_batch, alone
 
     def suspects(self, pair, programs):
-        return [each for each in programs if each.index in self.in_batch]
+        return [each for each in programs if each.seconds in self.in_batch]
 
     def differ(self, pair, program):
-        return program.index in self.alone
+        return program.seconds in self.alone
 
 
 def test_a_hit_must_repeat_alone_and_need_the_mutant():

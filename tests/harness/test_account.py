@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from fuzzvm.campaign import Ending, Run
-from fuzzvm.campaign.accounts import REVIEW_PROGRAMS, account_of_run
+from fuzzvm.campaign import Ending, Run, Shard
+from fuzzvm.campaign.accounts import account_of_run
+from fuzzvm.campaign.records import Swept
 from fuzzvm.compare.account import Account, Omission, status_of, total
 
 WHOLE = Account(meant=3, compared=3)
@@ -45,9 +46,31 @@ def test_a_campaign_is_inconclusive_while_suspects_wait_or_if_one_engine_ran_alo
     assert status_of(account_of_run(alone, [], [], waiting=0)) == 3
 
 
-def test_a_review_is_green_once_enough_has_been_compared_on_these_builds():
-    review = run_of(25, baseline="Python 3.15.0", builds="a b")
-    earlier = run_of(REVIEW_PROGRAMS - 25, "earlier", builds="a b")
-    assert status_of(account_of_run(review, [review], [], 0)) == 3
-    assert status_of(account_of_run(review, [earlier, review], [], 0)) == 0
-    assert status_of(account_of_run(review, [replace(earlier, builds="a c"), review], [], 0)) == 3
+def test_a_campaign_is_inconclusive_while_failing_cases_are_not_sorted():
+    account = account_of_run(run_of(25, unsorted=2), [], [], waiting=0)
+    assert (status_of(account), account.gaps) == (3, ["failing cases that are not sorted: 2"])
+
+
+def swept(*blocks, name="of two builds"):
+    return Swept(name, total=9000, singles=500, pairs=2000, blocks=blocks)
+
+
+def test_a_review_is_green_once_the_singles_have_been_swept_on_these_builds():
+    review = run_of(25, baseline="Python 3.15.0", sweep=swept(range(480, 600)))
+
+    def status_after(sweep):
+        return status_of(account_of_run(review, [run_of(9, "earlier", sweep=sweep), review], [], 0))
+
+    assert status_after(swept(range(480))) == 0
+    assert status_after(swept(range(7), range(8, 480))) == 3
+    assert status_after(swept(range(480), name="of other builds")) == 3
+
+
+def test_a_shard_of_a_review_needs_only_its_own_share():
+    def status_of_shard(number):
+        sweep = swept(range(250))
+        review = run_of(25, baseline="Python 3.15.0", sweep=sweep, shard=Shard(number, 500))
+        return status_of(account_of_run(review, [], [], 0))
+
+    assert status_of_shard(1) == 0
+    assert 3 in map(status_of_shard, range(1, 501))

@@ -1,96 +1,106 @@
-"""Which suspects are confirmed, and which are counted under a stored cause."""
+"""Which suspects are confirmed, in what order, and which are counted as hits of another."""
 
 from dataclasses import replace
 
-from fuzzvm.campaign.backlog import MOST_WAITING, Backlog
-from fuzzvm.campaign.needs import Needs
+from fuzzvm.campaign.backlog import Backlog, State
 from fuzzvm.causes import Suspect
-from fuzzvm.compare import Blame
+from fuzzvm.causes.regions import Need, Region
+from fuzzvm.compare import Blame, Kind
 
 
-def suspect(*tags, index=0):
-    return Suspect(1, index, "", tags, Blame.JIT, Needs.of("jit difference", tags).signature)
+def region(kind=Kind.RESULT, **needs):
+    return Region(Blame.JIT, tuple(Need(name, (value,)) for name, value in needs.items()), kind)
 
 
-def settled(backlog, each, cause):
-    backlog.add(each)
-    assert backlog.take(0, searching=True) is each
-    backlog.settle(each, cause)
+def suspect(where, source=""):
+    return Suspect(1, 0, source, (), where.blame, where.key, region=where)
 
 
-def test_needs_survive_their_signature():
-    needs = Needs.of("jit crash", ["operation:call/x(y)", "home:global", "similar:converted"])
-    assert needs.signature == "jit crash needs home:global operation:call/x(y)"
-    assert Needs.parse(needs.signature) == needs
-    assert Needs.parse("jit result operation:add change:none") is None
+def backlog_of(*suspects):
+    backlog = Backlog()
+    for each in suspects:
+        backlog.add(each)
+    backlog.fold_relatives()
+    return backlog
 
 
-def test_one_suspect_is_confirmed_for_all_that_need_the_same():
-    backlog = Backlog(generalize=True)
-    for index in range(100):
-        backlog.add(suspect("operation:a", index=index))
-    assert len(list(backlog.unfinished())) < 5
-    first = backlog.take(0, searching=True)
-    assert backlog.take(0, searching=True) is None
-    backlog.settle(first, "cause")
-    backlog.add(suspect("operation:a"))
-    assert (backlog.hits, len(backlog)) == ({"cause": 101}, 0)
+def take(backlog):
+    return backlog.take([*backlog.in_state(State.WAITING)])
+
+
+def test_one_suspect_is_confirmed_for_all_the_cases_of_its_region():
+    where, backlog = region(operation="a"), Backlog()
+    for _ in range(100):
+        backlog.add(suspect(where))
+        backlog.hit(where, 2)
+    first = take(backlog)
+    assert (take(backlog), backlog.unsettled()) == (None, [first])
+    record = backlog.settle(first, "cause")
+    backlog.add(suspect(where))
+    backlog.hit(where, 1)
+    assert (record.outcome, record.hits, backlog.unsettled()) == ("cause", 201, [])
+
+
+def test_what_a_stored_finding_covers_is_not_confirmed_again():
+    where, backlog = region(operation="a"), Backlog()
+    backlog.know(where.key, where, "stored")
+    backlog.add(suspect(where))
+    assert (take(backlog), backlog.regions()) == (None, (where,))
 
 
 def test_a_suspect_that_does_without_something_that_a_cause_needs_is_new():
-    backlog = Backlog(generalize=True)
-    settled(backlog, suspect("operation:a/one", "home:global"), "cause")
-    settled(backlog, suspect("operation:a/two", "home:global"), "second")
-    settled(backlog, suspect("operation:a/one"), "third")
-    assert backlog.hits == {"cause": 1, "second": 1, "third": 1}
+    cause, backlog = region(operation="a", home="a global"), Backlog()
+    backlog.know(cause.key, cause, "stored")
+    others = suspect(region(operation="b", home="a cell")), suspect(region(operation="a"))
+    for each in others:
+        backlog.add(each)
+    backlog.fold_relatives()
+    assert backlog.unsettled() == [*others]
 
 
-def test_one_that_needs_more_is_counted_until_a_second_look():
-    backlog = Backlog(generalize=True)
-    settled(backlog, suspect("operation:a/one", "change:x", "value:int"), "cause")
-    other = suspect("operation:a/two", "change:x", "region:callee")
-    backlog.add(other)
-    assert (backlog.hits, len(backlog)) == ({"cause": 2}, 0)
-    assert backlog.take(0.28, searching=True) is None
-    assert backlog.take(0.1, searching=True) is other
-    backlog.settle(other, "another")
-    assert backlog.hits == {"cause": 1, "another": 1}
+def test_a_relative_shares_the_fate_of_a_confirmed_suspect_and_widens_its_region():
+    one, other = (suspect(region(operation="a", home=each)) for each in ("a global", "a cell"))
+    backlog = backlog_of(one, other)
+    [taken] = backlog.unsettled()
+    assert {*taken.region.needs[1].values} == {"a global", "a cell"}
+    backlog.settle(take(backlog), "cause")
+    assert [each.outcome for each in backlog.records.values()] == ["cause", "cause"]
+    assert backlog.unsettled() == []
 
 
-def test_a_cause_needs_only_what_its_suspects_share():
-    backlog = Backlog(generalize=True)
-    for operation in "ab":
-        settled(backlog, suspect(f"operation:{operation}", "home:global", "change:x"), "cause")
-    assert ["change:x", "home:global"] in [needs.details for needs in backlog.found()]
-    backlog.add(suspect("operation:c", "home:global", "change:x"))
-    assert (backlog.hits, len(backlog)) == ({"cause": 3}, 0)
-
-
-def test_settling_goes_over_its_share_only_when_too_many_wait_or_the_search_is_over():
-    backlog = Backlog(generalize=True)
-    for number in range(MOST_WAITING):
-        backlog.add(suspect(f"operation:{number}"))
-    assert backlog.take(0.4, searching=True) is None
-    assert backlog.take(0.4, searching=False)
-    backlog.add(suspect("operation:more"))
-    assert backlog.take(0.4, searching=True)
-
-
-def test_the_shortest_suspect_is_confirmed_first():
-    backlog = Backlog(generalize=True)
-    long, short = replace(suspect("operation:a"), source="pass"), suspect("operation:b")
-    backlog.add(long)
-    backlog.add(short)
-    assert [backlog.take(0, searching=True) for _ in range(2)] == [short, long]
-
-
-def test_after_a_rejection_the_next_of_its_kind_is_tried_but_not_all():
-    backlog = Backlog(generalize=True)
-    for index in range(3):
-        backlog.add(suspect("operation:a", index=index))
-    for index in range(3):
-        taken = backlog.take(0, searching=True)
-        assert taken.index == index
+def test_after_a_rejection_each_relative_is_tried():
+    homes = "a global", "a cell", "a constant"
+    backlog = backlog_of(*(suspect(region(operation="a", home=each)) for each in homes))
+    tried = []
+    while taken := take(backlog):
+        tried.append(taken.signature)
         backlog.settle(taken, None)
-    backlog.add(suspect("operation:a"))
-    assert (backlog.unconfirmed, len(backlog)) == ({"jit": 4}, 0)
+    assert len(tried) == len({*tried}) == 3
+
+
+def test_news_comes_first_wrong_results_before_hangs_and_deopts_and_the_shortest_first():
+    short, long = suspect(region(operation="a")), suspect(region(operation="b"), "pass")
+    hang = suspect(region(Kind.HANG, operation="c"))
+    deopt = Suspect(1, 0, "", (), Blame.JIT, "jit deopt churn")
+    listed = suspect(replace(region(operation="d"), entry="known.py"))
+    order = [short, long, hang, deopt, listed]
+    backlog = backlog_of(*reversed(order))
+    assert [take(backlog) for _ in order] == order
+
+
+def test_only_what_could_make_the_run_red_is_unsettled():
+    new, listed = region(operation="a"), replace(region(operation="b"), entry="known.py")
+    backlog = Backlog()
+    backlog.know(listed.key, listed)
+    assert backlog.unseen() == {listed.key}
+    for each in replace(suspect(new), is_old=True), suspect(listed), suspect(new):
+        backlog.add(each)
+    backlog.fold_relatives()
+    assert (backlog.unsettled(), backlog.unseen()) == ([suspect(new)], set())
+
+
+def test_a_listed_region_whose_entry_passes_on_this_build_is_news():
+    where, backlog = region(operation="a"), Backlog()
+    backlog.know(where.key, replace(where, entry="fixed.py"))
+    backlog.add(suspect(where))
+    assert backlog.unsettled() == [suspect(where)]

@@ -6,18 +6,18 @@ from dataclasses import replace
 
 import pytest
 
-from fuzzvm.campaign.guide.focus import Focus
+from fuzzvm.campaign import Shard, planning, read_campaign
+from fuzzvm.campaign.agenda import is_share_of
+from fuzzvm.campaign.focus import Focus
 from fuzzvm.compare import deopts
 from fuzzvm.errors import InputError
-from fuzzvm.generate.client import grow
-from fuzzvm.generate.requests import Request
-from fuzzvm.generate.tree import LOG, Node, Tree, assign, node
+from fuzzvm.generate import printing
 from fuzzvm.reduce.deopt_reproducer import deopt_reproducer
 from fuzzvm.targets import Runner, cache, prove, resolve
 from fuzzvm.targets.baseline import with_baseline
 from fuzzvm.targets.definitions import differing
 from fuzzvm.targets.engines import NATIVE
-from fuzzvm.worker.protocol import Limits, Program
+from fuzzvm.worker.protocol import Inquiry, Limits, Program
 
 WITH_BUG, WITHOUT = "3.13.2", "3.13.16"
 AGAINST = "--target", WITH_BUG, "--baseline", WITHOUT, "--engines", "cold,warm", "--json"
@@ -79,16 +79,29 @@ def test_a_hang_on_every_tier_is_introduced(cli, write):
     assert (record["kind"], record["blame"], record["introduced"]) == ("hang", "runtime", True)
 
 
+REVIEW = "--baseline", "3.15.1", "--engines=cold,warm", "--no-corpus", "--no-minimize", "--jobs=1"
+
+
+def test_a_review_starts_with_what_the_patch_compiles_otherwise_even_if_that_raises(
+    cli, altered_build, tmp_path
+):
+    python = altered_build("3.15.1", "import builtins\nbuiltins.hex = lambda number: 1 / 0")
+    ran = cli("fuzz", "--target", python, *REVIEW, "--count=1", "--keep-programs=kept", "--json")
+    [first] = tmp_path.glob("kept/*.py")
+    assert "hex(" in first.read_text()
+    introduced = [each for each in ran.records[:-1] if each["introduced"]]
+    assert ran.status == 1 and introduced
+    assert all("hex(" in (tmp_path / each["repro"]).read_text() for each in introduced)
+
+
 @pytest.mark.slow
-def test_what_fails_only_on_the_target_is_grown_all_the_same():
-    abilities = with_baseline(prove(resolve("3.15.0"), NATIVE), resolve("3.15.1"))
-    step = assign("v2", node("x // sys.version_info.micro", Node("v1")))
-    parent = Tree((assign("v1", Node("1")),), (step, node(LOG, Node("v2"))))
-    requests = [Request(str(seed), 0, parent) for seed in range(10)]
-    with Runner(abilities) as runner:
-        assert sum("micro" in each.source for each in grow(runner, requests)) > 5
-        requests = [each._replace(needs_target=True) for each in requests]
-        assert not any("micro" in each.source for each in grow(runner, requests))
+def test_a_review_is_green_only_when_its_share_of_the_singles_is_swept(cli, altered_build):
+    shard = Shard(1, 9000)
+    review = "fuzz", "--target", altered_build("3.15.1", ""), *REVIEW, "--shard", shard, "--json"
+    first = cli(*review, "--seed=1", "--count=1")
+    assert first.status == 3 and "the review has swept 1 of" in first.err
+    share = sum(is_share_of(shard, at) for at in range(first.records[-1]["sweep"]["singles"]))
+    assert cli(*review, "--count", share * 3 // 2).status == 0
 
 
 @pytest.mark.parametrize(
@@ -108,7 +121,7 @@ def test_an_unfit_baseline_is_refused(cli, write, baseline, cause):
 def test_a_campaign_labels_each_finding_and_a_resumed_one_stays_red(cli, write, tmp_path):
     write(NEW, "seeds/new.py")
     flags = *AGAINST, "--no-corpus", "--seeds", "seeds", "--seed", 1, "--jobs", 1, "--no-minimize"
-    first = cli("fuzz", *flags, "--count", 40)
+    first = cli("fuzz", *flags, "--count", 10)
     introduced = first.records[-1]["introduced"]
     assert first.status == 1 and introduced
     stored = json.loads(
@@ -171,23 +184,23 @@ def test_focus_knows_the_targets_names(runner):
         Focus.on(runner, ["LOAD_ATR_SLOT"])
 
 
-@pytest.mark.slow
-def test_a_focus_gets_most_of_the_search_and_one_that_is_not_reached_is_named(cli, tmp_path):
+def test_a_focus_comes_first_and_one_that_is_not_reached_is_named(cli, tmp_path):
     flags = "--engines", "cold,warm", "--no-corpus", "--no-minimize", "--seed", 1, "--jobs", 1
     names = "--focus", "CONTAINS_OP_SET", "--focus", "SETUP_ANNOTATIONS"
-    ran = cli("fuzz", "--target", "3.13.16", "--count", 1500, *flags, *names, "--json")
+    ran = cli("fuzz", "--target", "3.15.1", "--count", 4, *flags, *names, "--json")
     assert ran.records[-1]["coverage"]["focus"]["never_reached"] == ["SETUP_ANNOTATIONS"]
-    [run] = (json.loads(path.read_text()) for path in tmp_path.glob("fuzzvm-out/runs/*"))
-    assert run["coverage"]["focus:CONTAINS_OP_SET"] > 300
+    [run] = read_campaign(tmp_path / "fuzzvm-out").runs
+    assert run.coverage["focus:CONTAINS_OP_SET"] > run.programs / 2
 
 
 @pytest.mark.parametrize(
-    ("instruction", "tag"),
-    [("STORE_ATTR_WITH_HINT", "operation:store_attribute"), ("UNARY_INVERT", "operation:unary/~x")],
+    "name", ["STORE_ATTR_WITH_HINT", pytest.param("UNARY_INVERT", marks=pytest.mark.slow)]
 )
-def test_a_fresh_program_can_make_for_any_instruction(runner, instruction, tag):
-    programs = grow(runner, [Request(str(seed), wanted=instruction) for seed in range(20)])
-    assert sum(tag in each.tags for each in programs) > 10
+def test_the_first_program_reaches_whatever_instruction_is_in_focus(runner, plan_for, name):
+    plan = planning.focused(runner, plan_for(), [name])
+    source = printing.program(plan.programs.cases(1, 0, 0)[0], plan.timing)
+    outcome = runner.run("warm", Program(source, 64, inquiry=Inquiry.INSTRUCTIONS), Limits())
+    assert plan.focus.reached_by({*outcome.reached.split()}) == [name]
 
 
 def test_definitions_that_differ_are_found_whatever_their_layout(runner, write, tmp_path):
@@ -250,17 +263,18 @@ def test_bisect_names_the_commit_and_leaves_the_checkout_alone(cli, write, repo,
 def test_a_nightly_moves_on_only_when_it_is_green(cli, write, repo, own_cache, tmp_path):
     write(NEW, "seeds/new.py")
     search = "--no-corpus", "--engines=cold,warm", "--seed=1", "--jobs=1", "--no-minimize"
+    search += ("--shard=1/9000",)  # whose share of what a review needs is a few programs
 
     def night(head, *more):
         flags = *BUILD, "--head", head, "--out", head, "--", *search, *more
         return cli("ci", "nightly", *flags, env=own_cache).status
 
     state = tmp_path / "fuzzvm-last-green"
-    assert night("HEAD~4", "--count=25") == 3
+    assert night("HEAD~4", "--count=1") == 3
     assert state.read_text().strip() == repo("rev-parse", "HEAD~5")
-    assert night("HEAD~4", "--count=3200") == 0  # of which `cold` abstains from a few
+    assert night("HEAD~4", "--count=30") == 0
     assert night("HEAD~3") == 3
-    assert night("HEAD", "--count=40", "--seeds=seeds") == 1
+    assert night("HEAD", "--count=10", "--seeds=seeds") == 1
     assert state.read_text().strip() == repo("rev-parse", "HEAD~4")
     assert "Review: red" in (tmp_path / "HEAD/summary.md").read_text()
 

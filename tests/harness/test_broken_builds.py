@@ -116,7 +116,7 @@ def test_no_corpus_entry_is_called_fixed_or_back_after_a_rebuild(patched):
 def test_a_review_stops_when_its_target_is_rebuilt(patched, tmp_path):
     python = patched("")
     command = "fuzz", "--target", python, "--baseline", RELEASE, "--engines", "cold,warm"
-    options = "--time", "10m", "--jobs", "1", "--no-corpus", "--json"
+    options = "--count", "1000000", "--jobs", "1", "--no-corpus", "--json"
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(
         [sys.executable, "-m", "fuzzvm", *command, *options], cwd=tmp_path, **streams

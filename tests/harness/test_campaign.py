@@ -1,6 +1,8 @@
 import json
+import math
 import os
 import random
+import re
 import resource
 import shutil
 import signal
@@ -15,24 +17,26 @@ import pytest
 from click.testing import CliRunner
 
 from fuzzvm import InputError
-from fuzzvm.campaign import Ending, Plan, Run, Shard, Store, read_campaign
-from fuzzvm.campaign.coordinator import Campaign
+from fuzzvm.campaign import Ending, Run, Shard, Store, read_campaign
+from fuzzvm.campaign.accounts import account_of_run
 from fuzzvm.campaign.history import History
 from fuzzvm.campaign.merging import merge_campaigns
 from fuzzvm.campaign.numbers import first_gap, joined
 from fuzzvm.campaign.pool import LocalPool, _WorkerProcess
-from fuzzvm.campaign.recorder import Recorder
 from fuzzvm.campaign.records import Point, Waiting
+from fuzzvm.campaign.search import Order
 from fuzzvm.campaign.tasks import cpu_seconds
 from fuzzvm.causes import Suspect
+from fuzzvm.causes.known import Corpus
 from fuzzvm.cli.program import program
 from fuzzvm.compare import Blame
-from fuzzvm.inputs.header import Header
+from fuzzvm.compare.account import status_of
 from fuzzvm.inputs.script import Input
 from fuzzvm.targets import Runner
 from fuzzvm.worker.protocol import Limits, Program
 
-FUZZ = "fuzz", "--json", "--target", "3.14.8", "--jobs", "1"
+FIXTURES = Path(__file__).parent.parent / "fixtures"
+FUZZ = "fuzz", "--json", "--target", "3.15.1", "--jobs", "1"
 NATIVE = "--engines", "cold,warm,jit"
 
 # The JIT of 3.14.8 and of 3.15.1 goes on reading the old value.
@@ -73,7 +77,7 @@ FINDING = {
 }
 
 
-def leave_waiting(folder, *sources, release="3.14.8"):
+def leave_waiting(folder, *sources, release="3.15.1"):
     with Store(folder) as store:
         run = f"earlier-{len(store.runs)}"
         store.runs[run] = Run(run, 1, release)
@@ -121,31 +125,10 @@ def have_ended(processes):
 
 
 @pytest.fixture
-def fuzz(runner_for):
-    """Runs a campaign in this process, with real worker processes."""
-
-    def fuzz(folder, count=1, release="3.14.8", shard=None, known=(), **changes):
-        abilities = runner_for(release).abilities
-        plan = Plan(abilities, ("cold", "warm"), 1, Limits(seconds=2), minimize=False, guided=False)
-        plan = replace(plan, **changes)
-        with Store(folder) as store:
-            store.shard = shard or store.shard
-            corpus = [
-                Input(Path("a.py"), b"", Header(affected=(release,), signatures=(name,)))
-                for name in known
-            ]
-            recorder = Recorder(plan, store, corpus, {}, lambda _: "", lambda *_: None)
-            Campaign(recorder).run(LocalPool(plan, 1), None, count, lambda: None)
-            return recorder
-
-    return fuzz
-
-
-@pytest.fixture
 def running(tmp_path):
     """A campaign in a process of its own, which has just stored a finding."""
     leave_waiting(tmp_path / "fuzzvm-out", STALE.format(1))
-    options = "--no-minimize", "--no-corpus", "--unguided", "--seed", "1", "--time", "10m"
+    options = "--no-minimize", "--no-corpus", "--unguided", "--seed", "1", "--count", "1000000"
     with subprocess.Popen(
         # No .pyc, which a full disk would cut short.
         [sys.executable, "-B", "-m", "fuzzvm", *FUZZ, *NATIVE, *options],
@@ -166,48 +149,24 @@ def running(tmp_path):
             process.kill()
 
 
-def test_every_engine_runs_and_a_second_run_resumes(cli, tmp_path):
-    options = "--no-minimize", "--unguided", "--no-corpus", "--keep-programs", "kept"
-    first = cli(*FUZZ, *options, "--count", "7", "--seed", "5").records[-1]
-    assert first["programs"] == 7
-    assert {"cold", "warm", "jit", "vm-plain"} <= {
-        name for name, n in first["engines"].items() if n
-    }
-    assert first["cpu_seconds"] > 0
-    assert {"findings", "deopts"} <= first.keys()
-    hit = first["coverage"]["hit"]
-    assert 0 < hit["reached"] == hit["total"] - len(hit["never_reached"]) < hit["total"]
-
-    second = cli(*FUZZ, *NATIVE, "--no-minimize", "--count", "3").records[-1]
-    assert (second["seed"], second["programs"]) == (5, 3)
-    with Store(tmp_path / "fuzzvm-out") as store:
-        assert store.searched(5) == (range(10),)
-    folder = read_campaign(tmp_path / "fuzzvm-out")
-    assert [run.ending for run in folder.runs] == [Ending.FINISHED] * 2
-    assert (folder.history[-1].programs, folder.targets) == (10, ("3.14.8",))
-    assert folder.history[-1].reached["hit"] >= hit["reached"]
-
-    script = cli("program", "--target", "3.14.8", "--seed", "5", "--index", "6").out
-    assert script.endswith((tmp_path / "kept" / "5-6.py").read_text())
-
-
 def test_a_finding_survives_a_kill_and_is_known_once_in_the_corpus(running, cli, tmp_path):
     running.kill()
     assert have_ended(running.family)
     finding = running.finding
     folder = tmp_path / "fuzzvm-out" / "findings" / finding["id"]
     stored = json.loads((folder / "finding.json").read_text())
-    assert (stored["format"], stored["target"], stored["seed"]) == (1, "3.14.8", 1)
+    assert (stored["format"], stored["target"], stored["seed"]) == (1, "3.15.1", 1)
     assert (stored["known"], stored["signature"]) == (False, finding["signature"])
     assert (folder / "repro.py").read_text() in (folder / "report.md").read_text()
 
     (tmp_path / "again.py").write_text(cli("program", folder).out)
-    assert cli("run", "--target", "3.14.8", "--engine", "warm", "again.py").out == "0\n"
+    assert cli("run", "--target", "3.15.1", "--engine", "warm", "again.py").out == "0\n"
 
     assert cli("corpus", "add", folder).status == 0
     leave_waiting(tmp_path / "later", STALE.format(1))
     ran = cli(*FUZZ, *NATIVE, "--no-minimize", "--seed", "1", "--count", "1", "--out", "later")
-    assert (ran.records[0]["id"], ran.records[0]["known"]) == (finding["id"], True)
+    [again] = [each for each in ran.records if each.get("id") == finding["id"]]
+    assert again["known"]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -240,24 +199,25 @@ def test_the_batch_of_a_worker_process_that_dies_is_counted_once(fuzz, tmp_path,
 
     def die_on_the_second_task(worker, *task):
         process = psutil.Process(worker._process.pid)
-        if not killed and not worker._unsent:
+        if not killed and not worker._unsent and isinstance(task[0], Order):
             killed.extend([process, *process.children(recursive=True)])
             process.kill()
         return perform(worker, *task)
 
     monkeypatch.setattr(_WorkerProcess, "perform", die_on_the_second_task)
-    recorder = fuzz(tmp_path, 30)
+    recorder = fuzz(tmp_path, 12)
     assert len(killed) > 1 and have_ended(killed)
     assert (recorder.run.programs, recorder.run.searched, recorder.failures) == (
-        30,
-        (range(30),),
+        12,
+        (range(12),),
         [],
     )
+    assert recorder.run.sweep.blocks == (range(len(recorder.run.sweep.blocks[0])),)
 
 
 def test_work_that_keeps_failing_is_told_of_and_the_suspect_set_aside(fuzz, runner_for, tmp_path):
     leave_waiting(tmp_path, STALE.format(1))
-    abilities = runner_for("3.14.8").abilities
+    abilities = runner_for("3.15.1").abilities
     removed = replace(abilities, target=replace(abilities.target, path=tmp_path / "python"))
     recorder = fuzz(tmp_path, abilities=removed)
     assert [("failed 3 times" in each, "python" in each) for each in recorder.failures] == [
@@ -269,13 +229,15 @@ def test_work_that_keeps_failing_is_told_of_and_the_suspect_set_aside(fuzz, runn
 
 
 def test_a_finding_is_new_once_on_each_target(fuzz, tmp_path):
-    def night(release, value, known=()):
+    def night(release, value, **changes):
         leave_waiting(tmp_path, STALE.format(value), release=release)
-        recorder = fuzz(tmp_path, release=release, known=known)
+        recorder = fuzz(tmp_path, release=release, **changes)
         return [each.id for each in recorder.new if "change:ours" in each.tags]
 
     [name] = night("3.14.8", 1)
-    assert night("3.14.8", 2, known=[ours(tmp_path).signature]) == []
+    entry = Input.of_file(tmp_path / "findings" / name / "repro.py")
+    header = replace(entry.header, affected=("3.14.8",), signatures=(ours(tmp_path).signature,))
+    assert night("3.14.8", 2, corpus=Corpus((replace(entry, header=header),))) == []
     assert ours(tmp_path).known
     assert night("3.15.1", 3) == [name]
     finding = ours(tmp_path)
@@ -284,6 +246,7 @@ def test_a_finding_is_new_once_on_each_target(fuzz, tmp_path):
     assert (finding.hits, finding.known, finding.variants) == (3, False, 1)
 
 
+@pytest.mark.slow
 def test_nights_of_shards_share_no_program_and_count_nothing_twice(fuzz, tmp_path):
     merged = tmp_path / "merged"
     leave_waiting(merged, *(STALE.format(n + 1) for n in range(2)))
@@ -299,9 +262,12 @@ def test_nights_of_shards_share_no_program_and_count_nothing_twice(fuzz, tmp_pat
 
     numbers = [n for run in result.runs for each in run.searched for n in each]
     assert sorted(numbers) == [*range(4), *range(10**12, 10**12 + 6), 2 * 10**12, 2 * 10**12 + 1]
+    blocks = [n for run in result.runs for each in run.sweep.blocks for n in each]
+    assert 6 < len(blocks) <= 12 and len(set(blocks)) == len(blocks)
     assert (result.programs, result.history[-1].programs, len(result.runs)) == (12, 12, 7)
     assert max(result.coverage.programs.values()) <= 12
-    assert (ours(merged).hits, result.waiting, result.shard) == (2, (), Shard())
+    hits = sum(each.hits for each in result.findings if "change:ours" in each.tags)
+    assert (hits, result.waiting, result.shard) == (2, (), Shard())
 
     before = contents(merged)
     merge_campaigns([*tmp_path.glob("[01]-*"), merged], merged)
@@ -402,7 +368,7 @@ def test_a_second_campaign_on_one_folder_is_refused(cli, tmp_path):
     assert "another campaign is using" in ran.err
 
 
-@pytest.mark.parametrize("name", ["campaign.json", "waiting.json", "runs/a.json", "guide.json"])
+@pytest.mark.parametrize("name", ["campaign.json", "waiting.json", "runs/a.json"])
 def test_a_folder_in_a_newer_format_is_refused_and_left_alone(fuzz, write, tmp_path, name):
     state = write('{"format": 99}', name)
     with pytest.raises(InputError, match="has format 99"):
@@ -415,14 +381,14 @@ def whole(fuzz, tmp_path):
     """A folder with a file of every kind."""
     folder = tmp_path / "whole"
     leave_waiting(folder, STALE.format(1))
-    fuzz(folder, guided=True)
+    fuzz(folder)
     leave_waiting(folder, "pass", release="3.13.16")
     return folder
 
 
 def test_damaged_files_are_set_aside_and_the_rest_goes_on(whole, fuzz, cli, tmp_path):
     paths = [path.relative_to(whole) for path in whole.glob("**/*.json")]
-    assert {"campaign", "waiting", "guide", "finding"} < {path.stem for path in paths}
+    assert {"campaign", "waiting", "finding"} < {path.stem for path in paths}
     for number, path in enumerate(paths):
         folder, out = shutil.copytree(whole, tmp_path / f"{number}"), tmp_path / f"out-{number}"
         torn = (b"", b'{"format": 1}', (folder / path).read_bytes()[:40])[number % 3]
@@ -440,15 +406,106 @@ def test_damaged_files_are_set_aside_and_the_rest_goes_on(whole, fuzz, cli, tmp_
             assert [kept.read_bytes() for kept in each.glob(f"damaged/*/{path}")] == [torn]
             assert read_campaign(each).damage == ()
 
-    (whole / "guide.json").write_text("{")
+    (whole / "waiting.json").write_text("{")
     ran = cli(*FUZZ, *NATIVE, "--no-minimize", "--no-corpus", "--count", "1", "--out", whole)
     assert ran.records[-1]["programs"] == 1
-    assert "guide.json is damaged: it is not a JSON object; set aside as" in ran.err
+    assert "waiting.json is damaged: it is not a JSON object; set aside as" in ran.err
 
 
-def test_a_server_s_time_counts_once_when_it_has_ended(runner):
-    busy = Program("import time\nwhile time.process_time() < 0.6:\n    pass", 0)
+def test_a_server_s_time_counts_once_when_it_has_ended(runner, monkeypatch):
+    """With the harness's own time left out, all that is counted is the server's."""
+    busy = Program("import time\nwhile time.process_time() < 0.3:\n    pass", 0)
+    monkeypatch.setattr("time.process_time", lambda: 0.0)
+
+    def reaped():
+        return sum(os.times()[2:4])
+
     with Runner(runner.abilities) as own:
+        before = cpu_seconds(own)
         own.run("warm", busy, Limits())
-        running = cpu_seconds(own)
-    assert cpu_seconds(own) == pytest.approx(running, abs=0.3)
+        assert cpu_seconds(own) >= before + 0.25  # in whole ticks of the clock
+    assert cpu_seconds(own) == reaped() >= before + 0.25
+
+
+def test_a_campaign_is_not_charged_for_what_its_process_did_before(fuzz, tmp_path, monkeypatch):
+    times, process_time, hour = os.times, time.process_time, 3600
+    monkeypatch.setattr("os.times", lambda: os.times_result(each + hour for each in times()))
+    monkeypatch.setattr("time.process_time", lambda: process_time() + 2 * hour)
+    assert 0 < fuzz(tmp_path).run.cpu_seconds < hour
+
+
+def test_a_rejected_suspect_is_kept_with_the_reason(fuzz, tmp_path):
+    leave_waiting(tmp_path, "observe('nothing is wrong')\n")
+    recorder = fuzz(tmp_path)
+    [text] = [t for t in map(Path.read_text, tmp_path.glob("rejected/*.py")) if "is wrong" in t]
+    reason, source = text.split("\n", 1)
+    assert source == "observe('nothing is wrong')\n"
+    assert reason.startswith("# Rejected: ") and "alone" in reason
+    assert (recorder.run.unconfirmed["jit"], read_campaign(tmp_path).waiting) == (1, ())
+
+
+def tasks_in_order(fuzz, folder, *sources):
+    """Spell a run's tasks: `c` confirms one of these suspects, and `s` searches.
+
+    Confirming is charged so much that its share of the budget is used up at once.
+    """
+    letters = []
+
+    class Charging(LocalPool):
+        def submit(self, task, *more):
+            if isinstance(task, Order):
+                letters.extend("s" * bool(task.items))
+            else:
+                letters.extend("c" * (task.source in sources))
+            return super().submit(task, *more)
+
+        def _perform(self, task, *more):
+            done = super()._perform(task, *more)
+            return done if isinstance(task, Order) else replace(done, cpu_seconds=10**6)
+
+    leave_waiting(folder, *sources)
+    assert fuzz(folder, count=5, pool=Charging).waiting == 0
+    return "".join(letters)
+
+
+def test_suspects_are_confirmed_at_once_until_the_run_is_red_and_then_the_search_goes_first(
+    fuzz, tmp_path
+):
+    harmless = [f"observe({number})  # {'long' * 100}" for number in range(4)]
+    assert re.fullmatch("c{4}s+", tasks_in_order(fuzz, tmp_path / "green", *harmless))
+    red = tasks_in_order(fuzz, tmp_path / "red", *harmless, STALE.format(1))
+    assert re.fullmatch("c+s+c+", red) and red.count("c") == 5
+
+
+@pytest.mark.parametrize(("grace", "status", "waiting"), [(math.inf, 1, 0), (0, 3, 1)])
+def test_a_run_whose_time_is_up_settles_its_news_or_is_not_green(
+    fuzz, tmp_path, monkeypatch, grace, status, waiting
+):
+    monkeypatch.setattr("fuzzvm.campaign.coordinator._GRACE_SECONDS", grace)
+    leave_waiting(tmp_path, STALE.format(1))
+    recorder = fuzz(tmp_path, seconds=-1)
+    ours = [each for each in read_campaign(tmp_path).waiting if "change:ours" in each.suspect.tags]
+    # As if it had compared a program, so that only the suspect stands between it and green.
+    run = replace(recorder.run, programs=1, engines={"cold": 1, "warm": 1})
+    account = account_of_run(run, [], recorder.news(), recorder.waiting)
+    assert (status_of(account), len(ours)) == (status, waiting)
+
+
+@pytest.mark.parametrize("version", ["0.1.0", "0acd449"])
+def test_an_earlier_release_s_suspects_are_confirmed_and_its_guide_is_left_alone(
+    fuzz, tmp_path, version
+):
+    folder = shutil.copytree(FIXTURES / version / "campaign", tmp_path / "campaign")
+    shutil.rmtree(folder / "findings")  # so that the suspect cannot be a hit of one
+    stored = json.loads((folder / "waiting.json").read_text())
+    stored["suspects"] = [min(stored["suspects"], key=lambda each: len(each["suspect"]["source"]))]
+    (folder / "waiting.json").write_text(json.dumps(stored))
+    before = read_campaign(folder)
+    [waiting] = before.waiting
+    [release] = {run.target for run in before.runs if run.id == waiting.run}
+    fuzz(folder, release=release, engines=("cold", "warm", "jit"))
+    after = read_campaign(folder)
+    programs = [(after.folder_of(each) / "program.py").read_text() for each in after.findings]
+    assert waiting.suspect.source in programs and after.waiting == ()
+    guide = (FIXTURES / version / "campaign/guide.json").read_bytes()
+    assert (folder / "guide.json").read_bytes() == guide

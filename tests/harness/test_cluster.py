@@ -89,6 +89,7 @@ def test_nodes_come_and_go_and_each_program_counts_once(cluster, add_node, tmp_p
     assert (summary["programs"], summary["engines"]["warm"], summary["failures"]) == (30, 30, [])
     [run] = read_campaign(tmp_path / "fuzzvm-out").runs
     assert run.searched == (range(30),)
+    assert run.sweep.blocks == (range(summary["sweep"]["done"]),) and summary["cases"] > 30
 
 
 def has_lane(pid):

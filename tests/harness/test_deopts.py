@@ -6,14 +6,11 @@ from dataclasses import replace
 
 import pytest
 
-from fuzzvm.campaign import Plan, Store
-from fuzzvm.campaign.guide import Order, Origin
-from fuzzvm.campaign.guide.programs import Candidate
+from fuzzvm.campaign import Store
 from fuzzvm.campaign.records import Waiting
-from fuzzvm.campaign.search import search
+from fuzzvm.campaign.search import Item, Order, search
 from fuzzvm.compare import deopts
-from fuzzvm.generate.client import grow
-from fuzzvm.generate.requests import numbered
+from fuzzvm.generate.client import vm_source_of
 from fuzzvm.reduce.deopt_reproducer import deopt_reproducer
 from fuzzvm.worker.protocol import Limits, Program, Sampling, Script
 
@@ -197,7 +194,7 @@ def test_a_reproducer_fails_only_where_the_storm_is(runner_for, write):
 
 def test_generated_programs_are_predicted(runner_for, dialect):
     runner = runner_for(dialect)
-    sources = [each.source for each in grow(runner, [numbered(1, n) for n in range(100)])]
+    sources = [vm_source_of(runner, 1, index) for index in range(100)]
     rows = runner.run_batch(["warm", "vm-quick"], [Program(s, 64) for s in sources], Limits())
     pairs = [(row["warm"], row["vm-quick"]) for row in rows]
     totals = sum((deopts.compare(*pair).totals for pair in pairs), deopts.Totals())
@@ -251,19 +248,23 @@ def test_compare_shows_results_and_sets_chance_aside(cli, write):
     assert cli("compare", "--target", "3.14.8", files[0]).status == 2
 
 
-def test_a_campaign_counts_sites_and_stores_deopt_findings(cli, runner, tmp_path, monkeypatch):
+def test_a_campaign_counts_sites_and_stores_deopt_findings(
+    cli, runner, plan_for, tmp_path, monkeypatch
+):
     """It is handed a storm, so that nothing hangs on what the generator happens to make."""
-    storm = Candidate(0, Origin.FRESH, STORM, ("change:ours",))
-    monkeypatch.setattr("fuzzvm.campaign.search.candidates", lambda *_: [storm])
-    plan = Plan(runner.abilities, ("warm", "vm-quick"), 1, Limits())
-    batch = search(runner, plan, Order(range(1)))
+    plan = plan_for(engines=("warm", "vm-quick"))
+    with monkeypatch.context() as patch:
+        patch.setattr("fuzzvm.generate.printing.program", lambda *_: STORM)
+        batch = search(runner, plan, Order((Item(0, 0),)))
     assert batch.deopt_totals.agreed == batch.deopt_totals.sites > 0
     with Store(tmp_path / "out") as store:
-        store.waiting = tuple(Waiting(each, "earlier") for each in batch.suspects)
+        store.waiting = tuple(
+            Waiting(replace(each, tags=("change:ours",)), "earlier") for each in batch.suspects
+        )
         store.save()
 
     options = "--target", "3.15.1", "--engines", "warm,vm-quick", "--no-corpus", "--json"
-    ran = cli("fuzz", "--count", 5, "--seed", 1, "--jobs", 1, "--out", "out", *options)
+    ran = cli("fuzz", "--count", 2, "--seed", 1, "--jobs", 1, "--out", "out", *options)
     assert ran.records[-1]["deopts"]["agreed"] > 0
     stored = [json.loads(p.read_text()) for p in tmp_path.glob("out/findings/*/finding.json")]
     assert {finding["kind"] for finding in stored if "change:ours" in finding["tags"]} == {"deopt"}

@@ -5,9 +5,11 @@ import subprocess
 
 import pytest
 
-from fuzzvm.campaign.steady import Follower
+from fuzzvm.campaign.examples import Examples
 from fuzzvm.compare.deopts.steady import may_have_signals, steady_signals
-from fuzzvm.generate.tree import LOG, Node, Tree, assign, node
+from fuzzvm.generate import case
+from fuzzvm.generate.catalogue.operations import Operation
+from fuzzvm.generate.catalogue.values import Value
 from fuzzvm.inputs.script import Input
 from fuzzvm.reduce.deopt_reproducer import deopt_reproducer
 from fuzzvm.targets.proofs import STEADY_WARMUP
@@ -214,22 +216,24 @@ def test_programs_that_share_a_fork_keep_their_signals_apart(runner_for, faulty,
     assert found == [False, True, False, False, True]
 
 
-def test_a_steady_suspect_is_reduced_as_a_tree(runner_for):
-    lookup, idle = assign("v2", node("x[1]", Node("v1"))), node(LOG, node("len(x)", Node("v1")))
-    tree = Tree((assign("v1", Node("{1: 2}")),), (lookup, idle), (), (Node("<loop while>"),))
-    follower = Follower(runner_for("3.15.1"), "eager-jit", Limits())
-    [(index, [signal])] = follower.faults({1: tree})
-    assert (index, signal.signature) == (1, "jit deopt needless _GUARD_TYPE")
-    smallest = follower.smallest(index, tree, signal)
-    assert (smallest.round, smallest.rewrites) == ((lookup,), ())
+def test_a_campaign_follows_some_loops_without_what_would_unsettle_them(runner, plan_for):
+    lookup = case.Case(
+        (case.Step(Operation("subscript", "x[1]"), ("x",), ("dict",)),),
+        (case.Input("x", Value("{1: 2}", "dict")),),
+        probes=case.Probes(("x",), ("'unsettling'",)),
+    )
+    plan = plan_for(engines=("warm", "jit", "vm-jit"))
+    examples = Examples(runner, plan, plan.player(runner), dict.fromkeys(range(1, 50), lookup))
+    examples.run(for_the_vm=[])
+    assert {each.signature for each in examples.suspects} == {"jit deopt needless _GUARD_TYPE"}
+    assert not any("unsettling" in each.source for each in examples.suspects)
 
 
 @pytest.mark.slow
-def test_a_loop_that_only_has_to_be_long_is_reduced_to_padding(runner_for):
+def test_a_long_loop_that_is_compiled_again_and_again_is_churn(signals):
     """3.13 compiles a loop with a long jump again whenever a collection is due there."""
-    idle = [node(LOG, *[node("x + 1", Node("v1"))] * 9) for _ in range(6)]
-    tree = Tree((assign("v1", Node("1")),), (*idle, node(LOG, Node("[[], []]"))))
-    follower = Follower(runner_for("3.13.16"), "eager-jit", Limits())
-    [(index, [signal])] = follower.faults({499: tree})
-    assert signal.signature == "jit deopt churn replaced"
-    assert len(follower.smallest(index, tree, signal).round) <= 2
+    idle = f"        log += {'x + 1, ' * 9}\n" * 6
+    source = f"def f(x):\n    log = []\n    for _ in range(20_000):\n{idle}"
+    assert signals(source + "        log += ([[], []],)\nf(1)", "3.13.16") == [
+        "jit deopt churn replaced"
+    ]

@@ -1,17 +1,17 @@
-"""Scripts as seeds of a campaign, and their mutants."""
+"""Scripts as seeds of a campaign, and the scenarios that are lifted from them."""
 
-import random
 from dataclasses import replace
 
 import pytest
 
 from fuzzvm import InputError
-from fuzzvm.campaign.guide.seeds import mutants
-from fuzzvm.campaign.seeds import MAX_BYTES, read_seeds
-from fuzzvm.compare import same
-from fuzzvm.targets import Runner
-from fuzzvm.worker.protocol import Ending, Limits, Program
+from fuzzvm.campaign import planning, read_campaign
+from fuzzvm.campaign.seeds import MAX_BYTES
+from fuzzvm.compare.cases import mismatch_in
+from fuzzvm.generate import printing
+from fuzzvm.worker.protocol import Limits, Program
 
+PAST_THE_SWEEP = 10**9
 HEALTHY = """\
 class Shape:
     def area(self):
@@ -27,80 +27,107 @@ print(total(10))
 """
 
 
-def test_mutants_of_a_healthy_script_find_a_bug(runner_for):
-    runner = runner_for("3.14.8")
-    made = mutants(runner, [HEALTHY], random.Random(1), 400)
-    assert len(made) > 20
-    programs = [Program(each.source, 64) for each in made]
-    rows = runner.run_batch(["cold", "eager-jit"], programs, Limits())
-    assert {row["cold"].ending for row in rows} == {Ending.FINISHED}
-    assert any(not same(*row.values()) for row in rows)
+@pytest.fixture
+def seeded(runner_for, plan_for, write, tmp_path):
+    """Return the plan with the seeds in `seeds/`, and this source. Its `notes` are what is said."""
+
+    def seeded(source=None, release="3.15.1", engines=("cold", "warm"), folder="seeds"):
+        if source:
+            write(source, "seeds/seed.py")
+        plan, runner = plan_for(release, engines), runner_for(release)
+        return planning.seeded(runner, plan, (), [tmp_path / folder], seeded.notes.append)
+
+    seeded.notes = []
+    return seeded
 
 
-def test_seeds_may_have_syntax_that_only_the_target_knows(runner_for):
-    assert mutants(runner_for("3.15.1"), ['print(t"{1 + 2}".values)'], random.Random(1), 10)
-    assert not mutants(runner_for("3.13.16"), ['print(t"{1 + 2}".values)'], random.Random(1), 10)
+def programs_of_seeds(plan, count):
+    """Yield the cases of each of the first so many programs that comes from a seed."""
+    programs = (plan.programs.cases(1, index, PAST_THE_SWEEP) for index in range(count))
+    return (cases for cases in programs if cases and cases[0].seed.name)
 
 
-def test_a_seed_may_postpone_its_annotations(runner_for):
-    source = (
+def observed(runner, plan, case):
+    program = Program(printing.program(case, plan.timing), 2)
+    return " ".join(runner.run("cold", program, Limits()).observations)
+
+
+@pytest.mark.slow
+def test_the_cases_of_a_healthy_script_find_a_bug(seeded, runner_for):
+    plan = seeded(HEALTHY, "3.14.8", ("cold", "jit"))
+    player = plan.player(runner_for("3.14.8"))
+    assert not any(map(mismatch_in, player.play(plan.seeds)))
+    rows = (row for cases in programs_of_seeds(plan, 100) for row in player.play(cases))
+    assert any(map(mismatch_in, rows))
+
+
+def test_a_run_says_which_seeds_it_used_and_what_they_reached(cli, write, tmp_path):
+    write(HEALTHY, "seeds/shapes.py")
+    write("x = (", "seeds/broken.py")
+    options = "--target=3.15.1", "--engines=cold,warm", "--no-corpus", "--no-minimize", "--jobs=1"
+    ran = cli("fuzz", *options, "--seeds=seeds", "--count=5", "--keep-programs=kept", "--json")
+    seeds = ran.records[-1]["seeds"]
+    assert [*seeds] == ["seeds/shapes.py"] and "seeds/broken.py skipped" in ran.err
+    assert {"BINARY_OP_ADD_INT", "CALL_PY_EXACT_ARGS"} <= {*seeds["seeds/shapes.py"]}
+    assert read_campaign(tmp_path / "fuzzvm-out").runs[0].seeds.keys() == seeds.keys()
+    assert any("square.area()" in path.read_text() for path in tmp_path.glob("kept/*.py"))
+
+
+def test_seeds_may_have_syntax_that_only_the_target_knows(seeded):
+    assert seeded("lazy import json\nprint(json.dumps(1 + 2))").seeds
+    with pytest.raises(InputError, match="holds no"):
+        seeded(release="3.14.8")
+    assert "does not compile on Python 3.14.8" in seeded.notes[-1]
+
+
+def test_a_seed_may_postpone_its_annotations(seeded, runner):
+    plan = seeded(
         "from __future__ import annotations\n"
         "def f(x: Later) -> list[Later]: pass\n"
         "observe(f.__annotations__)\n"
     )
-    runner = runner_for("3.13.16")
-    made = mutants(runner, [source], random.Random(1), 20)
-    seen = [runner.run("warm", Program(each.source, 1), Limits()).observations for each in made]
-    assert runner.run("warm", Program(source, 1), Limits()).observations in seen
+    assert "{'x': 'Later', 'return': 'list[Later]'}" in observed(runner, plan, plan.seeds[0])
 
 
-def test_a_target_that_never_specializes_has_mutants_too(runner):
-    engines = {name: each for name, each in runner.abilities.engines.items() if name != "warm"}
-    with Runner(replace(runner.abilities, engines=engines)) as without_warm:
-        assert mutants(without_warm, [HEALTHY], random.Random(1), 10)
+def test_a_target_that_never_specializes_has_seeds_too(runner, plan_for, write):
+    plan = replace(plan_for(), engines=("cold", "vm-plain"))
+    assert planning.seeded(runner, plan, (), [write(HEALTHY)], print).seeds
 
 
-def test_no_mutant_shows_what_tiers_may_differ_in(runner_for):
+def test_no_case_of_a_seed_shows_what_tiers_may_differ_in(seeded, runner):
     counting = (
         "def f(n):\n    try:\n        return f(n + 1)\n    except Exception:\n        return n\n"
     )
-    runner = runner_for("3.15.1")
-    for mutant in mutants(runner, [counting + "print(f(0))"], random.Random(1), 12):
-        outcome = runner.run("cold", Program(mutant.source, 2), Limits())
-        assert not any(900 < int(n) < 1000 for n in outcome.stdout.split() if n.isdigit())
+    plan = seeded(counting + "print(f(0))")
+    assert not any(map(mismatch_in, plan.player(runner).play(next(programs_of_seeds(plan, 9)))))
 
 
 def test_seeds_are_decoded_as_python_does_and_the_unusable_are_named(
-    write, tmp_path, runner, monkeypatch
+    seeded, write, tmp_path, runner
 ):
-    monkeypatch.setattr("fuzzvm.campaign.guide.seeds._LIMITS", Limits(output=1000))
-    write(b"\xef\xbb\xbfa = 1\r\n", "seeds/a.py")
-    write(b"# coding: latin-1\nb = '\xe9'\n", "seeds/b/b.py")
-    write(b"lazy import json\n", "seeds/c.py")
+    write(b"\xef\xbb\xbfa = 'first'\r\nprint(a)\r\n", "seeds/a.py")
+    write(b"# coding: latin-1\nprint(ord('\xe9'))\n", "seeds/b/b.py")
     bad = {"d": b"\0\1", "e": b"#" * (MAX_BYTES + 1), "f": b"\n\n'\xff'", "g": b"# coding: hex"}
-    bad |= {"i": b"x = (", "j": b"import sibling", "k": b"print('x' * 2000)"}
-    bad |= {"m": b"import os; print(os.urandom(8).hex()[:12])"}
+    bad |= {"i": b"x = (", "j": b"import sibling\nprint(1)", "k": b"while True: pass"}
+    bad |= {"m": b"import os; print(os.urandom(8).hex()[:12])", "n": b"a = 1"}
     for name, content in bad.items():
         write(content, f"seeds/{name}.py")
     (tmp_path / "seeds/h.py").symlink_to("nowhere")
-    skipped = []
-    assert read_seeds(tmp_path / "seeds", runner, 1, skipped.append) == [
-        "a = 1\n",
-        "# coding: latin-1\nb = 'é'\n",
-        "lazy import json\n",
-    ]
-    skipped.sort()
-    assert [line.partition(".py skipped: ")[0][-1] for line in skipped] == [*"defghijkm"]
-    reasons = "not compile on Python 3.15.1", "imports", "output limit", "deterministic"
+    plan = seeded()
+    first, second = (observed(runner, plan, each) for each in plan.seeds)
+    assert "'first'" in first and "233" in second
+    skipped = sorted(seeded.notes)
+    assert [line.partition(".py skipped: ")[0][-1] for line in skipped] == [*"defghijkmn"]
+    reasons = "not compile on Python 3.15.1", "import", "time limit", "deterministic", "any work"
     assert all(reason in line for reason, line in zip(reasons, skipped[5:], strict=True))
 
     (tmp_path / "empty").mkdir()
     for name, message in ("empty", "holds no"), ("missing", "no such folder"):
         with pytest.raises(InputError, match=message):
-            read_seeds(tmp_path / name, runner, 1, skipped.append)
+            seeded(folder=name)
 
 
-def test_test_functions_that_run_alone_are_seeds(write, tmp_path, runner):
+def test_test_functions_that_run_alone_are_seeds(seeded, write, runner):
     write(
         """
         import gc, time, unittest
@@ -117,6 +144,7 @@ def test_test_functions_that_run_alone_are_seeds(write, tmp_path, runner):
         """,
         "seeds/test_some.py",
     )
-    [seed] = read_seeds(tmp_path / "seeds", runner, 1, print)
-    observed = runner.run("cold", Program(seed, 2), Limits()).observations
-    assert observed[0] == "(6, 6)" and "KeyError" in observed[1]
+    plan = seeded()
+    assert [name.partition("::")[2] for name in plan.seeds_reached] == ["test_alone"]
+    seen = " ".join(observed(runner, plan, each) for each in plan.seeds)
+    assert "6, 6" in seen and "KeyError" in seen

@@ -49,9 +49,16 @@ def _is_settling(task: Task) -> bool:
 
 class Campaign:
     def __init__(
-        self, recorder: Recorder, listed: Iterable[Region] = (), keep_in: Path | None = None
+        self,
+        recorder: Recorder,
+        listed: Iterable[Region] = (),
+        keep_in: Path | None = None,
+        start: os.times_result | None = None,
     ) -> None:
-        """`listed` are the corpus's regions. `keep_in` is a folder for the source of every program."""
+        """`listed` are the corpus's regions. `keep_in` is a folder for the source of every program.
+
+        `start` is what `os.times` said before the run was planned, so that planning is counted too.
+        """
         self._recorder, self._keep_in = recorder, keep_in
         self._plan, self._store = plan, store = recorder.plan, recorder.store
         done = swept(store.runs.values(), recorder.run.sweep.name)
@@ -66,11 +73,13 @@ class Campaign:
         self._unfinished: list[Item] = []
         """Programs that have been played. One counts as done once it has no strays left."""
         self._failures_in_a_row = 0
-        self._own_cpu_seconds = 0.0
+        now = os.times()
+        start = start or now
+        self._own_cpu_seconds = start.user + start.system
         self.interrupted = False
         """Set it to make `run` save and return in a moment. That is safe in a signal handler."""
-        proofs = os.times()
-        recorder.count_cpu(proofs.children_user + proofs.children_system)
+        recorder.count_cpu(now.children_user - start.children_user)
+        recorder.count_cpu(now.children_system - start.children_system)
         for region in listed:
             self._backlog.know(region.key, region)
         for finding in recorder.confirmed():

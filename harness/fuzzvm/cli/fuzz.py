@@ -140,6 +140,7 @@ def fuzz(
     as_json: bool,
 ) -> Status:
     """Generate programs, compare the engines on them, and store a reproducer for each finding."""
+    start = os.times()
     if seconds is None and count is None:
         seconds = _DEFAULT_SECONDS
     if cluster is not None and jobs:
@@ -182,7 +183,7 @@ def fuzz(
         add_missing_evidence(recorder)
         # In a review the baseline tells old from new, and no entry may excuse what a patch breaks.
         listed = [] if abilities.baseline else corpus.regions_on(abilities.target.release)
-        campaign = Campaign(recorder, listed, keep_programs)
+        campaign = Campaign(recorder, listed, keep_programs, start)
         with _progress(recorder, seconds, count, as_json) as on_progress:
             if cluster is None:
                 pool: Pool = LocalPool(plan, jobs or common.cores())

@@ -4,7 +4,7 @@ import random
 from weakref import WeakKeyDictionary
 
 from fuzzvm.generate import printing
-from fuzzvm.generate.case import Timing
+from fuzzvm.generate.case import Case, Observer, Timing
 from fuzzvm.generate.programs import Programs, example, position_in_sweep
 from fuzzvm.generate.reflection.survey import survey, timing_of
 from fuzzvm.targets import Runner
@@ -19,12 +19,20 @@ def _surveyed(runner: Runner) -> tuple[Programs, Timing]:
     return _SURVEYED[runner]
 
 
+def _example(runner: Runner, seed: int, index: int) -> tuple[Case, Timing]:
+    programs, timing = _surveyed(runner)
+    return example(programs.cases(seed, index, position_in_sweep(index)), index), timing
+
+
 def source_of(runner: Runner, seed: int, index: int) -> str:
     """Return the example of this program, as an unguided campaign without seeds prints it."""
-    programs, timing = _surveyed(runner)
-    return printing.program(
-        example(programs.cases(seed, index, position_in_sweep(index)), index), timing
-    )
+    return printing.program(*_example(runner, seed, index))
+
+
+def vm_source_of(runner: Runner, seed: int, index: int) -> str:
+    """Return that example without its ledger, since the VM abstains from counting references."""
+    case, timing = _example(runner, seed, index)
+    return printing.program(case._replace(observers=case.observers - {Observer.LEDGER}), timing)
 
 
 def grown_source(runner: Runner, steps: int, seed: int) -> str:
