@@ -9,7 +9,7 @@ from typing import Self
 
 from fuzzvm.causes import Cause
 from fuzzvm.causes.evidence import Evidence
-from fuzzvm.causes.known import Corpus, matching_entry
+from fuzzvm.causes.known import Corpus
 from fuzzvm.causes.minimizer import Minimization, minimize_script
 from fuzzvm.compare import Blame, Kind, Result
 from fuzzvm.compare.cautions import cautions
@@ -19,7 +19,8 @@ from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.config import load_config
 from fuzzvm.inputs.script import Input
 from fuzzvm.report import issue
-from fuzzvm.targets.engines import canonical_names
+from fuzzvm.targets import Runner, prove
+from fuzzvm.targets.engines import NATIVE, canonical_names
 
 
 @dataclass(frozen=True)
@@ -44,15 +45,21 @@ class Minimized:
     evidence: Evidence | None
     introduced: bool | None = None
     """Whether `source` passes on the baseline, if there is one."""
+    resembles: str | None = None
+    """The file name of the nearest corpus entry, if none has this cause."""
+    differs: str | None = None
+    """How the cause differs from that entry's, in words."""
 
     @classmethod
-    def of(cls, done: Minimization) -> Self:
+    def of(cls, given: Input, done: Minimization) -> Self:
         divergence, cause, reproducer = done.divergence, done.cause, done.reproducer
-        report = None
+        corpus, report = Corpus.read(load_config().corpus), None
+        if cause:
+            with Runner(prove(done.target, NATIVE)) as runner:
+                cause = corpus.labelled(runner, cause, script=given.source)
         if reproducer:
             report = issue.as_markdown(done.target, divergence, cause or Cause(""), reproducer)
-        corpus = Corpus.read(load_config().corpus)
-        entry = matching_entry(corpus, done.target, cause) if cause else None
+        entry = corpus.named(cause.entry) if cause and cause.entry else None
         return cls(
             source=done.source,
             kind=divergence.kind,
@@ -68,6 +75,8 @@ class Minimized:
             upstream=entry.header.upstream if entry else None,
             evidence=cause.evidence if cause else None,
             introduced=done.introduced,
+            resembles=cause.resembles if cause else None,
+            differs=cause.differs if cause else None,
         )
 
 
@@ -115,7 +124,7 @@ def minimize(
     choices = _choices(target, engines, env, timeout, stress, baseline)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         given = Input.of_source(source, Path(folder))
-        return Minimized.of(minimize_script(given, choices, time, confined=not unconfined))
+        return Minimized.of(given, minimize_script(given, choices, time, confined=not unconfined))
 
 
 def _choices(

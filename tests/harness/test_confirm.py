@@ -1,14 +1,14 @@
-import math
 import subprocess
-import sys
 
 import pytest
 
-from fuzzvm.causes import Finding, Rejection, Repeat, Suspect, confirm, signature
-from fuzzvm.compare import Blame, Comparison, Difference, Kind, Side
+from fuzzvm.causes import Finding, Rejection, Repeat, Suspect, confirm
+from fuzzvm.compare import Blame, Comparison, Side
 from fuzzvm.inputs import header
 from fuzzvm.reduce.claims import claims
 from fuzzvm.worker.protocol import Limits, Program
+
+pytestmark = pytest.mark.usefixtures("newest_only")
 
 ENGINES = "cold", "warm", "jit"
 
@@ -48,12 +48,6 @@ observe(signs([0.0, 0.0, -0.0, -0.0]))
 UNCAUGHT = (
     ABSTRACT + "for _ in range(WARMUP): made = build()\nif isinstance(made, TypeError): raise made"
 )
-
-
-@pytest.fixture(autouse=True)
-def unhurried(monkeypatch):
-    """A reduction that a busy machine cuts short may give another signature."""
-    monkeypatch.setattr(sys.modules[confirm.__module__], "_REDUCTION_SECONDS", math.inf)
 
 
 def try_to_confirm(runner, source, blame, **options):
@@ -100,8 +94,8 @@ observe(read(x))
 """
     assert isinstance(try_to_confirm(runner, variant, Blame.SPECIALIZER, settled=settled), Repeat)
     finding = try_to_confirm(runner, other, Blame.SPECIALIZER, settled=settled)
-    guard = "unguarded:load_takes_cached_route"
-    assert finding.cause.signature == f"specializer LOAD_ATTR_PROPERTY {guard}"
+    assert finding.cause.signature == "specializer LOAD_ATTR_PROPERTY after:__init__"
+    assert finding.cause.evidence.guard == "load_takes_cached_route"
 
 
 @pytest.mark.parametrize(
@@ -118,29 +112,9 @@ def test_what_does_not_hold_up_is_rejected(runner, source, reason):
     assert reason in rejection.reason
 
 
-@pytest.mark.parametrize(
-    ("actual", "name"),
-    [
-        ("[1]", "jit exception operation:call change:swap"),
-        ("[E('a, b=', name=None)]", "jit exception field:E.name operation:call"),
-    ],
-)
-def test_signature(actual, name):
-    difference = Difference(Kind.EXCEPTION, "", "[E('a, b=', name='x')]", actual, "observations")
-    assert signature(Blame.JIT, difference, ["change:swap", "size:small", "operation:call"]) == name
-
-
-@pytest.mark.parametrize("division", ["0.0 / y", "(0.0, y)[1] / (2.0, y)[i & 1]"])
-def test_a_reworded_error_has_one_signature_whatever_leads_to_it(runner, division):
-    source = (
-        f"def divide(i, y):\n    try:\n        return {division}\n"
-        "    except Exception as e:\n        return e\n"
-        "def hot(n, y):\n    return [divide(i, y) for i in range(n)][-1]\n"
-        "hot(WARMUP, 2.0)\nobserve(hot(4, 0.0))\n"
-    )
-    suspect = Suspect(1, 0, source, (), Blame.JIT, "jit exception")
-    finding = confirm(runner, suspect, ["cold", "warm", "jit"], Limits())
-    assert finding.cause.signature == "jit raising:ZeroDivisionError says:division/float"
+def test_an_unreduced_finding_keeps_the_name_of_its_suspect(runner):
+    finding = try_to_confirm(runner, NAMELESS, Blame.SPECIALIZER, minimize=False)
+    assert finding.cause.signature == finding.suspect.signature
 
 
 def test_an_experiment_does_not_outlast_its_candidate(runner):
@@ -187,7 +161,7 @@ for _ in range(5):
     f()
 observe("done")
 """
-    side = Side(runner, "warm", (("survey", False, False),))
+    side = Side(runner, "warm", (("survey", False),))
     outcome = side.run(Program("\n" * 300 + source, 1), Limits(seconds=20))
     runs = [note[1:] for note in outcome.notes if note[0] == "runs"]
     assert ("<module>", 306, 4) in runs

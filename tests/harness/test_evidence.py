@@ -4,15 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from fuzzvm.causes import Cause
 from fuzzvm.causes.conclusion import cause_of
-from fuzzvm.causes.evidence import PROMOTED, Evidence
-from fuzzvm.causes.known import matching_entry
-from fuzzvm.causes.naming import signature_of
-from fuzzvm.compare import Blame, Difference, Divergence, Kind, comparison_for, judge
-from fuzzvm.inputs.corpus import entries
-from fuzzvm.inputs.header import Header
-from fuzzvm.inputs.script import Input
+from fuzzvm.compare import comparison_for, judge
 from fuzzvm.inputs.syntax import Parser
 from fuzzvm.reduce import Reduction, Stage
 from fuzzvm.worker.protocol import Limits
@@ -46,7 +39,7 @@ def cause(runner):
 )
 def test_a_change_is_seen_however_it_is_made(cause, change):
     found = cause(SLOTS + LOOP.format("r = X.a") + PROBE.format(0, change))
-    assert found.signature == "jit promoted-global _GUARD_TYPE_VERSION after:class"
+    assert found.signature == "jit _GUARD_TYPE_VERSION at:LOAD_ATTR_SLOT after:class"
     assert found.evidence.needs_optimizer and [site.text for site in found.evidence.hidden] == ["X"]
     assert "_GUARD_TYPE_VERSION" in set(found.evidence.traces.cured) - set(
         found.evidence.traces.failing
@@ -61,57 +54,23 @@ def test_an_operation_that_another_can_stand_in_for_is_not_at_fault(cause, teach
     assert found.evidence.also_shown_by
 
 
-def test_code_in_a_string_gives_the_same_cause_as_code_in_the_file():
-    divergence = Divergence(Blame.JIT, Difference(Kind.RESULT, "", "", "", ""), "cold", "jit")
-    in_string = Evidence(circumstances=("private-builtins",))
-    in_file = replace(in_string, fault=(PROMOTED,), changes=("namespace",))
-    assert len({signature_of(divergence, each, ("", "")) for each in (in_string, in_file)}) == 1
-
-
 def test_words_in_the_source_decide_nothing(cause):
     source = SLOTS + LOOP.format("r = X.a") + PROBE.format(0, "A.a = 2")
     words = "'def mro( __del__ weakref gc.callbacks settrace __builtins__ = set_nomemory'\n"
     assert cause(words + source).signature == cause(source).signature
 
 
-@pytest.mark.parametrize("name", ["self-iterator-patched", "comprehension-cell-leak"])
-@pytest.mark.slow
-def test_a_bug_is_known_by_its_own_entry_alone(cli, runner, corpus_folder, name):
-    [record] = cli(
-        "minimize", corpus_folder / f"{name}.py", "--engines", "cold,warm,jit", "--json"
-    ).records
-    assert record["known"] == f"{name}.py" and record["evidence"]["needs_optimizer"]
-    others = [entry for entry in entries(corpus_folder) if entry.path.stem != name]
-    assert matching_entry(others, runner.target, Cause(record["signature"])) is None
+def test_a_library_that_flags_a_function_replaces_no_code(cause):
+    flagged = "import types\n@types.coroutine\ndef pause():\n    yield\n"
+    found = cause(flagged + SLOTS + LOOP.format("r = X.a") + PROBE.format(0, "A.a = 2"))
+    assert found.evidence.circumstances == ()
 
 
-@pytest.mark.slow
-def test_an_entry_with_an_outdated_signature_is_recognised_by_experiment(
-    runner, write, monkeypatch, tmp_path
-):
-    monkeypatch.setenv("FUZZVM_CACHE", str(tmp_path / "cache"))
-    entry = Input.of_file(write(SLOTS + LOOP.format("r = X.a") + PROBE.format(0, "A.a = 2")))
-    entry = replace(
-        entry, header=Header(affected=("3.15.1",), signatures=("jit promoted-global after:class",))
-    )
-    today = Cause("jit promoted-global _GUARD_TYPE_VERSION after:class")
-    assert matching_entry([entry], runner.target, today) is entry
-    assert matching_entry([entry], runner.target, Cause("jit GET_ITER_SELF after:class")) is None
-
-
-@pytest.mark.parametrize(("passing", "known"), [("3.14.8", True), ("3.15.0", False)])
-def test_a_bug_that_the_series_lacks_where_it_has_the_entrys_is_new(runner, write, passing, known):
-    name = "jit CALL_STR_1"
-    header = Header(affected=("3.14.8", "3.15.0..3.15.1"), signatures=(name,))
-    entry = replace(Input.of_file(write("pass")), header=header)
-    cause = Cause(name, evidence=Evidence(releases={passing: False, "3.15.1": True}))
-    assert (matching_entry([entry], runner.target, cause) is entry) == known
-
-
-def test_a_guess_and_a_cure_at_one_instruction_have_different_names():
-    divergence = Divergence(Blame.JIT, Difference(Kind.RESULT, "", "", "", ""), "cold", "jit")
-    found = Evidence(fault=("LOAD_ATTR_MODULE",)), Evidence(suspects=("LOAD_ATTR_MODULE",))
-    assert len({signature_of(divergence, each, ("", "")) for each in found}) == 2
+def test_a_change_that_other_readers_notice_is_named_by_its_instruction(cause):
+    setup = "def f(): return 1\ndef g(): return 2\n"
+    found = cause(setup + LOOP.format("r = f(*())") + PROBE.format(0, "f.__code__ = g.__code__"))
+    assert found.evidence.missed_everywhere is None
+    assert found.signature == "jit CALL_EX_PY after:__code__"
 
 
 LOOKS = """

@@ -451,13 +451,6 @@ def test_a_step_from_the_jits_bug_to_the_specializers_is_refused(runner, corpus_
     assert not holds(candidate)
 
 
-def test_a_suspect_that_needs_the_rounds_of_the_search_is_confirmed(runner):
-    source = NAMELESS + "observe([names() for _ in range(50 * (WARMUP < 30))][-1:])\n"
-    suspect = Suspect(0, 1, source, (), Blame.SPECIALIZER, "specializer difference")
-    found = confirm(runner, suspect, ["cold", "warm"], Limits())
-    assert found.cause.signature == "specializer LOAD_ATTR_PROPERTY raising:AttributeError"
-
-
 @pytest.mark.parametrize(
     ("value", "env"), [("", {"PYTHON_JIT": "0"}), ("=yes", {"PYTHON_JIT": "0"}), ("=yes-off", {})]
 )

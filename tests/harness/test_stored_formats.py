@@ -57,6 +57,7 @@ def test_merging_writes_every_value_back(tmp_path):
     merged = merge_campaigns([tmp_path / "campaign"], tmp_path / "merged")
     old, new = contents(FIXTURES / "campaign"), contents(merged.folder)
     del old["campaign.json"]["waiting"]  # always empty
+    del old["guide.json"]  # the state of a search that is gone
     assert [name for name in old if not is_within(old[name], new.get(name))] == []
     assert merge_campaigns([tmp_path / "campaign"], merged.folder) == merged
 

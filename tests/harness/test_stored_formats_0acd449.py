@@ -52,6 +52,7 @@ def test_merging_writes_every_value_back(folder, tmp_path):
     merged = merge_campaigns([folder], tmp_path / "merged")
     old, new = contents(FIXTURES / "campaign"), contents(merged.folder)
     assert {"guide.json", "waiting.json"} < old.keys()
+    del old["guide.json"]  # the state of a search that is gone
     assert [name for name in old if not is_within(old[name], new.get(name))] == []
 
 

@@ -228,7 +228,7 @@ class Campaign:
             self._backlog.settle(suspect, None)
             return
         if isinstance(result, Finding):
-            signature = recorder.key_for(result.cause.signature, result.introduced)
+            signature = recorder.key_of(result)
             is_first = signature not in self._store.findings
             recorder.add_finding(result)
         else:

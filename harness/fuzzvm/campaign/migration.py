@@ -7,7 +7,7 @@ from fuzzvm.targets import Runner
 
 
 def add_missing_evidence(recorder: Recorder) -> None:
-    """Put the findings of 0.1.0 through the experiments, so that their causes get today's names.
+    """Put the findings of earlier releases through the experiments, to give them today's names.
 
     Each keeps its id and the signature that it is stored under.
     """
@@ -15,7 +15,8 @@ def add_missing_evidence(recorder: Recorder) -> None:
     with Runner(plan.abilities) as runner:
         for each in recorder.confirmed() if plan.minimize else ():
             path = store.before.folder_of(each) / "program.py"
-            if each.evidence or not each.minimized or each.kind == Kind.DEOPT or not path.exists():
+            is_current = each.evidence is not None and each.evidence.program is not None
+            if is_current or not each.minimized or each.kind == Kind.DEOPT or not path.exists():
                 continue
             source = path.read_text("utf-8")
             suspect = Suspect(
@@ -27,4 +28,3 @@ def add_missing_evidence(recorder: Recorder) -> None:
                 store.update(
                     each.signature, evidence=cause.evidence, current_signature=cause.signature
                 )
-                recorder.look_up(store.findings[each.signature])

@@ -17,15 +17,15 @@ from fuzzvm.campaign.pool import resident_bytes
 from fuzzvm.campaign.records import AGAIN, Ending, Point, Run, Sighting, StoredFinding, Waiting, now
 from fuzzvm.campaign.search import Batch, Item
 from fuzzvm.campaign.store import Store
-from fuzzvm.causes import Finding, Rejection, Suspect
-from fuzzvm.causes.known import candidates, entry_naming, matching_entry
+from fuzzvm.causes import Cause, Finding, Rejection, Suspect
+from fuzzvm.causes.evidence import Evidence
 from fuzzvm.causes.records import signature_of_entry
 from fuzzvm.causes.regions import Region, joined_regions
 from fuzzvm.compare import Blame, Kind
 from fuzzvm.compare.stock import StockRun
 from fuzzvm.inputs.header import lineage
-from fuzzvm.inputs.script import Input
-from fuzzvm.targets import Runner
+from fuzzvm.targets import Runner, prove
+from fuzzvm.targets.engines import NATIVE
 
 VARIANTS = 3
 """How many other reproducers a finding gets from one target."""
@@ -87,8 +87,6 @@ class Recorder:
                 self._inherited[each.suspect.index, each.suspect.signature] = each
         store.seed = self.plan.seed
         self._carry_over()
-        for finding in self.confirmed():
-            self.look_up(finding)  # it may have entered the corpus since
 
     def _carry_over(self) -> None:
         """What another build of this version has shown counts only if this one shows it too."""
@@ -112,14 +110,26 @@ class Recorder:
         sightings = seen if here else (*seen, sighting)
         self.store.update(finding.signature, sightings=sightings, introduced=introduced)
 
-    def look_up(self, finding: StoredFinding) -> None:
-        here = finding.sighting_on(self.run.target)
-        if here is None or here.known:
-            return
-        entries = candidates(self.plan.corpus.entries, self.run.target, finding.evidence)
-        if entry := entry_naming(entries, finding.signatures):
-            seen = (_known_by(entry, s) if s is here else s for s in finding.sightings)
-            self.store.update(finding.signature, sightings=tuple(seen))
+    def look_up_stored(self) -> None:
+        """Label the stored findings that have entered the corpus since they were found."""
+        with Runner(self.plan.abilities) as runner:
+            for finding in self.confirmed():
+                here = finding.sighting_on(self.run.target)
+                if here is None or here.known or finding.introduced:
+                    continue
+                for name in sorted(finding.causes):
+                    cause = Cause(name, evidence=finding.evidence or Evidence())
+                    cause = self.plan.corpus.labelled(runner, cause, finding.regions)
+                    if cause.entry:
+                        self._sight(finding, self._labelled(here, cause), finding.introduced)
+                        self.store.update(finding.signature, resembles=None, differs=None)
+                        break
+
+    def _labelled(self, sighting: Sighting, cause: Cause) -> Sighting:
+        entry = self.plan.corpus.named(cause.entry or "")
+        if entry is None:
+            return sighting
+        return replace(sighting, known=True, entry=entry.path.name, upstream=entry.header.upstream)
 
     def inherited(self) -> list[Suspect]:
         """The suspects that earlier runs have left waiting for this target and this shard."""
@@ -163,20 +173,22 @@ class Recorder:
         is_taken = other and self._is_confirmed(other) and other.introduced != introduced
         return key + AGAIN if is_taken else key
 
+    def key_of(self, finding: Finding) -> str:
+        """Return the signature to store a finding under. All that one entry explains share one."""
+        relative = self._known_by_entry().get(signature_of_entry(finding.cause.entry or ""))
+        return relative or self.key_for(finding.cause.signature, finding.introduced)
+
     def add_finding(self, finding: Finding) -> None:
         """Store it as a finding, or as a variant of the stored one with its signature."""
         store, run, cause = self.store, self.run, finding.cause
-        signature = self.key_for(cause.signature, finding.introduced)
+        signature = self.key_of(finding)
         text = finding.reproducer.text.encode()
         before = store.findings.get(signature)
         sighting = Sighting(
             run.target, False, run.id, now(), run.programs, run.cpu_seconds, builds=run.builds
         )
         is_first = not (before and self._is_confirmed(before))
-        if is_first and (
-            entry := matching_entry(self.plan.corpus, self.plan.abilities.target, cause)
-        ):
-            sighting = _known_by(entry, sighting)
+        sighting = self._labelled(sighting, cause)
         if before is None:
             files = {
                 "repro.py": text,
@@ -196,9 +208,15 @@ class Recorder:
             self.new.append(stored)
         self.on_finding(stored, reproducer)
 
-    def add_test_finding(self, finding: Finding, files: Mapping[str, bytes]) -> None:
-        """Of a suite's test. `files` go beside the reproducer of a finding that is new."""
-        signature = self.key_for(finding.cause.signature, finding.introduced)
+    def add_test_finding(self, finding: Finding, files: Mapping[str, bytes]) -> bool:
+        """Store the finding of a suite's test, and return whether the corpus knows its bug.
+
+        `files` go beside the reproducer of a finding that is new.
+        """
+        if not finding.introduced:
+            with Runner(prove(self.plan.abilities.target, NATIVE)) as runner:
+                finding = replace(finding, cause=self.plan.corpus.labelled(runner, finding.cause))
+        signature = self.key_of(finding)
         is_new = signature not in self.store.findings
         self.add_finding(finding)
         stored = self.store.findings[signature]
@@ -206,6 +224,7 @@ class Recorder:
             self.store.put_file(self.store.before.folder_of(stored) / name, content)
         self.store.update(signature, tags=tuple(dict.fromkeys(stored.tags + finding.suspect.tags)))
         self.count_hits(signature, not is_new)
+        return stored.known
 
     def count_tests(self, tests: int, engines: Mapping[str, int], cpu_seconds: float) -> None:
         self.run = replace(self.run, programs=tests, engines=_sum(self.run.engines, engines))
@@ -316,10 +335,6 @@ class Recorder:
         self.store.save()
 
 
-def _known_by(entry: Input, sighting: Sighting) -> Sighting:
-    return replace(sighting, known=True, entry=entry.path.name, upstream=entry.header.upstream)
-
-
 def _sum(one: Mapping[str, int], other: Mapping[str, int]) -> dict[str, int]:
     """Unlike `+` on counters, this keeps counts of 0."""
     total = Counter(one)
@@ -359,4 +374,6 @@ def _stored(finding: Finding, signature: str, run: Run, sighting: Sighting) -> S
         hits_by_run={run.id: 1},
         introduced=finding.introduced,
         title=finding.suspect.region.title if finding.suspect.region else None,
+        resembles=finding.cause.resembles,
+        differs=finding.cause.differs,
     )

@@ -83,6 +83,8 @@ class StoredFinding:
     """The cases that are known to show it."""
     resembles: str | None = None
     """The nearest corpus entry, if it is not known."""
+    differs: str | None = None
+    """How it differs from that entry, in words."""
 
     @property
     def causes(self) -> set[str]:

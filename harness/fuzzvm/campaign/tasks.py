@@ -83,7 +83,13 @@ def _perform(runner: Runner, plan: Plan, task: Task, settled: frozenset[str]) ->
             batch.suspects = [plan.corpus.vetted(runner, each) for each in batch.suspects]
             return batch
         return confirm(
-            runner, task, plan.engines, plan.limits, minimize=plan.minimize, settled=settled
+            runner,
+            task,
+            plan.engines,
+            plan.limits,
+            minimize=plan.minimize,
+            settled=settled,
+            corpus=plan.corpus,
         )
     except (HarnessError, OSError) as error:
         return Failure(str(error))

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from operator import or_
 
-from fuzzvm.causes.evidence import TYPE_GUARD, Evidence, Traces
+from fuzzvm.causes.evidence import Site, Traces
+from fuzzvm.causes.reduced_program import Operand, ReducedProgram, hidden
 from fuzzvm.causes.scaffolding import telling
-from fuzzvm.causes.specimen import Operand, Specimen, hidden
 from fuzzvm.causes.survey import Place
 from fuzzvm.compare import Kind
 from fuzzvm.inputs.syntax import changed
@@ -38,34 +38,45 @@ class _Step:
     operand: ast.expr | None
 
 
-def hide_values(specimen: Specimen, evidence: Evidence) -> Evidence:
-    """Which values cure it when they are hidden, and what the trace has then that it lacked."""
+@dataclass(frozen=True)
+class Belief:
+    """What comes of hiding each value from the optimizer in turn."""
+
+    hidden: tuple[Site, ...] = ()
+    """The values whose hiding cures the program."""
+    operation: str | None = None
+    """The first operation that they pass through, and for which no other can stand in."""
+    stand_ins: tuple[str, ...] = ()
+    lost_micro_ops: tuple[str, ...] = ()
+    traces: Traces | None = None
+
+
+def follow_belief(program: ReducedProgram) -> Belief:
     cures: dict[Operand, str] = {}
-    for operand in specimen.operands() if evidence.needs_optimizer else ():
-        text = specimen.edited({operand.value: hidden(operand.value)})
-        if text and specimen.is_cured_as(text):
+    for operand in program.operands():
+        text = program.edited({operand.value: hidden(operand.value)})
+        if text and program.is_cured_as(text):
             cures[operand] = text
     if not cures:
-        return evidence
-    places = [specimen.producer(each.value) for each in cures]
-    steps = [*_steps(specimen, [*cures])]
-    if specimen.predicate.divergence.kind is Kind.CRASH:  # which any change to the trace may cure
-        steps = [step for step in steps if telling([specimen.name_of(step.place)])]
-    fault, others = _blame_a_step(specimen, steps)
-    evidence = replace(
-        evidence,
-        hidden=tuple(specimen.site(place) for place in places if place),
-        fault=fault,
-        also_shown_by=others,
-    )
-    return _compare_traces(specimen, evidence, cures)
+        return Belief()
+    places = [program.producer(each.value) for each in cures]
+    steps = [*_steps(program, [*cures])]
+    if program.predicate.divergence.kind is Kind.CRASH:  # any change to the trace may cure that
+        steps = [step for step in steps if telling([program.name_of(step.place)])]
+    sites = tuple(program.site(place) for place in places if place)
+    operation, stand_ins = _blame_a_step(program, steps)
+    # A test for None and its negation are one operation to the optimizer.
+    operation = operation and operation.replace("_NOT_NONE", "_NONE")
+    return Belief(sites, operation, stand_ins, *_compare_traces(program, cures))
 
 
-def traces_of(specimen: Specimen, source: str, *, optimized: bool = True) -> list[tuple[str, ...]]:
-    """The micro-ops of each of its executors."""
-    side = replace(specimen.tested, switches=() if optimized else WITHOUT_OPTIMIZER)
-    watched = side.under(("traces", specimen.hot_lines))
-    notes = specimen.predicate.original_stage.run(watched, source).notes
+def traces_of(
+    program: ReducedProgram, source: str, *, optimized: bool = True
+) -> list[tuple[str, ...]]:
+    """Return the micro-ops of each executor that this variant of the program gets."""
+    side = replace(program.tested, switches=() if optimized else WITHOUT_OPTIMIZER)
+    watched = side.under(("traces", program.hot_lines))
+    notes = program.predicate.original_stage.run(watched, source).notes
     return [tuple(note[1]) for note in notes if note[0] == "trace"]
 
 
@@ -73,58 +84,57 @@ def longest(traces: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
     return max(traces, key=len, default=())
 
 
-def _compare_traces(specimen: Specimen, evidence: Evidence, cures: dict[Operand, str]) -> Evidence:
-    failing = traces_of(specimen, specimen.source)
-    cured = {operand: traces_of(specimen, text) for operand, text in cures.items()}
+def _compare_traces(
+    program: ReducedProgram, cures: dict[Operand, str]
+) -> tuple[tuple[str, ...], Traces | None]:
+    """Return the micro-ops that only the cured traces have, and the nearest pair of traces."""
+    failing = traces_of(program, program.source)
+    cured = {operand: traces_of(program, text) for operand, text in cures.items()}
     if not (failing and all(cured.values())):
-        return evidence
-    plain, hiding = (_count(traces_of(specimen, _CONTROL.format(each))) for each in ("i", "[i][0]"))
+        return (), None
+    plain, hiding = (_count(traces_of(program, _CONTROL.format(each))) for each in ("i", "[i][0]"))
     gained = {key: _count(each) - _count(failing) - (hiding - plain) for key, each in cured.items()}
     nearest = min(gained, key=lambda key: gained[key].total())
     lost = [name for name in gained[nearest] if all(each[name] for each in gained.values())]
     lost = [name for name in lost if not name.startswith(_BOOKKEEPING)]
-    place = specimen.producer(nearest.value)
-    what = f"`{specimen.site(place).text}`" if place else "a value"
+    place = program.producer(nearest.value)
+    what = f"`{program.site(place).text}`" if place else "a value"
     traces = Traces(
         longest(failing), longest(cured[nearest]), f"with {what} hidden from the optimizer"
     )
-    # Every instruction that rests on a type has this guard, and which of them ran is incidental.
-    guard = [TYPE_GUARD] if evidence.changes and TYPE_GUARD in lost else []
-    return replace(
-        evidence, micro_ops=tuple(lost), traces=traces, fault=tuple(guard) or evidence.fault
-    )
+    return tuple(lost), traces
 
 
 def _count(traces: Sequence[tuple[str, ...]]) -> Counter[str]:
-    """The most that any one trace has of each, since a loop may have been compiled twice."""
+    """Count each micro-op in the trace that has most of it, as a loop may be compiled twice."""
     return reduce(or_, map(Counter, traces), Counter[str]())
 
 
-def _steps(specimen: Specimen, operands: Sequence[Operand]) -> Iterator[_Step]:
-    """Those that make or take the values, in the order in which they are compiled."""
-    made = {specimen.producer(each.value): (each.value, None) for each in operands}
-    taken = {specimen.consumer(each): (each.user, each.value) for each in operands}
-    for place in specimen.cold.sites:
+def _steps(program: ReducedProgram, operands: Sequence[Operand]) -> Iterator[_Step]:
+    """Yield the operations that make or take the values, in the order of the code."""
+    made = {program.producer(each.value): (each.value, None) for each in operands}
+    taken = {program.consumer(each): (each.user, each.value) for each in operands}
+    for place in program.cold.sites:
         if (found := taken.get(place) or made.get(place)) and not place[0].startswith(_MOVES):
             yield _Step(place, *found)
 
 
 def _blame_a_step(
-    specimen: Specimen, steps: Sequence[_Step]
-) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The first that no other operation can stand in for, and the stand-ins for those before it."""
+    program: ReducedProgram, steps: Sequence[_Step]
+) -> tuple[str | None, tuple[str, ...]]:
+    """Return the first step that no other operation can replace, and earlier ones' stand-ins."""
     others: list[str] = []
     for step in steps[:-1]:
-        stand_ins = [*_stand_ins(specimen, step)]
+        stand_ins = [*_stand_ins(program, step)]
         if not stand_ins:
-            return (specimen.name_of(step.place),), tuple(others)
+            return program.name_of(step.place), tuple(others)
         others += stand_ins
-    return tuple(specimen.name_of(step.place) for step in steps[-1:]), tuple(others)
+    return program.name_of(steps[-1].place) if steps else None, tuple(others)
 
 
-def _stand_ins(specimen: Specimen, step: _Step) -> Iterator[str]:
-    """Other operations that show the bug in the place of this one."""
-    node, parser = step.node, specimen.parser
+def _stand_ins(program: ReducedProgram, step: _Step) -> Iterator[str]:
+    """Yield other operations that show the bug in the place of this one."""
+    node, parser = step.node, program.parser
     variants: list[ast.expr] = []
     if isinstance(node, ast.BinOp):
         variants = [
@@ -134,7 +144,7 @@ def _stand_ins(specimen: Specimen, step: _Step) -> Iterator[str]:
         questions = (ast.parse(each.format(step.operand.id), mode="eval") for each in _QUESTIONS)
         variants += [each.body for each in questions]
     for variant in variants:
-        text = specimen.edited({node: variant})
-        if text and text != specimen.source and not specimen.is_cured_as(text):
-            alone = parser.unparse(changed(specimen.tree, body=[ast.Expr(variant)]), {})
+        text = program.edited({node: variant})
+        if text and text != program.source and not program.is_cured_as(text):
+            alone = parser.unparse(changed(program.tree, body=[ast.Expr(variant)]), {})
             yield (alone or "").strip()

@@ -1,18 +1,26 @@
 """A suspect becomes a finding only if it repeats alone and its standalone reproducer works."""
 
 import re
-import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from fuzzvm.causes.conclusion import cause_of, is_introduced, with_crash_and_releases, with_sites
-from fuzzvm.causes.entries import WITNESSES
+from fuzzvm.causes.conclusion import (
+    cause_of,
+    is_introduced,
+    with_crash,
+    with_lost_guard,
+    with_releases,
+    with_sites,
+)
+from fuzzvm.causes.known import Corpus
 from fuzzvm.causes.records import Cause, Finding, Rejection, Repeat, Suspect, signature_of_entry
+from fuzzvm.causes.releases import Series
 from fuzzvm.causes.stock_form import warmup_to_confirm
 from fuzzvm.compare import (
     Blame,
     Divergence,
+    Kind,
     Result,
     Side,
     comparison_for,
@@ -24,7 +32,7 @@ from fuzzvm.compare import (
 from fuzzvm.compare.deopts.jit_signals import JitSignal
 from fuzzvm.compare.judge import TYPE_CACHE_SECONDS
 from fuzzvm.inputs.syntax import Parser
-from fuzzvm.reduce import Reduction, Stage, Step
+from fuzzvm.reduce import Reduction, Reproducer, Stage, Step, budget_for
 from fuzzvm.reduce.predicate import seconds_after
 from fuzzvm.reduce.reproducer import make_reproducer
 from fuzzvm.targets import Runner
@@ -35,10 +43,8 @@ from fuzzvm.targets.proofs import (
     STEADY_WARMUP,
     STOCK_WARMUP,
 )
-from fuzzvm.worker.protocol import Limits, Program
+from fuzzvm.worker.protocol import Limits, Outcome, Program
 
-_REDUCTION_SECONDS = 20.0
-_PROVING_SECONDS = 10.0
 _SLACK_SECONDS = 0.05
 _PROGRAM = Program("", SEARCH_WARMUP)
 _DEOPT_WARMUPS = SEARCH_WARMUP, SIDE_EXIT_WARMUP, STEADY_WARMUP, STOCK_WARMUP // 4, STOCK_WARMUP
@@ -55,33 +61,31 @@ def confirm(
     *,
     minimize: bool = True,
     settled: Collection[str] = (),
+    corpus: Corpus | None = None,
 ) -> Finding | Repeat | Rejection:
-    """`settled` holds the signatures for which no more reproducers are wanted."""
+    """Reduce, name and prove a suspect, and look its cause up in the corpus.
+
+    `settled` holds the signatures for which no more reproducers are wanted. If the suspect's region
+    has an entry, that entry must have been seen to fail on this build: see `Corpus.vetted`.
+    """
     entry = suspect.region.entry if suspect.region else None
     if entry and signature_of_entry(entry) in settled:
         return Repeat(suspect, signature_of_entry(entry))
     with Parser(runner.target) as parser:
-        case = _Case(runner, parser, suspect, engines, replace(limits, confined=True))
+        limits = replace(limits, confined=True)
+        work = _Confirmation(runner, parser, suspect, engines, limits, corpus or Corpus())
         if deopts.is_deopt(suspect.signature):
-            result: Finding | Repeat | Rejection = case.as_deopt(minimize)
-        elif entry:
-            result = case.as_it_is(Cause(signature_of_entry(entry), entry=entry))
-        else:
-            result = (minimize and case.minimized(settled)) or case.as_it_is(
-                Cause(suspect.signature)
-            )
-    if isinstance(result, Finding):
-        return replace(
-            result, introduced=is_introduced(runner, result.divergence, result.reproducer)
-        )
-    return result
+            return work.as_deopt(minimize)
+        if entry:
+            return work.as_it_is(Cause(signature_of_entry(entry), entry=entry))
+        return (minimize and work.minimized(settled)) or work.as_it_is(Cause(suspect.signature))
 
 
 def _with_rounds(source: str, rounds: int) -> str:
     return re.sub(r"\bWARMUP\b", str(rounds), source)
 
 
-class _Case:
+class _Confirmation:
     def __init__(
         self,
         runner: Runner,
@@ -89,48 +93,41 @@ class _Case:
         suspect: Suspect,
         engines: Sequence[str],
         limits: Limits,
+        corpus: Corpus,
     ) -> None:
         self._runner, self._parser, self._suspect = runner, parser, suspect
-        self._engines, self._limits = engines, limits
+        self._engines, self._limits, self._corpus = engines, limits, corpus
         self._warmup = warmup_to_confirm(suspect.blame)
 
     def minimized(self, settled: Collection[str]) -> Finding | Repeat | None:
-        """Long loops and `uncached` are slow, so the verdict waits until the program is short."""
-        deadline = time.monotonic() + _REDUCTION_SECONDS
-        drafts, cause = [self._suspect.source], None
-        if draft := self._start_with_short_loops():
-            draft.run(deadline, [Step.PRUNE, Step.SHRINK, Step.RENAME])
-            if (cause := cause_of(draft)).signature in settled:
+        """Reduce and name the program with the search's short loops. Prove it with long ones."""
+        drafts = [self._suspect.source]
+        if reduction := self._start_with_short_loops():
+            self._reduce(reduction, [Step.PRUNE, Step.SHRINK, Step.RENAME])
+            if (cause := cause_of(reduction)).signature in settled:
                 return Repeat(self._suspect, cause.signature)
-            drafts = draft.retreats
-
+            if finding := self._proved(reduction, cause):
+                return finding
+            drafts = reduction.retreats
+        # It takes the stock thresholds, or a step of the reduction has come to need the low ones.
         for text in drafts:
             source = _with_rounds(text, self._warmup)
-            is_late = time.monotonic() > deadline + _REDUCTION_SECONDS
-            if text is not drafts[-1] and (is_late or self._is_slow(source)):
+            if text is not drafts[-1] and self._is_slow(source):
                 continue
             if (divergence := self._judge(source).divergence) is None:
                 continue
-            if reduction := Reduction.start(
-                self._parser, divergence, [(source, self._stage(divergence))]
-            ):
-                is_short = (
-                    len(drafts) > 1
-                    and text is drafts[0]
-                    and divergence.blame is self._suspect.blame
-                )
-                reduction.run(deadline + _REDUCTION_SECONDS, [Step.POLISH] if is_short else [*Step])
-                if reproducer := reduction.reproducer(time.monotonic() + _PROVING_SECONDS):
-                    cause = cause if cause and is_short else cause_of(reduction)
-                    reproducer = with_sites(reduction, cause, reproducer)
-                    cause = with_crash_and_releases(reduction, cause, divergence, reproducer)
-                    return Finding(self._suspect, divergence, cause, reproducer, minimized=True)
+            starts = [(source, self._stage(divergence))]
+            if reduction := Reduction.start(self._parser, divergence, starts):
+                self._reduce(reduction, [*Step])
+                if (cause := cause_of(reduction)).signature in settled:
+                    return Repeat(self._suspect, cause.signature)
+                if reproducer := reduction.reproducer():
+                    return self._finding(divergence, cause, reproducer, reduction)
         return None
 
     def as_it_is(self, cause: Cause) -> Finding | Rejection:
         """Prove the program without reducing it."""
         source = _with_rounds(self._suspect.source, self._warmup)
-        # The proof is to follow, and an entry that fails here has said which layer is to blame.
         if cause.entry and (divergence := self._in_one_run(source)):
             return self._unreduced(divergence, source, cause)
         result = self._judge(source)
@@ -138,14 +135,67 @@ class _Case:
             return Rejection(self._suspect, result.reason or _NOT_ALONE)
         return self._unreduced(result.divergence, source, cause)
 
-    def _in_one_run(self, source: str) -> Divergence | None:
-        blame = self._suspect.blame
-        if blame not in (Blame.SPECIALIZER, Blame.JIT):
+    def _reduce(self, reduction: Reduction, steps: Sequence[Step]) -> None:
+        budget = budget_for(reduction.source, reduction.predicate.divergence)
+        reduction.run(steps=steps, most_calls=budget)
+
+    def _proved(self, draft: Reduction, cause: Cause) -> Finding | None:
+        """Return the finding, if the draft's best source fails in the same way with long loops."""
+        source = _with_rounds(draft.source, self._warmup)
+        if self._is_slow(source):
             return None
-        sides = COLD, WITNESSES[blame][1]
-        program = replace(_PROGRAM, source=source)
-        difference = first_difference(*(self._runner.run(e, program, self._limits) for e in sides))
-        return Divergence(blame, difference, *sides) if difference else None
+        divergence = self._in_one_run(source) if self._suspect.blame is Blame.JIT else None
+        divergence = divergence or self._judge(source).divergence
+        if divergence is None or divergence.blame is not self._suspect.blame:
+            return None
+        reproducer = make_reproducer(self._stage(divergence), self._parser, divergence, source)
+        return self._finding(divergence, cause, reproducer, draft) if reproducer else None
+
+    def _in_one_run(self, source: str) -> Divergence | None:
+        """Return a divergence with the suspect's blame, unless it takes a full verdict to tell.
+
+        A reproducer's proof repeats and varies the runs in any case. It does not show that a lower
+        tier was only lucky not to crash, nor what a baseline does.
+        """
+        blame, program = self._suspect.blame, replace(_PROGRAM, source=source)
+        if blame not in (Blame.SPECIALIZER, Blame.JIT) or self._runner.abilities.baseline:
+            return None
+        names = self._runner.abilities.choose(NATIVE if blame is Blame.JIT else [COLD, WARM])
+        outcomes = {name: self._runner.run(name, program, self._limits) for name in names}
+        divergence = self._suspected(outcomes)
+        return divergence if divergence and divergence.kind not in (Kind.CRASH, Kind.HANG) else None
+
+    def _suspected(self, outcomes: Mapping[str, Outcome]) -> Divergence | None:
+        """Return the lowest difference among these outcomes, if it has the suspect's blame."""
+        blame, reference, tested = suspicion(outcomes) or (None, "", "")
+        if blame is not self._suspect.blame:
+            return None
+        difference = first_difference(outcomes[reference], outcomes[tested])
+        assert difference is not None
+        is_new = not self._suspect.is_old if self._runner.abilities.baseline else None
+        return Divergence(self._suspect.blame, difference, reference, tested, None, is_new)
+
+    def _finding(
+        self,
+        divergence: Divergence,
+        cause: Cause,
+        reproducer: Reproducer,
+        reduction: Reduction | None = None,
+    ) -> Finding:
+        """Look a proved cause up. What only a bug report needs is gathered only for news."""
+        suspect, stage = self._suspect, self._stage(divergence)
+        introduced = is_introduced(self._runner, divergence, reproducer)
+        if reduction and not introduced:  # another release of the series can rule an entry out
+            cause = with_releases(stage, cause, divergence, reproducer, Series.OWN)
+        if not (cause.entry or introduced):
+            regions = [suspect.region] if suspect.region else []
+            cause = self._corpus.labelled(self._runner, cause, regions)
+        if reduction and not cause.entry and introduced is not False:
+            reproducer = with_sites(stage, cause, reproducer)
+            cause = with_crash(stage, with_lost_guard(reduction, cause), divergence, reproducer)
+            if not introduced:
+                cause = with_releases(stage, cause, divergence, reproducer, Series.OTHERS)
+        return Finding(suspect, divergence, cause, reproducer, reduction is not None, introduced)
 
     def as_deopt(self, minimize: bool) -> Finding | Rejection:
         """The signal names the cause already, so only the program is left to reduce."""
@@ -158,14 +208,13 @@ class _Case:
         divergence = signal.divergence
         starts = [(source, self._stage(divergence))] * minimize
         if reduction := Reduction.start(self._parser, divergence, starts):
-            reduction.run(time.monotonic() + _REDUCTION_SECONDS)
+            self._reduce(reduction, [*Step])
             if reproducer := reduction.reproducer():
-                cause = Cause(suspect.signature)
-                return Finding(suspect, divergence, cause, reproducer, minimized=True)
+                return self._finding(divergence, Cause(suspect.signature), reproducer, reduction)
         return self._unreduced(divergence, source, Cause(suspect.signature))
 
     def _with_signal(self, text: str) -> tuple[str, deopts.AnySignal] | None:
-        """With the shortest loops that show it. Longer ones cost time, and can blur it."""
+        """Find the signal with the shortest loops that show it, as longer ones can blur it."""
         warmups = [each for each in _DEOPT_WARMUPS if each <= self._warmup]
         if deopts.SignalKind.CHURN in self._suspect.signature.split():
             warmups.append(_CHURNING_WARMUP)
@@ -182,7 +231,7 @@ class _Case:
         stage = replace(self._stage(signal.divergence), template=Program("", STEADY_WARMUP))
         start = self._suspect.source, stage.testing(stage.side(EAGER_JIT))
         if draft := Reduction.start(self._parser, signal.divergence, [start]):
-            draft.run(time.monotonic() + _REDUCTION_SECONDS, [Step.PRUNE, Step.SHRINK])
+            self._reduce(draft, [Step.PRUNE, Step.SHRINK])
             return draft.source
         return None
 
@@ -190,13 +239,13 @@ class _Case:
         reproducer = make_reproducer(self._stage(divergence), self._parser, divergence, source)
         if reproducer is None:
             return Rejection(self._suspect, _NOT_STANDALONE)
-        return Finding(self._suspect, divergence, cause, reproducer, minimized=False)
+        return self._finding(divergence, cause, reproducer)
 
     def _stage(self, divergence: Divergence) -> Stage:
         return Stage(comparison_for(self._runner, divergence, self._limits), _PROGRAM)
 
     def _start_with_short_loops(self) -> Reduction | None:
-        """As the search ran it, if one run on each native engine bears the suspicion out."""
+        """Start a reduction at the search's thresholds, if the program fails at those."""
         suspect, abilities = self._suspect, self._runner.abilities
         names = abilities.choose(NATIVE if suspect.blame is Blame.JIT else [COLD, WARM])
         names += (BASELINE,) * abilities.compares_builds
@@ -205,17 +254,15 @@ class _Case:
             sides[JIT] = sides[JIT].on(EAGER_JIT)
         program = replace(_PROGRAM, source=suspect.source)
         [row] = self._runner.run_batch([s.engine for s in sides.values()], [program], self._limits)
-        outcomes = dict(zip(sides, row.values(), strict=True))
-        blame, reference, tested = suspicion(outcomes) or (None, "", "")
-        if blame is not suspect.blame:
+        divergence = self._suspected(dict(zip(sides, row.values(), strict=True)))
+        if divergence is None:
             return None
-        difference = first_difference(outcomes[reference], outcomes[tested])
-        assert difference is not None
-        is_new = abilities.baseline and not suspect.is_old
-        divergence = Divergence(suspect.blame, difference, reference, tested, None, bool(is_new))
+        reference, tested = divergence.reference, divergence.suspect
         comparison = replace(
             self._stage(divergence).comparison, reference=sides[reference], tested=sides[tested]
         )
+        if comparison.witness:
+            comparison = replace(comparison, witness=sides[tested].on(comparison.witness.engine))
         if comparison.control:
             control = sides[tested].on(of_baseline(sides[tested].engine))
             comparison = replace(comparison, control=control)

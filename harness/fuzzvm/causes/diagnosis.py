@@ -20,8 +20,8 @@ from fuzzvm.compare.judge import rare_crash
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.choices import dropped_env
 from fuzzvm.inputs.script import Input
+from fuzzvm.reduce.outside_access import outside_access
 from fuzzvm.reduce.same_difference import hang_seconds
-from fuzzvm.reduce.trespass import trespass
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import JIT, NATIVE, QUICK, WARM
 from fuzzvm.worker.protocol import Ending, Limits, Script
@@ -42,16 +42,16 @@ class Diagnosis:
     """Those under which it was seen."""
     wants: str | None
     """What the script was refused, and diverges without."""
-    is_hasty: bool = False
+    is_tentative: bool = False
     """Whether it rests on one run of each engine."""
 
 
 def diagnose(
-    given: Input, native: Checker, chosen: Checker, *, confined: bool, hasty: bool = False
+    given: Input, native: Checker, chosen: Checker, *, confined: bool, tentative: bool = False
 ) -> Diagnosis:
     """The divergence that `check` would show first. The slow VM runs only if it is needed.
 
-    With `hasty`, a difference that is slow to show is not repeated.
+    With `tentative`, a difference that is slow to show is not repeated.
     """
     runner = native.runner_for(given)
     limits = replace(chosen.choices.limits_for(given.header), confined=confined)
@@ -62,18 +62,18 @@ def diagnose(
     lowest = Side(runner, runner.abilities.names[0])
     probe = Comparison(lowest, lowest, brief)
     script = given.script
-    if wants := trespass(probe, script, may_use_scratch=True) if confined else None:
+    if wants := outside_access(probe, script, may_use_scratch=True) if confined else None:
         script = away_from_home(runner, given)  # where it may at least write beside itself
-        wants = trespass(probe, script, may_use_scratch=True) or wants
+        wants = outside_access(probe, script, may_use_scratch=True) or wants
 
-    hasty = hasty and runner.abilities.baseline is None
-    if hasty and len(engines) > 1 and (seen := _at_a_glance(runner, script, engines, limits)):
+    tentative = tentative and runner.abilities.baseline is None
+    if tentative and len(engines) > 1 and (seen := _at_a_glance(runner, script, engines, limits)):
         return replace(seen, wants=wants)
     if len(engines) > 1 and (
         divergence := judge(runner, script, engines, brief, final=False).divergence
     ):
         return Diagnosis(runner, divergence, brief, wants)
-    if wants and trespass(probe, script, may_use_scratch=True):
+    if wants and outside_access(probe, script, may_use_scratch=True):
         raise needs_more(given, wants)
 
     runner = chosen.runner_for(given)
@@ -115,7 +115,7 @@ def _at_a_glance(
         if (difference := first_difference(expected, actual)) and (found := suspicion(outcomes)):
             blame, lower, higher = found
             divergence = Divergence(blame, difference, lower, higher)
-            return Diagnosis(runner, divergence, patience, None, is_hasty=True)
+            return Diagnosis(runner, divergence, patience, None, is_tentative=True)
     return None
 
 

@@ -4,11 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
+from fuzzvm.causes.minimizer import cause_of_script
+from fuzzvm.causes.records import Cause
 from fuzzvm.compare import Blame, Care, Comparison, Kind, Side
 from fuzzvm.compare.checker import Checker
 from fuzzvm.compare.stock import StockRun
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.choices import Choices
+from fuzzvm.inputs.header import Header, attach
 from fuzzvm.inputs.script import Input
 from fuzzvm.targets import Runner, Target, engines
 from fuzzvm.targets.engines import COLD, JIT, NATIVE, UNCACHED, WARM, is_virtual
@@ -28,17 +31,42 @@ _CRASH_LAYOUTS = 8
 
 def fails_on(runner: Runner, entry: Input) -> bool:
     """Return whether the entry's program shows its bug on the runner's target."""
-    topic = f"whether this fails: {entry.header!r} {entry.source!r}"
+    topic = f"whether this fails: {_identity(entry)}"
     try:
         return BuildMemory(runner.target).recall(topic, bool, lambda: _fails(runner, entry))
     except InputError:  # it does not compile there, or a run was cut short
         return False
 
 
+def cause_on(target: Target, entry: Input) -> Cause | None:
+    """Return what the experiments find in the entry on this target, if it can be reduced there."""
+    topic = f"the cause of {_identity(entry)}"
+    try:
+        return BuildMemory(target).recall(
+            topic, Cause, lambda: cause_of_script(entry, choices_for(target, entry))
+        )
+    except InputError:
+        return None
+
+
 def choices_for(target: Target, entry: Input) -> Choices:
     """Return the settings under which the entry is tried on this target."""
     is_ours = entry.header.blame == Blame.VM
     return Choices(str(target.path), None if is_ours else NATIVE, target.env, None, target.options)
+
+
+def _identity(entry: Input) -> str:
+    """Return what an entry's results depend on: its program and its header's settings."""
+    found = entry.header
+    settings = Header(
+        blame=found.blame,
+        kind=found.kind,
+        timeout=found.timeout,
+        env=found.env,
+        options=found.options,
+        stress=found.stress,
+    )
+    return attach(settings, entry.text)
 
 
 def _fails(given: Runner, entry: Input) -> bool:

@@ -50,15 +50,25 @@ class Evidence:
     """Whether it still fails when no loop is traced. None if that could not be tried."""
     guard: str | None = None
     """The guard at which the VM leaves the fast path at the fault, while the target stays on it."""
+    missed_everywhere: str | None = None
+    """A change that the program makes, and that plain control programs miss on this build too."""
+    missed_in_tier_one: tuple[str, ...] = ()
+    """The hot sites whose guards fail when the JIT is off."""
+    finalizes_in: tuple[str, ...] = ()
+    """The instructions inside which a finalizer runs."""
+    inspected_in: tuple[str, ...] = ()
+    """The hot instructions inside which the program looks at their frame."""
+    believed_at: str | None = None
+    """Of the operations that the `hidden` values pass through, the first that is needed."""
     hidden: tuple[Site, ...] = ()
     """Each cures it when the optimizer is kept from knowing anything of its value."""
     micro_ops: tuple[str, ...] = ()
     """Those that every cured trace has and the failing one has lost."""
     traces: Traces | None = None
     fault: tuple[str, ...] = ()
-    """The instructions or micro-ops that the other results point at."""
+    """What the other results point at: see `naming`."""
     suspects: tuple[str, ...] = ()
-    """If they point at none, the hot instructions that not every loop has."""
+    """The hot instructions that not every loop has."""
     changes: tuple[str, ...] = ()
     """What the program alters once it is warm."""
     circumstances: tuple[str, ...] = ()
@@ -69,6 +79,8 @@ class Evidence:
     """Other operations that show it, put in the place of one of the program's."""
     symptom: str | None = None
     """How the outcome is wrong, where that says more than any site."""
+    program: str | None = None
+    """A digest of the reduced program. None if an earlier release made the experiments, or none."""
     unproved: tuple[str, ...] = ()
     """Why experiments were left out: each failed its proof on this build."""
     crash: Crash | None = None

@@ -1,211 +1,247 @@
-"""The experiments that are made on a reduced program. None of them reads its text for clues."""
+"""The experiments that are made on a reduced program. None of them reads its text for clues.
 
-from collections.abc import Callable, Iterable
+Each finds one fact, and has the name of that fact's field in `Evidence`. None concludes anything:
+that is left to `naming`.
+"""
+
+import hashlib
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
 
-from fuzzvm.causes.beliefs import hide_values, longest, traces_of
-from fuzzvm.causes.evidence import PROMOTED, TYPE_GUARD, Evidence, Traces
-from fuzzvm.causes.guards import ask_the_vm, ask_tier_one
+from fuzzvm.causes.beliefs import Belief, follow_belief, longest, traces_of
+from fuzzvm.causes.evidence import Evidence, Site, Traces
+from fuzzvm.causes.missed_events import event_missed_everywhere
+from fuzzvm.causes.reduced_program import ReducedProgram
 from fuzzvm.causes.scaffolding import most_telling, telling
-from fuzzvm.causes.specimen import Specimen
 from fuzzvm.causes.survey import Place
 from fuzzvm.compare import Blame, Kind
 from fuzzvm.compare.outcomes import NOTHING
 from fuzzvm.targets.engines import BASELINE, COLD, WARM
 from fuzzvm.targets.instruments import FREEZING_LOOPS, WITHOUT_OPTIMIZER, Instrument, why_unproved
 
-_NAMESPACES = {"namespace", "globals", "callee-globals"}
+
+class _Scope(NamedTuple):
+    blames: tuple[Blame, ...]
+    instrument: Instrument | None = None
+    """What the experiment rests on. It is left out on a build where that fails its proof."""
+    engine: str = ""
+    """The engine on which to prove the instrument, if that is not the tested one."""
 
 
-def watch(specimen: Specimen, evidence: Evidence) -> Evidence:
-    """What it changes once it is warm, and under which circumstances it runs."""
-    cold = specimen.cold
-    circumstances = cold.circumstances - {"deep"}
-    return replace(
-        evidence, changes=tuple(sorted(cold.changes)), circumstances=tuple(sorted(circumstances))
-    )
-
-
-def switch_off_the_optimizer(specimen: Specimen, evidence: Evidence) -> Evidence:
-    if not specimen.is_cured_on(replace(specimen.tested, switches=WITHOUT_OPTIMIZER)):
-        return replace(evidence, needs_optimizer=False)
-    failing, cured = (
-        longest(traces_of(specimen, specimen.source, optimized=each)) for each in (True, False)
-    )
-    traces = Traces(failing, cured, "with PYTHON_UOPS_OPTIMIZE=0") if failing and cured else None
-    return replace(evidence, needs_optimizer=True, traces=traces)
-
-
-def trace_no_loop(specimen: Specimen, evidence: Evidence) -> Evidence:
-    """From 3.15 on a trace may start at a function's entry, and then no loop is to blame."""
-    if _why_unproved(specimen, Instrument.ENTRY_TRACES):
-        return replace(evidence, starts_at_entry=False)
-    if reason := _why_unproved(specimen, Instrument.FROZEN_LOOPS):
-        return _unknown(evidence, reason)
-    without_loops = specimen.tested.under(FREEZING_LOOPS)
-    return replace(evidence, starts_at_entry=not specimen.is_cured_on(without_loops))
-
-
-def find_the_release(specimen: Specimen, evidence: Evidence) -> Evidence:
-    """A trace that goes wrong over a finalizer has not expected one where it runs."""
-    names = telling(sorted(set(map(specimen.name_of, specimen.cold.finalizing))))
-    if len(names) != 1 or TYPE_GUARD in evidence.fault or evidence.symptom:
-        return evidence
-    return replace(evidence, fault=tuple(names), symptom="finalizes")
-
-
-def blame_promotion(specimen: Specimen, evidence: Evidence) -> Evidence:
-    """A global that is taken for a constant stays stale however its value is hidden."""
-    is_stale = evidence.needs_optimizer and _NAMESPACES & {*evidence.changes}
-    return (
-        replace(evidence, fault=(PROMOTED,))
-        if is_stale and not (evidence.fault or evidence.symptom)
-        else evidence
-    )
-
-
-def keep_sites_generic(specimen: Specimen, evidence: Evidence) -> Evidence:
-    """Which sites cure it when they may not specialize, and what they raise then."""
-    if evidence.fault:
-        return evidence
-    places = _sites_at_fault(specimen, [*specimen.warm.specializations])
-    if not places and specimen.blame is Blame.SPECIALIZER:  # it may crash as soon as it specializes
-        places = _sites_at_fault(specimen, specimen.cold.adaptive)
-    names = sorted({specimen.name_of(place) for place in places})
-    fault = telling(names) or (names if specimen.blame is Blame.SPECIALIZER else [])
-    raises = {
-        specimen.cold.exceptions.get(place) for place in places if specimen.name_of(place) in fault
-    }
-    if "deep" in specimen.cold.circumstances:  # the survey's own code meets the limit first
-        raises = {"RecursionError"}
-    sites = tuple(map(specimen.site, places))
-    return replace(
-        evidence, sites=sites, fault=tuple(fault), raises=tuple(sorted(filter(None, raises)))
-    )
-
-
-def put_all_on_one_line(specimen: Specimen, evidence: Evidence) -> Evidence:
-    """If that cures it, a trace has not saved its position before something that can see it."""
-    sides = specimen.predicate.original_stage.comparison.under(("one_line",))
-    if specimen.predicate.divergence.kind in (Kind.CRASH, Kind.HANG) or evidence.symptom:
-        return evidence
-    if "tracing" in evidence.circumstances:  # which then has no lines to report
-        return evidence
-    if not specimen.agree(sides.reference, sides.tested):
-        return evidence
-    inside = [place for place in specimen.cold.in_loop if place in specimen.cold.inspected]
-    # The call that does the looking is among them, and so is what raises.
-    inside = [each for each in inside if not each[0].startswith(("CALL", "RAISE"))] or inside
-    names = sorted(set(map(specimen.name_of, inside)))
-    return replace(evidence, fault=tuple(names) or evidence.fault, symptom="stale-position")
-
-
-def keep_everything_alive(specimen: Specimen, evidence: Evidence) -> Evidence:
-    """It is a leak if the reference gives the wrong answer too once nothing is ever freed."""
-    sides = specimen.predicate.original_stage.comparison
-    if specimen.predicate.divergence.kind in (Kind.CRASH, Kind.HANG):
-        return evidence
-    if {"tracing", "finalizer"} & {*evidence.circumstances}:
-        return evidence
-    is_leak = specimen.agree(sides.reference.under(("immortal",)), sides.tested)
-    return replace(evidence, symptom="leak") if is_leak else evidence
-
-
-def compare_errors(specimen: Specimen, evidence: Evidence) -> Evidence:
-    """Whether what hot code raises escapes its handler, becomes another error or is reworded."""
-    difference, raised = specimen.predicate.divergence.difference, specimen.cold.raised_when_hot
-    expected, actual = specimen.predicate.words
-    dies = specimen.predicate.divergence.kind in (Kind.CRASH, Kind.HANG)
-    if evidence.symptom or evidence.guard or dies:
-        return evidence
-    if difference.aspect == "exception" and difference.expected == NOTHING and actual in raised:
-        return replace(evidence, symptom="missed-handler")
-    if expected in raised - {"RecursionError"} and actual.endswith("Error"):
-        return replace(evidence, symptom=f"gives:{actual}")
-    if evidence.needs_optimizer and not evidence.fault and raised and not evidence.changes:
-        return replace(evidence, symptom=f"says:{expected}/{actual}")
-    return evidence
-
-
-def list_what_runs(specimen: Specimen, evidence: Evidence) -> Evidence:
-    """A patch that is wrong on every tier needs nothing to be hot."""
-    if specimen.predicate.divergence.reference != BASELINE:
-        return evidence
-    names = most_telling(sorted({place[0] for place in specimen.cold.sites}))
-    return replace(evidence, suspects=tuple(names), symptom="every-tier")
-
-
-def list_what_is_hot(specimen: Specimen, evidence: Evidence) -> Evidence:
-    """With no cure to point at a site, a reduced program has few instructions left to suspect."""
-    if evidence.fault or specimen.blame is Blame.RUNTIME:
-        return evidence
-    cold = specimen.cold
-    raises = sorted(cold.raised_when_hot)
-    return replace(
-        evidence,
-        suspects=tuple(most_telling(sorted(set(map(specimen.name_of, cold.in_loop))))),
-        raises=evidence.raises or tuple(raises),
-    )
-
-
-_OPTIMIZED = Blame.SPECIALIZER, Blame.JIT
-EXPERIMENTS: dict[Callable[[Specimen, Evidence], Evidence], tuple[Blame, ...]] = {
-    watch: (*Blame,),
-    keep_everything_alive: _OPTIMIZED,
-    switch_off_the_optimizer: (Blame.JIT,),
-    trace_no_loop: (Blame.JIT,),
-    hide_values: (Blame.JIT,),
-    find_the_release: (Blame.JIT,),
-    blame_promotion: (Blame.JIT,),
-    keep_sites_generic: _OPTIMIZED,
-    put_all_on_one_line: (Blame.JIT,),
-    ask_the_vm: _OPTIMIZED,
-    ask_tier_one: (Blame.JIT,),
-    compare_errors: _OPTIMIZED,
-    list_what_runs: (Blame.RUNTIME,),
-    list_what_is_hot: (*Blame,),
+_ANY, _OPTIMIZED, _JIT = (*Blame,), (Blame.SPECIALIZER, Blame.JIT), (Blame.JIT,)
+_SCOPES = {
+    "program": _Scope(_ANY),
+    "changes": _Scope(_ANY),
+    "circumstances": _Scope(_ANY),
+    "suspects": _Scope(_ANY),
+    "missed_everywhere": _Scope((Blame.RUNTIME, *_OPTIMIZED)),
+    "needs_optimizer": _Scope(_JIT, Instrument.OPTIMIZER_SWITCH),
+    "starts_at_entry": _Scope(_JIT),
+    "hidden": _Scope(_JIT),
+    "believed_at": _Scope(_JIT),
+    "also_shown_by": _Scope(_JIT),
+    "micro_ops": _Scope(_JIT),
+    "traces": _Scope(_JIT),
+    "finalizes_in": _Scope(_JIT),
+    "missed_in_tier_one": _Scope(_JIT, Instrument.COOLDOWN, WARM),
+    "sites": _Scope(_OPTIMIZED, Instrument.FROZEN_SITES, WARM),
+    "raises": _Scope(_OPTIMIZED),
+    "inspected_in": _Scope(_JIT),
+    "symptom": _Scope(_ANY),
 }
-"""In order, each with the blames that it applies to. Each adds to the evidence so far."""
-_INSTRUMENTS: dict[Callable[[Specimen, Evidence], Evidence], tuple[Instrument, str]] = {
-    keep_everything_alive: (Instrument.IMMORTALITY, COLD),
-    switch_off_the_optimizer: (Instrument.OPTIMIZER_SWITCH, ""),
-    keep_sites_generic: (Instrument.FROZEN_SITES, WARM),
-    put_all_on_one_line: (Instrument.ONE_LINE, COLD),
-    ask_the_vm: (Instrument.COUNTERS, WARM),
-    ask_tier_one: (Instrument.COOLDOWN, WARM),
-}
-"""What an experiment rests on, and the engine on which to prove that, if not the tested one."""
 
 
-def gather(specimen: Specimen) -> Evidence:
-    evidence = Evidence()
-    for experiment, blames in EXPERIMENTS.items():
-        if specimen.blame in blames:
-            needs = _INSTRUMENTS.get(experiment)
-            reason = needs and _why_unproved(specimen, *needs)
-            evidence = _unknown(evidence, reason) if reason else experiment(specimen, evidence)
-        if (
-            "collector" in evidence.circumstances
-            and specimen.predicate.divergence.kind is Kind.HANG
-        ):
-            break  # any cure may only have moved a collection
-    return evidence
+def gather(program: ReducedProgram) -> Evidence:
+    experiments = _Experiments(program)
+    facts = {name: getattr(experiments, name) for name in _SCOPES if experiments.can_make(name)}
+    return Evidence(**facts, unproved=tuple(experiments.unproved))
 
 
-def _why_unproved(specimen: Specimen, instrument: Instrument, engine: str = "") -> str | None:
-    return why_unproved(specimen.tested.runner, instrument, engine or specimen.tested.engine)
+class _Experiments:
+    def __init__(self, program: ReducedProgram) -> None:
+        self._program, self._divergence = program, program.predicate.divergence
+        self._dies = self._divergence.kind in (Kind.CRASH, Kind.HANG)
+        self.unproved: dict[str, None] = {}
+        """Why experiments have been left out, as an ordered set."""
+
+    def can_make(self, name: str) -> bool:
+        blames, instrument, engine = _SCOPES[name]
+        # Any cure for such a hang may only have moved a collection.
+        is_elusive = self._divergence.kind is Kind.HANG and "collector" in self.circumstances
+        if self._program.blame not in blames or (is_elusive and blames != _ANY):
+            return False
+        return instrument is None or self._is_proved(instrument, engine)
+
+    def _is_proved(self, instrument: Instrument, engine: str = "") -> bool:
+        tested = self._program.tested
+        if reason := why_unproved(tested.runner, instrument, engine or tested.engine):
+            self.unproved[reason] = None
+        return reason is None
+
+    @property
+    def program(self) -> str:
+        return hashlib.sha256(self._program.source.encode(errors="replace")).hexdigest()[:8]
+
+    @property
+    def changes(self) -> tuple[str, ...]:
+        return tuple(sorted(self._program.cold.changes))
+
+    @property
+    def circumstances(self) -> tuple[str, ...]:
+        return tuple(sorted(self._program.cold.circumstances - {"deep"}))
+
+    @property
+    def suspects(self) -> tuple[str, ...]:
+        """A patch that is wrong on every tier needs nothing to be hot."""
+        cold = self._program.cold
+        if self._program.blame is Blame.RUNTIME:
+            names = [place[0] for place in cold.sites if self._divergence.reference == BASELINE]
+            return tuple(most_telling(sorted(set(names))))
+        return tuple(most_telling(self._names(cold.in_loop)))
+
+    @property
+    def missed_everywhere(self) -> str | None:
+        return event_missed_everywhere(self._program)
+
+    @cached_property
+    def needs_optimizer(self) -> bool:
+        return self._program.is_cured_on(replace(self._program.tested, switches=WITHOUT_OPTIMIZER))
+
+    @property
+    def starts_at_entry(self) -> bool | None:
+        """From 3.15 on a trace may start at a function's entry, and then no loop is to blame."""
+        tested = self._program.tested
+        if why_unproved(tested.runner, Instrument.ENTRY_TRACES, tested.engine):
+            return False
+        if not self._is_proved(Instrument.FROZEN_LOOPS):
+            return None
+        return not self._program.is_cured_on(tested.under(FREEZING_LOOPS))
+
+    @cached_property
+    def _is_the_optimizers(self) -> bool:
+        return self.can_make("needs_optimizer") and self.needs_optimizer
+
+    @cached_property
+    def _belief(self) -> Belief:
+        return follow_belief(self._program) if self._is_the_optimizers else Belief()
+
+    @property
+    def hidden(self) -> tuple[Site, ...]:
+        return self._belief.hidden
+
+    @property
+    def believed_at(self) -> str | None:
+        return self._belief.operation
+
+    @property
+    def also_shown_by(self) -> tuple[str, ...]:
+        return self._belief.stand_ins
+
+    @property
+    def micro_ops(self) -> tuple[str, ...]:
+        return self._belief.lost_micro_ops
+
+    @property
+    def traces(self) -> Traces | None:
+        if self._belief.traces or not self._is_the_optimizers:
+            return self._belief.traces
+        program = self._program
+        failing, cured = (
+            longest(traces_of(program, program.source, optimized=each)) for each in (True, False)
+        )
+        return Traces(failing, cured, "with PYTHON_UOPS_OPTIMIZE=0") if failing and cured else None
+
+    @property
+    def finalizes_in(self) -> tuple[str, ...]:
+        return tuple(telling(self._names(self._program.cold.finalizing)))
+
+    @property
+    def missed_in_tier_one(self) -> tuple[str, ...]:
+        program = self._program
+        missed = (place for place in program.cold.in_loop if place in program.warm.missed)
+        return tuple(dict.fromkeys(map(program.name_of, missed)))
+
+    @property
+    def sites(self) -> tuple[Site, ...]:
+        return tuple(map(self._program.site, self._curing_places))
+
+    @cached_property
+    def _curing_places(self) -> list[Place]:
+        program = self._program
+        places = _cure_when_generic(program, [*program.warm.specializations])
+        if not places and program.blame is Blame.SPECIALIZER:  # it may crash once it specializes
+            places = _cure_when_generic(program, program.cold.adaptive)
+        return places
+
+    @property
+    def raises(self) -> tuple[str, ...]:
+        program, cold = self._program, self._program.cold
+        if "deep" in cold.circumstances:  # the survey's own code meets the limit first
+            return ("RecursionError",)
+        places = self._curing_places if self.can_make("sites") else []
+        places = [each for each in places if telling([program.name_of(each)])] or places
+        raised = {cold.exceptions.get(each) for each in places} if places else cold.raised_when_hot
+        return tuple(sorted(filter(None, raised)))
+
+    @property
+    def inspected_in(self) -> tuple[str, ...]:
+        """The call that looks at the frame is among them, and so is an instruction that raises."""
+        cold = self._program.cold
+        inside = [place for place in cold.in_loop if place in cold.inspected]
+        others = [each for each in inside if not each[0].startswith(("CALL", "RAISE"))]
+        return tuple(self._names(others or inside))
+
+    @property
+    def symptom(self) -> str | None:
+        if self._divergence.reference == BASELINE:
+            return "every-tier"
+        if self._dies or self._program.blame not in _OPTIMIZED:
+            return None
+        if self._is_a_leak():
+            return "leak"
+        return "stale-position" if self._passes_on_one_line() else self._fate_of_an_error()
+
+    def _is_a_leak(self) -> bool:
+        """Return whether the reference gives the wrong answer too once nothing is ever freed."""
+        sides = self._program.predicate.original_stage.comparison
+        return (
+            {"tracing", "finalizer"}.isdisjoint(self.circumstances)
+            and self._is_proved(Instrument.IMMORTALITY, COLD)
+            and self._program.agree(sides.reference.under(("immortal",)), sides.tested)
+        )
+
+    def _passes_on_one_line(self) -> bool:
+        """If so, a trace has not saved its position before something that can see it."""
+        sides = self._program.predicate.original_stage.comparison.under(("one_line",))
+        return (
+            self._program.blame is Blame.JIT
+            and "tracing" not in self.circumstances  # a tracer would have no lines to report
+            and self._is_proved(Instrument.ONE_LINE, COLD)
+            and self._program.agree(sides.reference, sides.tested)
+        )
+
+    def _fate_of_an_error(self) -> str | None:
+        """Return whether what hot code raises escapes its handler, or becomes another error."""
+        difference, raised = self._divergence.difference, self._program.cold.raised_when_hot
+        expected, actual = self._program.predicate.words
+        if difference.aspect == "exception" and difference.expected == NOTHING and actual in raised:
+            return "missed-handler"
+        if expected in raised - {"RecursionError"} and actual.endswith("Error"):
+            return f"gives:{actual}"
+        return None
+
+    def _names(self, places: Iterable[Place]) -> list[str]:
+        return sorted(set(map(self._program.name_of, places)))
 
 
-def _unknown(evidence: Evidence, reason: str) -> Evidence:
-    return replace(evidence, unproved=(*evidence.unproved, reason))
+def _cure_when_generic(program: ReducedProgram, places: list[Place]) -> list[Place]:
+    """Return those of the places that cure the program when they may not specialize."""
 
-
-def _sites_at_fault(specimen: Specimen, places: list[Place]) -> list[Place]:
     def cures(frozen: Iterable[Place]) -> bool:
-        return specimen.is_cured_on(specimen.tested.under(("freeze", tuple(frozen))))
+        return program.is_cured_on(program.tested.under(("freeze", tuple(frozen))))
 
-    if cures(()):  # the experiment itself hides the bug
-        return []
     culprits = []
     for family in sorted({place[0] for place in places}):
         members = [place for place in places if place[0] == family]
@@ -213,4 +249,4 @@ def _sites_at_fault(specimen: Specimen, places: list[Place]) -> list[Place]:
             culprits += [
                 place for place in members if len(members) == 1 or cures([place])
             ] or members
-    return culprits
+    return [] if culprits and cures(()) else culprits  # the experiment itself may hide the bug

@@ -1,29 +1,25 @@
-"""Finds the corpus entry that has a finding's cause on this target, if one does."""
+"""Tells whether a cause is one of the corpus's bugs, and else which entry comes nearest.
 
-import hashlib
-from collections.abc import Iterable, Mapping, Sequence, Set
-from contextlib import suppress
+An entry explains a cause only if its own program fails on this very build, and something shows that
+the two are one bug. Having no explanation in common shows nothing.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from importlib.metadata import version
 from pathlib import Path
 from typing import Self
 
-from fuzzvm.causes.entries import fails_on
+from fuzzvm.causes.entries import cause_on, fails_on
 from fuzzvm.causes.evidence import Evidence
+from fuzzvm.causes.likeness import difference_from, likeness
 from fuzzvm.causes.listings import Listing, listing_path, read_listing
-from fuzzvm.causes.minimizer import minimize_script
 from fuzzvm.causes.records import Cause, Suspect
-from fuzzvm.causes.regions import Region
+from fuzzvm.causes.regions import Region, best_claim
 from fuzzvm.compare.deopts import is_deopt
-from fuzzvm.errors import InputError
-from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.header import version_of
 from fuzzvm.inputs.known import entries_on, known_bugs, shipped_folder, signatures_on
 from fuzzvm.inputs.script import Input
-from fuzzvm.targets import Runner, Target, cache
-from fuzzvm.targets.engines import NATIVE
-
-_MINIMIZING_SECONDS = 120.0
+from fuzzvm.targets import Runner
 
 
 @dataclass(frozen=True)
@@ -49,19 +45,18 @@ class Corpus:
         """Return the entry with this file name. The project's own hides a shipped one."""
         return next((each for each in reversed(self.entries) if each.path.name == name), None)
 
-    def regions_of(self, entry: Input) -> list[Region]:
-        name = entry.path.name
-        return [replace(each, entry=name) for each in self.listings.get(name, Listing()).regions]
+    def without(self, entry: Input) -> Self:
+        return replace(self, entries=tuple(each for each in self.entries if each != entry))
 
     def regions_on(self, release: str) -> list[Region]:
         """Return the regions of the entries that list this release."""
         listed = entries_on(self.entries, release)
-        return [region for entry in listed for region in self.regions_of(entry)]
+        return [region for entry in listed for region in self._regions_of(entry)]
 
     def signatures_on(self, release: str) -> set[str]:
         """Return the signatures in the headers and listings of the entries for this release."""
         listed = entries_on(self.entries, release)
-        settled = (self.listings.get(each.path.name, Listing()).signatures for each in listed)
+        settled = (self._listing_of(each).signatures for each in listed)
         return signatures_on(self.entries, release).union(*settled)
 
     def vetted(self, runner: Runner, suspect: Suspect) -> Suspect:
@@ -74,63 +69,95 @@ class Corpus:
             return suspect
         return replace(suspect, region=replace(region, entry=None))
 
+    def labelled(
+        self,
+        runner: Runner,
+        cause: Cause,
+        regions: Sequence[Region] = (),
+        script: bytes | None = None,
+    ) -> Cause:
+        """Return the cause with the entry that explains it, or else with the one it resembles.
 
-def matching_entry(known: Corpus, target: Target, cause: Cause) -> Input | None:
-    """A header may have been written on another series, or by hand.
+        `regions` are those of its failing cases, and `script` is what it was reduced from.
+        """
+        listed = _listed_for(self.entries, runner.target.release, cause.evidence)
+        listed.sort(key=lambda each: not each.header.upstream)
+        tests: list[Callable[[Input], bool]] = [
+            lambda entry: entry.source == script,
+            lambda entry: self._is_listed(entry, cause, regions),
+            lambda entry: _has_the_same_cure(runner, entry, cause),
+        ]
+        matches = (each for test in tests for each in listed if test(each))
+        if entry := next((each for each in matches if fails_on(runner, each)), None):
+            return replace(cause, entry=entry.path.name)
+        if (entry := self._nearest(cause, regions, listed)) is None:
+            return cause
+        if not fails_on(runner, entry):
+            differs = "that entry does not fail on this build"
+        elif entry not in listed:
+            differs = "that entry is not listed for just the releases on which this fails"
+        else:
+            differs = difference_from(cause, entry.header.signatures)
+        return replace(cause, resembles=entry.path.name, differs=differs)
 
-    So a project's own entries are also put through the experiments on this target, once.
+    def _listing_of(self, entry: Input) -> Listing:
+        return self.listings.get(entry.path.name, Listing())
+
+    def _regions_of(self, entry: Input) -> list[Region]:
+        return [replace(each, entry=entry.path.name) for each in self._listing_of(entry).regions]
+
+    def _is_listed(self, entry: Input, cause: Cause, regions: Sequence[Region]) -> bool:
+        """Return whether the entry was added or settled for this very cause, or claims its cases.
+
+        A signature without a fault stands for one program, region, test or deopt signal alone.
+        """
+        own = () if cause.evidence.fault else entry.header.signatures
+        if cause.signature in (*own, *self._listing_of(entry).signatures):
+            return True
+        return any(best_claim(each.position, self._regions_of(entry)) for each in regions)
+
+    def _nearest(
+        self, cause: Cause, regions: Sequence[Region], listed: Sequence[Input]
+    ) -> Input | None:
+        """Return the entry that has most in common with the cause, preferring a listed one."""
+
+        def rank(entry: Input) -> tuple[bool, float]:
+            share = likeness(cause, regions, entry.header.signatures, self._regions_of(entry))
+            return share == 1 or (share > 0 and entry in listed), share
+
+        nearest = max(self.entries, key=rank, default=None)
+        return nearest if nearest and rank(nearest)[1] else None
+
+
+def _has_the_same_cure(runner: Runner, entry: Input, cause: Cause) -> bool:
+    """Put the entry through the experiments on this build, and compare what they find."""
+    if not (_is_worth_trying(entry, cause, runner.target.release) and fails_on(runner, entry)):
+        return False
+    theirs = cause_on(runner.target, entry)
+    return theirs is not None and theirs.signature == cause.signature
+
+
+def _is_worth_trying(entry: Input, cause: Cause, release: str) -> bool:
+    """The experiments take seconds, so a shipped header is trusted to say where they would fail.
+
+    Any other header may have been written by hand, or by an earlier release of fuzzvm.
     """
-    signature, corpus, listings = cause.signature, known.entries, known.listings
-    if cause.entry:
-        return next(each for each in reversed(corpus) if each.path.name == cause.entry)
-    if settled := [
-        each
-        for each in entries_on(corpus, target.release)
-        if signature in listings.get(each.path.name, Listing()).signatures
-    ]:
-        return settled[0]
-    listed, blame = candidates(corpus, target.release, cause.evidence), signature.partition(" ")[0]
-    if named := entry_naming(listed, {signature}):
-        return named
-    if is_deopt(signature):
-        return None
-    own = (entry for entry in listed if not entry.path.is_relative_to(shipped_folder()))
-    alike = (
-        each for each in own if each.header.blame in (blame, None) and each.header.kind != "deopt"
-    )
-    return next((entry for entry in alike if _remembered(entry, target) == signature), None)
+    found, blame = entry.header, cause.signature.partition(" ")[0]
+    if cause.evidence.program is None or is_deopt(cause.signature) or found.kind == "deopt":
+        return False
+    if found.blame not in (blame, None):
+        return False
+    if cause.signature in found.signatures or not entry.path.is_relative_to(shipped_folder()):
+        return True
+    words = {word for each in found.signatures for word in each.split()}
+    return not found.affects(release) and not words.isdisjoint(cause.evidence.fault)
 
 
-def candidates(corpus: Sequence[Input], release: str, evidence: Evidence | None) -> list[Input]:
-    """Those that are listed for the release: a fixed bug that is back is news.
+def _listed_for(corpus: Sequence[Input], release: str, evidence: Evidence) -> list[Input]:
+    """Return the entries that are listed for the release, since a fixed bug that is back is news.
 
-    So is a bug whose reproducer passes on another release of the series that has the entry's.
+    An entry is left out if it also lists a release of this series on which the reproducer passes.
     """
-    passing = [name for name, fails in (evidence or Evidence()).releases.items() if not fails]
+    passing = [name for name, fails in evidence.releases.items() if not fails]
     near = [n for n in passing if n != release and version_of(n)[:2] == version_of(release)[:2]]
     return [each for each in entries_on(corpus, release) if not any(map(each.header.affects, near))]
-
-
-def entry_naming(entries: Iterable[Input], signatures: Set[str]) -> Input | None:
-    """One whose header has one of them, and that names an upstream issue if any does."""
-    naming = (each for each in entries if signatures & {*each.header.signatures})
-    return min(naming, key=lambda each: not each.header.upstream, default=None)
-
-
-def signature_on(entry: Input, target: Target) -> str | None:
-    """That under which a campaign would store its bug. Raises InputError if it has none there."""
-    choices = Choices(str(target.path), NATIVE, target.env)
-    cause = minimize_script(entry, choices, _MINIMIZING_SECONDS).cause
-    return cause.signature if cause else None
-
-
-def _remembered(entry: Input, target: Target) -> str | None:
-    facts = entry.source, target, target.path.stat().st_mtime_ns, version("fuzzvm")
-    path = cache.folder() / "signatures" / hashlib.sha256(repr(facts).encode()).hexdigest()
-    if not path.exists():
-        signature = None
-        with suppress(InputError):  # then the finding is new
-            signature = signature_on(entry, target)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(signature or "", "utf-8")
-    return path.read_text("utf-8") or None

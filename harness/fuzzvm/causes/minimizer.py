@@ -6,7 +6,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 
-from fuzzvm.causes.conclusion import cause_of, is_introduced, with_crash_and_releases, with_sites
+from fuzzvm.causes.conclusion import (
+    cause_of,
+    is_introduced,
+    with_crash,
+    with_lost_guard,
+    with_releases,
+    with_sites,
+)
 from fuzzvm.causes.diagnosis import Diagnosis, InconclusiveError, diagnose, needs_more
 from fuzzvm.causes.records import Cause
 from fuzzvm.compare import Divergence, Kind, comparison_for
@@ -15,7 +22,7 @@ from fuzzvm.errors import InputError
 from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.script import Input
 from fuzzvm.inputs.syntax import Parser
-from fuzzvm.reduce import Reduction, Reproducer, Stage
+from fuzzvm.reduce import Reduction, Reproducer, Stage, budget_for
 from fuzzvm.reduce.forms import prefixed
 from fuzzvm.reduce.packages import with_packages
 from fuzzvm.reduce.plain_tests import without_unittest
@@ -65,17 +72,17 @@ def minimize_script(
         target, divergence = diagnosis.runner.target, reduction.predicate.divergence
         reduction.on_progress = listener.progressed
 
-        cause = reproducer = None
+        stage, cause, reproducer = reduction.predicate.original_stage, None, None
         with suppress(KeyboardInterrupt):
             with suppress(KeyboardInterrupt):
                 reduction.run(deadline)
                 cause = cause_of(reduction) if reduction.complete else None
             reproducer = reduction.reproducer(max(deadline, time.monotonic()) + _PROOF_SECONDS)
             if cause and reproducer:
-                reproducer = with_sites(reduction, cause, reproducer)
-                cause = with_crash_and_releases(reduction, cause, divergence, reproducer)
+                reproducer = with_sites(stage, cause, reproducer)
+                cause = with_crash(stage, with_lost_guard(reduction, cause), divergence, reproducer)
+                cause = with_releases(stage, cause, divergence, reproducer)
 
-        stage = reduction.predicate.original_stage
         if reproducer:
             source = reproducer.text
         elif unproved := next(
@@ -91,33 +98,41 @@ def minimize_script(
     return Minimization(target, divergence, source, reproducer, cause, *progress, introduced)
 
 
+def cause_of_script(given: Input, choices: Choices) -> Cause:
+    """Reduce a script and name its cause, without the cost of a reproducer."""
+    with ExitStack() as stack:
+        _, reduction = _start(given, choices, True, Listener(), stack)
+        reduction.run(most_calls=budget_for(given.text, reduction.predicate.divergence))
+        return cause_of(reduction)
+
+
 def _start(
     given: Input, choices: Choices, confined: bool, listener: Listener, stack: ExitStack
 ) -> tuple[Diagnosis, Reduction]:
-    """A slow script is judged with care only if a hasty diagnosis leads nowhere."""
-    for hasty in (True, False):
-        diagnosis = _diagnose(given, choices, confined, hasty, stack)
+    """A slow script is judged with care only if a tentative diagnosis leads nowhere."""
+    for tentative in (True, False):
+        diagnosis = _diagnose(given, choices, confined, tentative, stack)
         target, divergence = diagnosis.runner.target, diagnosis.divergence
         listener.diagnosed(target.release, divergence)
         parser = stack.enter_context(Parser(target))
         if found := Reduction.start(parser, divergence, starts(given, choices, diagnosis, parser)):
             return diagnosis, found
-        if not diagnosis.is_hasty:
+        if not diagnosis.is_tentative:
             break
     raise InconclusiveError(f"{given.name} diverges, but not dependably enough to be minimized")
 
 
 def _diagnose(
-    given: Input, choices: Choices, confined: bool, hasty: bool, stack: ExitStack
+    given: Input, choices: Choices, confined: bool, tentative: bool, stack: ExitStack
 ) -> Diagnosis:
-    """Under stress only if it takes that, so that the reproducer needs no more than it must."""
+    """Use stress only if it takes that, so that the reproducer needs no more than it must."""
     if choices.stress:
         with suppress(InputError):
             calm = replace(choices, stress=False, engines=NATIVE)
-            return _diagnose(given, calm, confined, hasty, stack)
+            return _diagnose(given, calm, confined, tentative, stack)
     native = stack.enter_context(Checker(replace(choices, engines=NATIVE)))
     chosen = stack.enter_context(Checker(choices))
-    return diagnose(given, native, chosen, confined=confined, hasty=hasty)
+    return diagnose(given, native, chosen, confined=confined, tentative=tentative)
 
 
 def starts(

@@ -1,101 +1,113 @@
-"""Draws a signature from evidence. Findings whose evidence agrees in these parts are one cause.
+"""Draws a signature from evidence. Findings with one signature are one cause.
 
-Where the experiments point at nothing, the name says more rather than less. Then a cause may get
-two names, which costs a look. Two causes with one name would hide a new bug behind a known one.
+In doubt a name says more rather than less. A cause may then get two names, which costs a look,
+whereas two causes with one name would hide a new bug behind a known one.
 """
 
-from fuzzvm.causes.evidence import PROMOTED, Evidence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from fuzzvm.causes.evidence import PROMOTED, TYPE_GUARD, Evidence
 from fuzzvm.causes.scaffolding import telling
-from fuzzvm.compare import Blame, Divergence, Kind
+from fuzzvm.compare import Blame
 
-# From the most telling. A program that replaces `__code__` may store an attribute on its way.
-_CHANGES = (
-    "__code__",
-    "__class__",
-    "__init__",
-    "__defaults__",
-    "__bases__",
-    "class",
-    "globals",
-    "callee-globals",
-    "namespace",
-    "module",
-)
-# Hardly any program has one of these without need, and it says more than an instruction.
-_RARE = {"collector", "private-builtins", "replaced-code", "tracing"}
+_EVENTS = {
+    "__code__": "__code__",
+    "__class__": "__class__",
+    "__init__": "__init__",
+    "__defaults__": "__defaults__",
+    "__bases__": "class",  # to a version or a watcher, one change to a class is like another
+    "class": "class",
+    "globals": "globals",
+    "callee-globals": "callee-globals",
+    "namespace": "namespace",
+    "module": "module",
+}
+"""What each change is called, the most telling first. A program may make several on its way."""
+_READERS = {"namespace": (PROMOTED, "LOAD_GLOBAL"), "module": ("LOAD_ATTR_MODULE",)}
+"""To any other instruction than these, a new global is only a new operand."""
+_NAMESPACES = {"namespace", "globals", "callee-globals"}
 _SUSPECTS = 3
-_ALIKE = {"UnboundLocalError": "NameError"}  # dropping an assignment turns one into the other
 
 
-def signature_of(divergence: Divergence, evidence: Evidence, words: tuple[str, str]) -> str:
-    """`words` are the first in which the sides differ, for when there is nothing else to go by."""
-    start: list[str] = [divergence.blame]
-    cures = [site.instruction for site in evidence.sites]
-    if divergence.blame is Blame.VM:
-        start.append(divergence.suspect)
-    if evidence.guard:  # whatever comes of going on without it
-        return " ".join([*start, *evidence.fault, f"unguarded:{evidence.guard}"])
-    if "replaced-code" in evidence.circumstances and not telling(cures):
-        return " ".join([*start, "replaced-code"])  # any constant of the other code will do
-    if "private-builtins" in evidence.circumstances and evidence.fault == (PROMOTED,):
-        # The same as with no cure: such code is often in a string, which no experiment reaches.
-        return " ".join([*start, "private-builtins"])
-    if evidence.symptom == "stale-position" and evidence.fault:  # whoever looks, and however
-        return " ".join([*start, *evidence.fault, evidence.symptom])
-    if evidence.symptom == "finalizes":  # whatever the finalizer does to invalidate the trace
-        return " ".join([*start, *evidence.fault, "in:finalizer"])
-    # Whether a confusion of types crashes is up to the heap, so a cure says more.
-    if divergence.kind in (Kind.CRASH, Kind.HANG) and not evidence.fault:
-        start.append(divergence.kind)
-    if evidence.symptom == "missed-handler":  # whatever raises, and wherever
-        return " ".join([*start, evidence.symptom])
-
-    change = [f"after:{each}" for each in _CHANGES if _was_missed(each, divergence, evidence)][:1]
-    raises = [name if evidence.fault else _ALIKE.get(name, name) for name in evidence.raises]
-    raising = [f"raising:{name}" for name in dict.fromkeys(raises)]
-    if "no-memory" in evidence.circumstances or (
-        change and "RecursionError" not in evidence.raises
-    ):
-        raising = []  # it is only what the new state of things leads to
-    if change == ["after:__bases__"] and evidence.fault:
-        change = ["after:class"]  # to a version or a watcher, one change to a class is like another
-    circumstances = [each.replace("finalizer", "in:finalizer") for each in evidence.circumstances]
-    if evidence.hidden and change and change != ["after:namespace"]:
-        # The belief is known, and so is what broke it. Who made the change is incidental.
-        circumstances = [each for each in circumstances if each != "in:finalizer"]
-    how = [*(raising or change), *filter(None, [evidence.symptom]), *circumstances]
-    return " ".join([*start, *([*_where(evidence), *how] or [f"says:{'/'.join(words)}"])])
+def _curing_sites(evidence: Evidence) -> list[str]:
+    return sorted({site.instruction for site in evidence.sites})
 
 
-def _was_missed(change: str, divergence: Divergence, evidence: Evidence) -> bool:
-    if evidence.symptom == "leak":  # the change only lets go of the object
-        return False
-    if change == "__code__" and "replaced-code" in evidence.circumstances:  # before it was warm too
-        return False
-    if divergence.blame is Blame.RUNTIME and evidence.circumstances:  # which is how it came about
-        return False
-    if divergence.kind is Kind.CRASH and "finalizer" in evidence.circumstances:
-        return PROMOTED in evidence.fault and change in evidence.changes  # else any invalidation
-    # A new global or attribute is only a new operand, except to the instruction that reads it.
-    readers = {"namespace": (PROMOTED, "LOAD_GLOBAL"), "module": ("LOAD_ATTR_MODULE",)}
-    if change in readers and evidence.fault and "finalizer" not in evidence.circumstances:
-        return change in evidence.changes and evidence.fault[0].startswith(readers[change])
-    return change in evidence.changes
+def _unguarded_change(evidence: Evidence) -> list[str]:
+    """Return the first site that notices a change in tier 1, unless the belief is in one."""
+    noticing = telling(evidence.missed_in_tier_one) if evidence.changes else []
+    return [evidence.believed_at] if evidence.believed_at in noticing else noticing[:1]
 
 
-def _where(evidence: Evidence) -> list[str]:
-    if not evidence.fault:
-        rare = _RARE & {*evidence.circumstances}
-        is_reworded = (evidence.symptom or "").startswith("says:")
-        if evidence.starts_at_entry and not evidence.needs_optimizer and evidence.symptom:
-            return ["function-entry"]  # of any function
-        if rare or is_reworded or not evidence.suspects:
-            return []
-        # A guess, which must not pass for the fault that an experiment has found in another bug.
-        return [f"near:{','.join(evidence.suspects[:_SUSPECTS])}"]
-    is_guard = evidence.fault[0].startswith("_")
-    of_a_global = any(site.instruction.startswith("LOAD_GLOBAL") for site in evidence.hidden)
-    return [
-        *[PROMOTED] * (is_guard and of_a_global),
-        *(name.replace("_NOT_NONE", "_NONE") for name in evidence.fault),
+def _promotion(evidence: Evidence) -> list[str]:
+    """A global that is taken for a constant stays stale however its value is hidden."""
+    is_stale = evidence.needs_optimizer and _NAMESPACES.intersection(evidence.changes)
+    has_cure = any(each.startswith("LOAD_GLOBAL") for each in _curing_sites(evidence))
+    return [PROMOTED] if is_stale and has_cure else []
+
+
+class _Row(NamedTuple):
+    fault: Callable[[Evidence], Sequence[str]]
+    """Gives what is at fault, or nothing if the row does not apply."""
+    conditions: tuple[str, ...] | None = None
+    """The rest of the name, where whatever else the program does is incidental."""
+    blames: tuple[Blame, ...] = (*Blame,)
+
+
+_TABLE = (
+    # Every reader misses the change, so the one that the program uses is not at fault.
+    _Row(lambda e: [f"misses:{e.missed_everywhere}"] * bool(e.missed_everywhere), ()),
+    # An error that hot code raises escapes its handler, whatever raises it.
+    _Row(lambda e: ["missed-handler"] * (e.symptom == "missed-handler"), ()),
+    # The instruction was running when its frame showed an earlier position.
+    _Row(lambda e: e.inspected_in * (e.symptom == "stale-position"), ("stale-position",)),
+    # Every instruction that rests on a type has this guard, and the trace has lost it.
+    _Row(lambda e: [TYPE_GUARD] * bool(e.changes and TYPE_GUARD in e.micro_ops)),
+    # The trace did not expect a finalizer to run in this instruction.
+    _Row(lambda e: e.finalizes_in * (len(e.finalizes_in) == 1), ("in:finalizer",)),
+    _Row(_promotion),
+    _Row(_unguarded_change),
+    # The optimizer has a wrong belief about this operation.
+    _Row(lambda e: [e.believed_at] if e.believed_at else []),
+    # Keeping these instructions generic cures it.
+    _Row(lambda e: telling(_curing_sites(e))),
+    # A trace has the guards of tier 1, so it ought to be left where one of those fails.
+    _Row(lambda e: telling(e.missed_in_tier_one)[:1]),
+    # Keeping any part of a loop generic changes its trace, but in tier 1 it is a true cure.
+    _Row(_curing_sites, blames=(Blame.SPECIALIZER,)),
+)
+"""The first row that applies says what is at fault."""
+
+
+class Name(NamedTuple):
+    signature: str
+    fault: tuple[str, ...]
+    """Empty if no experiment points at anything. The signature then fits no other program."""
+
+
+def name_of(blame: Blame, evidence: Evidence) -> Name:
+    row = next((each for each in _TABLE if blame in each.blames and each.fault(evidence)), None)
+    if row is None:
+        near = [f"near:{','.join(evidence.suspects[:_SUSPECTS])}"] * bool(evidence.suspects)
+        words = blame, *near, *_conditions(evidence, ()), f"program:{evidence.program}"
+        return Name(" ".join(words), ())
+    fault = tuple(row.fault(evidence))
+    conditions = _conditions(evidence, fault) if row.conditions is None else row.conditions
+    return Name(" ".join([blame, *fault, *conditions]), fault)
+
+
+def _conditions(evidence: Evidence, fault: tuple[str, ...]) -> list[str]:
+    """Return what it takes for the fault to show. After a change, an error is only its result."""
+    events = [
+        f"after:{name}"
+        for change, name in _EVENTS.items()
+        if change in evidence.changes
+        and (not fault or fault[0].startswith(_READERS.get(change, "")))
     ]
+    # What is raised has been traced to the fault only if that is a site which cures it.
+    raises = evidence.raises if {*fault} <= {*_curing_sites(evidence)} else ()
+    circumstances = [each.replace("finalizer", "in:finalizer") for each in evidence.circumstances]
+    cause = events[:1] or [f"raising:{name}" for name in raises]
+    belief = [f"at:{evidence.believed_at}"] * (evidence.believed_at not in (None, *fault))
+    return [*belief, *cause, *filter(None, [evidence.symptom]), *circumstances]

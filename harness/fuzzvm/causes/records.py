@@ -36,6 +36,10 @@ class Cause:
     evidence: Evidence = field(default_factory=Evidence)
     entry: str | None = None
     """The file name of the corpus entry that has been shown to have this cause."""
+    resembles: str | None = None
+    """The file name of the nearest entry, if none has this cause."""
+    differs: str | None = None
+    """How this cause differs from that entry's, in words."""
 
 
 def signature_of_entry(name: str) -> str:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from enum import Flag, auto
 
 from fuzzvm.causes.handover import run_with
 from fuzzvm.compare import Blame, Divergence, Kind, Side
@@ -18,8 +19,20 @@ from fuzzvm.worker.protocol import Ending, Limits, Outcome
 _HANG_SECONDS = 2.0
 
 
+class Series(Flag):
+    """Which series to try, as seen from the target."""
+
+    OWN = auto()
+    OTHERS = auto()
+    ALL = OWN | OTHERS
+
+
 def affected_releases(
-    runner: Runner, divergence: Divergence, reproducer: str, limits: Limits
+    runner: Runner,
+    divergence: Divergence,
+    reproducer: str,
+    limits: Limits,
+    series: Series = Series.ALL,
 ) -> dict[str, bool]:
     """The reproducer has been proved on `runner`. A release that cannot tell is left out."""
     found = header.parse(reproducer, "repro.py") or header.Header()
@@ -29,6 +42,9 @@ def affected_releases(
     trial = _Trial(stock, divergence, encode(reproducer), limits)
     affected = {}
     for release in _newest_fetched(runner.target):
+        is_own = header.version_of(release)[:2] == runner.target.series
+        if (Series.OWN if is_own else Series.OTHERS) not in series:
+            continue
         with suppress(InputError, HarnessError):  # a broken build must not cost the finding
             has_bug = trial.has_bug(release)
             # Each series lowers its thresholds in its own way, so the JIT may never have run.

@@ -6,13 +6,13 @@ from typing import Any
 
 from fuzzvm.compare import Side
 from fuzzvm.reduce import Stage
-from fuzzvm.targets.engines import JIT
 from fuzzvm.worker.protocol import Script
 
 Place = tuple[Any, ...]
 """An instruction's base name, then its first and last line and its first and last column."""
 
 _SECONDS = 2.0
+_SLOWDOWN = 20  # a call before each statement makes a program about this much slower
 _HOT = 3  # runs
 _COLDER = 100  # a line that runs this many times less than the hottest is not hot
 
@@ -59,9 +59,9 @@ def survey(stage: Stage, engine: str, source: str, *, watches: bool = False) -> 
     if isinstance(stage.template, Script):
         stage = replace(stage, template=replace(stage.template, fresh=False))
     tested = stage.comparison.tested
-    side = Side(tested.runner, engine, (("survey", watches, tested.engine == JIT),))
+    side = Side(tested.runner, engine, (("survey", watches),))
     found = Survey()
-    for fact in stage.within(_SECONDS).run(side, source).notes:
+    for fact in stage.within(max(_SECONDS, _SLOWDOWN * stage.seconds)).run(side, source).notes:
         match fact:
             case "site", place, function, is_adaptive:
                 found.sites[place] = function

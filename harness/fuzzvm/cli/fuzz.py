@@ -181,6 +181,7 @@ def fuzz(
             common.note(f"{name} left out: {reason}")
         recorder = recorder_for(plan, store, left_out, as_json)
         add_missing_evidence(recorder)
+        recorder.look_up_stored()
         # In a review the baseline tells old from new, and no entry may excuse what a patch breaks.
         listed = [] if abilities.baseline else corpus.regions_on(abilities.target.release)
         campaign = Campaign(recorder, listed, keep_programs, start)

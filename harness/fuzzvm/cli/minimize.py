@@ -20,7 +20,7 @@ from fuzzvm.compare.account import Account, Omission, Status, of_verdict, status
 from fuzzvm.errors import InputError
 from fuzzvm.reduce import Reduction
 from fuzzvm.reduce.passes.reducer import code_lines
-from fuzzvm.report.text import excerpt, printable
+from fuzzvm.report.text import excerpt, printable, resemblance
 from fuzzvm.report.verdicts import origin_text
 
 _LOG_SECONDS = 5.0
@@ -70,7 +70,7 @@ def minimize(
 
     if output:  # first, as a damaged corpus must not cost the work
         output.write_text(done.source, "utf-8")
-    result = Minimized.of(done)
+    result = Minimized.of(given, done)
     if report and result.report:
         report.write_text(result.report, "utf-8")
     if as_json:
@@ -106,6 +106,8 @@ def _summarize(original: str, result: Minimized) -> None:
         upstream = f" ({result.upstream})" if result.upstream else ""
         known = f"known: {result.known}{upstream}"
         lines.append(printable(known) if result.known else "new: no corpus entry has this cause")
+    if result.resembles:
+        lines.append(resemblance(result.resembles, result.differs))
     if result.introduced is not None:
         lines.append(origin_text(result.introduced))
     if not result.standalone:

@@ -84,6 +84,7 @@ def suite(
             review.abilities, review.engines, store.seed or 0, Limits(), guided=False, corpus=corpus
         )
         recorder = recorder_for(plan, store, review.abilities.left_out(review.engines), as_json)
+        recorder.look_up_stored()
         review.progress, ending = store.folder / ".suite-parts", Ending.INTERRUPTED
         with suppress(KeyboardInterrupt):
             for each in prepared:
@@ -119,9 +120,5 @@ def review_for(choices: Choices, include: Sequence[str], jobs: int | None = None
 
 def _record(recorder: Recorder, extracted: Extracted) -> bool:
     """Store a test's finding, and return whether the corpus knows its bug."""
-    finding = extracted.finding
-    key = recorder.key_for(finding.cause.signature, finding.introduced)
-    recorder.add_test_finding(
-        finding, {name: path.read_bytes() for name, path in extracted.files.items()}
-    )
-    return recorder.store.findings[key].known
+    files = {name: path.read_bytes() for name, path in extracted.files.items()}
+    return recorder.add_test_finding(extracted.finding, files)

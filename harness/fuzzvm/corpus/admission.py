@@ -3,14 +3,15 @@
 import fcntl
 import os
 import secrets
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from fuzzvm.campaign.files import write_atomically
-from fuzzvm.causes.known import signature_on
+from fuzzvm.causes.entries import choices_for
 from fuzzvm.causes.listings import Listing, dumps, listing_path, read_listing
+from fuzzvm.causes.minimizer import cause_of_script
 from fuzzvm.compare import Blame
 from fuzzvm.corpus.candidates import Candidate
 from fuzzvm.corpus.trial import Bench, Presence, Trial
@@ -78,10 +79,7 @@ class Admission:
                 _list_releases(entry.path, [trial])
         signatures = {*candidate.entry.header.signatures}
         if not candidate.found_on:
-            targets = (replace(self._bench.choices, target=each) for each in specs)
-            script = candidate.entry
-            found = (signature_on(script, each.target_for(script.header)) for each in targets)
-            signatures.update(filter(None, found))
+            signatures.update(self._signature(candidate.entry, spec) for spec in specs)
         path = self._list(entry.path, Listing(candidate.regions, tuple(signatures)))
         return f"Listed {candidate.name} as {entry.path.name} in {path}"
 
@@ -144,25 +142,29 @@ class Admission:
         env = {**found.env, **dict(choices.env)}
         if Blame.JIT in blames:
             env["PYTHON_JIT"] = "1"
-        signatures = found.signatures or {self._signature(entry, spec) for spec in present}
+        signatures = found.signatures or {*self._signatures(entry, present)}
         return replace(
             _with_releases(found, trials),
             blame=trials[0].blame if len(blames) == 1 else None,
             kind=trials[0].kind,
             target=trials[0].release,
-            signatures=tuple(sorted(filter(None, signatures))),
+            signatures=tuple(sorted(signatures)),
             timeout=choices.timeout or found.timeout,
             env=env,
         )
 
-    def _signature(self, entry: Input, spec: str | None) -> str | None:
-        """A script that cannot be minimized is a regression test all the same."""
+    def _signature(self, entry: Input, spec: str | None) -> str:
+        """Raises InputError if the script does not diverge there, or cannot be reduced."""
         target = replace(self._bench.choices, target=spec).target_for(entry.header)
-        try:
-            return signature_on(entry, target)
-        except InputError as error:
-            self._note(f"campaigns will not recognise this bug, as {error}")
-            return None
+        return cause_of_script(entry, choices_for(target, entry)).signature
+
+    def _signatures(self, entry: Input, specs: Iterable[str | None]) -> Iterator[str]:
+        """A script that cannot be reduced is a regression test all the same."""
+        for spec in specs:
+            try:
+                yield self._signature(entry, spec)
+            except InputError as error:
+                self._note(f"campaigns will not recognise this bug, as {error}")
 
 
 def _with_releases(found: header.Header, trials: Sequence[Trial]) -> header.Header:

@@ -14,6 +14,7 @@ from fuzzvm.inputs.syntax import Parser
 from fuzzvm.reduce.outputs import show_less, silence_the_rest
 from fuzzvm.reduce.packages.trimming import trim
 from fuzzvm.reduce.passes import COARSE, FINE, STRUCTURAL, Reducer, generic, idioms, values
+from fuzzvm.reduce.passes.reducer import code_lines
 from fuzzvm.reduce.predicate import Predicate, TimeIsUp
 from fuzzvm.reduce.recording import values_of
 from fuzzvm.reduce.reproducer import Reproducer, make_reproducer
@@ -22,6 +23,8 @@ from fuzzvm.reduce.same_signal import SameSignal
 from fuzzvm.reduce.stage import Stage
 
 _CALIBRATION_SECONDS = 1.5
+_CANDIDATES_PER_LINE, _SLOW_CANDIDATES_PER_LINE = 60, 12
+_FEWEST_LINES = 15
 
 
 class Step(Enum):
@@ -31,6 +34,17 @@ class Step(Enum):
     POLISH = auto()
     """Round the counts."""
     RENAME = auto()
+
+
+def budget_for(source: str, divergence: Divergence) -> int:
+    """Return how many candidates a reduction may try when no user is there to stop it.
+
+    It is a count and not a time, so that the machine's load does not change the result. Nearly all
+    reductions end well within it. A candidate for a hang or a deopt signal takes far longer.
+    """
+    is_slow = divergence.kind in (Kind.HANG, Kind.DEOPT)
+    lines = max(code_lines(source), _FEWEST_LINES)
+    return lines * (_SLOW_CANDIDATES_PER_LINE if is_slow else _CANDIDATES_PER_LINE)
 
 
 def predicate_for(stage: Stage, divergence: Divergence) -> Predicate:
@@ -44,7 +58,8 @@ class Reduction:
         self.parser = parser
         self.predicate = predicate
         self.calls = 0
-        """Of the predicate."""
+        """How many candidates have been put to the predicate."""
+        self._most_calls = math.inf
         self.complete = False
         self.on_progress: Callable[[Reduction], None] = lambda _: None
         self._reducer = Reducer(parser, source, self._holds)
@@ -53,7 +68,7 @@ class Reduction:
     def start(
         cls, parser: Parser, divergence: Divergence, starts: Iterable[tuple[str, Stage]]
     ) -> Self | None:
-        """From the first source that shows the divergence on its stage, if any does."""
+        """Start from the first source that shows the divergence on its stage, if any does."""
         rushed = []
         for source, stage in starts:
             predicate = predicate_for(stage, divergence)
@@ -68,7 +83,7 @@ class Reduction:
 
     @property
     def source(self) -> str:
-        """The best so far."""
+        """The shortest source so far that shows the divergence."""
         return self._reducer.source
 
     @property
@@ -78,8 +93,14 @@ class Reduction:
         steps = [1 << power for power in range(len(history).bit_length())]
         return [history[-back] for back in dict.fromkeys([*steps, len(history)])]
 
-    def run(self, deadline: float = math.inf, steps: Sequence[Step] = tuple(Step)) -> None:
-        """Go on until the steps are done, or until `time.monotonic()` is at `deadline`."""
+    def run(
+        self,
+        deadline: float = math.inf,
+        steps: Sequence[Step] = tuple(Step),
+        most_calls: float = math.inf,
+    ) -> None:
+        """Take the steps, until `time.monotonic()` is at `deadline` or the calls are used up."""
+        self._most_calls = most_calls
         self.predicate.deadline, self.complete = deadline, False
         try:
             with suppress(TimeIsUp):
@@ -129,7 +150,7 @@ class Reduction:
         self.predicate.relax(reducer.source)
 
     def _shrink(self) -> None:
-        """A crash that comes and goes gets last sweeps, until one of them gains nothing."""
+        """Run every pass. For a crash that comes and goes, repeat them until nothing is gained."""
         reducer, predicate, swept = self._reducer, self.predicate, None
         substitute = generic.with_orphans(partial(values.substitute_values, self._record))
         reducer.run(STRUCTURAL)
@@ -171,13 +192,13 @@ class Reduction:
 
     def _holds(self, source: str) -> bool:
         self.on_progress(self)
-        if time.monotonic() > self.predicate.deadline:
+        if time.monotonic() > self.predicate.deadline or self.calls >= self._most_calls:
             raise TimeIsUp
         self.calls += 1
         return self.predicate(source)
 
     def reproducer(self, deadline: float = math.inf) -> Reproducer | None:
-        """That of the best source which also works in a stock interpreter.
+        """Return a reproducer of the best source which also works in a stock interpreter.
 
         A fork differs from one in its version counters and its heap, and a late step may have
         come to depend on that. Past `deadline`, only the original is left to try.

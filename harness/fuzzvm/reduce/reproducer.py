@@ -16,8 +16,8 @@ from fuzzvm.reduce.claims import claims
 from fuzzvm.reduce.deopt_reproducer import deopt_reproducer
 from fuzzvm.reduce.forms import CHECK, forms, prefixed, without_observe
 from fuzzvm.reduce.handlers import without_stored_error
+from fuzzvm.reduce.outside_access import OWN_FOLDER, outside_access
 from fuzzvm.reduce.stage import Stage
-from fuzzvm.reduce.trespass import OWN_FOLDER, trespass
 from fuzzvm.targets import engines
 from fuzzvm.targets.engines import STOCK
 from fuzzvm.worker.protocol import Ending, Program
@@ -77,7 +77,7 @@ def harmless(stage: Stage, divergence: Divergence, source: str) -> str | None:
         comparison = replace(comparison, tested=comparison.reference)
     for text in (source, prefixed(OWN_FOLDER, source)):
         script = comparison.tested.runner.alone("repro.py", encode(text))
-        if not trespass(comparison, script, may_use_scratch=False):
+        if not outside_access(comparison, script, may_use_scratch=False):
             return text
     return None if comparison.limits.confined else source
 

@@ -50,7 +50,6 @@ class SameDifference(Predicate):
         self._symptom = Symptom(None, None, None, None, None, None)
         self._first: _Run | None = None
         self._accepted: _Run | None = None  # the last
-        self._vouched: _Run | None = None  # the last that a witness bore out
         self._rate = 1.0  # the share of runs in which the best source shows the symptom
         self._comes_and_goes = False
         self._crashes_wanted = _USUAL_CRASHES
@@ -147,6 +146,12 @@ class SameDifference(Predicate):
         # A reference count means something only as the very number that the script works out.
         self._any_number = "refcount" not in source
         self._symptom = self._symptom.relaxed(numbers=self._any_number)
+        if (
+            self.divergence.kind is Kind.CRASH
+            and self.original_stage.comparison.tested.shares_forks
+        ):
+            # Locating a crash takes a new process for each candidate, and the place is let go here.
+            self.stage = self.original_stage.within(self.stage.seconds)
         if not self._dies and may_see_lines(source):
             self._is_movable = self._moves_freely(source, self.stage.expected(source))
         if self._noisy:  # what made the noise may be gone by now
@@ -300,9 +305,13 @@ class SameDifference(Predicate):
 
     def _holds_up(self, source: str, run: _Run) -> bool:
         """Whether it repeats, and the witness sides with the reference."""
-        if self._noisy or (self._is_vouched_for(run) and not self.varies):
+        if self._noisy:
             return True
         comparison = self.stage.comparison
+        if comparison.tested.shares_forks and not (self._dies or self.varies):
+            # A repeat takes a new process, and `is_genuine` makes one for the last candidate.
+            others = filter(None, (comparison.witness, comparison.control))
+            return all(same(run.expected, self.stage.run(side, source)) for side in others)
         care = _VARIED if self.varies else _BRIEF
         if self._dies:
             repeats = self._attempts if self._comes_and_goes else int(bool(comparison.witness))
@@ -310,10 +319,7 @@ class SameDifference(Predicate):
                 repeats = _RATE_SAMPLES
             care = replace(care, repeats=repeats, layouts=self._attempts)
         answer = comparison.ask(self.stage.subject(source), care, run.expected, run.actual)
-        if answer.difference != first_difference(run.expected, run.actual):
-            return False
-        self._vouched = None if self._dies else run
-        return True
+        return answer.difference == first_difference(run.expected, run.actual)
 
     def _in_new_interpreters(self) -> Stage | None:
         """The stage with that change, if it is one."""
@@ -326,13 +332,6 @@ class SameDifference(Predicate):
     def _moves_freely(self, source: str, expected: Outcome) -> bool:
         """Whether it shows the same further down in its file, as it will under a header."""
         return same(expected, self.stage.expected("\n" * SHIFT + source))
-
-    def _is_vouched_for(self, run: _Run) -> bool:
-        """An edit that changes no outcome needs no witness, if a full trial is still to come."""
-        last = self._vouched
-        if last is None or not self.stage.comparison.tested.shares_forks:
-            return False
-        return same(last.expected, run.expected) and same(last.actual, run.actual)
 
     def _pace(self, run: _Run) -> None:
         """A shorter program is no gain if it takes far longer, or says far more."""

@@ -31,7 +31,7 @@ class SameSignal(Predicate):
     def is_genuine(self, source: str) -> bool:
         """A candidate may have left the steady state that a signal of the JIT needs."""
         needs_it = is_of_the_jit(self.divergence.signal or "")
-        return not needs_it or self._has_signal(source, hasty=False)
+        return not needs_it or self._has_signal(source, assumes_steady=False)
 
     def _sample(self, program: Program) -> tuple[Outcome, float] | None:
         """As the search does, for a fraction of the cost. The reproducer's proof looks closely."""
@@ -50,14 +50,18 @@ class SameSignal(Predicate):
 
     def _follow(self, source: str) -> tuple[Outcome, float] | None:
         native = self.stage.actual(source)  # weeds out endless loops cheaply
-        shows = self._ends_well(native) and self._has_signal(source, hasty=not self.varies)
+        shows = self._ends_well(native) and self._has_signal(source, assumes_steady=not self.varies)
         return (native, native.cpu_seconds) if shows else None
 
-    def _has_signal(self, source: str, *, hasty: bool) -> bool:
+    def _has_signal(self, source: str, *, assumes_steady: bool) -> bool:
         comparison, signature = self.original_stage.comparison, self.divergence.signal or ""
         runner, engine = comparison.tested.runner, comparison.tested.engine
         subject, limits = self.stage.subject(source), comparison.limits
-        return bool(deopts.find_signal(runner, subject, limits, signature, engine, hasty=hasty))
+        return bool(
+            deopts.find_signal(
+                runner, subject, limits, signature, engine, assumes_steady=assumes_steady
+            )
+        )
 
     def _ends_well(self, native: Outcome) -> bool:
         return not native.met_limit and ends_like(self._first or native, native)

@@ -13,7 +13,7 @@ from fuzzvm.campaign.records import swept
 from fuzzvm.compare.deopts import is_deopt
 from fuzzvm.report.coverage import reach_of
 from fuzzvm.report.sites import totals_text
-from fuzzvm.report.text import excerpt, label_of, printable
+from fuzzvm.report.text import excerpt, label_of, printable, resemblance
 
 _NAMES_SHOWN = 20
 _WIDTH = 100
@@ -43,6 +43,7 @@ def finding_text(finding: StoredFinding, release: str, reproducer: Path) -> str:
         [
             f"{label}: {printable(finding.signature + entry)}",
             *[f"  {printable(finding.title or '')}"] * bool(finding.title),
+            *[f"  {resemblance(finding.resembles, finding.differs)}"] * bool(finding.resembles),
             f"  expected  {excerpt(finding.expected)}",
             f"  actual    {excerpt(finding.actual)}",
             f"  {printable(str(reproducer))}",

@@ -52,7 +52,7 @@ def results(evidence: Evidence) -> Iterator[Sentence]:
         yield ("The experiments point at a global that the optimizer takes for a constant.",)
     elif evidence.fault:
         yield "The experiments point at ", *_names(evidence.fault), "."
-    if evidence.suspects:
+    if evidence.suspects and not evidence.fault:
         yield "No single cure was found. Its hot code has ", *_names(evidence.suspects), "."
     for site in dict.fromkeys(evidence.sites):
         yield "It passes when ", *_site(site), " is kept generic."

@@ -12,6 +12,7 @@ from fuzzvm.reduce import Reproducer
 from fuzzvm.report import experiments, traces
 from fuzzvm.report.markup import fenced, quoted
 from fuzzvm.report.sites import history_lines
+from fuzzvm.report.text import resemblance
 from fuzzvm.targets import Target
 from fuzzvm.targets.engines import BASELINE, tier_of
 
@@ -66,6 +67,8 @@ def _paragraphs(
     grounds = _GROUNDS[blame] if blame is Blame.VM or not divergence.signal else ""
     grounds = "" if tier_of(divergence.reference) != divergence.reference else grounds
     yield f"**Blame:** `{blame}`. {grounds}".rstrip()
+    if cause.resembles:
+        yield f"**Nearest known bug:** {quoted(resemblance(cause.resembles, cause.differs))}"
     yield from _evidence(cause.evidence)
     yield from _histories(cause, reproducer)
     yield "### CPython versions tested on:"

@@ -19,3 +19,8 @@ def label_of(known: bool, introduced: bool | None) -> str:
     if introduced is None:
         return "known" if known else "new"
     return "introduced" if introduced else "old"
+
+
+def resemblance(entry: str | None, differs: str | None) -> str:
+    """Say which corpus entry is nearest to a new finding, and how the two differ."""
+    return printable(f"It resembles {entry}, but {differs}.")

@@ -23,6 +23,7 @@ class Heap:
     def __init__(self) -> None:
         self.has_custom_mro = self.has_private_builtins = False
         self._states: dict[int, tuple[Any, dict[str, Any]]] = {}  # by id, with the object
+        self._depths: dict[int, int] = {}  # by id, how far this look has gone on from each object
         self._names: dict[str, set[str]] = {"namespace": set(), "module": set()}
 
     def heed(self, frame: FrameType) -> None:
@@ -42,6 +43,7 @@ class Heap:
             self._states[key] = value, now
             found.update(kind for kind in now if self._differs(kind, before[kind], now[kind]))
         if frame:
+            self._depths.clear()
             self._follow(frame.f_globals)
             self._reach(frame.f_globals, 1)
             self._follow(frame.f_builtins)
@@ -55,14 +57,18 @@ class Heap:
         return any(before.get(name) != now.get(name) for name in self._names[kind])
 
     def _follow(self, value: Any) -> None:
-        self._states.setdefault(id(value), (value, self._state(value)))
+        if id(value) not in self._states:
+            self._states[id(value)] = value, self._state(value)
 
     def _reach(self, value: Any, depth: int) -> None:
-        if depth and not _is_shared(value):
+        if depth <= self._depths.get(id(value), 0):
+            return
+        self._depths[id(value)] = depth
+        if not _is_shared(value):
             if type(value) is dict:
                 used = value.get("__builtins__", builtins)
                 self.has_private_builtins |= used is not builtins and used is not vars(builtins)
-            elif self._state(value):
+            elif id(value) not in self._states and self._state(value):
                 self._follow(value)
             for part in _parts(value):
                 self._reach(part, depth - 1)

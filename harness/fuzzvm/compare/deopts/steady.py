@@ -33,11 +33,11 @@ def steady_signals(
     *,
     engine: str = JIT,
     timed: bool = True,
-    hasty: bool = False,
+    assumes_steady: bool = False,
 ) -> tuple[JitSignal, ...] | str:
     """Or what went wrong. `timed` takes at least two more runs, for `slow`.
 
-    `hasty` takes the steady state for granted, which spares the run on `vm-jit`.
+    `assumes_steady` takes the steady state for granted, which spares the run on `vm-jit`.
     """
     if VM_JIT not in runner.abilities.engines or why_loops_are_unread(runner):
         return ()  # and `signals_left_out` says so
@@ -47,7 +47,7 @@ def steady_signals(
     found = [*_noted(outcome)]
     if timed and not found:
         found += _slowness(runner, subject, limits)
-    if hasty or all(each.kind is SignalKind.LEAK for each in found):
+    if assumes_steady or all(each.kind is SignalKind.LEAK for each in found):
         return tuple(found)
     if not (traces := traces_of(runner, subject, _patient(limits))):
         return tuple(each for each in found if each.kind is SignalKind.LEAK)

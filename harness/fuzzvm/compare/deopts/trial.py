@@ -68,13 +68,15 @@ def find_signal(
     signature: str,
     jit: str = JIT,
     *,
-    hasty: bool = False,
+    assumes_steady: bool = False,
 ) -> AnySignal | None:
-    """`jit`, an engine, and `hasty` are for `steady_signals`."""
+    """`jit`, an engine, and `assumes_steady` are for `steady_signals`."""
     signals: tuple[AnySignal, ...]
     if is_of_the_jit(signature):
         timed = SignalKind.SLOW in signature.split()
-        found = steady_signals(runner, subject, limits, engine=jit, timed=timed, hasty=hasty)
+        found = steady_signals(
+            runner, subject, limits, engine=jit, timed=timed, assumes_steady=assumes_steady
+        )
         signals = () if isinstance(found, str) else found
     elif {SignalKind.REGRESSED, *OF_LOOPS} & {*signature.split()}:
         signals = regressions(runner, subject, limits)

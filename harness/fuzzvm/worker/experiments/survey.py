@@ -27,9 +27,8 @@ from fuzzvm.worker.experiments import TOOL, Trial, call, note, wrap
 from fuzzvm.worker.heap import Heap
 
 _WORKER = os.path.dirname(os.path.dirname(__file__))
+_LIBRARY = os.path.dirname(ast.__file__)
 _WARM = 3  # runs of one statement
-# Counts that are only there for a stock JIT. Neither surveyed engine has one.
-_STOCK_ROUNDS, _ROUNDS = (10_000, 20_000), 200
 _LOOP = dis.opmap["JUMP_BACKWARD"]
 _DEEP = 500  # frames
 _NAMES = {number: name for name, number in opcode_numbers().items()}
@@ -37,10 +36,10 @@ _ADAPTIVE = {name.removesuffix("_ADAPTIVE") for name in counted_families()}
 _TRACING = "sys.settrace", "sys.setprofile", "sys.monitoring.register_callback"
 
 
-def start(trial: Trial, watches: bool, shorten: bool) -> None:
+def start(trial: Trial, watches: bool) -> None:
     """Unless it `watches`, only sites and runs are noted, which is far cheaper."""
     survey = _Survey(watches)
-    trial.rewrite(_AddSteps(shorten), __step__=survey.step)
+    trial.rewrite(_AddSteps(), __step__=survey.step)
     for code in nested(trial.code):
         for each in dis.get_instructions(code):
             if each.positions and each.positions.lineno:
@@ -157,7 +156,9 @@ class _Survey:
         elif event == "object.__setattr__" and arguments[1] == "__class__" and self._is_warm:
             self.note("change", "__class__")
         elif event == "object.__setattr__" and arguments[1] == "__code__":
-            if not self._is_warm or _is_running(arguments[0].__code__):
+            # Libraries do this to set a flag, as `types.coroutine` does, and change no behaviour.
+            is_own = not sys._getframe(1).f_code.co_filename.startswith((_LIBRARY, "<frozen "))
+            if is_own and (not self._is_warm or _is_running(arguments[0].__code__)):
                 self.note("seen", "replaced-code")
         elif event == "exec" and any(arguments[0] is each for each in self._executed):
             self.note("change", "globals")
@@ -178,8 +179,8 @@ def _builtin_name(cls: type) -> str:
 
 
 class _AddSteps(ast.NodeTransformer):
-    def __init__(self, shorten: bool) -> None:
-        self._steps, self._shorten = 0, shorten
+    def __init__(self) -> None:
+        self._steps = 0
 
     def visit(self, node: ast.AST) -> Any:
         self.generic_visit(node)
@@ -188,8 +189,6 @@ class _AddSteps(ast.NodeTransformer):
                 pass
             case ast.stmt():
                 return [_unplaced(ast.Expr(self._step(node.lineno))), node]
-            case ast.Constant(int(count)) if self._shorten and count in _STOCK_ROUNDS:
-                node.value = _ROUNDS
             case ast.comprehension():
                 node.ifs.insert(0, self._step(node.iter.lineno))
             case ast.Lambda():

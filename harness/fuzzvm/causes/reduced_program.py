@@ -37,7 +37,7 @@ class Operand:
 
 
 @dataclass(frozen=True)
-class Specimen:
+class ReducedProgram:
     predicate: SameDifference
     parser: Parser
     source: str

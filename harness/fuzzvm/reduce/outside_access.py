@@ -18,12 +18,12 @@ OWN_FOLDER = (
 _REFUSAL = re.compile(r"^.*(?:Permission denied|Operation not permitted).*$", re.MULTILINE)
 
 
-def trespass(comparison: Comparison, script: Script, *, may_use_scratch: bool) -> str | None:
+def outside_access(comparison: Comparison, script: Script, *, may_use_scratch: bool) -> str | None:
     """The first path or the like that it wants on either side, if there is one."""
     for side in dict.fromkeys([comparison.reference, comparison.tested]):
-        watched = side.under(("trespass", str(side.runner.scratch), may_use_scratch))
+        watched = side.under(("outside_access", str(side.runner.scratch), may_use_scratch))
         outcome = comparison.run(watched, replace(script, fresh=False))
-        if wanted := [str(note[1]) for note in outcome.notes if note[0] == "trespass"]:
+        if wanted := [str(note[1]) for note in outcome.notes if note[0] == "outside_access"]:
             return wanted[0]
         said = (outcome.stderr + b"\n" + outcome.stdout).decode(errors="replace")
         if refusal := _REFUSAL.search(said):

@@ -50,7 +50,7 @@ def start(trial: Trial, scratch: str, all_of_it: bool) -> None:
     def hook(event: str, arguments: Any) -> None:
         with suppress(OSError, TypeError, ValueError):  # then the call itself fails too
             for each in filter(None, wanted(event, arguments)):
-                note("trespass", each)
+                note("outside_access", each)
 
     sys.addaudithook(hook)
 
