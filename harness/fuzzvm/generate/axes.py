@@ -17,6 +17,7 @@ from fuzzvm.generate.catalogue.changes import Change, Delivery, Moment, Sort
 from fuzzvm.generate.catalogue.contexts import Home
 from fuzzvm.generate.catalogue.objects import Feature, Instance
 from fuzzvm.generate.catalogue.operations import READ_MODE, TRIGGER, Operation, guarding
+from fuzzvm.generate.catalogue.templates import renamed
 from fuzzvm.generate.catalogue.values import Value
 from fuzzvm.generate.reflection.facts import Facts
 from fuzzvm.generate.scenarios.enumerated import asking
@@ -112,6 +113,7 @@ class Axes:
         racing = [contexts.RACING] * facts.is_free_threaded
         # These are asked for with the same few arguments over and over.
         self._probes_for = lru_cache(1 << 10)(self._make_probes)
+        self._other_methods = lru_cache(1 << 10)(self._make_other_methods)
         self._changes_at = lru_cache(1 << 10)(self._make_changes)
 
         self.routes = _field("route", contexts.ROUTES)
@@ -208,6 +210,10 @@ class Axes:
             for each in fed
             for run in self._probes_for(each, is_near)
         ]
+        if is_near and fed and any(len(name) > 1 and name[0] != "_" for name in case.probes.hooks):
+            runs.append(
+                Probes((fed[0].name,), self._other_methods(fed[0].value.kind), case.probes.hooks)
+            )
         # Some fast paths check that two operands are one object, or that both are in a range.
         if is_near and len(fed) > 1 and isinstance(fed[0].value, Value):
             alike = [each for each in fed if each.value.kind == fed[0].value.kind]
@@ -217,6 +223,19 @@ class Axes:
                 names = tuple(each.name for each in alike)
                 runs.append(Probes(names, self.of_its_kind(fed[0]), case.probes.hooks))
         return runs
+
+    def _make_other_methods(self, kind: str) -> tuple[str, ...]:
+        """Return objects in which the method that is called is of another sort, or another type's."""
+        methods = (
+            e
+            for e in self.facts.usages
+            if e.operation.family == "builtin method" and e.kinds[0] == kind
+        )
+        names = {each.instructions: each.operation.form.partition("(")[0] for each in methods}
+        members = [*(renamed(name, x="type(x)") for name in names.values()), "abs", "Getter"]
+        return "borrowing(hooks, type(x))", *(
+            f"attempt(lambda: derived(type(x), hooks, {each})(x))" for each in members
+        )
 
     def _make_probes(self, given: Input, is_near: bool) -> list[tuple[str, ...]]:
         """Return runs of values. Near ones pass some of the checks that the input's value passes."""
@@ -253,7 +272,9 @@ class Axes:
         for given in case.inputs:
             if isinstance(given.value, Value) and len(own := self.of_its_kind(given)) > 1:
                 made.append(_with_probes(primed, Probes((given.name,), own)))
-        return [*made, _lodged(case, Lodging(names, Home.CONSTANT))]
+        # A guard that contradicts a wrong belief ends the trace, and hides what rests on the belief.
+        known = primed, _lodged(case, Lodging(names, Home.CONSTANT))
+        return [*made, known[1], *map(_unguarded, known)]
 
     def _single_probes(self, case: Case) -> list[Probes]:
         runs = (run for near in (True, False) for run in self._probe_runs(case, is_near=near))
@@ -306,6 +327,12 @@ def _with_feature(case: Case, choice: tuple[Input, Feature]) -> Case:
 
 def _with_questions(case: Case, questions: tuple[Step, ...]) -> Case:
     return case._replace(steps=(*(s for s in case.steps if s.phase < Phase.QUESTION), *questions))
+
+
+def _unguarded(case: Case) -> Case:
+    """Return the case without its first question, which guards the result's type."""
+    guard = next((each for each in case.steps if each.phase is Phase.QUESTION), None)
+    return case._replace(steps=tuple(each for each in case.steps if each is not guard))
 
 
 def _with_probes(case: Case, probes: Probes) -> Case:

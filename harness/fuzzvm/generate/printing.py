@@ -265,6 +265,9 @@ def _run(
         Observer.LEFTOVERS: f"[{', '.join(operands)}]",
         Observer.LEDGER: "close_ledger(*ledger)",
     }
+    for each in inputs:
+        if each.value.kind in ("object", "Token") and each.home.comes_with_rows:
+            observations[Observer.LEFTOVERS] += f" + [attributes({each.name})]"
     if any(each.is_used_up for each in inputs):
         observations[Observer.LEFTOVERS] += f" + leftovers([{', '.join(operands)}])"
     return run, lines(*(f"observe({text})" for by, text in observations.items() if by in observers))

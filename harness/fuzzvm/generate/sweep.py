@@ -81,6 +81,7 @@ def _waves(facts: Facts, axes: Axes, focus: Sequence[Usage]) -> list[tuple[Stage
         Section(core, together(*contexts, near)),
         Section(on_values, first(1, axes.routes), informed),
         Section(on_objects, first(3, axes.deliveries)),
+        Section(hosts[:1], axes.changes, first(3, axes.moments)),
         Section(usual, informed),
         Section([*core, *operations], axes.far_probes),
     ]

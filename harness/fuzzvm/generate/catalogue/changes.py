@@ -76,6 +76,10 @@ CHANGES: dict[str, tuple[str, ...]] = {
         "del $it.$name",
         *objects.STORAGES.values(),
         objects.CROWDING,
+        "vars($it)[0] = 0\n$it.$name = $other",
+        "$it.__dict__ = {}",
+        '$it.__dict__ = {0: 0, "b": 2, "c": 3, "$name": $other}',
+        "$it.__dict__ = odd(['__getitem__', '__setitem__'], 41, dict, vars($it))",
         "$it.c = 0",
         'vars($it)["$name"] = $other',
         'vars($it)[Text("$name")] = $other',
@@ -106,7 +110,7 @@ CHANGES: dict[str, tuple[str, ...]] = {
         "$it.__code__ = altered($it.__code__)",
         "$it.__code__ = $it.__code__.replace()",
         "$it.__code__ = (lambda *_: (yield 41)).__code__",
-        "$it.__code__ = (lambda p=0, q=0, *, s=5: s).__code__",
+        *(f'$it.__code__ = widened($it.__code__, "{spare}")' for spare in ("s", "*s", "*, s")),
     ),
     Sort.NAMESPACE: (
         REBINDING,
@@ -123,6 +127,7 @@ CHANGES: dict[str, tuple[str, ...]] = {
         'globals()["$name"] = $other',
         'globals().setdefault("$name", $other)',
         'hot.__builtins__["$name"] = $other',
+        'del hot.__builtins__["$name"]',
         'hot.__builtins__["$name"] = [hot.__builtins__.pop("$name"), $other][1]',
     ),
     Sort.LOOP: (
@@ -132,7 +137,8 @@ CHANGES: dict[str, tuple[str, ...]] = {
             f'{how}($it, {{"mode": "new", "$name": $other}})(rows[:4])'
             for how in ("rehomed", "redefined")
         ),
-        'redefined($it, {"mode": "new"}, derived(dict))(rows[:4])',
+        'redefined($it, {}, derived(dict, ["__getitem__"], lambda *_: log))(rows[:4])',
+        'redefined($it, {"__builtins__": dict(reversed(vars(builtins).items()))})(rows[:4])',
     ),
     Sort.INTERPRETER: (
         SIGNAL,

@@ -128,6 +128,11 @@ def odd(names: Iterable[str], answer: object, base: Any = object, *arguments: ob
     return type("Odd", (base,), dict.fromkeys(names, lambda *_, **__: answer))(*arguments)
 
 
+def borrowing(names: Iterable[str], lender: type) -> object:
+    """Return an object of an unrelated class that has taken these methods from the lender."""
+    return type("Borrower", (), {name: getattr(lender, name, None) for name in names})()
+
+
 def wear(cls: type) -> None:
     """Use up the version tags of a class: each lookup after a change takes a new one."""
     classes, names = [cls] * 1010, ["worn"] * 1010
@@ -157,6 +162,11 @@ def altered(code: types.CodeType) -> types.CodeType:
     steps: dict[type, Any] = {int: 1, float: 1.0, str: "!"}
     constants = [c + steps[type(c)] if type(c) in steps else c for c in code.co_consts]
     return code.replace(co_consts=tuple(constants))
+
+
+def widened(code: types.CodeType, spare: str) -> Any:
+    """Return code with as many positional parameters, and a further one that it returns."""
+    return eval(f"lambda {', '.join([*'abcdefg'[: code.co_argcount], spare])}: s").__code__
 
 
 # Callees.
@@ -414,6 +424,10 @@ def leftovers(values: Iterable[Any]) -> list[object]:
     """Return the next few items of each iterator among these values."""
     iterators = filter(lambda each: "__next__" in vars(type(each)), values)
     return [*map(lambda each: attempt(lambda: [*itertools.islice(each, 3)]), iterators)]
+
+
+def attributes(value: object) -> object:
+    return isinstance(value, type) or attempt(lambda: (len(vars(value)), vars(value)))
 
 
 def open_ledger(*values: object) -> tuple[list[object], list[int]]:

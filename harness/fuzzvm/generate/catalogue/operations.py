@@ -114,6 +114,7 @@ OPERATIONS = (
         "r = None\nfor r in x:\n    break",
         "r = 0\nfor t in x:\n    r = r, t",
         "r = y\nfor t in x:\n    r = r + t",
+        "r = 0\nfor t in x:\n    r = mode, r",
         "t = iter(x)\nfor u in t:\n    break\nr = [u for u in t], [*t]",
         *("[t for t in x]", "[t for t in x if t]", "{t: y for t in x}", "{t for t in x}"),
         *("(t for t in x)", "[lambda: t for t in x]", "[t for t in range(x, x + 2)]"),
@@ -142,7 +143,9 @@ OPERATIONS = (
     *_family("function", "closing(x)", "(lambda: x)()", "(lambda p=x, *, q=y: (p, q))()"),
     *_family("function", "r = lambda q=0: x\nr()", "types.MethodType(x, y)"),
     *_family("class", "class t:\n    a = x\nr = t().a"),
-    *_family("with", "with x as r:\n    pass", "with x as r:\n    r = r, 1 // 0"),
+    *_family(
+        "with", "with x as r:\n    pass", "with x:\n    r = mode", "with x as r:\n    r = r, 1 // 0"
+    ),
     *_family(
         "exception",
         "try:\n    raise x\nexcept y as t:\n    r = t.args",

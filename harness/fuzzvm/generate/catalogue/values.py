@@ -18,7 +18,7 @@ The very first is mortal, and so are its items, so that a lost or surplus refere
 """
 
 LITERALS: dict[str, tuple[str, ...]] = {
-    "int": ("1000", "2", "1", "0", "-1", "3", "7", "-5", "-3"),
+    "int": ("1000", "2", "1", "0", "-1", "3", "7", "-5"),
     "float": (
         *("1.5", "2.0", "1.0", "0.0", "-0.0", "-2.5", "0.5", "1e999", "-1e999"),
         *("1e999 - 1e999", "2.0**53", "1e308", "5e-324"),
@@ -27,9 +27,17 @@ LITERALS: dict[str, tuple[str, ...]] = {
         *('"a b"', '"a"', '"%s"', '""', '"abc"', '"1"', r'"\xe9ab"', r'"a\u20acb"', r'"ab\xe9"'),
         *(r'"ab\U0001f600"', '"%.1f"', '"{}"'),
     ),
-    "list": ("[1000, 1.5]", "[1000, 2, 3]", "[1000]", "[]", '["a", "b"]', "[[1], []]", "[0, None]"),
-    "tuple": ("(1000, 1.5)", "(1000, 0, 3)", "(1000,)", "()", '(1.5, "")', "([], None, 0)"),
-    "dict": ('{"a": 1000, 1: 1.5}', '{"q": 1000}', '{"a": [1]}', "{}", '{0: "a", 2: None}'),
+    "list": (
+        "[1000, 2000]",
+        "[1.5, 1000, 3]",
+        "[1000]",
+        "[]",
+        '["a", "b"]',
+        "[[1], []]",
+        "[0, None]",
+    ),
+    "tuple": ("(1000, 2000)", "(1.5, 0, 3)", "(1000,)", "()", '(1.5, "")', "([], None, 0)"),
+    "dict": ('{1000: 2000, "a b": "c d"}', '{"q": 1000}', '{"a": 1.5}', "{}", '{0: "a", 2: None}'),
     "bool": ("True", "False"),
     "NoneType": ("None",),
     "set": ("{1000, 2}", '{"a"}', "{1.5}", "set()"),
@@ -48,7 +56,7 @@ LITERALS: dict[str, tuple[str, ...]] = {
     "generator": ("passing((1000, 1.5))", "relay([1000, 2, 3])", "echo(1000)", "passing(())"),
 }
 LARGE_INTS = (
-    *("255", "256", "1025", "32768", "2**29", "2**30 - 1", "1 - 2**30", "2**30", "-2**30"),
+    *("256", "1025", "2**29", "2**30 - 1", "1 - 2**30", "2**30", "-2**30"),
     *("2**31", "2**53 + 1", "2**62", "2**63 - 1", "2**63", "-2**63", "1 << 1100"),
 )
 """These are kept from an operand whose size decides the operation's cost, as an exponent's does."""
@@ -64,12 +72,15 @@ CALLABLES = (
 BLANKS = "0", "0.0", '""', "()", "[]", "{}", "None", "False"
 """Read as another type, one of these passes the checks of size and sign that follow a guard."""
 
+# Each adds in a way of its own, so that it shows where it is taken for its base.
+_IMPOSTORS = "odd(['__add__'], 7, str, 'b')", "odd(['__add__'], 7, int, 2)"
+
 # Probes are written over `x`, the value that has warmed the loop, and `hooks`, the names of the
 # special methods that the operation looks for.
 STRANGERS = (
     *BLANKS,
     *("2", "2.5", '"b"', "True", "(2, 3)", "[2, 3]", "Token()", "type(x)"),
-    *(f"odd(hooks, {answer})" for answer in ("0", "2.5", "odd(hooks, 7, str, 'b')")),
+    *(f"odd(hooks, {answer})" for answer in ("0", "2", "2.5", *_IMPOSTORS)),
 )
 """Values of other kinds, to try in the place of any value."""
 

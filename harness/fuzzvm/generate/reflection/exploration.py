@@ -1,6 +1,7 @@
 """Finds out which operands each operation accepts, by running it. This runs inside the build."""
 
 import itertools
+import re
 import sys
 import sysconfig
 import warnings
@@ -32,6 +33,7 @@ _ANSWERS = (
     *(("[1000, 1.5]", "[41]", False), ('b"a b"', 'b"b"', False), ("None", "None", False)),
 )
 _UNRECORDED = {"__getattribute__", "__getattr__", "__init__", "__setattr__", "__delattr__"}
+_ATTRIBUTE = re.compile(r"(?<![\w.])x\.([a-z]\w+)")
 _ENDINGS = {"__next__": StopIteration, "__getitem__": KeyError}
 
 
@@ -52,6 +54,7 @@ def explore() -> Facts:
         usages += explorer.on_builtin_values(owner)
         found = [*explorer.on_objects(special)] if owner is None else []
         names = [each.instance.hook.name for each in found if each.instance]
+        names += _ATTRIBUTE.findall(operation.form)
         # An object with `__getitem__` alone could be iterated for ever.
         names += ["__iter__"] * ("__getitem__" in names or "__contains__" in names)
         hooks[operation.form] = tuple(
