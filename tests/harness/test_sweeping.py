@@ -11,7 +11,8 @@ from fuzzvm.campaign.agenda import agenda, sweep_of
 from fuzzvm.campaign.coverage import Coverage
 from fuzzvm.campaign.merging import merge_campaigns
 from fuzzvm.campaign.records import swept
-from fuzzvm.campaign.search import Order, search
+from fuzzvm.campaign.search import Item, Order, search
+from fuzzvm.targets import Runner
 
 FUZZ = "fuzz", "--json", "--target", "3.15.1", "--no-minimize", "--no-corpus"
 COUNT = 6
@@ -103,3 +104,11 @@ def test_the_vm_plays_a_case_of_some_programs_and_cpython_every_case(runner, pla
     assert (batch.engines["warm"], batch.engines["vm-plain"]) == (2, 1)
     assert batch.coverage.without_vm == 1
     assert batch.coverage.of("uop") == {}  # which only the JIT could show
+
+
+def test_the_vm_s_jit_loads_what_it_compiled_in_an_earlier_task(runner, plan_for):
+    plan, order = plan_for(engines=("cold", "vm-jit")), Order((Item(0, 0),))
+    with Runner(runner.abilities) as own:
+        batches = [search(own, plan, order) for _ in range(2)]
+    assert [each.coverage.cached for each in batches] == [0, 1]
+    assert [(each.engines["vm-jit"], each.suspects) for each in batches] == [(1, [])] * 2

@@ -13,7 +13,16 @@ from .errors import BudgetExceeded, UnsupportedError
 if TYPE_CHECKING:
     from .machine import Machine
 
-__all__ = ["TIERS", "BudgetExceeded", "Machine", "UnsupportedError", "checks", "prepare", "refusal"]
+__all__ = [
+    "TIERS",
+    "BudgetExceeded",
+    "Machine",
+    "UnsupportedError",
+    "checks",
+    "memory_cache",
+    "prepare",
+    "refusal",
+]
 
 TIERS = ("plain", "quick", "jit")
 
@@ -50,6 +59,13 @@ def checks(tier: str) -> list[str]:
     prepare()
     names: list[str] = sys.modules[f"{__name__}.machine"].checks_of(tier)
     return names
+
+
+def memory_cache() -> Any:
+    """Return an empty cache for the jit tier's executors, which needs no files."""
+    prepare()
+    sys.modules[f"{__name__}.machine"].load_tier("jit")
+    return sys.modules[f"{__name__}.jit.cache"].Memory()
 
 
 def __getattr__(name: str) -> Any:

@@ -70,7 +70,8 @@ class Machine:
 
     `budget` limits the instructions. Imports of the packages in `include` run in the VM too.
     Tracing events go to `hooks`, or are printed to `trace`. The check named `fault` is switched
-    off; by default, that which REFVM_FAULT names.
+    off; by default, that which REFVM_FAULT names. The JIT stores its executors in `cache`, which
+    `refvm.memory_cache` makes, or else on disk.
     """
 
     dialect: ClassVar = DIALECT
@@ -88,6 +89,7 @@ class Machine:
         hooks: Hooks | None = None,
         settings: Any = None,
         fault: str | None = None,
+        cache: Any = None,
     ) -> None:
         self.fault = chosen_fault(fault)
         # The guards that failed, invalidations that fired and preconditions that refused.
@@ -98,7 +100,7 @@ class Machine:
         self.watch = Watch(self)
         self._finder = IncludeFinder(include, self.stub_for) if include else None
         # The dispatch loop takes one item an instruction, which both counts and limits them.
-        self.budget, self.settings = budget, settings
+        self.budget, self.settings, self.cache = budget, settings, cache
         self._budget = sys.maxsize if budget is None else budget
         self.fuel = self._fuel = repeat(None, self._budget)
         # By the id of the original, which the stub keeps alive.

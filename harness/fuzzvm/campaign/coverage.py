@@ -19,6 +19,7 @@ KINDS = {
 """A feature is `KIND:NAME`."""
 WITHOUT_VM = "program:scout"
 UNFOLLOWED = "program:unfollowed"
+CACHED = "program:cached"
 _CATALOGUES: WeakKeyDictionary[Runner, list[str]] = WeakKeyDictionary()
 
 
@@ -36,6 +37,11 @@ class Coverage:
     def unfollowed(self) -> int:
         """How many of the programs that were sampled for the JIT's signals could not be read."""
         return self.programs.get(UNFOLLOWED, 0)
+
+    @property
+    def cached(self) -> int:
+        """For how many of the programs `vm-jit` loaded an executor from its cache."""
+        return self.programs.get(CACHED, 0)
 
     def of(self, kind: str) -> dict[str, int]:
         """The counts of one kind, by name. Empty if no engine that ran can show that kind."""

@@ -20,6 +20,7 @@ from fuzzvm.generate import printing
 from fuzzvm.generate.case import Case, Observer, Probes
 from fuzzvm.generate.catalogue import contexts
 from fuzzvm.generate.catalogue.objects import RECURSES, Instance
+from fuzzvm.generate.programs import position_in_sweep
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import COLD, JIT, QUICK, UNCACHED, VM_JIT, WARM, is_virtual, of_baseline
 from fuzzvm.targets.proofs import SEARCH_WARMUP, SIDE_EXIT_WARMUP, STEADY_WARMUP, STOCK_WARMUP
@@ -85,7 +86,13 @@ class Examples:
         engines = [*natives, *filter(is_virtual, plan.engines)]
         warmup = min(plan.warmup, SEARCH_WARMUP)
         programs = [
-            replace(self._program(each, warmup), inquiry=Inquiry.REACH) for each in cases.values()
+            replace(
+                self._program(each, warmup),
+                inquiry=Inquiry.REACH,
+                # Only the sweep comes back to a loop, so storing any other would be wasted.
+                shares_traces=position_in_sweep(index) is not None,
+            )
+            for index, each in cases.items()
         ]
         abstained = len(self._cases) - len(cases)
         for (index, case), row in zip(cases.items(), self._rows(engines, programs), strict=True):

@@ -29,7 +29,10 @@ def opening_lines(plan: Plan, shard: Shard) -> Iterator[str]:
         if not abilities.compares_builds:
             yield "It is of another series, so it only tells old bugs from new ones"
     if plan.focus.usages:
-        yield f"Starting with {len(plan.focus.usages):,} operations that are in focus or compiled otherwise"
+        yield (
+            f"Starting with {len(plan.focus.usages):,} operations that are in focus or compiled "
+            "otherwise"
+        )
     if names:
         more = f" and {len(names) - _NAMES_SHOWN} more" * (len(names) > _NAMES_SHOWN)
         yield f"Focus: {', '.join(names[:_NAMES_SHOWN])}{more}"
@@ -88,10 +91,13 @@ def summary_text(recorder: Recorder, interrupted: bool) -> str:
     if run.seeds:
         reached = {name for each in run.seeds.values() for name in each}
         lines.append(
-            f"  seeds: {len(run.seeds):,} used, which reach {len(reached)} specializations (see --json)"
+            f"  seeds: {len(run.seeds):,} used, which reach {len(reached)} specializations "
+            "(see --json)"
         )
     if coverage.without_vm:
         lines.append(f"  programs that no VM engine ran: {coverage.without_vm:,}")
+    if coverage.cached:
+        lines.append(f"  programs for which vm-jit's cache had a trace: {coverage.cached:,}")
     if coverage.unfollowed:
         lines.append(f"  programs whose executors could not be followed: {coverage.unfollowed:,}")
     if run.deopts.sites:
@@ -148,6 +154,7 @@ def summary_json(recorder: Recorder, interrupted: bool) -> dict[str, Any]:
         "entries_met": run.entries_met,
         "engines": run.engines,
         "scouts": coverage.without_vm,
+        "vm_cache_hits": coverage.cached,
         "unfollowed": coverage.unfollowed,
         "left_out": run.left_out,
         "cpu_seconds": round(run.cpu_seconds, 2),

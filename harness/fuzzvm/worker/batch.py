@@ -101,7 +101,7 @@ def _run_one(
             engine.sampler.observed()
 
     forget_rare_events()
-    engine.profile = None
+    engine.profile, engine.shares_traces = None, program.shares_traces
     namespace = {
         "__name__": "__main__",
         # A private copy would be tidier, but the JIT promotes no global under one.

@@ -68,6 +68,7 @@ class Engine:
     # Only VM engines heed these.
     budget: int | None = None
     trace: "TextIO | None" = None
+    shares_traces = False
 
     def __init__(self, *, jit: bool = False) -> None:
         self._jit = jit
@@ -156,21 +157,29 @@ class Virtual(Engine):
         if refusal := self._refvm.refusal(tier):
             raise RuntimeError(refusal)
         self._tripped: set[str] = set()
+        self._cache = self._refvm.memory_cache() if tier == "jit" else None
+        self._has_loaded = False
 
     def reach(self) -> "Reach":
         from fuzzvm.worker.reach import Guards
 
-        return Guards(lambda: self._refvm.checks(self._tier), lambda: self._tripped)
+        return Guards(
+            lambda: self._refvm.checks(self._tier), lambda: self._tripped, lambda: self._has_loaded
+        )
 
     def rehearse(self) -> None:
         """Have the VM build its tables, and the host specialize the VM."""
-        for _ in range(2):
-            with self._refvm.Machine(self._tier, fault="") as machine:
+        for cache in (None, self._cache, self._cache) if self._cache else (None, None):
+            with self._refvm.Machine(self._tier, fault="", cache=cache) as machine:
                 machine.execute(compile(_REHEARSAL, "<rehearsal>", "exec"), {"__name__": "_"})
 
     def _start(self) -> "Executor":
         self._machine = self._refvm.Machine(
-            tier=self._tier, budget=self.budget, include=self.include, trace=self.trace
+            tier=self._tier,
+            budget=self.budget,
+            include=self.include,
+            trace=self.trace,
+            cache=self._cache if self.shares_traces else None,
         ).__enter__()
         run: Executor = self._machine.execute
         return run
@@ -186,6 +195,7 @@ class Virtual(Engine):
             look(machine)
         machine.__exit__(*sys.exc_info())
         self._tripped = getattr(machine, "tripped", set())
+        self._has_loaded = bool(machine.cache and machine.tier.statistics.cache_hits)
         self.abstention = machine.abstention
         self.instructions = machine.instructions
         self.compiled_instructions = machine.tier.compiled_instructions

@@ -170,12 +170,18 @@ class Guards(Reach):
     """The VM's guards that failed, invalidations that fired and preconditions that refused."""
 
     def __init__(
-        self, everything: Callable[[], Iterable[str]], tripped: Callable[[], Iterable[str]]
+        self,
+        everything: Callable[[], Iterable[str]],
+        tripped: Callable[[], Iterable[str]],
+        has_loaded: Callable[[], bool],
     ) -> None:
-        self._everything, self._tripped = everything, tripped
+        """`has_loaded` says whether an executor came from the JIT's cache."""
+        self._everything, self._tripped, self._has_loaded = everything, tripped, has_loaded
 
     def catalogue(self) -> list[str]:
         return [f"guard:{name}" for name in self._everything()]
 
     def finish(self, module: CodeType) -> list[str]:
-        return [f"guard:{name}" for name in self._tripped()]
+        return [f"guard:{name}" for name in self._tripped()] + [
+            "program:cached"
+        ] * self._has_loaded()

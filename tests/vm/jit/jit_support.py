@@ -32,9 +32,9 @@ class Run:
         return [op.name for op in self.ops(function) if op.opcode in (Opcode.GUARD, Opcode.BRANCH)]
 
 
-def execute(source, tier="jit", filename="<program>", budget=5_000_000, **settings):
+def execute(source, tier="jit", filename="<program>", budget=5_000_000, store=None, **settings):
     code = compile(textwrap.dedent(source), filename, "exec")
-    machine = refvm.Machine(tier, budget=budget, settings=replace(EAGER, **settings))
+    machine = refvm.Machine(tier, budget=budget, settings=replace(EAGER, **settings), cache=store)
     with machine, contextlib.redirect_stdout(io.StringIO()) as out:
         machine.execute(code, {"__name__": "program"})
         executors = machine.tier.executors() if tier == "jit" else []

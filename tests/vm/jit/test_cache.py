@@ -1,11 +1,11 @@
-"""The cache on disk: hits, linking, and entries that must not be believed."""
+"""The cache on disk and in memory: hits, linking, and entries that must not be believed."""
 
 import os
 
 import pytest
 from jit_support import execute, traced
 
-from refvm.jit.cache import Folder
+from refvm.jit.cache import Folder, Memory
 
 PROGRAM = """
 SCALE = 2
@@ -121,3 +121,22 @@ def test_the_least_recently_used_entries_go_when_the_folder_is_full(folder):
 def test_code_without_a_file_is_not_cached(folder):
     execute(PROGRAM, cache=True)
     assert not folder.exists()
+
+
+def test_memory_takes_such_code_and_links_it_anew(folder):
+    settings = {"cache": True, "store": Memory(), "function": 1000}
+    runs = [(PROGRAM, "300"), (PROGRAM.replace("SCALE = 2", "SCALE = 5"), "750")]
+    runs.append((PROGRAM.replace("SCALE = 2", "SCALE = 0.5"), "75.0"))
+    assert [traced(*each, **settings).statistics.cache_hits for each in runs] == [0, 1, 0]
+    assert not folder.exists()
+
+
+def test_memory_gives_no_entry_for_another_key_and_keeps_none_that_is_too_large():
+    memory, key, same_slot, next_slot = Memory(), "001", "101", "002"
+    memory.write(next_slot, b"neighbour")
+    memory.write(key, b"code")
+    assert (memory.read(key), memory.read(same_slot)) == (b"code", None)
+    memory.write(same_slot, bytes(1 << 16))
+    assert [*map(memory.read, (key, same_slot, next_slot))] == [b"code", None, b"neighbour"]
+    memory.drop(key)
+    assert memory.read(key) is None

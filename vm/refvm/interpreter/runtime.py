@@ -16,6 +16,7 @@ class Runtime(Protocol):
     budget: int | None
     fault: str
     settings: Any
+    cache: Any
     tier: Any
     hooks: Any
     watch: Any

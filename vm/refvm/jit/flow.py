@@ -40,6 +40,8 @@ class Flow:
         """`in_view` says that the program may walk the stack, so frames must stay up to date."""
         self.in_view = in_view
         self.steps = _decode(code)
+        # Filled in by `cache.keys` when it is first needed.
+        self.digest = ""
         arrivals = tally([to for step in self.steps.values() for to in step.successors])
         loops = {s.target for s in self.steps.values() if s.name == "JUMP_BACKWARD" and s.target}
         # Where paths meet. Traces end and begin at these.

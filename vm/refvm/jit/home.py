@@ -43,8 +43,8 @@ def _return_to_trace(frame: Frame) -> Stop:
 
 
 class Home:
-    def __init__(self, tier: CompilingTier, folder: cache.Folder, code: Code, like: Frame) -> None:
-        self.tier, self._folder = tier, folder
+    def __init__(self, tier: CompilingTier, store: cache.Store, code: Code, like: Frame) -> None:
+        self.tier, self._store = tier, store
         self.is_dropped = False
         self.globals, self.builtins = like.globals, like.builtins
         # Serves micro-ops that want a frame only for its code and namespaces.
@@ -110,7 +110,7 @@ class Home:
             if not is_due(self._heat[frame.pc], threshold * self.patience):
                 return None
             if not self.traces.maps:
-                cache.load(self._folder, self, self.traces)
+                cache.load(self._store, self, self.traces)
             if frame.pc not in self.entries:
                 return self._start(frame)
         # The collector may retire it from here on, and then it leaves at its first check.

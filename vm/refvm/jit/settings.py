@@ -28,7 +28,7 @@ class Settings:
     inline: bool = True
     # Whether registers take one byte where they can.
     narrow: bool = True
-    # Whether executors are kept on disk, in the folder that REFVM_CACHE names or the user's own.
+    # Whether executors are stored for later programs: see `cache`.
     cache: bool = True
     # Whether to verify the IR after each pass, and not only after the last.
     paranoid: bool = False

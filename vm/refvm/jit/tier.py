@@ -34,7 +34,7 @@ class JitTier(CompilingTier):
     def __init__(self, machine: Runtime) -> None:
         CompilingTier.__init__(self, machine)
         self._homes: dict[Code, list[Home]] = {}
-        self.folder = cache.Folder()
+        self.store: cache.Store = machine.cache or cache.Folder()
         self._open = True
 
     def adopt(self, code: Code) -> None:
@@ -91,7 +91,7 @@ class JitTier(CompilingTier):
     def home_of(self, code: Code, like: Frame) -> Home:
         """The home of `code` in the namespaces of `like`."""
         if (home := self._find_home(code, like)) is None:
-            home = Home(self, self.folder, code, like)
+            home = Home(self, self.store, code, like)
             self._homes.setdefault(code, []).append(home)
         return home
 
@@ -107,7 +107,7 @@ class JitTier(CompilingTier):
         for executor in self.executors():
             if not executor.traces.flow.in_view and _has_warned(executor.home.stand_in.globals):
                 self.machine.abstain("a warning may have come from a trace, which has no line")
-            cache.save(self.folder, executor)
+            cache.save(self.store, executor)
             executor.retire()
         DEPENDENCIES.clear()
         for home in chain.from_iterable(self._homes.values()):
@@ -118,6 +118,6 @@ class JitTier(CompilingTier):
     def close(self) -> None:
         self._open = False
         self.drop_executors()
-        self.folder.trim()
+        self.store.trim()
         DEPENDENCIES.forget_changes()
         CompilingTier.close(self)

@@ -60,6 +60,8 @@ class Program:
     inquiry: Inquiry = Inquiry.NONE
     seconds: float | None = None
     """A time limit of its own, if that is below the job's."""
+    shares_traces: bool = False
+    """Whether `vm-jit` stores its executors, and may load those of earlier programs."""
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,12 @@ The cache only saves time: if the folder cannot be used, executors are simply bu
 """
 
 import contextlib
-import hashlib
 import os
 import stat
+from types import CodeType
 
-_MAGIC = b"refvm trace 1\n"
+from .sealing import sealed, unsealed
+
 _SUFFIX = ".trace"
 _CAPACITY = 32 << 20
 
@@ -16,11 +17,6 @@ _CAPACITY = 32 << 20
 def default_path() -> str:
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     return os.environ.get("REFVM_CACHE") or os.path.join(home, "fuzzvm", "traces")
-
-
-def _header(key: str, data: bytes) -> bytes:
-    # With the key in the checksum, an entry under another's name counts as damaged.
-    return _MAGIC + hashlib.blake2b(data, key=key.encode(), digest_size=20).digest()
 
 
 def _is_private(status: os.stat_result) -> bool:
@@ -33,6 +29,10 @@ class Folder:
         self._capacity = capacity
         self._written = False
 
+    def takes(self, code: CodeType) -> bool:
+        """Code that has no file is unlikely to come again in another process."""
+        return not code.co_filename.startswith("<")
+
     def _file(self, key: str) -> str:
         return os.path.join(self.path, key + _SUFFIX)
 
@@ -42,10 +42,9 @@ class Folder:
                 return None
             with open(self._file(key), "rb") as file:
                 trusted, content = _is_private(os.fstat(file.fileno())), file.read()
-            size = len(_header(key, b""))
-            if trusted and content[:size] == _header(key, content[size:]):
+            if trusted and (data := unsealed(key, content)) is not None:
                 os.utime(self._file(key))  # The least recently used go first.
-                return content[size:]
+                return data
         except OSError:
             return None
         self.drop(key)
@@ -58,7 +57,7 @@ class Folder:
             if not _is_private(os.stat(self.path)):
                 return
             with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-                file.write(_header(key, data) + data)
+                file.write(sealed(key, data))
             os.replace(partial, self._file(key))
             self._written = True
         except OSError:

@@ -32,11 +32,14 @@ def digest_of(code: CodeType, flow: Flow) -> str:
 
     Nor do constants, which an entry looks up when it is linked, except for keyword names.
     """
+    if flow.digest:
+        return flow.digest
     graph = [(at, step.name, step.oparg, step.successors) for at, step in flow.steps.items()]
     tuples = [c for c in code.co_consts if type(c) is tuple and set(map(type, c)) == {str}]
     counts = code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount, code.co_stacksize
     names = code.co_qualname, code.co_names, code.co_varnames, code.co_cellvars, code.co_freevars
-    return _hash((graph, tuples, counts, names, code.co_flags, code.co_exceptiontable))
+    flow.digest = _hash((graph, tuples, counts, names, code.co_flags, code.co_exceptiontable))
+    return flow.digest
 
 
 def key_of(traces: Traces) -> str:
