@@ -4,6 +4,7 @@ Each section of `_waves` crosses some usages with some axes. The same build give
 a sweep can be shared out and resumed, and a run can say how much of it is done.
 """
 
+import random
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from functools import cached_property
@@ -52,7 +53,7 @@ def _waves(facts: Facts, axes: Axes, focus: Sequence[Usage]) -> list[tuple[Stage
     distinct, on_objects = enumerated.distinct(facts), enumerated.on_objects(facts)
     usual = enumerated.of_the_language(distinct)
     objects = enumerated.with_own_specializations(core)
-    simple_objects = [each for each in objects if each.instance and len(each.instance.features) < 2]
+    simple_objects = [each for each in objects if len(each.instructions) == 1]
     # Pairs of the other dimensions need some operation, with a member for features to apply to.
     hosts = [each for each in objects if each.instance and each.instance.hook.arguments] or core
 
@@ -142,12 +143,14 @@ class Sweep:
     def blocks(self) -> list[Block]:
         """The blocks in their order. The sections of a wave take turns, at an even pace."""
         ordered: list[Block] = []
-        in_focus = {*self.focus}
+        in_focus, rng = {*self.focus}, random.Random(0)
         for stage, sections in _waves(self.facts, self.axes, self.focus[:_MOST_IN_FOCUS]):
             placed: list[tuple[bool, float, Block]] = []
             for section in sections:
                 pieces = self._pieces(section)
-                parts = [*product(range(pieces), section.usages)]
+                # Neighbours in the catalogue are alike, and a run may end before a section does.
+                usages = rng.sample(section.usages, len(section.usages))
+                parts = [*product(range(pieces), usages)]
                 placed += [
                     (
                         usage not in in_focus,

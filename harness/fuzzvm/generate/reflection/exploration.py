@@ -19,7 +19,7 @@ from fuzzvm.generate.reflection.facts import Facts, Operand, Usage
 from fuzzvm.generate.reflection.sandbox import Sandbox
 
 _COMMON = "int", "float", "str", "list", "tuple", "dict", "type", "function"
-_TELLING = *_COMMON, "bool", "NoneType", "Token"
+_TELLING = *_COMMON, "bool", "NoneType", "Token", "range", "set", "generator", "list_iterator"
 _FEW = 40  # kinds, or pairs of them; an operation that accepts more takes anything
 _LARGE, _BULKY = 3000, 400  # an int, and the bytes of a result that has grown with it
 _PARTNERS = (

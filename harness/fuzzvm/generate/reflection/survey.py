@@ -63,7 +63,7 @@ def _survey(runner: Runner, cold: str, warm: str) -> Facts:
     parents = [
         each
         for each in usages
-        if each.instance and each.instance.hook.name in _SHAPED and each.instructions
+        if each.instance and each.instance.hook.name in _SHAPED
         if each.operation.family not in ("syntax", "builtin function")
     ]
     # An object is kept if a feature leads its operation to another specialization. Those that are
@@ -75,7 +75,7 @@ def _survey(runner: Runner, cold: str, warm: str) -> Facts:
             for feature in shapes
             if each.instance and objects.suits(feature, each.instance)
         )
-        parents, reached = [], {each.instructions for each in usages}
+        parents, reached = [], {each.instructions for each in usages if each.instance}
         for each in _scouted(runner, warm, facts, shaped):
             if each.result and _gist(each) not in seen:
                 seen.add(_gist(each))

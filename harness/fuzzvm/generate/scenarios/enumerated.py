@@ -74,11 +74,15 @@ def complexity(usage: Usage) -> tuple[int, ...]:
 
 
 def _use_of_member(usage: Usage) -> str | None:
-    """Return how an object's member is used: read by name, called by name, or found on the type."""
+    """Return how an object's member is used: read, written or called by name, or found on the type."""
     if usage.instance is None or usage.instance.hook == UNUSED:
         return None
     hook = usage.instance.hook
-    return "special" if hook.name != "a" else "read" if hook.arguments is None else "called"
+    if hook.name != "a":
+        return "special"
+    if usage.operation.family == "store attribute":
+        return "written"
+    return "read" if hook.arguments is None else "called"
 
 
 def with_own_specializations(usages: Iterable[Usage]) -> list[Usage]:
