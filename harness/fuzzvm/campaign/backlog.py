@@ -111,12 +111,12 @@ class Backlog:
         return (each for each in self.records.values() if each.state in states)
 
     def unsettled(self) -> list[Suspect]:
-        """Return the suspects that could still make the run red, with their regions as they are now."""
+        """Return the suspects that could still make the run red, with their current regions."""
         waiting = self.in_state(State.WAITING, State.CONFIRMING)
         return [replace(e.suspect, region=e.region) for e in waiting if e.suspect and e.is_news]
 
     def take(self, wanted: Iterable[Record]) -> Suspect | None:
-        """Return the most urgent of these waiting suspects, which is being confirmed from now on."""
+        """Return the most urgent of these waiting suspects, and mark it as being confirmed."""
         record = min(wanted, key=self._urgency, default=None)
         if record is None or record.suspect is None:
             return None

@@ -17,7 +17,7 @@ from fuzzvm.targets.proofs import SHORT_WARMUP, STOCK_WARMUP
 from fuzzvm.worker.protocol import Limits
 
 _SHARE_OF_A_CASE = 1 / 32
-"""Of the time limit. Nearly all cases take a thousandth of it, and a slow one shows nothing more."""
+"""The part of the time limit that a case gets. Nearly all need a thousandth of it."""
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ def surveyed(runner: Runner, plan: Plan) -> Plan:
 
 
 def focused(runner: Runner, plan: Plan, patterns: Sequence[str]) -> Plan:
-    """Return a surveyed plan with its focus: on these names, or on what the baseline defines otherwise."""
+    """Return a surveyed plan with a focus on these names, or on what the patch has changed."""
     assert plan.facts is not None
     abilities, focus = plan.abilities, Focus()
     if patterns:

@@ -88,7 +88,7 @@ class StoredFinding:
 
     @property
     def causes(self) -> set[str]:
-        """Its signatures, without the mark that keeps it apart from another finding of that name."""
+        """Its signatures, without the mark that tells it from another finding of that name."""
         return {each.removesuffix(AGAIN) for each in self.signatures}
 
     @property
@@ -192,7 +192,7 @@ class Run:
     unsorted: int = 0
     """How many programs had a failing case in no region when it ended. They are played again."""
     entries_met: tuple[str, ...] = ()
-    """The corpus entries in whose regions cases failed, and for which it had no time to store one."""
+    """The corpus entries whose regions had failing cases, none of which it had time to store."""
     seeds: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The seeds that it used, each with the specializations that it reaches."""
 

@@ -57,7 +57,7 @@ class Region:
     entry: str | None = None
     """The corpus entry that lists it. Such a region is as it was stored, and does not grow."""
     is_rejected: bool = False
-    """Whether its first case could not be confirmed. Then it has a claim only to cases just like it."""
+    """Whether its first case could not be confirmed. Then it holds only cases just like it."""
 
     @classmethod
     def around(cls, case: "Position", kind: Kind) -> "Region":
@@ -127,7 +127,7 @@ class Region:
         return Claim(self, (*held,), strange) if not unmet or self._admits(met, unmet) else None
 
     def _alike(self, need: Need, case: "Position") -> set[str]:
-        """Return the values of a case that are as good as those of a need, though they are others."""
+        """Return the values of a case that can stand in for those of a need."""
         if need.dimension == Dimension.OPERATION:
             return case.steps_with(self.instructions)
         if need.dimension == Dimension.CHANGE:
@@ -136,7 +136,7 @@ class Region:
         return set()
 
     def _admits(self, met: list[Need], unmet: list[Need]) -> bool:
-        """Return whether a case that meets some needs, and differs in others, can be the same fault."""
+        """Return whether a case that meets only some of the needs can be the same fault."""
         anchors = {each.dimension for each in met} - {Dimension.PROBE}
         # An expected failure is expected of the listed probes alone.
         incidental = _INCIDENTAL if self.entry else _INCIDENTAL | {Dimension.PROBE}
@@ -204,7 +204,7 @@ class Position(NamedTuple):
         return cls(mismatch.blame, mismatch.symptom, coordinates(case), operations, instructions)
 
     def steps_with(self, instructions: Collection[str]) -> set[str]:
-        """Return the labels of the steps that specialize to these, if together they have them all."""
+        """Return the labels of the steps that specialize to these, if they cover them all."""
         found = {
             label: {*own}.intersection(instructions) for label, own in self.instructions.items()
         }

@@ -1,4 +1,4 @@
-"""Takes one coordinate at a time away from a case. These functions only propose, and run nothing."""
+"""Takes one coordinate at a time away from a case. These functions propose, and run nothing."""
 
 from collections.abc import Callable, Collection, Iterator
 from functools import partial

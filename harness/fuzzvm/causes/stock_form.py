@@ -25,7 +25,7 @@ def warmup_to_confirm(blame: str) -> int:
 
 
 def stock_form(player: Player, stock: Timing, case: Case, mismatch: Mismatch) -> str:
-    """Return the case as a program. It goes by `WARMUP` unless it needs an exact number of rounds."""
+    """Return the case as a program. It uses `WARMUP` unless it needs exact rounds."""
     usual = stock if mismatch.blame is Blame.JIT else player.timing
     patient = replace(
         player, variants={}, warmup=warmup_to_confirm(mismatch.blame), seconds=32 * player.seconds

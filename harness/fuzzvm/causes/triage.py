@@ -157,7 +157,7 @@ class Triage:
         return [each in wanted for each in self.player.standings(cases, mismatch)]
 
     def _simplest(self, failure: Failure) -> Failure | None:
-        """Return the failure with nothing left to take away, or None if it does not repeat alone."""
+        """Return the failure with nothing left to take away, or None if it does not repeat."""
         case, mismatch = failure.case, failure.mismatch
         if not self._differ([case], mismatch)[0]:
             return None

@@ -1,1 +1,1 @@
-"""Makes the cases that a campaign plays: see `case` for what one is, and `sweep` for their order."""
+"""Makes the cases of a campaign. `case` says what one is, and `sweep` gives their order."""

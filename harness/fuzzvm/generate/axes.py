@@ -25,6 +25,7 @@ from fuzzvm.generate.scenarios.enumerated import asking
 PROBES_IN_A_RUN = 50
 """A site takes 52 misses before it specializes again."""
 _QUESTIONS_IN_A_ROUND = 4
+_REPEATED = "_again"  # ends the name of a repeated step's result
 _REPEATS = 70  # enough for a site to specialize again, and for an exit of 3.13's to get hot
 
 
@@ -225,7 +226,7 @@ class Axes:
         return runs
 
     def _make_other_methods(self, kind: str) -> tuple[str, ...]:
-        """Return objects in which the method that is called is of another sort, or another type's."""
+        """Return objects whose method of this name is of another sort, or another type's."""
         methods = (
             e
             for e in self.facts.usages
@@ -238,7 +239,7 @@ class Axes:
         )
 
     def _make_probes(self, given: Input, is_near: bool) -> list[tuple[str, ...]]:
-        """Return runs of values. Near ones pass some of the checks that the input's value passes."""
+        """Return runs of values. Near ones pass some of the checks that the input passes."""
         value, facts = given.value, self.facts
         if not is_near:
             others = (
@@ -272,7 +273,7 @@ class Axes:
         for given in case.inputs:
             if isinstance(given.value, Value) and len(own := self.of_its_kind(given)) > 1:
                 made.append(_with_probes(primed, Probes((given.name,), own)))
-        # A guard that contradicts a wrong belief ends the trace, and hides what rests on the belief.
+        # A guard that contradicts a wrong belief ends the trace, and hides what rests on it.
         known = primed, _lodged(case, Lodging(names, Home.CONSTANT))
         return [*made, known[1], *map(_unguarded, known)]
 
@@ -371,7 +372,7 @@ def at_moment(case: Case, moment: Moment) -> Case:
     operations = [each for each in case.steps if each.phase is Phase.OPERATION]
     can_repeat = not any(each.is_used_up for each in case.inputs)
     again = [
-        s._replace(result=f"{s.result}_again")
+        s._replace(result=s.result + _REPEATED)
         for s in operations[::-1][:2]
         if can_repeat or not s.operands
     ]
@@ -406,7 +407,7 @@ def delivered_by(case: Case, delivery: Delivery) -> Case:
         if delivery.feature == objects.FINALIZER_TICKS:
             case = _lodged(case, Lodging((operand.name,), Home.TEMPORARY))
         # The operand takes a step of `due` each time, so a repetition would halve every count.
-        once = (s for s in case.steps if not (s.result.endswith("_again") and s.operands))
+        once = (s for s in case.steps if not (s.result.endswith(_REPEATED) and s.operands))
         case = case._replace(steps=tuple(once))
     return case._replace(delivery=delivery)
 

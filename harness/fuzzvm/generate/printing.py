@@ -22,8 +22,14 @@ from fuzzvm.generate.catalogue.values import Value
 _CACHED = 1 << 12
 _SIDE_TRACE_FACTOR = 9  # one round in three leaves the trace, and an exit takes 64 to get hot
 _CATCH = "try:\n    $body\nexcept Exception as error:\n    log.append(error)"
+_BARE = """\
+def work($names):
+    try:
+        $body
+    except Exception as error:
+        observe(type(error))"""
 _ASSIGNMENT = re.compile(r"(?m)^( *)(\S+ \S*= )([^=\n]+)$")
-# The handler runs a few instructions sooner or later, so all that counts is that it runs in the loop.
+# Tiers may run the handler a few instructions apart. All that counts is that it runs in the loop.
 _SIGNAL = """\
 heard = []
 signal.signal(signal.SIGUSR1, lambda *_: heard.append(len(log)))
@@ -39,6 +45,7 @@ def fragments(case: Case, timing: Timing) -> tuple[str, ...]:
     is_delivered = case.change is not None and case.moment.is_in_loop
     trigger = case.delivery.trigger if is_delivered else ""
     has_side_trace = is_delivered and case.moment.has_side_trace
+    moment = case.moment if case.change else None
     context = case.route, case.loop, case.layout
     made = [
         case.layout.prelude,
@@ -46,19 +53,12 @@ def fragments(case: Case, timing: Timing) -> tuple[str, ...]:
         *setup(case.inputs, _operations(case.steps)[:1]),
         _functions(case.steps, case.inputs, *context, trigger, has_side_trace),
         *_probes(case.probes),
-        _rows(case.inputs, case.probes, case.moment if case.change else None, timing),
+        _rows(case.inputs, case.probes, moment, timing),
     ]
     if case.change:
         made += _change(case.change, case.moment, case.delivery, timing)
-    moment = case.moment if case.change else None
-    made += _run(
-        case.inputs,
-        bool(case.probes.inputs),
-        case.layout,
-        moment,
-        case.observers,
-        case.results_observed,
-    )
+    observers = case.observers, case.results_observed
+    made += _run(case.inputs, bool(case.probes.inputs), case.layout, moment, *observers)
     if case.change:
         made.insert(-1, _aftermath(case.change, case.moment))
     return with_helpers(filter(None, made))
@@ -68,10 +68,7 @@ def bare(case: Case) -> tuple[str, ...]:
     """Return the operation alone, run a few times by no loop, to see what it specializes to."""
     names = ", ".join(each.name for each in case.inputs)
     body = lines(*(s.operation.statement(s.result, *s.operands) for s in _operations(case.steps)))
-    work = fill(
-        f"def work({names}):\n    try:\n        $body\n    except Exception as error:\n        observe(type(error))",
-        body=body,
-    )
+    work = fill(_BARE, names=names, body=body)
     call = f"work({', '.join(_fresh(each) for each in case.inputs)})\n"
     return with_helpers([*setup(case.inputs, ()), work, call * 10])
 

@@ -35,7 +35,7 @@ class Programs:
         return Grower(self.sweep.facts, self.sweep.axes, self.sweep.focus)
 
     def cases(self, seed: int, index: int, position: int | None) -> list[Case]:
-        """Return those of the block at this position, or else of a scenario that is left to chance."""
+        """Return the cases of the block at this position, or else of a random scenario."""
         if position is not None and position < len(self.sweep.blocks):
             return self.sweep.cases(self.sweep.blocks[position])
         rng = random.Random(f"{seed}/{index}")
@@ -58,7 +58,7 @@ class Programs:
         return {*{block.usage.operation: at for at, block in blocks}.values()}
 
     def _of_a_seed(self, turn: int, rng: random.Random) -> list[Case]:
-        """Seeds take turns. Each gets its values and direct changes first, and random cases later."""
+        """Seeds take turns. Each gets its values and direct changes before random cases."""
         visit, number = divmod(turn, len(self._seeds))
         plain, axes = self._seeds[number], self.sweep.axes
         if visit:

@@ -45,13 +45,11 @@ def freeze_counters() -> None:
     _apply_to_new_code(freeze)
 
 
-def keep_generic(*functions: "Any") -> None:
-    """Keep these functions from being specialized or compiled, where counters allow it."""
+def keep_generic(*names: str) -> None:
+    """Keep these modules of the worker from being specialized or compiled (3.13+)."""
     if sys.version_info >= (3, 13):
-        freeze = _freezer()
-        for function in functions:
-            for code in nested(function.__code__):
-                freeze(code)
+        paths = tuple(os.path.join(_WORKER_FOLDER, name) for name in names)
+        _apply_to_existing_code(_freezer(), lambda path: path.startswith(paths))
 
 
 def _freezer() -> "Callable[[CodeType], None]":
@@ -191,10 +189,17 @@ def _writer() -> "Callable[[CodeType, int, bytes], object]":
     return lambda code, offset, data: memmove(id(code) + offset, data, len(data))
 
 
-def _apply_to_existing_code(change: "Callable[[CodeType], None]") -> None:
+def _is_outside_the_worker(path: str) -> bool:
+    return not path.startswith(_WORKER_FOLDER)
+
+
+def _apply_to_existing_code(
+    change: "Callable[[CodeType], None]",
+    is_wanted: "Callable[[str], bool]" = _is_outside_the_worker,
+) -> None:
     function_type = type(nested)
     for item in gc.get_objects():
-        if type(item) is function_type and not item.__code__.co_filename.startswith(_WORKER_FOLDER):
+        if type(item) is function_type and is_wanted(item.__code__.co_filename):
             for code in nested(item.__code__):
                 change(code)
 

@@ -13,12 +13,11 @@ import sys
 import time
 import warnings
 from binascii import crc32
-from contextlib import suppress
 from itertools import compress
 from types import CodeType
 from typing import Any
 
-from fuzzvm.worker import adaptive, batch
+from fuzzvm.worker import batch
 from fuzzvm.worker.engines import Engine
 from fuzzvm.worker.protocol import Plays
 from fuzzvm.worker.reach import Reach
@@ -69,12 +68,9 @@ def _digest(text: str) -> int:
 
 
 def play(engine: Engine, reach: Reach, plays: Plays, start: int, limit: float, report: int) -> None:
-    """Write a record to `report` after each case from `start` on, so that a death points at the next."""
+    """Play from `start` on. Each case writes to `report`, so a death points at the next."""
     warnings.simplefilter("ignore")
     sys.unraisablehook = id  # what a finalizer raises would flood stderr
-    # The driver has to be right on a build whose specializations are wrong.
-    with suppress(ImportError, RuntimeError):
-        adaptive.keep_generic(play, describe, _digest, _run, make_snapshot)
     restore, compiled = batch.checkpoint_process(), dict(plays.compiled)
     for number in range(start, min(start + MAX_CASES, len(plays.cases))):
         signal.setitimer(signal.ITIMER_PROF, plays.seconds[number] if plays.seconds else limit)

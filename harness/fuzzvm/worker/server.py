@@ -8,10 +8,11 @@ import resource
 import signal
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from fuzzvm.worker import batch, confinement, driver, experiments, script
+from fuzzvm.worker import adaptive, batch, confinement, driver, experiments, script
 from fuzzvm.worker.child import Remains, scratch_file, supervise
 from fuzzvm.worker.engines import Engine
 from fuzzvm.worker.protocol import (
@@ -41,6 +42,9 @@ def serve(engine: Engine, preloaded: frozenset[str]) -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)  # even if the harness ignores it
     server = _Server(engine, preloaded, pipes)
     engine.rehearse()
+    # The server has to live, and to report truly, on a build whose faster tiers are wrong.
+    with suppress(ImportError, RuntimeError):
+        adaptive.keep_generic("server", "child", "protocol", "batch", "driver", "snapshot")
     gc.collect()
     gc.freeze()  # makes the collection around each program cheap
     with open(pipes[0], "rb") as jobs, open(pipes[1], "wb") as replies:
@@ -99,12 +103,10 @@ class _Server:
                 (*r[:-1], remains.stderr[at : r[-1]])
                 for at, r in zip(starts, records, strict=False)
             ]
-            if (remains.ending is not Ending.FINISHED or not records) and len(played) < len(
-                plays.cases
-            ):
-                played.append(
-                    (*Played(stderr=remains.stderr[starts[-1] :], ending=remains.ending),)
-                )
+            has_died = remains.ending is not Ending.FINISHED or not records
+            if has_died and len(played) < len(plays.cases):
+                last_words = remains.stderr[starts[-1] :]
+                played.append((*Played(stderr=last_words, ending=remains.ending),))
         return tuple(played)
 
     def _alone(self, job: Job, body: Callable[[int], int]) -> Outcome:

@@ -281,7 +281,7 @@ def suits(feature: Feature, instance: Instance) -> bool:
 
 
 def is_structural(feature: Feature) -> bool:
-    """Return whether it bears on what a later change does, and not only on what the member gives."""
+    """Return whether it bears on what a later change does, and not only on the answer."""
     return feature == RECURSES or feature.dimension not in _OF_THE_ANSWER
 
 

@@ -70,9 +70,9 @@ def find_samples() -> tuple[Samples, tuple[Feature, ...]]:
 
     for name, arguments in _constructions():
         cls = consider(f"{name}({arguments})")
-        if cls and cls is sandbox.value(name) and cls.__flags__ & _SUBCLASSABLE:
-            if cls not in (type, object):
-                bases.setdefault(_build_of(cls), base_feature(cls.__name__, name, arguments))
+        is_named = cls is sandbox.value(name) and cls not in (type, object)
+        if cls and is_named and cls.__flags__ & _SUBCLASSABLE:
+            bases.setdefault(_build_of(cls), base_feature(cls.__name__, name, arguments))
     for expressions in [*found.values()]:
         owner = f"({expressions[0]})"
         for name in _attribute_names(sandbox.value(owner)):

@@ -171,7 +171,7 @@ class _Explorer:
                 yield from itertools.islice((each for each in plain if each.result), 1)
 
     def _recorded(self, slot: int, partner: Value, special: set[str]) -> list[Hook]:
-        """Return what is asked of an object that has every member, and what is asked without those."""
+        """Return what is asked of an object that has every member, and then of one with fewer."""
         asked: dict[Hook, None] = {}
         names = set(special)
         for _ in range(3):

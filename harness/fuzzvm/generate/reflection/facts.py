@@ -51,7 +51,7 @@ class Facts:
     is_free_threaded: bool
 
     def instructions_of(self, operation: Operation, kinds: tuple[str, ...]) -> tuple[str, ...]:
-        """Return what it specializes to on builtin values of these kinds, as far as that is known."""
+        """Return what it is known to specialize to on builtin values of these kinds."""
         return self._instructions.get((operation.form, kinds), ())
 
     @cached_property

@@ -90,7 +90,7 @@ def _gist(usage: Usage) -> object:
 
 
 def _scouted(runner: Runner, engine: str, facts: Facts, usages: Iterable[Usage]) -> list[Usage]:
-    """Return the usages with their instructions. Only a finished run that observed nothing works."""
+    """Return the usages with their instructions. One that fails loses its result."""
     usages = [*usages]
     scripts = tuple(printing.bare(case_of(each, facts)) for each in usages)
     played = runner.play(engine, Plays(scripts, reach_interval=1), Limits(seconds=1))

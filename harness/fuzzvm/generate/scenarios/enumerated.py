@@ -13,15 +13,14 @@ _REFLECTED = "builtin function", "builtin method", "builtin attribute"
 
 
 def case_of(usage: Usage, facts: Facts) -> Case:
-    """Return the plainest case of a usage: its operation, and the usual questions about the result."""
+    """Return the plainest case of a usage: its operation, and questions about the result."""
     names = OPERANDS[: len(usage.operands)]
     inputs = tuple(input_of(usage, at, name) for at, name in enumerate(names))
     step = Step(usage.operation, names, usage.kinds, instructions=usage.instructions)
     questions = (guarding(usage.result), *USUAL_QUESTIONS) if usage.result else USUAL_QUESTIONS
     asked = asking(questions, "r", usage.result)
-    if inputs and isinstance(
-        inputs[0].value, Value
-    ):  # an operation may teach about its operand too
+    # The optimizer may learn about the operand too.
+    if inputs and isinstance(inputs[0].value, Value):
         asked += (Step(USUAL_QUESTIONS[0], names[:1], usage.kinds[:1], "q", Phase.QUESTION),)
     hooks = facts.hooks.get(usage.operation.form, ())
     return Case((step, *asked), inputs, probes=Probes(hooks=hooks))
@@ -74,7 +73,7 @@ def complexity(usage: Usage) -> tuple[int, ...]:
 
 
 def _use_of_member(usage: Usage) -> str | None:
-    """Return how an object's member is used: read, written or called by name, or found on the type."""
+    """Return how an object's member is used: by its name, or as a special method."""
     if usage.instance is None or usage.instance.hook == UNUSED:
         return None
     hook = usage.instance.hook

@@ -29,7 +29,7 @@ _PART = "def part():\n    pass"
 
 
 def lift(parser: Parser, name: str, source: str) -> list[Case] | None:
-    """Return the plainest case of each scenario, or None if the target cannot compile the script."""
+    """Return the plainest case of each scenario, or None if the target cannot compile it."""
     tree = parser.parse(source)
     if tree is None:
         return None

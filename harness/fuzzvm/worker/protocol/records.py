@@ -87,7 +87,7 @@ class Played(NamedTuple):
     lines: int = 0
     """A digest of the lines in the tracebacks of all the errors that were observed."""
     has_raised: bool = False
-    """Whether an error ended it outside its hot loop, so that it tried less than it was meant to."""
+    """Whether an error ended it outside its hot loop, so that it tried less than it should."""
     abstains: bool = False
     reached: str = ""
     compiled: tuple[tuple[str, bytes], ...] = ()
