@@ -12,6 +12,7 @@ from fuzzvm.generate import printing
 from fuzzvm.generate.case import Case
 from fuzzvm.generate.programs import position_in_sweep
 from fuzzvm.targets import Runner, prove, resolve
+from fuzzvm.targets.connection import WorkerDied
 from fuzzvm.targets.engines import NATIVE
 from fuzzvm.worker.protocol import Ending, Limits, Plays
 from mutants.catalogue import switches
@@ -57,7 +58,10 @@ class Engines:
 
     def suspects(self, pair: Sequence[str], cases: Sequence[Kept]) -> list[Kept]:
         """Return those on which two engines differ."""
-        rows = self._player.play([each.case for each in cases], pair)
+        try:
+            rows = self._player.play([each.case for each in cases], pair)
+        except WorkerDied:  # as it starts, which a campaign reports before its first case
+            return [*cases]
         return [kept for kept, row in zip(cases, rows, strict=True) if mismatch_in(row, kept.case)]
 
     def differ(self, pair: Sequence[str], kept: Kept) -> bool:

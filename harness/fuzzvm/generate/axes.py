@@ -73,7 +73,8 @@ def together(*axes: Axis) -> Axis:
     def apply(case: Case, row: list[int]) -> Case:
         for axis, number in zip(axes, row, strict=True):
             if choices := axis.values(case):
-                case = axis.apply(case, choices[number % len(choices)])
+                varied = axis.apply(case, choices[number % len(choices)])
+                case = varied if is_fair(varied) else case
         return case
 
     return Axis(rows, apply)

@@ -259,7 +259,7 @@ def _run(
         run = lines(f"ledger = open_ledger({', '.join([*operands, held, *_parts(inputs)])})", run)
     observations = {
         Observer.RESULTS: f"log[-{results}:]",
-        Observer.LEFTOVERS: f"[{', '.join(operands)}]",
+        Observer.LEFTOVERS: f"[{', '.join([*operands, 'sys.exception()'])}]",
         Observer.LEDGER: "close_ledger(*ledger)",
     }
     for each in inputs:

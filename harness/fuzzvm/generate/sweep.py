@@ -54,8 +54,10 @@ def _waves(facts: Facts, axes: Axes, focus: Sequence[Usage]) -> list[tuple[Stage
     usual = enumerated.of_the_language(distinct)
     objects = enumerated.with_own_specializations(core)
     simple_objects = [each for each in objects if len(each.instructions) == 1]
-    # Pairs of the other dimensions need some operation, with a member for features to apply to.
-    hosts = [each for each in objects if each.instance and each.instance.hook.arguments] or core
+    # Pairs of the other dimensions need some operation. The best takes the most features.
+    hosts = sorted(
+        objects or core, key=lambda e: -len(axes.features.values(enumerated.case_of(e, facts)))
+    )
 
     near, informed = axes.near_probes, axes.informed_probes
     contexts = axes.routes, axes.loops, axes.layouts, axes.homes

@@ -1,0 +1,87 @@
+"""Failing cases are sorted into regions. The fault is a form that differs when specialized."""
+
+import pytest
+
+from fuzzvm.causes.regions import Region
+from fuzzvm.causes.triage import Triage, failures_among
+from fuzzvm.generate.case import Case, Dimension, Input, Phase, Probes, Step
+from fuzzvm.generate.catalogue import contexts
+from fuzzvm.generate.catalogue.operations import Operation
+from fuzzvm.generate.catalogue.values import Value
+
+# A site that has specialized keeps its opcode after one miss, and `cold` never has that opcode.
+FAULT = """\
+import dis
+t = lambda p: p + p
+for u in range(20):
+    t(u)
+r = x in {values} and any(e.opname.endswith("_INT") for e in dis.get_instructions(t, adaptive=True))
+"""
+
+
+def faulty(*values, result="r"):
+    form = FAULT.format(values=values).strip()
+    return Step(Operation("faulty", form), ("x",), ("int",), result)
+
+
+HARMLESS = Step(Operation("harmless", "x + x"), ("x",), ("int",), "s")
+QUESTION = Step(Operation("question", "x is None"), ("x",), ("int",), "q", Phase.QUESTION)
+PROBES = Probes(("x",), ("0", "1.5", "-1", "None", "True"))
+
+
+def case_of(*steps, **changes):
+    return Case(steps, (Input("x", Value("1000", "int")),), **{"probes": PROBES, **changes})
+
+
+@pytest.fixture
+def sort(runner, plan_for):
+    """Play cases, sort those that fail, and return the triage with the strays."""
+    plan = plan_for()
+    player = plan.player(runner)
+
+    def sort(cases, regions=(), investigations=5):
+        triage = Triage(player, plan.programs.sweep.axes, {e.key: e for e in regions}, set())
+        failures = failures_among(player, [*enumerate(cases)], player.play(cases)).new
+        assert len(failures) == len(cases)
+        return triage, triage.sort(failures, investigations)
+
+    return sort
+
+
+def needs(region: Region):
+    return {(each.dimension, each.values[0]) for each in region.needs}
+
+
+def test_a_region_needs_only_what_matters_and_lists_the_other_probes_that_show_it(sort):
+    step = faulty(-1, "a b")
+    cluttered = case_of(HARMLESS, step, QUESTION, route=contexts.ROUTES[3], loop=contexts.LOOPS[2])
+    triage, strays = sort([cluttered])
+    [region] = triage.regions.values()
+    assert not strays
+    assert needs(region) == {(Dimension.OPERATION, step.label), (Dimension.PROBE, "-1")}
+    assert '"a b"' in dict(region.alternatives())[Dimension.PROBE]
+
+
+def test_one_fault_in_every_context_is_one_region_and_is_looked_into_once(sort):
+    cases = [case_of(faulty(-1), route=each) for each in contexts.ROUTES[:10]]
+    triage, strays = sort(cases, investigations=1)
+    assert not strays and len(triage.discoveries) == 1
+    assert [*triage.hits.values()] == [10]
+
+
+def test_a_second_fault_does_not_hide_in_a_case_of_a_known_region(sort):
+    known, other = faulty(-1), faulty(None, result="s")
+    regions = sort([case_of(known)])[0].regions.values()
+    triage, _ = sort([case_of(known, other)], regions)
+    [discovery] = triage.discoveries
+    assert needs(discovery.region) == {
+        (Dimension.OPERATION, other.label),
+        (Dimension.PROBE, "None"),
+    }
+
+
+def test_failures_beyond_the_budget_are_handed_back_and_none_is_dropped(sort):
+    cases = [case_of(faulty(each)) for each in (-1, None, 1.5)]
+    triage, strays = sort(cases, investigations=1)
+    assert len(triage.discoveries) == 1
+    assert [each.case for each in strays] == cases[1:]
