@@ -41,7 +41,7 @@ class Account:
     """How many items got a verdict, whether they agreed or not."""
     omissions: tuple[Omission, ...] = ()
     divergences: tuple[str, ...] = ()
-    """Those that make the run red. An old bug under `--baseline` is not among them."""
+    """The divergences that make the run red. An old bug under `--baseline` is not one."""
     refusals: tuple[str, ...] = ()
     """Why inputs were turned down."""
     failures: tuple[str, ...] = ()
@@ -50,7 +50,7 @@ class Account:
 
     @property
     def gaps(self) -> list[str]:
-        """The reasons why finding nothing would prove nothing. A green run has none."""
+        """Return the reasons why this run cannot be green although it has found nothing."""
         if reasons := [each.reason for each in self.omissions if not each.excused]:
             return [*dict.fromkeys(reasons)]
         if not self.compared:
@@ -80,7 +80,10 @@ def total(accounts: Iterable[Account]) -> Account:
 
 
 def status_of(account: Account) -> Status:
-    """A divergence stands however little else was compared, but agreement needs all the work."""
+    """Return the exit status for an account.
+
+    A divergence counts however little else was compared, but agreement needs all the work done.
+    """
     if account.failures:
         return Status.FAILED
     if account.refusals:

@@ -30,7 +30,7 @@ class Release:
     reason: str | None = None
     """Why the state is unknown."""
     tested: bool = True
-    """If not, it lies between two that were, and is taken to be like them."""
+    """False if it was not run, but takes the state of the tested releases on either side."""
 
 
 def by_series(releases: Iterable[str]) -> dict[str, list[str]]:
@@ -70,9 +70,10 @@ def bisect(
 
 
 def try_release(name: str, given: Input, choices: Choices) -> Release:
-    """A release is affected if its native engines diverge.
+    """Return the state of one release, which is affected if its native engines diverge.
 
-    A bare failure would not do: a reproducer may fail on another series for want of a feature.
+    A plain failure is not enough, since a reproducer may fail on another series that lacks a
+    feature.
     """
     try:
         with Checker(replace(choices, target=name, engines=NATIVE)) as checker:

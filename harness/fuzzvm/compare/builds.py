@@ -1,4 +1,4 @@
-"""Holds a script's behaviour on one build against its behaviour on another."""
+"""Compares a script's results, sites and executors on two builds."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -43,7 +43,7 @@ class Compiled:
 @dataclass(frozen=True)
 class Contrast:
     engines: tuple[str, ...]
-    """Those whose results could be compared."""
+    """The engines whose results could be compared."""
     results: dict[str, Difference]
     """By engine: how the second build departs from the first."""
     compared_sites: int
@@ -130,7 +130,10 @@ def _by_place(sites: Sequence[Site]) -> dict[Place, Site]:
 
 
 def _gist(site: Site | None) -> tuple[str, int | None]:
-    """Counters are left out: how long a generic site waits changes with the version."""
+    """Return what is compared of a site: its last specialization and its misses.
+
+    Counters are left out, because how long a generic site waits changes with the version.
+    """
     if site is None:
         return "", 0
     return _current_name(site.cpython.specialized or ""), site.cpython.misses

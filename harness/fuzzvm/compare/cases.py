@@ -1,6 +1,7 @@
-"""Plays cases on several engines, and says on which of them the engines differ.
+"""Runs cases on several engines, and says on which cases the engines differ.
 
-This only screens. Digests are compared, and cases share a process, so nothing here is a verdict.
+This is only a first screening. It compares digests, and cases share a process, so nothing here is a
+verdict.
 """
 
 from collections.abc import Mapping, Sequence
@@ -28,21 +29,22 @@ from fuzzvm.targets.engines import (
 from fuzzvm.worker.protocol import Ending, Inquiry, Limits, Outcome, Played, Plays, Program
 
 _PATIENCE, _SHORTEST_LIMIT = 25, 0.02
-"""A case gets so many times what the first engine took, as each hang costs its whole limit."""
+"""Later engines get this multiple of the first one's time, since a hang costs its whole limit."""
 
 Row = Mapping[str, Played]
-"""One case, by engine."""
+"""The results of one case, by engine."""
 
 
 class Symptom(StrEnum):
-    """What differs. Where several do, the first of these counts."""
+    """What differs between two engines. If several of these do, the first one counts."""
 
     RESULTS = Observer.RESULTS
-    """Or whether the case crashes or hangs, since the heap often decides between those."""
+    """This includes crashes and hangs, since the heap often decides which of the three a bug gives.
+    """
     LEFTOVERS = Observer.LEFTOVERS
     LEDGER = Observer.LEDGER
     POSITION = "the position of an error"
-    """It has another line in its traceback, or misses its handler."""
+    """An error has another line in its traceback, or misses its handler."""
 
 
 @dataclass(frozen=True)
@@ -65,14 +67,14 @@ class Standing(Enum):
     AGREES = auto()
     DIFFERS = auto()
     OLD = auto()
-    """It differs, and the baseline does just the same."""
+    """The engines differ on the case, but the baseline's engine is wrong in the same way."""
 
 
 @dataclass(frozen=True)
 class Player:
     runner: Runner
     engines: tuple[str, ...]
-    """Those that play every case. The first sets the time limits of the others."""
+    """The engines that run every case. The first one's time sets the limits of the others."""
     variants: Mapping[str, str]
     """The engines that run in the place of some, as `eager-jit` does for `jit`."""
     timing: Timing
@@ -86,7 +88,7 @@ class Player:
         reach_interval: int = 0,
         inquiry: Inquiry = Inquiry.REACH,
     ) -> list[dict[str, Played]]:
-        """Return a row for each case. One that is too slow on the first engine gets no other."""
+        """Return a row for each case. One that is too slow on the first engine runs on no other."""
         first, *others = engines or self.engines
         scripts = tuple(printing.fragments(each, self.timing) for each in cases)
         rows = [{first: each} for each in self._on(first, Plays(scripts, self.warmup))]
@@ -115,7 +117,7 @@ class Player:
         return self.runner.play(chosen, plays, Limits(seconds=self.seconds)) if plays.cases else []
 
     def rows(self, cases: Sequence[Case], engines: Sequence[str]) -> list[dict[str, Played]]:
-        """As `play`, but for any engines. The VM and `uncached` take whole programs."""
+        """Return rows as `play` does, also for the VM and `uncached`, which need whole programs."""
         if not any(is_virtual(name) or name == UNCACHED for name in engines):
             return self.play(cases, engines)
         programs = [Program(printing.program(each, self.timing), self.warmup) for each in cases]
@@ -124,7 +126,7 @@ class Player:
         return [dict(zip(engines, map(digested, row.values()), strict=True)) for row in ran]
 
     def standings(self, cases: Sequence[Case], mismatch: Mismatch) -> list[Standing]:
-        """Return how each case stands on the two engines of this mismatch."""
+        """Return, for each case, whether it shows this mismatch on the mismatch's two engines."""
         rows = self.rows(cases, mismatch.engines)
         found = [
             Standing.DIFFERS if mismatch.is_like(mismatch_in(row, case)) else Standing.AGREES

@@ -37,7 +37,7 @@ class Checker:
             runner.close()
 
     def runner_for(self, given: Input) -> Runner:
-        """Raises InputError if its target does not compile the script."""
+        """Return the runner for a script's target. Raise InputError if that cannot compile it."""
         target = self.choices.target_for(given.header)
         key = target, self.choices.stress or given.header.stress
         if key not in self._runners:
@@ -51,7 +51,11 @@ class Checker:
     def check(
         self, given: Input, *, type_cache: bool = True, weigh: bool = True
     ) -> tuple[Target, Result]:
-        """`uncached` and the weighing of an agreement each take further runs."""
+        """Return the target and the verdict on a script.
+
+        `type_cache` adds a run on `uncached`. `weigh` adds runs that tell how much got optimized,
+        and whether an agreement means anything.
+        """
         runner, limits = self.runner_for(given), self.choices.limits_for(given.header)
         wanted = self.choices.engines
         engines = runner.abilities.to_compare(wanted)
@@ -88,9 +92,10 @@ class Checker:
         return replace(report, signals=regressions(runner, given.script, limits) + report.signals)
 
     def failed_assertion(self, given: Input) -> str | None:
-        """Of a deopt reproducer, which reads CPython's own counters in a stock run.
+        """Run a deopt reproducer on the stock interpreter, and return its failed assertion.
 
-        Empty if the script passes, and None if it does not get as far as its assertion.
+        The result is empty if the script passes, and None if it does not get as far as its
+        assertion.
         """
         limits = self.choices.limits_for(given.header)
         outcome = self.runner_for(given).run(STOCK, given.script, limits)
@@ -101,7 +106,7 @@ class Checker:
 
 
 def under_stress(abilities: Abilities) -> Abilities:
-    """With the search's JIT as `jit`. A build without a JIT has no thresholds to lower."""
+    """Return the abilities with `eager-jit` in the place of `jit`, if the build has a JIT."""
     if JIT not in abilities.engines:
         return abilities
     if EAGER_JIT not in abilities.engines:

@@ -1,7 +1,7 @@
-"""The one place that answers: does this input differ between two sides, repeatably, and where?
+"""Says whether an input differs between two sides, whether it does so every time, and where.
 
-Tiers may differ in time, memory, reference counts and the like, and real bugs show through those
-too. So no topic is ruled out. Each is varied on the reference side, what moves with it is not
+Tiers may differ in time, memory, reference counts and the like, but real bugs show through those
+too. So each of these topics is varied on the reference side. The output that varies with it is not
 compared, and the rest is.
 """
 
@@ -21,7 +21,7 @@ from fuzzvm.worker.protocol import Ending, Experiment, Limits, Outcome, Program,
 Subject = Program | Script
 
 HANG_FACTOR = 10
-"""A side hangs if this many times the other's CPU time is not enough."""
+"""A side counts as hung if this many times the other side's CPU time is not enough for it."""
 
 _SERVERS = 12  # for a line that moves
 _TOPICS = "memory", "references", "identity", "recursion", "scheduling", "clock"
@@ -37,7 +37,7 @@ class Care:
 
     repeats: int = 3
     more_seconds: float = 2.0
-    """Further repeats go on until they have used this much, up to `layouts`."""
+    """Further repeats are made until they have used this much CPU time, but at most `layouts`."""
     layouts: int = 10
     """A memory error comes and goes with the heap's layout, so a crash gets this many tries."""
     varies: bool = True
@@ -51,7 +51,7 @@ class Answer:
     noise: Noise
     expected: Outcome
     actual: Outcome
-    """Both with their noise hidden. If the tested side gave up on a repeat, this says so."""
+    """This and `expected` have their noise hidden. If a repeat abstained, so does this outcome."""
     difference: Difference | None = None
     reason: str | None = None
     """Why the verdict is inconclusive."""
@@ -59,13 +59,13 @@ class Answer:
 
 @dataclass(frozen=True)
 class Comparison:
-    """The sides may be two engines of one build, or one engine of two."""
+    """Two sides to compare: two engines of one build, or the same engine of two builds."""
 
     reference: Side
     tested: Side
     limits: Limits
     witness: Side | None = None
-    """A tier between the two, which makes the reference's repeats and so must side with it."""
+    """A tier between the two sides. It runs the reference's repeats, so it must agree with it."""
     control: Side | None = None
     """The tested engine on the baseline. What it gets wrong too is not compared."""
 
@@ -91,7 +91,10 @@ class Comparison:
         expected: Outcome | Noise | None = None,
         actual: Outcome | None = None,
     ) -> Answer:
-        """Pass the first run of either side if there has been one, or an earlier answer's noise."""
+        """Return whether and where the two sides differ on a subject.
+
+        To save runs, pass either side's first outcome, or the noise of an earlier answer.
+        """
         care = care or Care()
         if isinstance(expected, Outcome) and (self.control or not self._is_one_build):
             expected = _anonymous(expected, self.reference.build)
@@ -115,7 +118,7 @@ class Comparison:
         return self._ask_of_the_output(subject, care, noise, actual)
 
     def find_crash(self, subject: Subject, layouts: int) -> Outcome | None:
-        """The tested side's first crash under other heap layouts, within about one time limit."""
+        """Return the tested side's first crash in other heap layouts, within about a time limit."""
         spent = 0.0
         for salt in range(1, layouts + 1):
             outcome = self.run(self.tested, subject, salt)
@@ -137,7 +140,7 @@ class Comparison:
     def _is_old(
         self, control: Side, subject: Subject, care: Care, noise: Noise, actual: Outcome
     ) -> bool:
-        """Whether nothing is left once the baseline's own mistakes are learned, like noise."""
+        """Return whether the baseline makes the same mistakes, by learning them as if noise."""
         runs = 3 * care.layouts if actual.ending is Ending.CRASH else care.repeats
         for salt in range(max(runs, 1)):
             before = self.run(control, subject, salt)
@@ -149,7 +152,7 @@ class Comparison:
     def _ask_of_the_ending(
         self, subject: Subject, care: Care, noise: Noise, actual: Outcome
     ) -> Answer:
-        """Whatever a program prints, it must not crash or hang. So output need not be stable."""
+        """Confirm a crash or a hang. That is wrong whatever is printed, so the output may vary."""
         expected = noise.expected
         if actual.ending is Ending.MEMORY and 4 * expected.peak_memory > self.limits.memory:
             reason = f"it comes close to the memory limit on {self._name} too"
@@ -171,7 +174,7 @@ class Comparison:
     def _ask_of_the_output(
         self, subject: Subject, care: Care, noise: Noise, actual: Outcome
     ) -> Answer:
-        """Both sides run again under new salts, which shuffle the heap, stack and collector."""
+        """Confirm a difference in output by repeating both sides with other heap seeds."""
         retries: list[Outcome] = []
         spent = 0.0
         for salt in range(1, max(care.layouts, care.repeats) + 1):
@@ -201,10 +204,11 @@ class Comparison:
         return _answer(noise, actual, places[0])
 
     def _vary(self, subject: Subject, noise: Noise, actual: Outcome) -> list[Experiment]:
-        """Learn what moves with each topic.
+        """Vary each topic on the reference, and add the output that varies with it to `noise`.
 
-        Three topics cannot be varied over their whole range, only made the same on both sides. That
-        may hide a bug, so the experiments for it are returned only where the program looks at them.
+        Three topics cannot be varied far enough, and can only be made the same on both sides.
+        Return the experiments that do so. They may hide a bug, so they are returned only if the
+        program looks at those topics.
         """
         collects = _NO_COLLECTIONS not in self.tested.experiments
         if collects and self._depends_on_the_collector(subject, noise.expected):
@@ -259,7 +263,11 @@ class Comparison:
     def _for_constants(
         self, subject: Subject, noise: Noise, places: Sequence[Place]
     ) -> list[Experiment]:
-        """If holding on to constants moves them. The calls that do so may move them too."""
+        """Return the experiment that drops executors, if constants' lifetimes explain `places`.
+
+        They do if keeping constants alive changes the output there, and the calls that were added
+        to keep them do not.
+        """
         held = self._varied(subject, ("constants", "hold"))
         if {*places}.isdisjoint(noise.differences(held)):
             return []
@@ -269,7 +277,10 @@ class Comparison:
         return [("constants", "let go", tuple(sorted(n[1] for n in held.notes if n[0] == "hot")))]
 
     def _elsewhere(self, server: int) -> Self:
-        """With the reference in another server. The forks of one share most of each address."""
+        """Return the comparison with the reference in another fork server.
+
+        The forks of one server share most digits of each address, so those would not show as noise.
+        """
         switches = *self.reference.switches, ("FUZZVM_SERVER", f"{server:d}")
         return replace(self, reference=replace(self.reference, switches=switches))
 
@@ -278,7 +289,7 @@ class Comparison:
         return patient.run(self.reference.under(*experiments), subject)
 
     def too_noisy(self, noise: Noise, actual: Outcome) -> str | None:
-        """Why agreement in what does not move would mean nothing, if it would not."""
+        """Return a reason if noise hides so much that agreement in the rest means nothing."""
         if not (noise.leaves_nothing or noise.explains_ending(actual)):
             return None
         place: Place = ("status", 0) if noise.explains_ending(actual) else noise.places[0]
@@ -303,7 +314,7 @@ class Comparison:
 
 
 def _anonymous(outcome: Outcome, build: Target) -> Outcome:
-    """Without what any two builds differ in: where they are, and what they call themselves."""
+    """Return the outcome with placeholders for the build's paths and its version text."""
     names = {
         build.library: "LIBRARY",
         str(build.path): "EXECUTABLE",

@@ -23,7 +23,7 @@ class Bisection:
     candidates: list[str]
     """The first bad commit, and then any skipped ones before it, which may be the first instead."""
     tested: list[Release]
-    """Named by their hashes."""
+    """The commits that were tried, each named by its hash."""
 
 
 def first_bad(
@@ -33,7 +33,7 @@ def first_bad(
     ends: tuple[str, str],
     on_tested: Callable[[Release], None],
 ) -> Bisection:
-    """`ends` are the good commit and the bad one. Builds are kept, so to run it again resumes."""
+    """Bisect between `ends`, the good commit and the bad one. Builds are kept for a rerun."""
     good, bad = ends
     if good == bad or commits.merge_base(good, bad) != good:
         raise InputError("--good must be a commit that comes before --bad")
@@ -74,7 +74,7 @@ def _range(commits: Commits, tested: dict[str, Release]) -> list[str]:
 
 
 def _try(build: Path, good: Path | None, given: Input, choices: Choices) -> Release:
-    """Against the good build, so that a commit that is wrong on every tier shows too."""
+    """Try one commit, with the good build as baseline so that a bug on every tier shows too."""
     try:
         if good is None or given.header.kind == Kind.DEOPT:
             return try_release(str(build), given, choices)

@@ -1,4 +1,4 @@
-"""How much a verdict rests on. Agreement on a script that does nothing proves nothing."""
+"""Measures how much of a script got optimized. Agreement on an idle script proves nothing."""
 
 from dataclasses import replace
 
@@ -14,7 +14,7 @@ _IDLE_TESTS = "nothing calls its tests"
 
 
 def weighed(runner: Runner, script: Script, limits: Limits, result: Result) -> Result:
-    """`result` with its heat, and inconclusive if it is an agreement about nothing."""
+    """Return `result` with its heat. An agreement becomes inconclusive if nothing was compared."""
     engine = JIT if JIT in result.outcomes else WARM
     outcome = result.outcomes.get(engine)
     if outcome is None or outcome.ending is not Ending.FINISHED:
@@ -61,7 +61,7 @@ def _why_idle(comparison: Comparison, script: Script, result: Result) -> str | N
 
 
 def _why_only_the_time(comparison: Comparison, script: Script, result: Result) -> str | None:
-    """Engines that print the date agree if they all run within one second."""
+    """Return a reason if all output depends on the clock, so that engines agreed by chance."""
     outcome = result.outcomes[comparison.tested.engine]
     if not (outcome.stdout or outcome.stderr) or result.noise:
         return None

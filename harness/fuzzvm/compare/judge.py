@@ -1,4 +1,4 @@
-"""Runs one subject on every engine, and has the lowest pair that differs compared."""
+"""Runs one script or program on every engine, and confirms the lowest difference."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -23,14 +23,14 @@ from fuzzvm.targets.engines import (
 from fuzzvm.worker.protocol import Ending, Limits, Outcome
 
 TYPE_CACHE_SECONDS = 2.0
-"""What `uncached` may take when nothing points at the type cache. It is very slow."""
+"""The time limit of `uncached`, which is very slow, when nothing points at the type cache."""
 
 _BEFORE_A_PROOF = Care(repeats=2, more_seconds=0)
 _RARE_CRASH_LAYOUTS, _OLD_CRASH_LAYOUTS = 16, 96
 
 
 def suspicion(outcomes: Mapping[str, Outcome]) -> tuple[Blame, str, str] | None:
-    """The blame, reference and suspect for the lowest layer at which outcomes differ."""
+    """Return the blame and the two engines of the lowest layer at which outcomes differ."""
     for blame, reference, suspect in _pairs(outcomes):
         if not same(outcomes[reference], outcomes[suspect]):
             return blame, reference, suspect
@@ -46,9 +46,11 @@ def judge(
     type_cache: float = TYPE_CACHE_SECONDS,
     final: bool = True,
 ) -> Result:
-    """`uncached` gets `type_cache` seconds, or all of the limit if the VM disagrees with `cold`.
+    """Return the verdict on a script or program.
 
-    A verdict that is not `final` gets fewer repeats, as a reproducer's proof is to follow.
+    `uncached` gets `type_cache` seconds, or the whole limit if the VM disagrees with `cold`. A
+    verdict that is not `final` gets fewer repeats, since the proof of a reproducer is still to
+    come.
     """
     result = _Trial(runner, subject, limits, Care() if final else _BEFORE_A_PROOF).decide(
         engines, type_cache
@@ -61,7 +63,7 @@ def judge(
 def rare_crash(
     runner: Runner, subject: Subject, limits: Limits, result: Result, engines: Sequence[str]
 ) -> Result | None:
-    """`result` amended by the first crash that other heap layouts bring."""
+    """Try these engines in more heap layouts. If one crashes, return `result` with that crash."""
     cold = result.outcomes.get(COLD)
     if cold is None or cold.ending is not Ending.FINISHED:
         return None
@@ -82,7 +84,10 @@ def rare_crash(
 
 
 def comparison_for(runner: Runner, divergence: Divergence, limits: Limits) -> Comparison:
-    """That which finds more of the same: a layer is to blame only if those below it are right."""
+    """Return the comparison that tells whether another program has the same blame.
+
+    A layer is to blame only if the layers below it are right, so one of those is the witness.
+    """
     reference = Side(runner, divergence.reference)
     witness = reference.on(WARM) if divergence.blame is Blame.JIT else None
     if divergence.blame is Blame.VM and COLD in runner.abilities.engines:
@@ -93,13 +98,20 @@ def comparison_for(runner: Runner, divergence: Divergence, limits: Limits) -> Co
 
 
 def _control(reference: str, tested: Side) -> Side | None:
-    """None if the baseline is the reference, or if the fault is with no build."""
+    """Return the same engine on the baseline.
+
+    There is none if the baseline is the reference already, or if the tested engine is not
+    CPython's.
+    """
     is_plain = reference != BASELINE and tested.engine in NATIVE
     return tested.on(of_baseline(tested.engine)) if is_plain else None
 
 
 def has_say(name: str, outcome: Outcome) -> bool:
-    """Within a build, slowness is a symptom only for an optimizing tier."""
+    """Return whether an engine's outcome is compared.
+
+    It is not if the engine abstained. Meeting a limit is a symptom only for `warm` and `jit`.
+    """
     return outcome.abstention is None and (name in (WARM, JIT) or not outcome.met_limit)
 
 
@@ -173,7 +185,7 @@ class _Trial:
         return replace(found, reference=reference, suspect=suspect)
 
     def _beyond_the_baseline(self, reference: str, suspect: str, answer: Answer) -> Answer | None:
-        """The difference that the baseline's own engine does not make, if there is one."""
+        """Return the difference that the baseline's own engine does not make, if there is one."""
         if reference == BASELINE:
             return answer
         tested = Side(self._runner, suspect)
@@ -184,7 +196,7 @@ class _Trial:
         return answer if answer.difference else None
 
     def _ask(self, reference: str, suspect: str) -> Answer:
-        """The pairs that have one reference share what is known of its noise."""
+        """Compare two engines, once. Pairs with the same reference share its noise."""
         runner, outcomes, pair = self._runner, self._outcomes, (reference, suspect)
         if pair not in self._answers:
             noise = self._noise.setdefault(reference, Noise(outcomes[reference]))
@@ -235,11 +247,11 @@ class _Trial:
             del self._outcomes[UNCACHED]
 
     def _differs(self, name: str) -> bool:
-        """From `cold`, in more than noise."""
+        """Return whether this engine differs from `cold` in more than noise."""
         return has_say(name, self._outcomes[name]) and self._ask(COLD, name).difference is not None
 
     def _without_difference(self) -> Result:
-        """Agreement takes two engines that saw the program to its end."""
+        """Return `agree` if two engines ran the program to its end, and else `inconclusive`."""
         outcomes = {
             name: each for name, each in self._outcomes.items() if name not in (UNCACHED, BASELINE)
         }

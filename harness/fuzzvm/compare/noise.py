@@ -1,7 +1,7 @@
-"""Learns which parts of a program's output move on the reference side, and hides just those.
+"""Learns which parts of a program's output vary on the reference side, and hides just those.
 
-Output is lines of tokens, and both levels work alike: see `_Mask`. So in `sum 45, took 0.3 s` only
-the time is hidden, and a wrong sum still shows.
+A `_Mask` does this both for the lines of the output and for the tokens of a line. So in `sum 45,
+took 0.3 s` only the time is hidden, and a wrong sum still shows.
 """
 
 import re
@@ -22,7 +22,7 @@ _TEXTS = "observations", "stdout", "exception", "stderr"
 
 
 class _Mask:
-    """Which items of a sequence move. If its length does, a gap takes the place of the middle."""
+    """Says which items of a sequence vary. If its length varies, a gap replaces the middle."""
 
     def __init__(self, base: Sequence[str]) -> None:
         self.base = base
@@ -43,7 +43,7 @@ class _Mask:
         return moved
 
     def align(self, other: Sequence[str]) -> list[tuple[int | None, str]]:
-        """Each item with its position in the base. The gap is one item, which has none."""
+        """Return each item with its position in the base. The gap is one item, at position None."""
         if self.ends is None or len(other) < sum(self.ends):
             return [*enumerate(other)]
         head, tail = self.ends
@@ -52,7 +52,7 @@ class _Mask:
 
 
 def _alike(one: Sequence[str], other: Sequence[str]) -> int:
-    """How many items both begin with, whatever their numbers."""
+    """Return how many items both sequences begin with, ignoring the numbers in them."""
     shapes = ((re.sub(_NUMBER, "0", item) for item in each) for each in (one, other))
     return len([*takewhile(lambda pair: pair[0] == pair[1], zip(*shapes, strict=False))])
 
@@ -66,7 +66,10 @@ class _Line(_Mask):
         self.learn([token.strip() for token in _TOKEN.findall(text)])
 
     def hide(self, text: str) -> str:
-        """Padding may move with a number, so lines that match but for that become one text."""
+        """Return the line with its varying tokens hidden.
+
+        Padding may vary with a number, so lines that differ only in white space give the same text.
+        """
         if self.ends is None and self.moved and len(_TOKEN.findall(text)) != len(self.base):
             self.ends = (
                 min(self.moved),
@@ -85,7 +88,7 @@ class _Line(_Mask):
 
 
 class Noise:
-    """What has been seen to move between the reference's first outcome and its others."""
+    """The parts of the output that have varied between runs of the reference."""
 
     def __init__(self, expected: Outcome) -> None:
         self.expected = expected
@@ -95,7 +98,10 @@ class Noise:
         """The other ways in which the reference has ended."""
 
     def learn(self, again: Outcome) -> None:
-        """A run that ends in another way tells only of the output that both runs got to."""
+        """Mark what differs in another run of the reference as noise.
+
+        If that run ended in another way, only the output that both runs got to is looked at.
+        """
         if same(self.expected, again):
             return
         ends_alike = _ending(again) == _ending(self.expected)
@@ -107,7 +113,7 @@ class Noise:
                 self._lines.setdefault((aspect, at), _Line(mask.base[at])).learn_from(line)
 
     def hide(self, outcome: Outcome) -> Outcome:
-        """`outcome` without what moves. Only outcomes that are both hidden can be compared."""
+        """Return `outcome` with the noise hidden. Compare it only with another such outcome."""
         if outcome.ending is not Ending.FINISHED or not self.places:
             return outcome
         texts = {aspect: items(outcome, aspect) for aspect in _TEXTS}
@@ -127,7 +133,7 @@ class Noise:
         return [*differing_places(self.hide(self.expected), hidden)]
 
     def explains_ending(self, outcome: Outcome) -> bool:
-        """Whether it ends otherwise than expected, but as the reference may."""
+        """Return whether the outcome's unexpected ending is one that the reference has had too."""
         ending, any_will_do = _ending(outcome), len(self._endings) > 2
         return ending != _ending(self.expected) and (ending in self._endings or any_will_do)
 
@@ -142,7 +148,7 @@ class Noise:
 
     @property
     def leaves_nothing(self) -> bool:
-        """Whether every line of the output moves, in more than addresses."""
+        """Return whether every line of the output varies, in more than addresses."""
         lines = [
             self._lines.get((aspect, at))
             for aspect, mask in self._masks.items()
@@ -158,7 +164,7 @@ class Noise:
 
 
 def _ending(outcome: Outcome) -> object:
-    """The status, and the type and lines of any exception."""
+    """Return the exit status, and the type and lines of any exception."""
     raised = outcome.exception or ""
     return outcome.status, raised.partition("(")[0], raised.rpartition("lines=")[2][-40:]
 

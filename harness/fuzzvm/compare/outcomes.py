@@ -41,7 +41,7 @@ def same(one: Outcome, other: Outcome) -> bool:
 
 
 def first_difference(expected: Outcome, actual: Outcome) -> Difference | None:
-    """How `actual` departs from `expected`. A crash or a hang outranks whatever came before it."""
+    """Return where `actual` first differs. A crash or a hang counts before any earlier output."""
     place = next(differing_places(expected, actual), None)
     return place and difference_at(place, expected, actual)
 
@@ -84,7 +84,7 @@ def place_name(place: Place) -> str:
 
 
 def shown(outcome: Outcome, aspect: str, index: int) -> str:
-    """What `outcome` has at the place of a difference."""
+    """Return the text that `outcome` has at the place of a difference."""
     if outcome.ending is not Ending.FINISHED:
         aspect, index = "ending", 0
     lines = items(outcome, aspect)
@@ -97,13 +97,13 @@ def shown(outcome: Outcome, aspect: str, index: int) -> str:
 
 
 def parting(one: str, other: str) -> int:
-    """The length of the text with which both begin."""
+    """Return the length of the common prefix of two texts."""
     pairs = enumerate(zip(one, other, strict=False))
     return next((at for at, (a, b) in pairs if a != b), min(len(one), len(other)))
 
 
 def enclosing(snapshot: str, at: int) -> list[str]:
-    """The class names and `field=` labels that lead to position `at` of a snapshot."""
+    """Return the class names and `field=` labels that lead to position `at` of a snapshot."""
     path: list[list[str]] = [[]]
     for token in _TOKEN.finditer(snapshot):
         if token.start() > at:
@@ -125,7 +125,7 @@ def normalize(text: str) -> str:
 
 
 def items(outcome: Outcome, aspect: str) -> list[str]:
-    """The lines or values of one aspect, with addresses taken out."""
+    """Return the lines or values of one aspect, with addresses taken out."""
     if aspect in _STREAMS:
         text = normalize(getattr(outcome, aspect).decode(errors="surrogateescape"))
         return re.findall(r"[^\n]*\n|[^\n]+", text)

@@ -15,7 +15,7 @@ class Side:
     switches: tuple[tuple[str, str], ...] = ()
     """Environment variables, besides the engine's own."""
     shares_forks: bool = False
-    """Saves a fork for each program. They can disturb each other, so it gives no verdict."""
+    """Whether programs share a fork. That is faster, but they can disturb each other."""
 
     @property
     def build(self) -> Target:

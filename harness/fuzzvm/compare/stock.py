@@ -12,7 +12,7 @@ from fuzzvm.worker.protocol import Ending, Limits
 
 _RUNS = 3
 _SAMPLES, _CRASHES_WANTED = 12, 10
-"""A crash comes and goes with the heap, so the baseline gets runs that should bring this many."""
+"""A crash depends on the heap, so the baseline gets enough runs to expect this many crashes."""
 _POISON = ("PYTHONMALLOC", "debug")
 _SECONDS = 3.0
 
@@ -23,12 +23,12 @@ class StockRun:
     reproducer: str
 
     def fails(self) -> bool:
-        """On the target, in any of a few runs."""
+        """Return whether the reproducer fails on the target. A crash gets several runs."""
         tries = _SAMPLES if self._header.kind == "crash" else 1
         return any(self._fails(self._side) for _ in range(tries))
 
     def passes_on_baseline(self) -> bool:
-        """So that its bug is the patch's. No luck may stand in for that."""
+        """Return whether the reproducer passes on the baseline, in enough runs to rule out luck."""
         side, runs = self._side.on(of_baseline(self._side.engine)), _RUNS
         if self._fails(side):
             return False
@@ -47,7 +47,7 @@ class StockRun:
 
     @property
     def _side(self) -> Side:
-        """Thresholds that no variable lowers take the worker."""
+        """The stock interpreter, or `eager-jit` if no variable can give what `--stress` does."""
         found = self._header
         own = {name: value for name, value in found.env.items() if name.startswith("PYTHON_JIT")}
         if found.stress and len(own) == 1:

@@ -19,11 +19,11 @@ class Kind(StrEnum):
     CRASH = "crash"
     HANG = "hang"
     DEOPT = "deopt"
-    """Only of findings: it is never the reason for a verdict."""
+    """The kind of a finding only. A deopt signal never changes a verdict."""
 
 
 class Blame(StrEnum):
-    """From the lowest layer up. Where two apply, the lower takes it."""
+    """The layer that is at fault, lowest first. If two are, the lower one is blamed."""
 
     RUNTIME = "runtime"
     SPECIALIZER = "specializer"
@@ -33,7 +33,7 @@ class Blame(StrEnum):
 
 @dataclass(frozen=True)
 class Difference:
-    """The first point at which two outcomes part."""
+    """The first place at which two outcomes differ."""
 
     kind: Kind
     place: str
@@ -58,7 +58,7 @@ class Divergence:
     signal: str | None = None
     """The signature of a deopt signal."""
     introduced: bool | None = None
-    """Whether the baseline is free of it, if there is one."""
+    """Whether only the target has it. None without a baseline."""
 
     @property
     def kind(self) -> Kind:
@@ -67,10 +67,10 @@ class Divergence:
 
 @dataclass(frozen=True)
 class Heat:
-    """How much a verdict rests on: what CPython had optimized when the script ended."""
+    """How much of a script CPython had optimized when the script ended."""
 
     specialized_sites: int
-    """Of the script's own."""
+    """Only the script's own code is counted."""
     executors: int | None
     """None if `jit` did not run."""
 
@@ -89,17 +89,17 @@ class Result:
     reason: str | None = None
     """Why the verdict is inconclusive."""
     left_out: Mapping[str, str] = field(default_factory=dict)
-    """Why each engine that has no say has none."""
+    """For each engine that was not compared, the reason."""
     cautions: tuple[str, ...] = ()
     noise: tuple[str, ...] = ()
-    """The places at which what varies on the reference side was not compared."""
+    """The places at which the reference's output varies, and so was not compared."""
     heat: Heat | None = None
     dropped_env: tuple[str, ...] = ()
     """The `PYTHON*` variables of our own environment that the target did not get."""
     introduced: bool | None = None
-    """Of a divergence, whether the baseline is free of it."""
+    """Whether only the target diverges. None without a divergence or a baseline."""
     has_idle_tests: bool = False
-    """Whether it is a file of tests that it does not run itself."""
+    """Whether the script defines tests and never calls them."""
 
     @property
     def kind(self) -> Kind | None:

@@ -1,4 +1,4 @@
-"""What can be asserted of a value, so that it holds on the reference and not on the suspect."""
+"""Finds assertions about a value that hold on the reference and fail on the tested engine."""
 
 import ast
 import re
@@ -24,9 +24,9 @@ class Claim:
 
 
 def claims(comparison: Comparison, before: str, name: str, after: str) -> Iterator[Claim]:
-    """Of the variable `name`, between two pieces of source. The simplest come first.
+    """Yield assertions about the variable `name` between two pieces of source, simplest first.
 
-    A line number is claimed as a distance, so that the lines above the code can change.
+    A line number is asserted as a distance, so that the lines above the code can change.
     """
     # It takes one line, as the assertion will: exceptions carry line numbers.
     code = f"{text_of('aspects')}\nrecord(value, {name!r})"
@@ -71,7 +71,7 @@ def _differences(right: _Aspects, wrong: _Aspects) -> Iterator[tuple[Claim, tupl
 
 
 def _whole(literals: set[str] | None) -> int | None:
-    """The one natural number that they come to, if they do."""
+    """Return the number if `literals` is exactly one natural number."""
     text = " ".join(literals or ())
     return int(text) if text.isdecimal() else None
 

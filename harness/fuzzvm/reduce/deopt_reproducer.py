@@ -68,7 +68,7 @@ _IGNORE_ERRORS = "try:\n    {}except (Exception, SystemExit):\n    pass\n"
 def deopt_reproducer(
     runner: Runner, subject: Program | Script, signal: AnySignal, limits: Limits
 ) -> str | None:
-    """A script that fails for as long as CPython behaves as it does now, if one can be made."""
+    """Return a script that fails for as long as CPython behaves as it does now, if there is one."""
     target = runner.target
     switches = runner.abilities.stock_switches(signal.divergence.suspect)
     env, options = dict(target.env + switches), target.options
@@ -105,7 +105,7 @@ def _source_of(subject: Program | Script) -> str:
 def _of_a_site(
     runner: Runner, subject: Program | Script, signal: Signal, limits: Limits
 ) -> Iterator[str]:
-    """The most readable first."""
+    """Yield scripts that assert on a site's counter, the most readable first."""
     divergence = signal.divergence
     warm, other = (
         runner.run(engine, subject, limits, sampling=Sampling.SPARSE)

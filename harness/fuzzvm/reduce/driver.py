@@ -29,10 +29,10 @@ _FEWEST_LINES = 15
 
 class Step(Enum):
     PRUNE = auto()
-    """Delete statements, holding on to the exact symptom."""
+    """Delete statements, while the symptom stays exactly the same."""
     SHRINK = auto()
     POLISH = auto()
-    """Round the counts."""
+    """Replace loop counts and the like with round numbers."""
     RENAME = auto()
 
 
@@ -52,7 +52,7 @@ def predicate_for(stage: Stage, divergence: Divergence) -> Predicate:
 
 
 class Reduction:
-    """One program's way from a divergence to a short, proved reproducer."""
+    """Reduces one diverging program to a short, proved reproducer."""
 
     def __init__(self, parser: Parser, predicate: Predicate, source: str) -> None:
         self.parser = parser
@@ -88,7 +88,7 @@ class Reduction:
 
     @property
     def retreats(self) -> list[str]:
-        """The best source, then ever earlier ones, for when a late step does not carry over."""
+        """The best source, then ever earlier ones to fall back on if it fails a later check."""
         history = self._reducer.history
         steps = [1 << power for power in range(len(history).bit_length())]
         return [history[-back] for back in dict.fromkeys([*steps, len(history)])]
@@ -127,9 +127,9 @@ class Reduction:
             reducer.drop_lines()
 
     def _has_slipped(self) -> bool:
-        """Go back if a real difference has been reduced to one that is allowed, or is luck.
+        """Return True, and go back, if the best source now differs only by luck or as tiers may.
 
-        That is rare, so only then is each candidate tested for it.
+        That is rare, so candidates are tested for it only once it has happened.
         """
         reducer, predicate = self._reducer, self.predicate
         genuine = next(filter(predicate.is_genuine, self.retreats), reducer.history[0])

@@ -11,7 +11,7 @@ from fuzzvm.reduce.outputs import output_calls, shown_value
 from fuzzvm.worker.snapshot import make_snapshot
 
 CHECK = re.compile(r"__check__\((\w+)\)")
-"""Stands in a form where the assertion is to go, and names the variable."""
+"""Marks where the assertion is to go, and names the variable that it is about."""
 
 _FUTURE_IMPORTS = re.compile(r"(?s:.*)^from __future__ import [^(\n]*\n|", re.MULTILINE)
 _BALLAST = "ballast = [(n / 2, 'x' * n, [n]) for n in range({})]  # it depends on addresses\n"
@@ -40,7 +40,7 @@ os.dup2({name}_saved, {descriptor})
 
 
 def forms(parser: Parser, source: str, aspect: str) -> Iterator[str]:
-    """The most readable come first. `aspect` is that of the difference."""
+    """Yield rewrites of `source` that put the differing `aspect` in a variable, plainest first."""
     tree = parser.parse(source)
     name = "result"
     while re.search(rf"\b{name}\b", source):
@@ -82,14 +82,14 @@ def forms(parser: Parser, source: str, aspect: str) -> Iterator[str]:
 
 
 def prefixed(code: str, source: str) -> str:
-    """`code` and then `source`, whose imports from `__future__` must stay in front."""
+    """Return `source` with `code` put before it, but after its imports from `__future__`."""
     head = _FUTURE_IMPORTS.match(source)
     assert head is not None
     return head[0] + code + source[head.end() :]
 
 
 def without_observe(source: str) -> str:
-    """For a generated program that crashes or raises, whatever it observes."""
+    """Drop the calls of `observe` from a program that crashes or raises whatever it observes."""
     source = re.sub(r"(?m)^( *)observe\((.*)\)$", r"\1\2", source)
     return f"def observe(value):\n    pass\n{source}" if "observe" in source else source
 
@@ -121,7 +121,7 @@ def _is_hole(node: ast.expr) -> bool:
 
 @cache
 def _snapshot_source(name: str) -> str:
-    """The worker's own exact description of values, for a difference that nothing else shows."""
+    """Return source that records exact snapshots, for a difference that nothing simpler shows."""
     return (
         f"{inspect.getsource(make_snapshot)}\n{name} = []\n\n"
         f"def observe(value, snapshot=make_snapshot(__file__)):\n"

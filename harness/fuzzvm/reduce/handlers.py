@@ -14,7 +14,7 @@ _ASSERTION = re.compile(r"^ *(assert .*)\n", re.MULTILINE)
 
 
 def without_stored_error(text: str, claim: str) -> Iterator[tuple[str, str]]:
-    """Each form, and what its assertion claims, if it still has one. None is sure to work."""
+    """Yield each shorter form with what it asserts, if anything. The caller must prove each one."""
     handlers, assertions = [*_STORING.finditer(text)], [*_ASSERTION.finditer(text)]
     if len(handlers) != 1 or len(assertions) != 1 or assertions[0].start() < handlers[0].end():
         return

@@ -75,7 +75,7 @@ _TEMPLATES = {
 
 
 def script_for(signal: JitSignal, source: str, names: list[str], series: tuple[int, ...]) -> str:
-    """`source` is the program as a literal, and `names` are the entries of its globals."""
+    """Return the script. `source` is the program as a literal, and `names` fill its globals."""
     spot = signal.spot or Spot("", 0, "", 0, 0)
     text = _TEMPLATES[signal.kind].format(
         source=source,

@@ -41,7 +41,7 @@ def silence_the_rest(reducer: Reducer, parser: Parser, predicate: Predicate) -> 
 
 
 def show_less(tree: ast.Module) -> Iterator[Edit]:
-    """Show a variable or an operand in the place of what is worked out from it."""
+    """Print a variable or an operand in the place of the expression that is computed from it."""
     assigned = {bound_name(n) for each in walk(tree) for n in vars(each).get("targets", ())}
     for call in output_calls(tree):
         value = shown_value(call)

@@ -12,14 +12,14 @@ OWN_FOLDER = (
     "os.chdir(folder.name)\n"
     "tempfile.tempdir = folder.name\n"
 )
-"""For a script that writes to the current folder, or under a fixed name to that for temporaries."""
+"""Gives a script a temporary folder of its own, as its current folder and for `tempfile`."""
 
 # No audit event tells of a child process or of native code, but they say so themselves.
 _REFUSAL = re.compile(r"^.*(?:Permission denied|Operation not permitted).*$", re.MULTILINE)
 
 
 def outside_access(comparison: Comparison, script: Script, *, may_use_scratch: bool) -> str | None:
-    """The first path or the like that it wants on either side, if there is one."""
+    """Return the first path or other resource that the script tries to change on either side."""
     for side in dict.fromkeys([comparison.reference, comparison.tested]):
         watched = side.under(("outside_access", str(side.runner.scratch), may_use_scratch))
         outcome = comparison.run(watched, replace(script, fresh=False))

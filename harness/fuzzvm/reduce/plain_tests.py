@@ -7,7 +7,7 @@ from fuzzvm.inputs.syntax import FUNCTIONS, Parser, walk
 
 
 def without_unittest(parser: Parser, source: str) -> Iterator[str]:
-    """Such scripts, if this one runs `unittest.main`. The caller must see if the bug survives."""
+    """Yield such scripts if this one runs `unittest.main`. The caller checks that the bug stays."""
     tree = parser.parse(source) if "unittest" in source else None
     if tree is None:
         return
@@ -38,7 +38,7 @@ def _is_of_unittest(node: ast.AST) -> bool:
 
 
 def _calls(cls: ast.ClassDef) -> Iterator[str]:
-    """The lines that run a class's tests, in the order that `unittest` would."""
+    """Yield the lines that run a class's tests, in the order that `unittest` would."""
     methods = {each.name for each in cls.body if isinstance(each, FUNCTIONS)}
     if "setUpClass" in methods:
         yield f"{cls.name}.setUpClass()"
@@ -48,7 +48,7 @@ def _calls(cls: ast.ClassDef) -> Iterator[str]:
 
 
 def _assertion(call: ast.Call) -> str:
-    """`Equal` for a call of `self.assertEqual`."""
+    """Return the kind of a `unittest` assertion, such as `Equal` for `self.assertEqual`."""
     match call.func:
         case ast.Attribute(ast.Name("self"), name) if name.startswith("assert"):
             return name.removeprefix("assert")

@@ -1,4 +1,4 @@
-"""Decides whether a candidate still shows the very divergence that its original did."""
+"""Decides whether a candidate still shows the same divergence as the original."""
 
 import math
 from abc import ABC, abstractmethod
@@ -18,17 +18,21 @@ class TimeIsUp(Exception):
 
 
 class Predicate(ABC):
-    """Starts out exact. `relax` is for when the code of any other bug is gone."""
+    """Accepts candidates with the original's symptom.
+
+    At first the symptom must match exactly. `relax` is called once the code of any other bug has
+    been deleted.
+    """
 
     def __init__(self, stage: Stage, divergence: Divergence) -> None:
         self.stage = stage
-        """Its time limit follows what the best candidate takes."""
+        """Where candidates run. Its time limit shrinks with the time that the best one takes."""
         self.original_stage = stage
         self.divergence = divergence
         self.varies = False
         """Whether each candidate must pass `is_genuine`, which takes three more runs."""
         self.deadline = math.inf
-        """No new trial starts once `time.monotonic()` is past it: `TimeIsUp` is raised."""
+        """Once `time.monotonic()` is past this, the next run raises `TimeIsUp`."""
         self.was_rushed = False
         """Whether `calibrate` gave up on a crash that more runs might have brought."""
 
@@ -43,41 +47,44 @@ class Predicate(ABC):
     def __call__(self, source: str) -> bool: ...
 
     def difference(self, source: str) -> Difference | None:
-        """The first in one run of each side, whatever the symptom."""
+        """Return the first difference in one run of each side, whatever the symptom."""
         return first_difference(self.stage.expected(source), self.stage.actual(source))
 
     def is_genuine(self, source: str) -> bool:
-        """Whether it differs in more than what tiers may differ in, and not by luck."""
+        """Return whether `source` differs in more than tiers may, and not just by luck."""
         return True
 
     def survives_reformatting(self, source: str) -> bool:
-        """`source` is the original in another layout, so its lines may read differently."""
+        """Return whether the bug survives in `source`, which is the original in another layout."""
         return self(source)
 
     def may_have_missed(self, source: str) -> bool:
-        """Whether candidates may have been refused by chance. `source` is the best so far."""
+        """Return whether candidates may have been refused by chance. `source` is the best one."""
         return False
 
     @contextmanager
     def thoroughly(self) -> Iterator[None]:
-        """Leave next to nothing to chance, whatever that costs."""
+        """Give each candidate enough runs that a rare crash is almost never missed."""
         yield
 
     @contextmanager
     def in_any_words(self) -> Iterator[None]:
-        """For edits that change only how a result is shown. The new words are held afterwards."""
+        """Accept any differing words for a while, for edits that change how a result is printed.
+
+        Afterwards, candidates must show the words of the last accepted one.
+        """
         yield
 
     def essentials(self) -> list[str]:
-        """Pieces of text that a candidate will hardly do without, if its original has them."""
+        """Return pieces of text that a candidate very likely needs, if the original has them."""
         return []
 
     def relax(self, source: str) -> None:
-        """Hold on to no more than the gist of the symptom from now on."""
+        """From now on, require only the differing words or the signal of the symptom."""
         return
 
     def go_back_to(self, source: str) -> None:
-        """Look for what this earlier source shows, as later steps may have changed the words."""
+        """Expect this earlier source's symptom, since later steps may have changed the words."""
         return
 
     def rename(self, names: Mapping[str, str]) -> None:
@@ -86,12 +93,12 @@ class Predicate(ABC):
 
 
 def seconds_after(best: float) -> float:
-    """A candidate that takes far longer than the best one has lost its way out."""
+    """Return a candidate's time limit. One that takes far longer than the best loops forever."""
     return _MIN_SECONDS + _SLOWDOWN * best
 
 
 def ends_like(original: Outcome, outcome: Outcome) -> bool:
-    """A candidate may stop failing as its original did, but must not fail in a new way."""
+    """Return whether a run succeeds or fails as the original's did, and not in a new way."""
     raised = [(each.exception or "").partition("(")[0] for each in (original, outcome)]
     return (
         outcome.ending is original.ending

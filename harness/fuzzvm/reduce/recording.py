@@ -11,7 +11,7 @@ _IMPORT_SECONDS = 0.5
 
 
 def values_of(stage: Stage, source: str, nodes: Sequence[ast.expr]) -> dict[ast.expr, list[str]]:
-    """The first and the last of each node of `source`, as far as they can be written down."""
+    """Return the first and the last value of each node, as far as they can be given as source."""
     wanted = tuple((type(node).__name__, vars(node)["span"]) for node in nodes)
     watched = replace(stage.comparison.reference, experiments=(("values", wanted),))
     outcome = stage.within(_IMPORT_SECONDS + _SLOWDOWN * stage.seconds).run(watched, source)

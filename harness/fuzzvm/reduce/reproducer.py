@@ -38,15 +38,15 @@ class Reproducer:
     actual: str
     """What the target does, in a line."""
     sites: tuple[deopts.Site, ...] = ()
-    """Those at fault, as far as CPython lives to tell of them."""
+    """The sites at fault. They are unknown if CPython crashes before they can be read."""
 
 
 def make_reproducer(
     stage: Stage, parser: Parser, divergence: Divergence, source: str, deadline: float = math.inf
 ) -> Reproducer | None:
-    """The most readable form that fails where the bug is and passes on the reference, if any.
+    """Return the most readable form that fails with the bug and passes on the reference, if any.
 
-    Past `deadline`, no other form is tried after the first.
+    Past `deadline`, only the first form is tried.
     """
     is_program = isinstance(stage.template, Program)
     if not is_program and (source := harmless(stage, divergence, source) or "") == "":
@@ -68,9 +68,9 @@ def make_reproducer(
 
 
 def harmless(stage: Stage, divergence: Divergence, source: str) -> str | None:
-    """The script in a form that changes nothing outside a temporary folder of its own.
+    """Return the script in a form that changes nothing outside its own temporary folder, if any.
 
-    One that was reduced unconfined may do as its original did.
+    A script that was reduced unconfined is returned as it is if it has no such form.
     """
     comparison = stage.comparison
     if divergence.kind is Kind.HANG:  # the suspect does as the reference does, until it is stuck
@@ -124,7 +124,7 @@ class _Proof:
         self._alone = tested.runner.alone
 
     def completions(self, form: str) -> Iterator[tuple[str, str]]:
-        """The form with an assertion in place, and what that claims, if it has one."""
+        """Yield the form with each assertion that may work, and what that assertion claims."""
         check = CHECK.search(form)
         if check is None:
             yield form, ""
@@ -142,7 +142,7 @@ class _Proof:
             yield text, claim.text
 
     def failure(self, text: str, *, asserts: bool) -> str | None:
-        """How the script fails on the stock interpreter, if it does and passes on the reference."""
+        """Return how the script fails on the stock interpreter, if it passes on the reference."""
         script, comparison = self._alone("repro.py", encode(text)), self._on_stock
         passed = comparison.run(comparison.reference, script)
         if passed.ending is not Ending.FINISHED or passed.status:
@@ -175,7 +175,7 @@ def _engine_of(side: Side) -> engines.Engine:
 
 
 def _spaced(source: str) -> str:
-    """A blank line after each top-level definition, and none between a class and its body."""
+    """Put a blank line after each top-level definition, and none between a class and its body."""
     if '"""' in source or "'''" in source:
         return source
     source = re.sub(r":\n\n+", ":\n", source)

@@ -1,4 +1,4 @@
-"""Holds a candidate to the deopt signal of its original."""
+"""Accepts the candidates that give the same deopt signal as the original."""
 
 import math
 
@@ -29,12 +29,12 @@ class SameSignal(Predicate):
         return True
 
     def is_genuine(self, source: str) -> bool:
-        """A candidate may have left the steady state that a signal of the JIT needs."""
+        """Return whether `source` is still in the steady state that a signal of the JIT needs."""
         needs_it = is_of_the_jit(self.divergence.signal or "")
         return not needs_it or self._has_signal(source, assumes_steady=False)
 
     def _sample(self, program: Program) -> tuple[Outcome, float] | None:
-        """As the search does, for a fraction of the cost. The reproducer's proof looks closely."""
+        """Sample sites as cheaply as the search does. The reproducer's proof looks closely."""
         comparison, divergence = self.stage.comparison, self.divergence
         pair = divergence.suspect, divergence.reference
         [row] = comparison.tested.runner.run_batch(

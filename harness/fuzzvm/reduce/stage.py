@@ -29,7 +29,7 @@ class Stage:
         return self.run(self.comparison.tested, source, salt)
 
     def side(self, engine: str) -> Side:
-        """Another engine of the tested build."""
+        """Return the side for another engine of the tested build."""
         return self.comparison.tested.on(engine)
 
     def under(self, *experiments: Experiment) -> Self:

@@ -116,7 +116,7 @@ def hasten_loops(backoff_bits: int) -> None:
 
 
 def opcode_numbers() -> dict[str, int]:
-    """Every opcode by name, the specialized ones included."""
+    """Return every opcode by name, the specialized ones included."""
     import opcode
 
     numbers: dict[str, int] | None = vars(opcode).get("_specialized_opmap")
@@ -128,7 +128,7 @@ def opcode_numbers() -> dict[str, int]:
 
 
 def counted_families() -> dict[str, list[str]]:
-    """The specializations that only a triggered counter puts in place, by base instruction."""
+    """Return, by base instruction, the specializations that a counter has to trigger."""
     import opcode
 
     families: dict[str, list[str]] = vars(opcode)["_specializations"]
@@ -159,7 +159,7 @@ def _adaptive(code: "Any") -> bytes:
 
 
 def executors_from(executor: "Any") -> "list[Any]":
-    """That one, and those that its side exits lead to. The stand-ins for cold exits are not."""
+    """Return an executor and all that its side exits lead to, without the shared cold exits."""
     found = [executor]
     for each in found:
         for held in gc.get_referents(each):
@@ -169,7 +169,7 @@ def executors_from(executor: "Any") -> "list[Any]":
 
 
 def nested(code: CodeType) -> "Iterator[CodeType]":
-    """`code` and all that is nested in it, in the order of the source."""
+    """Yield `code` and all code that is nested in it, in the order of the source."""
     pending = [code]
     while pending:
         code = pending.pop()

@@ -26,7 +26,7 @@ globals()["__builtins__"] = dict(vars(builtins))  # programs may replace any of 
 
 FILENAME = "<program>"
 MAX_PROGRAMS = 200
-"""Per fork: dict keys and type versions run out, and specialization silently stops with them."""
+"""The most in one fork. Specialization silently stops once dict or type versions run out."""
 _LENGTH_BYTES = 4
 
 # What generated programs import. Once in the server is cheaper than once in every fork.
@@ -47,7 +47,7 @@ with suppress(ImportError, AttributeError):
 def run(
     engine: Engine, reach: Reach, programs: Sequence[Program], job: Job, report: IO[bytes]
 ) -> None:
-    """Write one record to `report` after each program, so that a death points at the next."""
+    """Run programs. A record goes to `report` after each, so that a crash shows which one ran."""
     engine.budget = job.limits.instructions
     warnings.simplefilter("ignore")  # "once per place" would tie a program to those before it
     restore = checkpoint_process()

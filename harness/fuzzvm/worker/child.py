@@ -134,7 +134,10 @@ def _size(descriptor: int) -> int:
 
 
 def memory_of(pid: int) -> int:
-    """Resident bytes. An address-space limit would become a MemoryError that programs see."""
+    """Return a process's resident bytes.
+
+    They are polled because a limit on address space would give the program a MemoryError.
+    """
     return _second_number(f"/proc/{pid}/statm") * resource.getpagesize()
 
 
@@ -143,7 +146,7 @@ def _queued_seconds(pid: int) -> float:
 
 
 def _second_number(path: str) -> int:
-    """0 without /proc."""
+    """Return the second number in a file of /proc, or 0 if it cannot be read."""
     try:
         with open(path, "rb") as stream:
             return int(stream.read().split()[1])

@@ -16,13 +16,13 @@ _COVERED = os.environ.pop("FUZZVM_SANDBOX", "").split()
 
 
 def confine(*, may_exec: bool = False) -> None:
-    """For a generated program, which has no need to write files or start processes."""
+    """Allow only computing and reading, which is all that a generated program needs."""
     if not (seccomp and seccomp.allow_only_computing(may_exec=may_exec)):
         _require("files", "signals")
 
 
 def confine_script() -> None:
-    """For a variant of a script, which may use its scratch folder and start processes."""
+    """Confine a candidate of a script, which may use its scratch folder and start processes."""
     if "files" not in _COVERED:
         confine(may_exec=True)
     elif landlock and landlock.version() >= landlock.COVERS_SIGNALS:
@@ -32,7 +32,7 @@ def confine_script() -> None:
 
 
 def is_available() -> bool:
-    """Try both in a fork of their own."""
+    """Return whether both kinds of confinement work here, by trying them in a fork."""
     if (pid := os.fork()) == 0:
         try:
             confine_script()

@@ -21,7 +21,7 @@ class Site(NamedTuple):
     name: str
     offset: int
     start: int
-    """That of its EXTENDED_ARG, if it has one."""
+    """The offset of its first EXTENDED_ARG, or its own if it has none."""
     line: int
     previous: int | None
     """The start of the nearest site before it, if tier 1 can get here only from that."""
@@ -41,7 +41,7 @@ class Site(NamedTuple):
             self.units[:] = [self.units[0] & 0xFF00 | _NUMBERS[self.name], _FULL]
 
     def stop_counting(self) -> int | None:
-        """None if it was not counting, or the counter has run out."""
+        """Return how often it has run, or None if it was not counting or its counter ran out."""
         opcode, counter = self.units
         runs, rest = divmod(_FULL - counter, 1 << BACKOFF_BITS)
         if opcode & 0xFF != _NUMBERS[self.name] or rest or runs < 0:
@@ -51,7 +51,7 @@ class Site(NamedTuple):
 
 
 def sites_in(code: CodeType) -> dict[int, Site]:
-    """Those that can specialize, by their start."""
+    """Return the instructions that can specialize, by their start."""
     listing: Any = dis.Bytecode(code)
     instructions, sites, previous = [*listing], {}, None
     entries = {each.jump_target for each in instructions}
@@ -66,7 +66,7 @@ def sites_in(code: CodeType) -> dict[int, Site]:
 
 
 def jumps_around(code: CodeType, offset: int) -> list[Site]:
-    """Those back to the head of the innermost loop that holds the offset."""
+    """Return the jumps back to the head of the innermost loop that holds the offset."""
     listing: Any = dis.Bytecode(code)
     jumps = (each for each in listing if each.opname == "JUMP_BACKWARD")
     around = [each for each in jumps if each.argval <= offset < each.offset]

@@ -26,7 +26,7 @@ from fuzzvm.worker.snapshot import make_snapshot
 globals()["__builtins__"] = dict(vars(builtins))  # cases may replace any of them
 
 MAX_CASES = 4000
-"""For one fork: specialization silently stops once the versions of dict keys have run out."""
+"""The most in one fork. Specialization silently stops once the versions of dict keys run out."""
 
 _ADDRESS = re.compile(r"0x[0-9a-f]{6,}")
 _is_error = BaseException.__subclasscheck__

@@ -79,7 +79,7 @@ class Engine:
         return MicroOps() if self._jit else Specializations()
 
     def rehearse(self) -> None:
-        """Do once, in a fork server, what the first program of each fork would have to."""
+        """Do the set-up once in the fork server, so that each fork need not repeat it."""
 
     def has_strayed(self, code: "CodeType") -> bool:
         """Return whether this code has run in another way than the engine's name says."""
@@ -115,7 +115,7 @@ class Engine:
 
 
 class Cold(Engine):
-    """Abstains if anything got specialized after all."""
+    """Runs programs unspecialized, and abstains if anything got specialized after all."""
 
     def __init__(self) -> None:
         self._specialized = adaptive.specialized_opcodes()

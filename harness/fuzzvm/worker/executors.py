@@ -56,7 +56,7 @@ class Reading(NamedTuple):
     is_valid: bool
     uops: list[Uop]
     exits: list[tuple[Exit, int | None]]
-    """Each with how often it was taken."""
+    """Each exit, with how often it was taken."""
 
 
 def _read(kind: Any, address: int) -> int:
@@ -65,12 +65,12 @@ def _read(kind: Any, address: int) -> int:
 
 @cache
 def _stem(name: str) -> str:
-    """From 3.15 on, a micro-op has a variant for each use of registers."""
+    """Return a micro-op's name without the suffix for its use of registers (3.15 and later)."""
     return re.sub(r"_r\d\d$", "", name)
 
 
 def names(executor: Executor) -> list[str]:
-    """Of its micro-ops. This reads no raw memory, so it works on any build."""
+    """Return the names of an executor's micro-ops. This reads no raw memory."""
     return [_stem(each[0]) for each in executor]
 
 
@@ -102,7 +102,7 @@ def _measure_uops(executor: Executor) -> int:
 
 
 def exits(executor: Executor, trace: list[Uop]) -> Iterator[Exit]:
-    """As they are now. `trace` is its `uops`, which are slow to read and never change."""
+    """Yield an executor's exits as they are now. `trace` is its `uops`, which are slow to read."""
     guards = {each.stub: at for at, each in reversed([*enumerate(trace)])}
     for at, stub in enumerate(trace):
         if stub.name in _EXITS:
@@ -116,7 +116,7 @@ def exits(executor: Executor, trace: list[Uop]) -> Iterator[Exit]:
 
 
 def attached(code: CodeType) -> Iterator[Executor]:
-    """Those that its own instructions enter."""
+    """Yield the executors that this code's own instructions enter."""
     get_executor, enter = (
         vars(__import__("_opcode"))["get_executor"],
         opcode_numbers()["ENTER_EXECUTOR"],
@@ -128,12 +128,12 @@ def attached(code: CodeType) -> Iterator[Executor]:
 
 
 def opcodes_of(code: CodeType) -> "ctypes.Array[ctypes.c_uint8]":
-    """A live view of its adaptive instructions, good while the code is."""
+    """Return a live view of the code's adaptive instructions. It must not outlive the code."""
     return (ctypes.c_uint8 * len(code.co_code)).from_address(id(code) + CodeType.__basicsize__)
 
 
 def is_entered(executor: Executor) -> bool:
-    """Whether an instruction enters it. Then it points back at that code."""
+    """Return whether an instruction enters this executor, which then points back at its code."""
     return bool(_read(ctypes.c_void_p, id(executor) + type(executor).__basicsize__ - _CODE))
 
 
@@ -154,9 +154,9 @@ class Watch:
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))  # the type calls it until the very end
 
     def readings(self) -> list[Reading]:
-        """Those that have ended, in that order, and then the others.
+        """Read all executors: the invalidated ones in the order in which they ended, then the rest.
 
-        All at once, since the caller's own loops can have the JIT drop executors that are idle.
+        They are read in one go, since the caller's own loops can make the JIT drop idle executors.
         """
         alive = filter(type(self._probe).__instancecheck__, gc.get_objects())
         found = {id(each): each for each in [*self._ended, *alive]}.values()
@@ -171,7 +171,7 @@ class Watch:
         ]
 
     def _taken(self, executor: Executor, exit: Exit) -> int | None:
-        """None once the count has run out, or has been overwritten."""
+        """Return how often an exit was taken, or None if its count ran out or was overwritten."""
         times, rest = divmod(self._untaken - exit.temperature, 1 << BACKOFF_BITS)
         is_counting = not rest and times >= 0 and exit.temperature >> BACKOFF_BITS
         return times if is_counting and executor.is_valid() else None

@@ -27,16 +27,17 @@ class Heap:
         self._names: dict[str, set[str]] = {"namespace": set(), "module": set()}
 
     def heed(self, frame: FrameType) -> None:
-        """Its code is hot. An entry of a namespace matters only if hot code names it.
+        """Record that this frame's code is hot.
 
-        Code at the top of a module looks its globals up each time.
+        An entry of a namespace matters only if hot code names it. Code at the top of a module looks
+        its globals up each time.
         """
         self._names["module"].update(frame.f_code.co_names)
         if frame.f_code.co_name != "<module>":
             self._names["namespace"].update(frame.f_code.co_names)
 
     def changes(self, frame: FrameType | None) -> set[str]:
-        """What has changed in the objects seen before. Also sees those that `frame` reaches."""
+        """Return what has changed in the objects seen so far, and add those `frame` reaches."""
         found: set[str] = set()
         for key, (value, before) in [*self._states.items()]:
             now = self._state(value)
@@ -74,7 +75,10 @@ class Heap:
                 self._reach(part, depth - 1)
 
     def _state(self, value: Any) -> dict[str, Any]:
-        """By kind of change. Ids, since holding a value would keep its finalizer from running."""
+        """Return an object's state, by kind of change.
+
+        It holds ids, since holding a value would keep its finalizer from running.
+        """
         cls = type(value)
         if issubclass(cls, type):
             self.has_custom_mro |= any("mro" in _members(each) for each in _mro(cls)[:-2])
@@ -97,7 +101,7 @@ def _ids(mapping: Any) -> dict[str, int]:
 
 
 def _is_shared(value: Any) -> bool:
-    """Whether it is the interpreter's, and not something that the program has made."""
+    """Return whether the value is the interpreter's own, and not something the program made."""
     if issubclass(type(value), type):
         home = _members(value).get("__module__", "builtins")
         return type(home) is str and home.partition(".")[0] in sys.stdlib_module_names

@@ -30,7 +30,7 @@ def monitor_instructions() -> None:
 
 
 def keep_generic(codes: "Iterable[CodeType]") -> None:
-    """The same for some code only, and not for copies of it. On 3.11 this does nothing."""
+    """Keep just this code generic, and not copies of it. On 3.11 this does nothing."""
     if monitoring := vars(sys).get("monitoring"):
         if monitoring.get_tool(_COLD_TOOL) is None:
             monitoring.use_tool_id(_COLD_TOOL, "fuzzvm")

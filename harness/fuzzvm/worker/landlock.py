@@ -23,13 +23,13 @@ _CHANGES = {  # by the version that brought them
 _SIGNALS_AND_ABSTRACT_SOCKETS = 0b11
 
 COVERS_TRUNCATION, COVERS_SIGNALS, COVERS_SOCKETS = 3, 6, 9
-"""The versions from which it does."""
+"""The versions of Landlock from which it covers each of these."""
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
 def version() -> int:
-    """0 where there is no Landlock."""
+    """Return the kernel's version of Landlock, or 0 if it has none."""
     try:
         return _call(_CREATE_RULESET, 0, 0, _ASK_VERSION) if sys.platform == "linux" else 0
     except OSError:

@@ -39,7 +39,7 @@ class Trace(NamedTuple):
     executor: Executor
     uops: list[Uop]
     guards: list[Guard]
-    """In order. Only those of sites in the loop's file."""
+    """The guards of sites in the loop's file, in the order of the trace."""
 
     def exits(self) -> dict[int, Exit]:
         return {each.stub: each for each in executors.exits(self.executor, self.uops)}
@@ -58,7 +58,7 @@ class Fault(NamedTuple):
 
 
 class Loop:
-    """`round` must be called at the start of each."""
+    """Follows one loop. `round` must be called at the start of each of its rounds."""
 
     def __init__(self, code: CodeType, inside: int, is_innermost: bool) -> None:
         self.code, self.rounds = code, 0
@@ -93,7 +93,7 @@ class Loop:
         return [*self._faults.values()]
 
     def _look(self) -> Iterator[int]:
-        """Yields how many rounds to wait. Each look comes twice as late as the one before."""
+        """Inspect the loop at doubling intervals, and yield how many rounds to wait in between."""
         wait, suspected = self.rounds + _FIRST_LOOK, None
         yield from self._look_at_new_trace()
         while self._is_innermost:  # or else an inner loop's odd round would pass for ours
@@ -120,7 +120,10 @@ class Loop:
                 suspected = None
 
     def _look_at_new_trace(self) -> Iterator[int]:
-        """Until an exit is hot, tier 1 runs its instruction, and so shows whether that hits."""
+        """Inspect a new trace's exits, and yield how many rounds to wait.
+
+        Until an exit is hot, tier 1 runs its instruction, and so shows whether that hits.
+        """
         trace, since = self._trace_of(self._executor), self.rounds
         guards, before = trace.guards, trace.exits()
         states = {each.site: each.site.units[:] for each in guards}
@@ -161,17 +164,17 @@ class Loop:
 
 
 def _is_straight(code: CodeType) -> bool:
-    """A trace can also be left in a callee's loop, or by an error that the callee handles."""
+    """Return whether a callee has no loop or handler, either of which could also end a trace."""
     return dis.opmap["JUMP_BACKWARD"] not in code.co_code[::2] and not code.co_exceptiontable
 
 
 def _to_go(exit: Exit | None) -> int:
-    """How often it has yet to be taken before a side trace is tried."""
+    """Return how often an exit has yet to be taken before a side trace is tried."""
     return exit.temperature >> BACKOFF_BITS if exit else 0
 
 
 def _way_out(trace: Trace, before: dict[int, Exit], runs: dict[Site, int | None]) -> Guard | None:
-    """The guard at which nearly every round has left, if nothing else explains tier 1's runs."""
+    """Return the guard at which nearly every round left, if nothing else explains tier 1's runs."""
     executor, uops, guards = trace
     guard = next((each for each in guards if not _is_idle(runs[each.site])), None)
     if not (guard and guard.previous and _is_idle(runs[guard.previous]) and executor.is_valid()):

@@ -23,7 +23,11 @@ class Owners:
         ]
 
     def frames(self, reading: Reading, root: CodeType | None) -> list[CodeType | None]:
-        """For each micro-op. A frame is a list, so what is learned late holds from its start."""
+        """Return the code that each micro-op comes from.
+
+        Each frame is a list of one item, so that code which is identified late applies from the
+        frame's start.
+        """
         stack: list[list[CodeType | None]] = [[root]]
         trace, owners = reading.uops, []
         for uop in trace:
@@ -54,7 +58,7 @@ def start_of(trace: list[Uop]) -> int:
 
 
 def _fits(code: CodeType, start: int, places: set[int]) -> bool:
-    """Whether it has a loop there, and an instruction at each of those offsets."""
+    """Return whether the code has a loop at `start`, and an instruction at each of `places`."""
     if dis.opmap["JUMP_BACKWARD"] not in code.co_code[::2]:
         return False
     instructions = [*dis.get_instructions(code)]

@@ -28,7 +28,7 @@ _CACHED_REGISTERS = "_r00"  # from 3.15 on, each micro-op has a variant for each
 
 
 def _specializations() -> dict[str, bool]:
-    """Those that can run with the JIT off, and whether each has a counter."""
+    """Return the specializations that can run with the JIT off, and whether each has a counter."""
     counted = {name for names in adaptive.counted_families().values() for name in names}
     names = [name for names in vars(opcode)["_specializations"].values() for name in names]
     without_jit = [name for name in names if not name.endswith("_JIT") or "_NO_JIT" in name]
@@ -42,7 +42,7 @@ def _features_of(instruction: str) -> list[str]:
 
 
 def _header(name: str) -> str:
-    """CPython names its micro-ops only in internal headers, which a build may lack."""
+    """Return the text of an internal header, which alone names micro-ops, or "" if it is absent."""
     import sysconfig
 
     source = os.path.join(sysconfig.get_config_var("srcdir") or "", "Include")
@@ -57,7 +57,7 @@ class Reach:
     """Looks at one program after another, in one process."""
 
     def catalogue(self) -> list[str]:
-        """Every feature that can be known of in advance."""
+        """Return every feature that can be listed in advance."""
         return []
 
     def definitions(self) -> list[str]:
@@ -65,18 +65,18 @@ class Reach:
         return []
 
     def generic(self, module: CodeType) -> list[str]:
-        """The instructions as they were compiled."""
+        """Return the program's instructions as they were compiled."""
         return []
 
     def warmed(self, module: CodeType) -> None:
-        """The program has observed something for the first time."""
+        """Called when the program first observes something, which is after its warm-up."""
 
     def finish(self, module: CodeType) -> list[str]:
         return []
 
 
 class Specializations(Reach):
-    """A hit leaves no mark, but a site runs as soon as it has specialized."""
+    """Reports specializations. A hit leaves no mark, but a site runs as soon as it specializes."""
 
     def __init__(self) -> None:
         self._counted = _specializations()
@@ -113,7 +113,7 @@ class Specializations(Reach):
 
 
 class MicroOps(Reach):
-    """Executors are read twice, since the program's change may well invalidate them."""
+    """Reports micro-ops. Executors are read twice, since a change may invalidate them."""
 
     def __init__(self) -> None:
         self._enter = _NUMBERS["ENTER_EXECUTOR"]

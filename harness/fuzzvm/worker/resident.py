@@ -41,7 +41,7 @@ class Resident:
         self._jobs, self._replies = os.fdopen(our_jobs, "wb"), os.fdopen(our_replies, "rb")
 
     def run(self, job: Job) -> tuple[Outcome, ...] | None:
-        """None if the fork has died or met a limit. It is of no more use then."""
+        """Return the outcomes, or None if the fork has died or met a limit and must be closed."""
         assert isinstance(job.work, tuple)
         self.programs += len(job.work)
         try:
@@ -63,7 +63,7 @@ class Resident:
                 return False
 
     def close(self) -> bool:
-        """Return whether it had run out of time."""
+        """End the fork, and return whether it had run out of time."""
         os.kill(self._pid, signal.SIGKILL)
         status = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
         for descriptor in self._output:

@@ -55,7 +55,7 @@ class _Code:
         self.horizon = sys.maxsize
 
     def count_executors(self, bits: int) -> None:
-        """A loop that has one needs no counter. In its place, put how many it can reach."""
+        """Have a loop with an executor report how many it reaches, in the place of a counter."""
         read, get_executor = self.read, vars(__import__("_opcode"))["get_executor"]
         raw: Any = self.code
         # An executor takes the place of the jump's first prefix, if it has one.
@@ -97,7 +97,7 @@ class Sampler:
     """Follows the code of one program. Make it before the program runs."""
 
     def __init__(self, module: "CodeType", dense: bool, loops: bool = False) -> None:
-        """With `loops`, the sites are the backward jumps, which the JIT gives executors."""
+        """With `loops`, the sites to sample are the backward jumps, which get executors."""
         self._dense, self._is_site = dense, _IS_LOOP if loops else _IS_BASE
         self._called_back, self._earlier_collections = False, _collections()
         self._codes: dict[int, _Code] = {}
@@ -122,7 +122,7 @@ class Sampler:
         raise NotImplementedError
 
     def follow_imports(self, packages: tuple[str, ...]) -> None:
-        """For the rest of the process. Their modules are loaded anew, as they are in the VM."""
+        """Sample these packages too from now on. Their modules are loaded anew, as in the VM."""
         loader = sys.modules["_frozen_importlib_external"].SourceFileLoader
         get_code, prefixes = loader.get_code, tuple([f"{each}." for each in packages])
 
@@ -137,7 +137,7 @@ class Sampler:
             del sys.modules[name]
 
     def observed(self) -> None:
-        """The program has called `observe`."""
+        """Called whenever the program calls `observe`."""
         self._called_back |= bool(callbacks)
         if not self._dense:
             for each in self._codes.values():
@@ -304,7 +304,7 @@ class VirtualSampler(Sampler):
 
 
 def run_in_one_chunk(salt: int, action: "Callable[[], None]") -> None:
-    """Calls miss where the data stack crosses into a new chunk. A huge frame leaves room."""
+    """Run `action` in a huge frame, since calls miss where the data stack starts a new chunk."""
     run_salted(salt, action)
 
 

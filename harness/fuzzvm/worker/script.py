@@ -141,7 +141,7 @@ def _become_main(
 
 
 def _enter_module(name: str, namespace: dict[str, object]) -> None:
-    """What `-m` does besides: import the module's package, and say where the module is from."""
+    """Do what `-m` adds: import the module's package, and say where the module is from."""
     from importlib.util import find_spec
 
     spec = find_spec(name)

@@ -50,7 +50,7 @@ _prctl, _syscall = _libc.prctl, _libc.syscall
 
 
 def _instruction(code: int, operand: int, skip_if_true: int = 0, skip_if_false: int = 0) -> bytes:
-    """In classic BPF, whose input here is a `struct seccomp_data`."""
+    """Return one instruction of classic BPF, whose input here is a `struct seccomp_data`."""
     return struct.pack("HBBI", code, skip_if_true, skip_if_false, operand)
 
 
@@ -100,7 +100,7 @@ def allow_only_computing(*, may_exec: bool) -> bool:
 
 
 def allow_signals_only_to_itself() -> bool:
-    """For a kernel whose Landlock does not cover signals. Other calls stay as they are."""
+    """Filter only the calls that send signals, for a kernel whose Landlock does not cover them."""
     return _install(_PREAMBLE + _signal_rules() + _ALLOW)
 
 

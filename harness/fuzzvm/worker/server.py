@@ -86,7 +86,7 @@ class _Server:
         return tuple(outcomes)
 
     def play(self, plays: Plays, limits: Limits) -> tuple[tuple[Any, ...], ...]:
-        """A death is pinned on the case that was running, and the rest go on in a new fork."""
+        """Run cases. A crash counts for the case that was running, and the rest get a new fork."""
         played: list[tuple[Any, ...]] = []
 
         def body(report: int) -> int:
@@ -114,7 +114,7 @@ class _Server:
         return _outcome(remains, _fields(remains.report))
 
     def _reuse_fork(self, job: Job) -> tuple[Outcome, ...]:
-        """Nothing if that fork dies, as only a new one can tell which program is at fault."""
+        """Run a job in the resident fork. If that dies, return nothing, so a new fork is used."""
         resident = self._resident = self._resident or Resident(self._engine, self._pipes)
         outcomes = resident.run(job)
         if outcomes is None or resident.programs >= batch.MAX_PROGRAMS:
@@ -193,7 +193,7 @@ def _shut_down(code: object) -> int:
 
 
 def _fields(report: bytes) -> Any:
-    """What a script has reported, unless it has died first."""
+    """Return the fields that a script has reported, or none if it died first."""
     try:
         return marshal.loads(report)
     except (EOFError, ValueError, TypeError):

@@ -1,4 +1,4 @@
-"""Holds a build's sites and loops against its baseline's. That takes no VM."""
+"""Compares a build's sites and loops with its baseline's. That needs no VM."""
 
 from collections.abc import Iterator
 
@@ -14,7 +14,7 @@ _SALTS = 0, 1, 2
 
 
 def worse(ours: Outcome, theirs: Outcome) -> list[Signal]:
-    """Where the target does worse than the baseline, in one sampled run of one engine on each."""
+    """Return the signals for sites that do worse in the target's run than in the baseline's."""
     if ours.profile == theirs.profile or not same(ours, theirs):
         return []
     before = {site.place: site for site in sites_of(theirs)}
@@ -40,7 +40,7 @@ def _only_hits(site: Site) -> bool:
 
 
 def regressions(runner: Runner, subject: Program | Script, limits: Limits) -> tuple[Signal, ...]:
-    """Those that come under each of a few heap layouts. None without a baseline to compare."""
+    """Return the signals against the baseline that show in each of a few heap layouts."""
     found = []
     for engine in [each for each in (WARM, JIT) if not why_no_regressions(runner, each)]:
         signals: list[Signal] = []

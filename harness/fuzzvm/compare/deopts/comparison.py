@@ -1,4 +1,4 @@
-"""Holds the profile of one run on `warm` against that of one run on `vm-quick`."""
+"""Compares the sites of one run on `warm` with those of one run on `vm-quick`."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -16,7 +16,7 @@ _COOLDOWN = 52
 
 
 def compare(warm: Outcome, quick: Outcome, *, every_site: bool = False) -> Report:
-    """Unless `every_site` is set, the report lists only the sites that need a closer look."""
+    """Compare two runs. Without `every_site`, only sites that need a closer look are listed."""
     if warm.profile is None:
         return Report(skipped=_why_no_profile("CPython", warm))
     if quick.profile is None or quick.abstention:
@@ -69,7 +69,7 @@ def compare(warm: Outcome, quick: Outcome, *, every_site: bool = False) -> Repor
 
 
 def sites_of(outcome: Outcome) -> tuple[Site, ...]:
-    """The sites of a run on CPython alone."""
+    """Return the sites of a run on CPython, with nothing from the VM."""
     if outcome.profile is None:
         return ()
     profile, sites = Profile.read(outcome.profile), []
@@ -99,7 +99,7 @@ def _in_order(sites: list[Site]) -> tuple[Site, ...]:
 
 
 def _ran(code: CodeProfile) -> set[int]:
-    """The first run of a site always changes its counter."""
+    """Return the indices of the sites that ran. A site's first run always changes its counter."""
     fresh, final = code.samples[0][1], code.samples[-1][1]
     return {at // 2 for at in range(len(fresh)) if fresh[at] != final[at]}
 
@@ -136,7 +136,7 @@ def _parting(cpython: Side, vm: Side, horizon: int) -> int | None:
 
 
 def _has_missed(side: Side) -> bool:
-    """Whether the site is known to have missed: nothing else changes a specialized one."""
+    """Return whether the site is known to have missed. Only a miss changes a specialized site."""
     base = side.timeline[0][1].instruction
     states = [state for _, state in side.timeline]
     return bool(side.misses) or any(
@@ -146,7 +146,11 @@ def _has_missed(side: Side) -> bool:
 
 
 def _hits_unsoundly(site: Site) -> bool:
-    """A property's site cannot be borne out: its guard reads the old getter, which may be freed."""
+    """Return whether the VM found an unsound hit, and CPython's counters confirm the hit.
+
+    A property's site needs no confirmation. Its guard reads the old getter, which may be freed, so
+    CPython's counters are unreliable there.
+    """
     unsound = site.vm and site.vm.ledger.unsound
     return bool(unsound and (site.agreed or unsound[0] == "LOAD_ATTR_PROPERTY"))
 

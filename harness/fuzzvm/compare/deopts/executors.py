@@ -1,4 +1,4 @@
-"""What CPython's JIT has compiled of a script, where those traces were left, and which it lost."""
+"""Reads a script's executors: where they start, where they exit, and which were invalidated."""
 
 from dataclasses import dataclass
 
@@ -21,7 +21,7 @@ class Exit:
 @dataclass(frozen=True)
 class Executor:
     module: str | None
-    """Of an included package."""
+    """The module's name if it is in an included package, and else None."""
     function: str
     line: int
     uops: tuple[str, ...]
@@ -36,12 +36,12 @@ class Trace:
     function: str
     line: int
     lost: str | None
-    """What they took to stay as it was, if that invalidated them."""
+    """The assumption whose failure invalidated them, if one did."""
     count: int
 
 
 def traces_of(runner: Runner, subject: Program | Script, limits: Limits) -> tuple[Trace, ...]:
-    """Empty where `vm-jit` does not run it to its end."""
+    """Return the traces of `vm-jit`, or none if it cannot run the subject."""
     if VM_JIT not in runner.abilities.engines:
         return ()
     outcome = runner.run(VM_JIT, subject, limits, experiments=(("vm_traces",),))
@@ -50,7 +50,10 @@ def traces_of(runner: Runner, subject: Program | Script, limits: Limits) -> tupl
 
 
 def executors_of(runner: Runner, script: Script, limits: Limits) -> tuple[Executor, ...] | str:
-    """In the order of the source, each before any that was built in its place. Or why not."""
+    """Return the script's executors, or the reason why they cannot be read.
+
+    They are in the order of the source, each before any that was built to replace it.
+    """
     if reason := why_unproved(runner, Instrument.EXECUTORS, JIT):
         return reason
     outcome = runner.run(JIT, script, limits, experiments=(("executors", script.include),))

@@ -1,4 +1,4 @@
-"""Signals that CPython's JIT gives by itself, with no baseline to hold it against."""
+"""The signals of CPython's JIT that need no baseline."""
 
 from dataclasses import dataclass
 
@@ -68,7 +68,7 @@ class JitSignal:
     line: int = 0
     function: str = ""
     guard: str = ""
-    """The instruction's first. Exits do not tell its guards apart."""
+    """The instruction's first guard. All its guards share an exit, so they cannot be told apart."""
     spot: Spot | None = None
     detail: str = ""
     """One of `_DETAILS`."""

@@ -12,7 +12,7 @@ _OF_SITES = SignalKind.MISPREDICTED, SignalKind.UNSOUND, SignalKind.STORM
 
 
 def signals_left_out(runner: Runner, engines: Collection[str]) -> dict[SignalKind, str]:
-    """Return each with its reason. Those that need a baseline count only if there is one."""
+    """Return each signal that is left out, with the reason. Some apply only with a baseline."""
 
     def lacking(*names: str) -> str | None:
         absent = (name for name in names if name not in engines)
@@ -42,7 +42,7 @@ def why_loops_are_unread(runner: Runner) -> str | None:
 
 
 def why_no_regressions(runner: Runner, engine: str) -> str | None:
-    """Return why this engine's sites or loops cannot be held against the baseline's."""
+    """Return why this engine's sites or loops cannot be compared with the baseline's."""
     if not runner.abilities.compares_builds:
         return "the baseline is of another series"
     if engine not in runner.abilities.engines:

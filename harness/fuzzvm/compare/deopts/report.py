@@ -21,7 +21,7 @@ class Totals:
     missed: int = 0
     missed_agreed: int = 0
     mismatches: int = 0
-    """Those with a signal of any kind."""
+    """How many sites have a signal of any kind."""
 
     def __add__(self, other: "Totals") -> "Totals":
         return Totals(*map(add, astuple(self), astuple(other)))
@@ -37,7 +37,7 @@ class Report:
     """Why counters were not compared. There may be sites and signals all the same."""
     jit_signals: tuple[JitSignal, ...] = ()
     jit_failed: str | None = None
-    """Why the JIT's loops could not be followed, on a target where as a rule they can."""
+    """Why the JIT's loops could not be followed, on a target where they usually can."""
     left_out: Mapping[SignalKind, str] = field(default_factory=dict)
     """The signals that could not be looked for, each with the reason."""
 
@@ -47,7 +47,7 @@ class Report:
 
 
 def by_cause(signals: Iterable[_S]) -> list[list[_S]]:
-    """The cause that costs most comes first, and so does the signal within each."""
+    """Group signals by signature. The costliest group, and the costliest in each, come first."""
 
     def rank(*some: _S) -> int:
         return -sum(each.cost for each in some)

@@ -1,4 +1,4 @@
-"""Signals of CPython's JIT, for a program in a steady state: one whose `vm-jit` traces settle."""
+"""Finds the signals of CPython's JIT in a program whose traces `vm-jit` manages to keep."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,12 +12,12 @@ from fuzzvm.targets.engines import JIT, VM_JIT, WARM
 from fuzzvm.worker.protocol import Ending, Limits, Outcome, Program, Script
 
 SLOWDOWN = 3
-"""`jit` over `warm`, from which it is a signal."""
+"""`jit` is called slow if it takes this many times as long as `warm`."""
 _LEAST_WORK = 20_000_000
-"""On `jit`, in instructions or nanoseconds. Below that, compiling may be most of it."""
+"""`jit` must take this many instructions or nanoseconds, or else compiling may be most of it."""
 LEAST_ORPHANS = 8
 LEAST_REBUILT = 10
-"""Executors of one loop, beyond two for each trace that `vm-jit` loses in that function.
+"""A loop churns if it gets this many executors, plus two for each trace that `vm-jit` loses.
 
 CPython builds up to seven by design, before it stops watching globals that keep changing.
 """
@@ -35,9 +35,10 @@ def steady_signals(
     timed: bool = True,
     assumes_steady: bool = False,
 ) -> tuple[JitSignal, ...] | str:
-    """Or what went wrong. `timed` takes at least two more runs, for `slow`.
+    """Return the JIT's signals, or the reason why its loops could not be followed.
 
-    `assumes_steady` takes the steady state for granted, which spares the run on `vm-jit`.
+    `timed` also looks for `slow`, which takes at least two more runs. `assumes_steady` skips the
+    run on `vm-jit` that shows the program to be in a steady state.
     """
     if VM_JIT not in runner.abilities.engines or why_loops_are_unread(runner):
         return ()  # and `signals_left_out` says so
@@ -64,7 +65,7 @@ def steady_signals(
 def may_have_signals(
     runner: Runner, programs: Sequence[Program], limits: Limits, engine: str
 ) -> list[bool]:
-    """For each. In one fork, where the code that follows the loops is compiled only once."""
+    """Return, for each program, whether it needs a closer look. They share one fork, for speed."""
     if why_loops_are_unread(runner):
         return [False] * len(programs)
     rows = runner.run_batch([engine], programs, _patient(limits), experiments=_FOLLOWING)
@@ -81,12 +82,12 @@ def _problem(outcome: Outcome) -> str | None:
 
 
 def _patient(limits: Limits) -> Limits:
-    """For following each round of each loop, and for the VM."""
+    """Return longer limits, since following each round of a loop is slow, and so is the VM."""
     return replace(limits, seconds=4 * limits.seconds)
 
 
 def seems_slow(warm: Outcome, jit: Outcome) -> bool:
-    """From one run of each, to spare most programs the measuring."""
+    """Guess from one run on each engine whether `jit` is slow enough to be worth measuring."""
     return jit.cpu_seconds > max(_LEAST_WORK / 1e9, (SLOWDOWN - 1) * warm.cpu_seconds)
 
 
@@ -107,7 +108,7 @@ def _noted(outcome: Outcome) -> Iterator[JitSignal]:
 
 
 def _slowness(runner: Runner, subject: Program | Script, limits: Limits) -> Iterator[JitSignal]:
-    """The least that `jit` takes must be several times the most that `warm` does."""
+    """Yield `slow` if the fastest run on `jit` takes several times the slowest on `warm`."""
     work: dict[str, list[int]] = {WARM: [], JIT: []}
     for salt in range(_TIMINGS):
         for engine, amounts in work.items():

@@ -1,4 +1,4 @@
-"""Follows one subject closely on `warm` and `vm-quick`, and believes only what repeats."""
+"""Follows one subject's sites on `warm` and `vm-quick`, and keeps the signals that repeat."""
 
 from dataclasses import replace
 
@@ -19,14 +19,14 @@ _SALTS = 1, 2, 3
 def follow(
     runner: Runner, subject: Program | Script, limits: Limits, salt: int = 0
 ) -> Outcome | str:
-    """A run on `warm` with dense sampling, or why there can be none."""
+    """Return a run on `warm` with dense sampling, or the reason why its sites cannot be read."""
     if reason := why_sites_are_unread(runner):
         return reason
     return runner.run(WARM, subject, limits, salt, Sampling.DENSE)
 
 
 def examine(runner: Runner, subject: Program | Script, limits: Limits) -> Report:
-    """Every site that ran, with CPython's exact misses, and the signals."""
+    """Return every site that ran, with CPython's exact misses, and the signals."""
     warm = follow(runner, subject, limits)
     if isinstance(warm, str):
         return Report(skipped=warm)
@@ -70,7 +70,10 @@ def find_signal(
     *,
     assumes_steady: bool = False,
 ) -> AnySignal | None:
-    """`jit`, an engine, and `assumes_steady` are for `steady_signals`."""
+    """Return the subject's signal with this signature, if it has one.
+
+    `jit`, an engine's name, and `assumes_steady` are passed to `steady_signals`.
+    """
     signals: tuple[AnySignal, ...]
     if is_of_the_jit(signature):
         timed = SignalKind.SLOW in signature.split()

@@ -21,9 +21,9 @@ from fuzzvm.worker.protocol import Limits
 
 
 def with_packages(parser: Parser, given: Input, reference: Side, limits: Limits) -> Iterator[str]:
-    """Single scripts that may do what this one does, the shortest first.
+    """Yield versions of the script with its modules pasted in, the shortest first.
 
-    All modules come to share one namespace, so the caller must see whether the bug survives.
+    All modules come to share one namespace, so the caller must check that the bug survives.
     """
     run = reference.under(("imports",)).run(replace(given.script, include=()), limits)
     loaded = [note[1:] for note in run.notes if note[0] == "module"]

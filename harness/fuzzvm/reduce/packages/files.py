@@ -21,7 +21,7 @@ def open_data(path, mode="r", *args, **kwargs):
 
 
 def contents_of(paths: Iterable[Path]) -> dict[str, str | bytes]:
-    """By name. Text is kept as text, which can be reduced line by line."""
+    """Return each file's content by name. Text is decoded, so that it can be reduced by lines."""
     files: dict[str, str | bytes] = {}
     for path in paths:
         if path.is_file() and path.stat().st_size <= _MOST_BYTES:

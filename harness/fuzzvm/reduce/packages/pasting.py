@@ -20,7 +20,8 @@ class Module:
     defined: dict[str, str] = field(default_factory=dict)
     """Its own globals, each with its name in the joined script."""
     imported: dict[str, tuple[str, str | None]] = field(default_factory=dict)
-    """Those from other pasted modules: the module, and the name there unless it is the module."""
+    """Its imports from other pasted modules: the module, and the name there (None for the module).
+    """
     starred: list[str] = field(default_factory=list)
 
     @property
@@ -38,7 +39,7 @@ class Module:
 
 
 def pasted(main: Module, modules: Mapping[str, Module]) -> ast.Module:
-    """A global gets another name if an earlier module has one so called."""
+    """Return one tree with all modules. A global is renamed if an earlier module has its name."""
     paster = _Paster(modules)
     for module in (main, *modules.values()):
         paster.declare(module)
@@ -94,7 +95,7 @@ class _Paster:
                 module.defined[name] = flat
 
     def load(self, name: str) -> list[ast.stmt]:
-        """With the packages above it, as far as they have not been pasted yet."""
+        """Return the statements of a module and its parent packages, unless already pasted."""
         above = self.load(name.rpartition(".")[0]) if "." in name else []
         if name in self._loaded or name not in self._modules:
             return above
@@ -110,7 +111,7 @@ class _Paster:
         return body
 
     def _meaning(self, module: Module, name: str, depth: int = 0) -> Module | str | None:
-        """A pasted module, or a name in the joined script."""
+        """Return what a global stands for: a pasted module, or a name in the joined script."""
         if name in module.defined:
             return module.defined[name]
         origin, there = module.imported.get(name, ("", None))
@@ -141,7 +142,10 @@ class _Paster:
         local: frozenset[str] = frozenset(),
         member: bool = False,
     ) -> list:  # type: ignore[type-arg]
-        """`local` holds the names that hide globals here. A `member` is in the body of a class."""
+        """Return the nodes that replace `node` in the joined script.
+
+        `local` holds the names that hide globals here. A `member` is in the body of a class.
+        """
         if isinstance(meaning := self._value(module, node, local), Module):
             self.needs_itself = True
             return [ast.Name(_MAIN, ast.Load())]
@@ -188,7 +192,7 @@ class _Paster:
     def _other_imports(
         self, module: Module, node: ast.Import | ast.ImportFrom, local: frozenset[str]
     ) -> list[ast.stmt]:
-        """What is left of it: the standard library, and extension modules."""
+        """Return what must remain of an import: the standard library and extension modules."""
         if isinstance(node, ast.Import):
             node.names = [each for each in node.names if each.name not in self._modules]
         else:
@@ -228,7 +232,7 @@ def _bound_in(statements: list[ast.stmt]) -> Iterator[str]:
 
 
 def _globals_of(module: Module) -> Iterator[tuple[str, object]]:
-    """Each with what it stands for if it is imported, since modules may then share it."""
+    """Yield each global's name. An import comes with its origin, since modules may share it."""
     for node in (each for top in module.tree.body for each in _outside_functions(top, DEFINITIONS)):
         for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
             if isinstance(node, ast.ImportFrom):

@@ -12,7 +12,7 @@ _DECLARING = ast.Global, ast.Nonlocal, ast.Yield, ast.YieldFrom
 
 
 def with_whole_functions(tree: ast.Module, ran: Set[int]) -> set[int]:
-    """Also the other lines of each function that was entered: a bug may take another branch."""
+    """Return `ran` with all lines of each entered function, since a bug may take another branch."""
     lines = {*ran}
     for node in walk(tree):
         if isinstance(node, FUNCTIONS):
@@ -22,7 +22,10 @@ def with_whole_functions(tree: ast.Module, ran: Set[int]) -> set[int]:
 
 
 def without_idle_code(tree: ast.Module, ran: Set[int]) -> None:
-    """Also without docstrings and annotations, which name much that is not needed."""
+    """Remove the code that has not run, and all docstrings and annotations.
+
+    Annotations would keep many unneeded definitions in use.
+    """
 
     def has_run(statement: ast.stmt) -> bool:
         first, last, *_ = vars(statement)["span"]
@@ -48,7 +51,7 @@ def without_idle_code(tree: ast.Module, ran: Set[int]) -> None:
 
 
 def without_unused_definitions(tree: ast.Module) -> None:
-    """Functions that are empty by now, and classes, whose names are nowhere else in the script."""
+    """Remove the classes and the empty functions that the rest of the script never names."""
     while True:
         nodes, uses, is_smaller = walk(tree), Counter[object](), False
         for node in nodes:

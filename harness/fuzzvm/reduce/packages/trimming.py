@@ -1,4 +1,4 @@
-"""The first steps for a long script, most of which serves only what its last lines ask for."""
+"""The first steps for a long script, most of which is usually library code for its last lines."""
 
 import ast
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ _TRACING_SECONDS = 2.0
 
 
 def trim(reducer: Reducer, parser: Parser, stage: Stage) -> None:
-    """Ask for less, then drop at once what no longer runs, for as long as that gains much."""
+    """Make the script do less, and drop the code that no longer runs, for as long as that helps."""
     reducer.run_once(values.shorten_long_strings)
     while (before := code_lines(reducer.source)) > _LONG:
         reducer.run_once(_ask_for_less)
@@ -37,7 +37,7 @@ def trim(reducer: Reducer, parser: Parser, stage: Stage) -> None:
 
 
 def _ask_for_less(tree: ast.Module) -> Iterator[Edit]:
-    """In the last functions. One that is defined earlier takes what a later one works out."""
+    """Drop statements and calls from the last functions, which usually drive the earlier ones."""
     functions = [each for each in walk(tree) if isinstance(each, FUNCTIONS)]
     for function in functions[-_LAST_FUNCTIONS:]:
         for statement in reversed(function.body):
@@ -47,7 +47,7 @@ def _ask_for_less(tree: ast.Module) -> Iterator[Edit]:
 
 
 def _pass_nothing(tree: ast.Module) -> Iterator[Edit]:
-    """In the statements after the last definition, an argument that takes work becomes empty."""
+    """After the last definition, replace each argument that is itself a call with `()`."""
     script = takewhile(lambda each: not isinstance(each, DEFINITIONS), reversed(tree.body))
     for node in [each for statement in script for each in walk(statement)]:
         for argument in node.args if isinstance(node, ast.Call) else ():
@@ -56,7 +56,7 @@ def _pass_nothing(tree: ast.Module) -> Iterator[Edit]:
 
 
 def _empty_functions(tree: ast.Module) -> Iterator[Edit]:
-    """Many at once. What only they called is then idle."""
+    """Replace the bodies of many functions at once with `pass`. Their callees may then go too."""
     functions = [each for each in walk(tree) if isinstance(each, FUNCTIONS)]
     for size in halvings(len(functions)):
         for end in range(len(functions), 0, -size):
@@ -65,7 +65,7 @@ def _empty_functions(tree: ast.Module) -> Iterator[Edit]:
 
 
 def _keep_only_definitions(tree: ast.Module) -> Iterator[Edit]:
-    """What a module does as it is imported keeps its definitions in use, and is seldom needed."""
+    """Drop the statements that run at import. They keep definitions in use, and seldom matter."""
     last = max(
         (at for at, each in enumerate(tree.body) if isinstance(each, DEFINITIONS)), default=0
     )

@@ -11,7 +11,7 @@ COARSE: tuple[Pass, ...] = (
     generic.drop_clusters,
     generic.drop_statements,
 )
-"""These only delete, so what is left is the author's own code."""
+"""These passes only delete, so what is left is the author's own code."""
 
 STRUCTURAL: tuple[Pass, ...] = (
     inlining.keep_last_results,
@@ -21,7 +21,7 @@ STRUCTURAL: tuple[Pass, ...] = (
     generic.unwrap_blocks,
     generic.drop_unused_definitions,
 )
-"""Much of what these propose is accepted, and leaves the others less to try."""
+"""These passes go early, since most of their edits succeed and leave the others less to try."""
 
 FINE: tuple[Pass, ...] = (
     inlining.keep_last_results,

@@ -27,7 +27,7 @@ _OPTIONALS = (
 
 
 def drop_unused_definitions(tree: ast.Module) -> Iterator[Edit]:
-    """All at once, whatever the module defines and its other statements do not lead to."""
+    """Drop, in one edit, every definition that the module's other statements do not lead to."""
     defining = {statement: _defined_by(statement) for statement in tree.body}
     unused = {statement for statement, names in defining.items() if names}
     reached = [statement for statement in tree.body if statement not in unused]
@@ -41,7 +41,10 @@ def drop_unused_definitions(tree: ast.Module) -> Iterator[Edit]:
 
 
 def with_orphans(propose: Pass) -> Pass:
-    """Each edit also drops the definitions that it leaves unread, which may pay for it."""
+    """Return a pass whose edits also drop the definitions that they leave unused.
+
+    An edit that adds text can then still make the program smaller.
+    """
 
     def propose_more(tree: ast.Module) -> Iterator[Edit]:
         definitions = {each: names for each in tree.body if (names := _defined_by(each))}
@@ -104,7 +107,7 @@ def _prints(statements: list[ast.stmt]) -> bool:
 
 
 def drop_statements(tree: ast.Module) -> Iterator[Edit]:
-    """Large chunks first, and from the end, so that uses go before their definitions."""
+    """Drop chunks of statements, large ones first, and from the end so that uses go first."""
     found = list(blocks(tree))
     for size in halvings(max(map(len, found), default=0)):
         for block in found:
@@ -114,7 +117,7 @@ def drop_statements(tree: ast.Module) -> Iterator[Edit]:
 
 
 def join_lines(tree: ast.Module) -> Iterator[Edit]:
-    """Where layout is kept, a statement may do without its own."""
+    """If line breaks are being kept, try each statement without its own."""
     for node in walk(tree):
         if "verbatim" in vars(node):
             yield {node: changed(node)}
@@ -123,7 +126,7 @@ def join_lines(tree: ast.Module) -> Iterator[Edit]:
 def unwrap_blocks(tree: ast.Module) -> Iterator[Edit]:
     """Put a compound statement's body in its place, or drop one of its clauses.
 
-    A `try` goes first. It takes most lines, and with other guards gone it would be needed.
+    A `try` goes first. It takes the most lines, and may become needed once other blocks are gone.
     """
     for node in sorted(walk(tree), key=lambda each: not isinstance(each, ast.Try)):
         if not isinstance(node, ast.stmt) or isinstance(node, DEFINITIONS):
@@ -144,7 +147,7 @@ def unwrap_blocks(tree: ast.Module) -> Iterator[Edit]:
 
 
 def drop_elements(tree: ast.Module) -> Iterator[Edit]:
-    """Arguments, items, bases, decorators, annotations and the like."""
+    """Drop arguments, items, bases, decorators, annotations and the like."""
     for node in walk(tree):
         if isinstance(node, ast.Dict):
             for kept in _sublists(len(node.keys)):
@@ -166,7 +169,7 @@ def drop_elements(tree: ast.Module) -> Iterator[Edit]:
 
 
 def _sublists(length: int) -> Iterator[list[int]]:
-    """The indices that are left when a chunk is taken out."""
+    """Yield the indices that are left of a list when each of its chunks is taken out."""
     for size in [length, *halvings(length)] if length > 1 else [1] * length:
         for end in range(length, 0, -size):
             yield [at for at in range(length) if not end - size <= at < end]
@@ -197,7 +200,7 @@ def hoist_expressions(tree: ast.Module) -> Iterator[Edit]:
 
 
 def _parts(node: ast.AST) -> list[ast.expr]:
-    """The expressions directly in `node`, less the name of a called function."""
+    """Return the expressions directly in `node`, without the name of a called function."""
     parts: list[ast.expr] = []
     for child in ast.iter_child_nodes(node):
         wrapper = isinstance(child, ast.FormattedValue | ast.Starred)

@@ -48,7 +48,7 @@ def forward_stores(tree: ast.Module) -> Iterator[Edit]:
 
 
 def _path(node: ast.AST) -> str:
-    """Such as `a.b[0]`. Any other expression is equal only to itself."""
+    """Return a key such as `a.b[0]`. Any other kind of expression gets a key of its own."""
     match node:
         case ast.Name(name):
             return name

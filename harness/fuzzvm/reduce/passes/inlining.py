@@ -1,4 +1,4 @@
-"""Passes that take scaffolding away. They need not be sound: the predicate has the last word."""
+"""Passes that inline. They need not preserve meaning, since the predicate tests every edit."""
 
 import ast
 from collections.abc import Iterator, Mapping, Sequence
@@ -63,7 +63,7 @@ def inline_functions(tree: ast.Module) -> Iterator[Edit]:
 
 
 def _arguments(function: _Function, call: ast.Call) -> dict[str, ast.expr]:
-    """What each parameter stands for in this call."""
+    """Return the argument that each parameter gets in this call."""
     spec, given = function.args, call.args
     if isinstance(call.func, ast.Attribute):
         given = [call.func.value, *given]
@@ -85,7 +85,7 @@ def _arguments(function: _Function, call: ast.Call) -> dict[str, ast.expr]:
 
 
 def _substituted(node: Any, values: Mapping[str, ast.expr]) -> Any:
-    """A deep copy, in which these variables are not read but their values stand."""
+    """Return a deep copy in which each read of these variables is replaced with its value."""
     if isinstance(node, list):
         return [_substituted(each, values) for each in node]
     if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) and node.id in values:
@@ -112,7 +112,7 @@ def inline_variables(tree: ast.Module) -> Iterator[Edit]:
 
 
 def merge_variables(tree: ast.Module) -> Iterator[Edit]:
-    """After `b = a`, one name will do for both."""
+    """After `b = a`, use one name for both."""
     for statement in walk(tree):
         match statement:
             case ast.Assign([ast.Name(new)], ast.Name(old)) if new != old:
@@ -139,7 +139,7 @@ def keep_last_results(tree: ast.Module) -> Iterator[Edit]:
 
 
 def unroll_loops(tree: ast.Module) -> Iterator[Edit]:
-    """A loop may be needed for one of its items only."""
+    """Replace a loop with its body for one item, since the bug may need no more."""
     for node in walk(tree):
         if not isinstance(node, ast.For):
             continue
@@ -152,7 +152,7 @@ def unroll_loops(tree: ast.Module) -> Iterator[Edit]:
 
 
 def unroll_comprehensions(tree: ast.Module) -> Iterator[Edit]:
-    """One over a display becomes a display, of all its items or of one."""
+    """A comprehension over a display becomes a display of all its items, or of one."""
     for node in walk(tree):
         match node:
             case ast.ListComp(element, [loop]) | ast.GeneratorExp(element, [loop]):
@@ -193,7 +193,7 @@ def _functions(tree: ast.Module) -> list[_Function]:
 
 
 def _calls(tree: ast.Module, function: _Function) -> list[tuple[ast.Call, int]]:
-    """What look like calls of the function, each with how many parameters it fills implicitly."""
+    """Return the likely calls of the function, each with the number of implicit arguments."""
     nodes = walk(tree)
     owners: list[str] = []  # its class, and those that inherit from that
     for cls in (node for node in nodes if isinstance(node, ast.ClassDef)):

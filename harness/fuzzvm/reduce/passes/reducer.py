@@ -1,4 +1,4 @@
-"""Owns the best case so far, and puts proposals to the predicate."""
+"""Keeps the smallest source so far, and puts the edits of passes to the predicate."""
 
 import ast
 import builtins
@@ -17,7 +17,7 @@ _TOKEN = re.compile(r"\w+|\S")
 
 
 class Reducer:
-    """`source` always satisfies the predicate, so reduction can be stopped at any moment."""
+    """Reduces one source. `source` always satisfies the predicate, so it can stop at any moment."""
 
     def __init__(self, parser: Parser, source: str, holds: Callable[[str], bool]) -> None:
         self.history = [source]
@@ -56,7 +56,10 @@ class Reducer:
             position += 1
 
     def run_once(self, propose: Pass, *, shrinking: bool = True) -> bool:
-        """After a success, proposals go on from the same position in the new tree."""
+        """Run one pass, and return whether it changed the source.
+
+        After an edit is accepted, the pass goes on from the same position in the new tree.
+        """
         before, position = self.source, 0
         while self.tree is not None:
             for edit in islice(propose(self.tree), position, None):
@@ -68,7 +71,10 @@ class Reducer:
         return self.source != before
 
     def attempt(self, edit: Edit, *, shrinking: bool = True) -> bool:
-        """Unless `shrinking` is false, the result must be smaller, so that reduction ends."""
+        """Apply an edit if the predicate accepts it, and return whether it did.
+
+        Unless `shrinking` is false, the result must be smaller, so that the reduction ends.
+        """
         assert self.tree is not None
         if is_nonsense(self.tree, edit):
             return False
@@ -100,13 +106,13 @@ class Reducer:
         self.forget_refusals()
 
     def forget_refusals(self) -> None:
-        """For a predicate that can say no by chance."""
+        """Allow refused candidates again, since the predicate may have missed by chance."""
         self._tried.clear()
         self._refused.clear()
 
     @contextmanager
     def afresh(self) -> Iterator[None]:
-        """Refusals do not count for a while, as the predicate asks for less."""
+        """Ignore earlier refusals for a while, during which the predicate is more lenient."""
         kept = self._tried, self._refused
         self._tried, self._refused = set(), set()
         try:
@@ -115,7 +121,7 @@ class Reducer:
             self._tried, self._refused = kept
 
     def drop_lines(self) -> None:
-        """For a script whose very comments matter, or whose tree is too deep to work on."""
+        """Delete chunks of lines, for a script whose comments matter or whose tree is too deep."""
         for size in halvings(self.source.count("\n")):
             for start in reversed(range(0, self.source.count("\n") + 1, size)):
                 lines = self.source.split("\n")
@@ -133,7 +139,7 @@ class Reducer:
 
 
 def halvings(count: int) -> Iterator[int]:
-    """Chunk sizes for a list of this length."""
+    """Yield the chunk sizes to try on a list of this length, the largest first."""
     while count > 1:
         count = (count + 1) // 2
         if count > 1:
@@ -142,18 +148,21 @@ def halvings(count: int) -> Iterator[int]:
 
 
 def code_lines(source: str) -> int:
-    """The number of lines that are neither blank nor comments."""
+    """Return the number of lines that are neither blank nor comments."""
     return sum(1 for line in source.split("\n") if line.strip()[:1] not in ("", "#"))
 
 
 def _readers(rewritten: Iterable[str], lines: Iterable[str]) -> tuple[str, ...]:
-    """The lines that name what these assign. When they change, another value may do."""
+    """Return the lines that use the variables which the `rewritten` lines assign.
+
+    A rewrite that was refused is worth another try once these lines have changed.
+    """
     names = {line.partition(" = ")[0] for line in rewritten}
     return tuple(line for line in lines if not names.isdisjoint(_TOKEN.findall(line)))
 
 
 def _size(text: str) -> tuple[int, int, int]:
-    """Lines, then tokens, then characters. `pass` is the least that a line can hold."""
+    """Return the size in lines, then tokens, then characters. `pass` counts as no token."""
     tokens = _TOKEN.findall(text.replace(" pass\n", " "))
     return code_lines(text), len(tokens), sum(map(len, tokens))
 

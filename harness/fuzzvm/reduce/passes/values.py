@@ -26,7 +26,7 @@ _PLAIN_ALREADY = "self", "cls", "i", "e", "args", "kwargs", "error", "result"
 
 
 def simplify_loops(tree: ast.Module) -> Iterator[Edit]:
-    """Any loop may do as well over a range."""
+    """Try each loop as a `for` over a range."""
     # A generated program may be running at lowered thresholds, where any count would seem to do.
     warmup: list[ast.expr] = [changed(each) for each in uses(tree, "WARMUP")[:1]]
     for node in walk(tree):
@@ -52,7 +52,7 @@ def _is_range(node: ast.expr) -> bool:
 
 
 def _counter(statement: ast.stmt, test: ast.expr) -> str:
-    """The variable of a loop's test that this statement steps, if any."""
+    """Return the variable of a loop's test that this statement steps, if any."""
     match statement:
         case ast.AugAssign(ast.Name(name)) if uses(test, name):
             return name
@@ -60,7 +60,7 @@ def _counter(statement: ast.stmt, test: ast.expr) -> str:
 
 
 def simplify_values(tree: ast.Module) -> Iterator[Edit]:
-    """0 in the place of whatever does not matter."""
+    """Try 0 in the place of each expression."""
     nodes = walk(tree)
     kept = {node.func for node in nodes if isinstance(node, ast.Call)}
     kept |= {node.value for node in nodes if isinstance(node, ast.Expr)}
@@ -106,7 +106,7 @@ def widen_handlers(tree: ast.Module) -> Iterator[Edit]:
 
 
 def drop_string_lines(tree: ast.Module) -> Iterator[Edit]:
-    """A string of several lines is often code."""
+    """Drop chunks of lines from each string that has several, since it is often code."""
     for node, lines in _texts(tree):
         for size in halvings(len(lines)) if len(lines) > 1 else ():
             for at in reversed(range(0, len(lines), size)):
@@ -114,7 +114,7 @@ def drop_string_lines(tree: ast.Module) -> Iterator[Edit]:
 
 
 def shorten_long_strings(tree: ast.Module) -> Iterator[Edit]:
-    """To their first paragraphs. A long one is input, and each candidate has to work through it."""
+    """Cut long strings to their first paragraphs. They are input, and slow every candidate."""
     for node, lines in _texts(tree):
         ends = [at for at, line in enumerate(lines) if at and line.isspace()]
         for count in sorted(halvings(len(ends))) if len(lines) > _MANY_LINES and ends else ():
@@ -128,7 +128,7 @@ def _texts(tree: ast.Module) -> Iterator[tuple[ast.AST, list[str]]]:
 
 
 def round_counts(tree: ast.Module) -> Iterator[Edit]:
-    """The least round number that does, for equal counts together, or else the next one up."""
+    """Try round numbers for each count, the least first. Equal counts change together."""
     counts: dict[int, list[ast.AST]] = {}
     for node in walk(tree):
         if isinstance(node, ast.Constant) and type(node.value) is int:
@@ -141,7 +141,7 @@ def round_counts(tree: ast.Module) -> Iterator[Edit]:
 
 
 def plain_names(tree: ast.Module) -> dict[str, str]:
-    """A short name for each class, function and variable. Attributes keep theirs."""
+    """Return a short name for each class, function and variable. Attributes keep theirs."""
     nodes = walk(tree)
     fixed = {*_PLAIN_ALREADY, *(bound_name(node) for node in nodes if isinstance(node, ast.alias))}
     for node in nodes:

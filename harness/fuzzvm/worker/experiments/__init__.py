@@ -18,7 +18,7 @@ _NOTE = b"\0note "  # as in the protocol, which is slow to import
 
 
 def note(*fact: object, show: Callable[[object], str] = ascii) -> None:
-    """On stderr and at once, since the program may be about to crash."""
+    """Report a fact to the harness. It goes to stderr at once, since the program may crash."""
     write(2, _NOTE + show(fact).encode() + b"\n")
 
 
@@ -27,7 +27,7 @@ def load(experiments: Iterable[tuple[Any, ...]]) -> list[ModuleType]:
 
 
 def _load(name: str) -> ModuleType:
-    """With builtins of its own, since the program may replace any of them."""
+    """Import an experiment with its own builtins, since the program may replace any of them."""
     if name not in sys.modules:
         spec = find_spec(name)
         assert spec is not None
@@ -39,15 +39,15 @@ def _load(name: str) -> ModuleType:
 
 
 class Trial:
-    """One program with its experiments."""
+    """One run of a program, with the experiments that are made on it."""
 
     code: CodeType
 
     def __init__(self, experiments: tuple[tuple[Any, ...], ...], source: str | bytes) -> None:
         self.afterwards: list[Callable[[], object]] = []
-        """Called when the program has ended."""
+        """Functions to call when the program has ended."""
         self.on_machine: list[Callable[[Any], object]] = []
-        """Called before that with the VM's machine, if the engine has one."""
+        """Functions to call before those, with the VM's machine if the engine has one."""
         self._steps = [*zip(load(experiments), experiments, strict=True)]
         self._source = source
 
@@ -76,7 +76,7 @@ class Trial:
         vars(sys.modules["builtins"]).update(names)
 
     def has_name(self, *names: str) -> bool:
-        """Whether the program's code uses any of these, which spares most programs a rewrite."""
+        """Return whether the program uses any of these names. If not, it needs no rewrite."""
         from fuzzvm.worker.adaptive import nested
 
         return any(name in code.co_names for code in nested(self.code) for name in names)

@@ -25,7 +25,7 @@ def start(trial: Trial, up: bool) -> None:
     lost = 0.0
 
     def shift() -> float:
-        """What to add to a true reading."""
+        """Return what to add to a true reading of the clock."""
         nonlocal readings, lost
         readings += 1
         elapsed = real() - began
@@ -68,7 +68,7 @@ def start(trial: Trial, up: bool) -> None:
 
 
 def _follow_in_datetime() -> None:
-    """`datetime.now` asks the system itself. `today` goes through `time.time`."""
+    """Make `datetime.now` use the shifted clock. `today` already goes through `time.time`."""
     real = datetime.datetime
 
     class Alike(type):

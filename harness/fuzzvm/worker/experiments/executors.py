@@ -51,7 +51,7 @@ def start(trial: Trial, include: tuple[str, ...]) -> None:
 
 
 def _line(code: CodeType, unit: int, *, loops: bool = False) -> int | None:
-    """With `loops`, a jump back counts as the head of its loop."""
+    """Return the line of a code unit. With `loops`, a jump back counts as the head of its loop."""
     later = [each for each in dis.get_instructions(code) if each.offset >= 2 * unit]
     later = [each for each in later if each.opname != "EXTENDED_ARG"]
     if loops and later and later[0].opname == "JUMP_BACKWARD":

@@ -13,7 +13,7 @@ from fuzzvm.worker.experiments import Trial
 
 
 def start(trial: Trial, places: tuple[tuple[Any, ...], ...]) -> None:
-    """A place is an instruction's base name and its four source positions, or the name alone."""
+    """Freeze `places`: each is a base instruction's name, with or without its four positions."""
     for code in nested(trial.code):
         for each in dis.get_instructions(code):
             is_chosen = (each.opname, *(each.positions or ())) in places or (each.opname,) in places

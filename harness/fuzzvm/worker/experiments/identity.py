@@ -35,7 +35,7 @@ def start(trial: Trial, up: bool) -> None:
         return address(one) == address(other)
 
     def program_id(value: object) -> int:
-        """The standard library keeps the true one."""
+        """Replace `id` for the program. The standard library still gets the true one."""
         ours = sys._getframe(1).f_code.co_filename == filename
         if ours and up and real_id(type(value)) in _VALUES:
             return real_id(type(value))  # a value may be made where the last one was

@@ -72,7 +72,7 @@ def start(trial: Trial) -> None:
 
 
 def _ordinal(module: CodeType, site: Site) -> int | None:
-    """How many instructions of its name the module has before it."""
+    """Return how many instructions with the site's name come before it in the module."""
     listings = ((code, dis.get_instructions(code)) for code in nested(module))
     alike = [
         (c, each.offset) for c, listing in listings for each in listing if each.opname == site.name
@@ -87,7 +87,7 @@ def _is_of_a_tick(site: Site) -> bool:
 
 
 def _orphans() -> int:
-    """Those that are valid, although no code leads to them."""
+    """Return how many executors are still valid although no code leads to them."""
     gc.collect()
     built = [each for each in gc.get_objects() if type(each).__name__ == "uop_executor"]
     reachable = {id(each) for root in filter(is_entered, built) for each in executors_from(root)}

@@ -21,7 +21,7 @@ _PATHS: dict[str, list[tuple[int, int | None]]] = {
 
 
 def start(trial: Trial, scratch: str, all_of_it: bool) -> None:
-    """Unless it may use all of the scratch folder, it has only what `tempfile` makes there."""
+    """Watch the program. Without `all_of_it`, it owns only what `tempfile` makes in `scratch`."""
     own = [os.devnull, scratch] if all_of_it else [os.devnull]
 
     def outside(path: Any, folder: int = -1) -> str | None:

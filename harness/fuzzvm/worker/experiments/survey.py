@@ -37,7 +37,7 @@ _TRACING = "sys.settrace", "sys.setprofile", "sys.monitoring.register_callback"
 
 
 def start(trial: Trial, watches: bool) -> None:
-    """Unless it `watches`, only sites and runs are noted, which is far cheaper."""
+    """Start the survey. Without `watches`, only sites and runs are noted, which is far cheaper."""
     survey = _Survey(watches)
     trial.rewrite(_AddSteps(), __step__=survey.step)
     for code in nested(trial.code):
@@ -120,7 +120,7 @@ class _Survey:
                         self.note("missed", place)
 
     def follow_exceptions(self) -> None:
-        """A tracer would be called for the survey's own functions too, so it is only for 3.11."""
+        """Note what is raised. Only 3.11 uses a tracer, since that sees the survey's code too."""
         if monitoring := vars(sys).get("monitoring"):
             monitoring.use_tool_id(TOOL, "fuzzvm")
             monitoring.register_callback(
@@ -146,7 +146,7 @@ class _Survey:
         return frame and self.sites.get((frame.f_code, frame.f_lasti))
 
     def audit(self, event: str, arguments: Any) -> None:
-        """For what no step would see: short-lived instances, and code made by `compile`."""
+        """Note what no step would see, such as short-lived instances and code made by `compile`."""
         if event in _TRACING and not sys._getframe(1).f_code.co_filename.startswith(_WORKER):
             self.note("seen", "tracing")
         elif event == "sys._getframe" and self._place(frame := arguments[0]):
@@ -174,7 +174,7 @@ def _is_running(code: object) -> bool:
 
 
 def _builtin_name(cls: type) -> str:
-    """What a program calls its own exception is no evidence."""
+    """Return the name of the nearest builtin base. The program's own names are no evidence."""
     return next(each.__name__ for each in cls.__mro__ if each.__module__ == "builtins")
 
 

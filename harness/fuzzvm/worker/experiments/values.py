@@ -15,7 +15,7 @@ _ITEMS = 12
 
 
 def start(trial: Trial, wanted: tuple[tuple[str, Span], ...]) -> None:
-    """Each expression is given by its class's name and its span, and noted by its number."""
+    """Watch `wanted`, each a node class's name and a span. Notes refer to them by index."""
     numbers = {each: number for number, each in enumerate(wanted)}
     latest: dict[int, object] = {}
     namespace: dict[str, Any] = {}
@@ -68,7 +68,7 @@ def _is_literal(value: Any, depth: int) -> bool:
 
 
 def _name(value: object, namespace: dict[str, Any]) -> str | None:
-    """That of a builtin, a global, or a member of an imported module."""
+    """Return the value's name, if it is a builtin, a global or in an imported module."""
     modules = [(f"{name}.", vars(m)) for name, m in namespace.items() if type(m) is ModuleType]
     for prefix, members in [("", vars(builtins)), ("", namespace), *modules]:
         for name, member in members.items():

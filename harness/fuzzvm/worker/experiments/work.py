@@ -26,13 +26,13 @@ def start(trial: Trial) -> None:
 
 
 def _nanoseconds() -> int:
-    """Under a limit on CPU time, `time.process_time` moves only in ticks of the kernel."""
+    """Return the CPU time. `time.process_time` is too coarse while a limit on CPU time is set."""
     usage = resource.getrusage(resource.RUSAGE_SELF)
     return round((usage.ru_utime + usage.ru_stime) * 1e9)
 
 
 def _open_counter() -> int:
-    """Negative on most virtual machines, and in a sandbox."""
+    """Open the kernel's instruction counter, or return -1, as most virtual machines make it do."""
     if sys.platform != "linux" or not (number := _PERF_EVENT_OPEN.get(os.uname().machine)):
         return -1
     event = struct.pack("IIQ24xQ16x", _HARDWARE, 64, _INSTRUCTIONS, _WITH_THREADS_IN_USER_MODE)

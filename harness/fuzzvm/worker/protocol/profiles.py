@@ -21,7 +21,7 @@ class Sampling(StrEnum):
 
 @dataclass(frozen=True)
 class Event:
-    """A run of like steps at a site."""
+    """Several steps of one kind in a row, at one site."""
 
     kind: str
     """`generic`, `specialize`, `stay`, `back off`, `miss`; in the VM also `hit` and `unsound`."""
@@ -32,7 +32,7 @@ class Event:
 
 @dataclass(frozen=True)
 class Ledger:
-    """What is known of one site besides its samples. None is for what is not."""
+    """What is known of one site besides its samples. None stands for unknown."""
 
     hits: int | None = None
     misses: int | None = None
@@ -75,7 +75,7 @@ class Profile:
     codes: tuple[CodeProfile, ...]
     """The program's code and all that is nested in it, as far as it has sites."""
     collections: int
-    """How many there were, if the program had callbacks that each of them ran."""
+    """How many garbage collections there were, if the program had callbacks for them."""
 
     @staticmethod
     def read(fields: tuple[Any, ...]) -> "Profile":

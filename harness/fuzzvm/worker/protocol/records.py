@@ -24,7 +24,7 @@ class Limits:
     memory: int = 2 << 30
     output: int = 4 << 20
     instructions: int | None = None
-    """For VM engines, which abstain beyond it."""
+    """The most instructions that a VM engine runs before it abstains."""
     confined: bool = False
     """Keep a `Script` or `Launch` to its scratch folder. A `Program` is always confined."""
     patience: float | None = None
@@ -42,7 +42,7 @@ class Inquiry(StrEnum):
     NONE = ""
     REACH = "reach"
     INSTRUCTIONS = "instructions"
-    """Its reach, with every instruction of its functions."""
+    """What it has reached, and every instruction of its functions."""
     CATALOGUE = "catalogue"
     """All that the engine could report as reached."""
     DEFINITIONS = "definitions"
@@ -73,7 +73,7 @@ class Plays:
     seconds: tuple[float, ...] = ()
     """A time limit for each, in the place of the job's."""
     reach_interval: int = 0
-    """What one case in so many has reached is reported. 0 stands for none."""
+    """What a case has reached is reported for one case in this many, or for none if 0."""
     inquiry: Inquiry = Inquiry.REACH
     compiled: Mapping[str, bytes] = field(default_factory=dict)
     """Fragments as this build has compiled them for another engine, marshalled."""
@@ -135,7 +135,7 @@ class Launch:
 
 @dataclass(frozen=True)
 class Job:
-    """Programs share a fork, and so do cases. Anything else gets a process to itself."""
+    """One request to a server. Its programs or cases share a fork; other work gets a process."""
 
     work: tuple[Program, ...] | Plays | Script | Launch
     limits: Limits
@@ -166,10 +166,10 @@ class Job:
 
 @dataclass(frozen=True)
 class Calls:
-    """Of one function, which the target imports from the harness: see `worker.calls`."""
+    """Calls of one function, which the target imports from the harness: see `worker.calls`."""
 
     work: tuple[tuple[Any, ...], ...]
-    """The arguments of each."""
+    """The arguments of each call."""
     limits: Limits
     module: str = ""
     function: str = ""
@@ -203,7 +203,7 @@ class Outcome:
     cpu_seconds: float = 0.0
     peak_memory: int = 0
     code: bytes | None = None
-    """For `Program.code`, if the program came without."""
+    """The compiled program, for `Program.code` on the next engine, if it came as source."""
     profile: tuple[Any, ...] | None = field(default=None, repr=False)
     """For `Profile.read`, if the job asked for sampling."""
     reached: str = field(default="", repr=False)
@@ -220,8 +220,8 @@ class Outcome:
 class Reply:
     outcomes: tuple[Outcome, ...]
     cpu_seconds: float
-    """Used so far by the server and all its children."""
+    """The CPU time that the server and all its children have used so far."""
     refused: bool = False
     """The job had to be confined and could not be, so nothing was run."""
     results: tuple[Any, ...] = ()
-    """Of `Calls`, or the fields of a `Played` for each case of `Plays`."""
+    """The results of `Calls`, or the fields of a `Played` for each case of `Plays`."""
