@@ -2,8 +2,6 @@
 
 import json
 import shutil
-import subprocess
-import sys
 from dataclasses import asdict, replace
 from html.parser import HTMLParser
 from xml.etree import ElementTree
@@ -12,17 +10,21 @@ import pytest
 from click.testing import CliRunner
 from markdown_it import MarkdownIt
 
-from fuzzvm.campaign import Store, read_campaign
+from fuzzvm.campaign import Store, read_campaign, read_finding
+from fuzzvm.campaign.recorder import Recorder
 from fuzzvm.causes import Cause
 from fuzzvm.causes.evidence import Crash, Evidence, Site, Traces
 from fuzzvm.causes.explanation import Explanation
+from fuzzvm.causes.regions import Need, Region
+from fuzzvm.causes.titles import title_of
 from fuzzvm.cli.commands import fuzzvm
 from fuzzvm.compare import Blame, Difference, Divergence, Kind
+from fuzzvm.compare.cases import Symptom
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.corpus import entries
 from fuzzvm.inputs.known import signatures_on
 from fuzzvm.reduce import Reproducer
-from fuzzvm.report import explanation, issue, traces
+from fuzzvm.report import campaigns, explanation, issue, traces
 from fuzzvm.report.digest import summary
 from fuzzvm.targets import resolve
 
@@ -96,13 +98,14 @@ def store(folder, name, source="assert 1 + 1 == 2\n", **values):
 
 
 @pytest.fixture(scope="module")
-def searched(tmp_path_factory):
+def searched(cli_in, tmp_path_factory):
     folder = tmp_path_factory.mktemp("searched")
-    options = "--target 3.15.1 --engines cold,warm,jit,vm-quick --count 8 --seed 1 --jobs 1"
-    command = [sys.executable, "-m", "fuzzvm", "fuzz", *options.split(), "--no-minimize"]
-    done = subprocess.run([*command, "--unguided", "--no-corpus", "--out", folder])
-    assert done.returncode in (0, 1)
-    return folder
+    options = "--target 3.15.1 --engines cold,warm,jit,vm-quick --count 2 --seed 1 --jobs 1"
+    ran = cli_in(folder, "fuzz", *options.split(), "--no-minimize", "--no-corpus", "--out", "out")
+    assert ran.status in (0, 1)
+    for name in "findings", "rejected":  # each test adds those that it is about
+        shutil.rmtree(folder / "out" / name, ignore_errors=True)
+    return folder / "out"
 
 
 @pytest.fixture
@@ -127,6 +130,10 @@ def test_a_real_campaign_shows_its_coverage_history_and_deopts(campaign):
             assert f"{len(counts) - len(never)} of {len(counts)}" in text
     for text in report.texts[:2]:
         assert f"{found.deopts.agreed:,} of {found.deopts.sites:,}" in text
+    [run] = found.runs
+    done = sum(map(len, run.sweep.blocks))
+    for text in report.texts[:2]:
+        assert f"{run.cases:,} cases" in text and f"{done} of {run.sweep.total:,} scenarios" in text
     charts = [attributes["aria-label"] for tag, attributes in report.html.tags if tag == "svg"]
     assert charts == ["Findings over time", "Coverage over time"]
 
@@ -226,8 +233,8 @@ def test_program_text_and_output_stay_text(searched, tmp_path, text):
         assert written.replace("\n", "").isprintable()
 
 
-def evidence_with(text):
-    """Each field has the text, after a number of its own."""
+def evidence_with(text, pointer):
+    """Each field has the text, after a number of its own. `pointer` is `fault` or `suspects`."""
     marked = (f"{number}:{text}" for number in range(10, 99))
 
     def some():
@@ -238,9 +245,8 @@ def evidence_with(text):
         needs_optimizer=True,
         hidden=(Site(*some(), *some()),),
         micro_ops=some(),
-        traces=Traces(("_SAME", *some()), ("_SAME", *some()), *some()),
-        fault=some(),
-        suspects=some(),
+        traces=Traces(("_SAME", *some()), ("_SAME", *some()), *some(), some(), some()),
+        **{pointer: some()},
         changes=some(),
         circumstances=some(),
         raises=some(),
@@ -262,10 +268,11 @@ def presented(folder, evidence):
 
 
 @pytest.mark.parametrize("text", [" ".join(HOSTILE), UNPRINTABLE], ids=["markup", "controls"])
-def test_all_evidence_is_shown_and_stays_text(tmp_path, text):
-    evidence, end = evidence_with(text)
+@pytest.mark.parametrize("pointer", ["fault", "suspects"])
+def test_all_evidence_is_shown_and_stays_text(tmp_path, text, pointer):
+    evidence, end = evidence_with(text, pointer)
     page, markdown, explained = presented(tmp_path / "hostile", evidence)
-    plain_page, plain_markdown, _ = presented(tmp_path / "plain", evidence_with("word")[0])
+    plain_page, plain_markdown, _ = presented(tmp_path / "plain", evidence_with("word", pointer)[0])
     assert (page.shape, markdown.shape) == (plain_page.shape, plain_markdown.shape)
     shown = ESCAPED if text == UNPRINTABLE else text
     for each in (page.text, markdown.text, explained):
@@ -297,6 +304,165 @@ def test_the_micro_ops_that_differ_are_marked_and_the_rest_are_folded(tmp_path):
     assert lines[11:] == [["_A", "_A"], ["_END", "_END"], ["!", "_B", "_C"]]
     page = presented(tmp_path, Evidence(traces=pair))[0]
     assert [each["class"] for tag, each in page.tags if tag == "mark"] == ["good", "new", "good"]
+
+
+def test_a_trace_is_shown_with_its_operands_and_without_its_stubs():
+    failing = "_LOAD", "_JUMP_TO_TOP", "_DEOPT", "_EXIT_TRACE"
+    cured = "_LOAD", "_GUARD", "_JUMP_TO_TOP", "_EXIT_TRACE"
+    pair = Traces(failing, cured, "a cure", ("(7)", "", "", ""), ("(8)", "2 (99)", "", ""))
+    assert [line.split() for line in traces.side_by_side(pair, ["_GUARD"])[4:]] == [
+        ["_LOAD", "(7)", "_LOAD", "(8)"],
+        ["+", "_GUARD", "2", "(99)", "<--", "lost"],
+        ["_JUMP_TO_TOP", "_JUMP_TO_TOP"],
+    ]
+
+
+@pytest.mark.slow
+def test_a_real_pair_of_traces_differs_in_the_lost_guard_and_not_in_the_cure(cli, corpus_folder):
+    out = cli("explain", corpus_folder / "slot-unwatched.py").out
+    rows = out.partition("\nTraces:")[2].partition("\nReleases:")[0]
+    added = {line.split()[1] for line in rows.splitlines() if line.startswith(("  +", "  !"))}
+    assert added - {"_SPILL_OR_RELOAD"} == {"_GUARD_TYPE_VERSION"}
+    assert "(<A>)" in rows and rows.split()[-1] == "_JUMP_TO_TOP"
+
+
+def test_a_bug_report_names_no_guard_of_our_vm(cli, corpus_folder, tmp_path):
+    entry = corpus_folder / "gh-156399.py"
+    assert cli("minimize", entry, "--report", "report.md").status in (0, 1)
+    text = (tmp_path / "report.md").read_text()
+    assert "specialize to LOAD_ATTR_MODULE" in text and "VM" not in text
+
+
+def region(kind=Kind.RESULT, symptom=Symptom.RESULTS, **needs):
+    values = {name: (each,) if isinstance(each, str) else each for name, each in needs.items()}
+    listed = (Need(name.replace("_", " "), each) for name, each in values.items())
+    return Region(Blame.JIT, tuple(listed), kind, symptom)
+
+
+REBOUND = region(
+    Kind.CRASH,
+    operation=("`x[y]` on tuple, int", "`x + y` on str, str"),
+    change='namespace: `it["a"] = new`',
+    moment="at the loop's threshold-1",
+)
+
+
+@pytest.mark.parametrize(
+    ("where", "title"),
+    [
+        (
+            REBOUND,
+            "changing a global just as the loop is traced crashes `x[y]` on a tuple and an int",
+        ),
+        (
+            region(
+                change="instance __class__: `it.__class__ = C`", delivery="a finalizer in `F().a`"
+            ),
+            "assigning `__class__` of an instance from a finalizer "
+            "makes a hot loop give a wrong result",
+        ),
+        (
+            region(
+                symptom=Symptom.LEDGER,
+                operation="`x.a` on object",
+                member="a property",
+                body="raises KeyError",
+                probe="attempt(lambda: twin(X))",
+            ),
+            "`x.a` on an object gets reference counts wrong when the member is a property, "
+            "the member raises KeyError and an operand becomes `twin(X)`",
+        ),
+        (region(Kind.HANG, new_dimension="odd"), "a hot loop hangs when the new dimension is odd"),
+        (region(seed="a.py", operation="`part(x)`"), "the code of `a.py` gives a wrong result"),
+    ],
+)
+def test_a_title_is_a_sentence(where, title):
+    assert title_of(where) == title
+
+
+def store_with(folder, name, where, **values):
+    return store(folder, name, title=title_of(where), regions=[asdict(where)], **values)
+
+
+def everywhere(folder, where, **values):
+    """What the three formats, the console and the bug report say of a finding with this region."""
+    finding = read_finding(store_with(folder, "one", where, **values))
+    divergence = Divergence(Blame.JIT, Difference(Kind.CRASH, "", "", "", ""), "cold", "jit")
+    cause = Cause("jit", resembles=finding.resembles, differs=finding.differs)
+    reproducer = Reproducer("f()", "", "")
+    markdown = issue.as_markdown(resolve("3.15.1"), divergence, cause, reproducer, where)
+    report, bug_report = Report(folder), Page(MarkdownIt().enable("table").render(markdown))
+    console = campaigns.finding_text(finding, "3.15.1", folder)
+    return [*report.texts, console, bug_report.text], [report.html, report.markdown, bug_report]
+
+
+def test_every_format_has_the_title_what_else_shows_it_and_the_nearest_entry(tmp_path):
+    texts, _ = everywhere(tmp_path, REBOUND, resembles="near.py", differs="it is another")
+    for text in (each.replace("`", "") for each in texts):
+        assert "changing a global just as the loop is traced crashes x[y] on a tuple" in text
+        assert "x + y on str, str" in text
+        assert "It resembles near.py, but it is another." in text
+
+
+@pytest.mark.parametrize("text", [" ".join(HOSTILE), UNPRINTABLE], ids=["markup", "controls"])
+def test_titles_regions_and_rejected_suspects_stay_text(tmp_path, write, text):
+    def said_with(name, text):
+        where = region(operation=(f"1:{text}", f"2:{text}"), member=f"3:{text}")
+        source = f"# Rejected: 4:{text}\n5:{text}"
+        write(source.encode(errors="backslashreplace"), f"{name}/rejected/1-2.py")
+        return everywhere(tmp_path / name, where, resembles=f"6:{text}", differs=text)
+
+    text = text.replace("\ud800", "").replace("\r", "")  # which a file cannot give back
+    texts, pages = said_with("hostile", text)
+    for page, plain in zip(pages, said_with("plain", "word")[1], strict=True):
+        ours, theirs = ([tag for tag in e.shape if tag[0] != "code"] for e in (page, plain))
+        assert ours == theirs
+    shown = text[:30] if text.isprintable() else ascii(text)[1:30]
+    for each in texts:
+        assert all(f"{number}:{shown}" in each for number in "1236")
+        assert each.replace("\n", "").isprintable()
+    assert f"5:{shown}" in texts[0] and all(f"4:{shown}" in each for each in texts[:2])
+
+
+def test_relatives_stand_together_and_deopts_of_one_kind_share_a_row(tmp_path):
+    fault = asdict(Evidence(fault=("LOAD_ATTR_SLOT",)))
+    store_with(tmp_path, "a-global", REBOUND, blame="jit")
+    store(tmp_path, "b-slot", evidence=fault)
+    store(tmp_path, "c-alone")
+    store_with(tmp_path, "d-global", region(change="namespace: `del it`"), blame="jit")
+    store(tmp_path, "e-slot", evidence=fault)
+    for name in "storm LOAD_ATTR our_guard", "unsound CALL_LEN", "storm CALL our_guard":
+        store(tmp_path, name.replace(" ", "-"), kind="deopt", signature=f"jit deopt {name}")
+    report = Report(tmp_path)
+    cards = [
+        attributes.get("id") or attributes["class"].split()[-1]
+        for _, attributes in report.html.tags
+        if {"finding", "relatives"} & {*attributes.get("class", "").split()}
+    ]
+    assert cards == [
+        *("relatives", "e-slot", "b-slot", "relatives", "d-global", "a-global", "c-alone"),
+        *("unsound-CALL_LEN", "folded", "storm-LOAD_ATTR-our_guard", "storm-CALL-our_guard"),
+    ]
+    assert "2 findings in the JIT, after changing a global" in report.html.text
+    assert "a site keeps missing on stable input, at LOAD_ATTR " in report.html.text
+
+
+def test_a_campaign_s_totals_have_one_line_for_each_kind_of_deopt_finding(plan_for, tmp_path):
+    names = "storm LOAD_ATTR our_guard", "storm CALL our_guard", "churn", "unsound CALL_LEN"
+    for name in names:
+        store(tmp_path, name.replace(" ", "-"), kind="deopt", signature=f"jit deopt {name}")
+        (tmp_path / "findings" / name.replace(" ", "-") / "repro.py").unlink()
+    with Store(tmp_path) as stored:
+        recorder = Recorder(plan_for(), stored, {}, lambda _: "", lambda *_: None)
+        for name in names[:3]:
+            recorder.count_hits(f"jit deopt {name}", 1)
+        recorder.new.append(stored.findings["jit deopt storm LOAD_ATTR our_guard"])
+        text = campaigns.summary_text(recorder, interrupted=False)
+    assert [line.replace(str(tmp_path), "") for line in text.splitlines() if "deopt:" in line] == [
+        "  deopt: a loop keeps losing its executor (1 found, 0 new)  /findings/churn",
+        "  deopt: a site keeps missing on stable input, at CALL, LOAD_ATTR (2 found, 1 new)"
+        "  /findings/storm-LOAD_ATTR-our_guard",
+    ]
 
 
 def test_the_markdown_fits_a_job_summary_and_says_what_it_leaves_out(tmp_path, monkeypatch):

@@ -21,6 +21,7 @@ from fuzzvm.causes import Cause, Finding, Rejection, Suspect
 from fuzzvm.causes.evidence import Evidence
 from fuzzvm.causes.records import signature_of_entry
 from fuzzvm.causes.regions import Region, joined_regions
+from fuzzvm.causes.titles import title_of
 from fuzzvm.compare import Blame, Kind
 from fuzzvm.compare.stock import StockRun
 from fuzzvm.inputs.header import lineage
@@ -373,7 +374,7 @@ def _stored(finding: Finding, signature: str, run: Run, sighting: Sighting) -> S
         evidence=finding.cause.evidence,
         hits_by_run={run.id: 1},
         introduced=finding.introduced,
-        title=finding.suspect.region.title if finding.suspect.region else None,
+        title=title_of(finding.suspect.region) if finding.suspect.region else None,
         resembles=finding.cause.resembles,
         differs=finding.cause.differs,
     )

@@ -3,7 +3,7 @@
 import ast
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 from operator import or_
 
@@ -11,9 +11,9 @@ from fuzzvm.causes.evidence import Site, Traces
 from fuzzvm.causes.reduced_program import Operand, ReducedProgram, hidden
 from fuzzvm.causes.scaffolding import telling
 from fuzzvm.causes.survey import Place
+from fuzzvm.causes.trace_pairs import Trace, paired, traces_of
 from fuzzvm.compare import Kind
 from fuzzvm.inputs.syntax import changed
-from fuzzvm.targets.instruments import WITHOUT_OPTIMIZER
 
 _MOVES = (
     *("LOAD_FAST", "LOAD_CONST", "LOAD_SMALL_INT", "LOAD_COMMON", "LOAD_GLOBAL", "LOAD_NAME"),
@@ -22,6 +22,7 @@ _MOVES = (
 _BOOKKEEPING = (
     *("_SET_IP", "_CHECK_VALIDITY", "_CHECK_PERIODIC", "_SPILL", "_DEOPT", "_ERROR", "_EXIT"),
     *("_JUMP", "_GUARD_BIT", "_POP_TOP", "_LOAD_CONST", "_LOAD_SMALL_INT", "_BUILD_LIST"),
+    *("_DYNAMIC_EXIT", "_COLD", "_HANDLE_PENDING"),
 )
 _OPERATORS = ast.Add, ast.Sub, ast.Mult, ast.Div, ast.FloorDiv, ast.Mod
 _QUESTIONS = "{}.__class__", "{}.__doc__", "type({})", "not {}", "{0} == {0}", "{0} + {0}"
@@ -70,20 +71,6 @@ def follow_belief(program: ReducedProgram) -> Belief:
     return Belief(sites, operation, stand_ins, *_compare_traces(program, cures))
 
 
-def traces_of(
-    program: ReducedProgram, source: str, *, optimized: bool = True
-) -> list[tuple[str, ...]]:
-    """Return the micro-ops of each executor that this variant of the program gets."""
-    side = replace(program.tested, switches=() if optimized else WITHOUT_OPTIMIZER)
-    watched = side.under(("traces", program.hot_lines))
-    notes = program.predicate.original_stage.run(watched, source).notes
-    return [tuple(note[1]) for note in notes if note[0] == "trace"]
-
-
-def longest(traces: Sequence[tuple[str, ...]]) -> tuple[str, ...]:
-    return max(traces, key=len, default=())
-
-
 def _compare_traces(
     program: ReducedProgram, cures: dict[Operand, str]
 ) -> tuple[tuple[str, ...], Traces | None]:
@@ -99,15 +86,15 @@ def _compare_traces(
     lost = [name for name in lost if not name.startswith(_BOOKKEEPING)]
     place = program.producer(nearest.value)
     what = f"`{program.site(place).text}`" if place else "a value"
-    traces = Traces(
-        longest(failing), longest(cured[nearest]), f"with {what} hidden from the optimizer"
+    traces = paired(
+        failing, cured[nearest], f"with {what} hidden from the optimizer", hiding - plain
     )
     return tuple(lost), traces
 
 
-def _count(traces: Sequence[tuple[str, ...]]) -> Counter[str]:
+def _count(traces: Sequence[Trace]) -> Counter[str]:
     """Count each micro-op in the trace that has most of it, as a loop may be compiled twice."""
-    return reduce(or_, map(Counter, traces), Counter[str]())
+    return reduce(or_, (Counter(each.names) for each in traces), Counter[str]())
 
 
 def _steps(program: ReducedProgram, operands: Sequence[Operand]) -> Iterator[_Step]:

@@ -26,6 +26,9 @@ class Traces:
     cured: tuple[str, ...]
     cure: str
     """What was done to get the second, in words."""
+    failing_operands: tuple[str, ...] = ()
+    """One for each micro-op, which may be empty. An earlier release has stored none."""
+    cured_operands: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

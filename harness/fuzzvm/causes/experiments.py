@@ -10,12 +10,13 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from fuzzvm.causes.beliefs import Belief, follow_belief, longest, traces_of
+from fuzzvm.causes.beliefs import Belief, follow_belief
 from fuzzvm.causes.evidence import Evidence, Site, Traces
 from fuzzvm.causes.missed_events import event_missed_everywhere
 from fuzzvm.causes.reduced_program import ReducedProgram
 from fuzzvm.causes.scaffolding import most_telling, telling
 from fuzzvm.causes.survey import Place
+from fuzzvm.causes.trace_pairs import paired, traces_of
 from fuzzvm.compare import Blame, Kind
 from fuzzvm.compare.outcomes import NOTHING
 from fuzzvm.targets.engines import BASELINE, COLD, WARM
@@ -148,10 +149,8 @@ class _Experiments:
         if self._belief.traces or not self._is_the_optimizers:
             return self._belief.traces
         program = self._program
-        failing, cured = (
-            longest(traces_of(program, program.source, optimized=each)) for each in (True, False)
-        )
-        return Traces(failing, cured, "with PYTHON_UOPS_OPTIMIZE=0") if failing and cured else None
+        failing, cured = (traces_of(program, program.source, optimized=e) for e in (True, False))
+        return paired(failing, cured, "with PYTHON_UOPS_OPTIMIZE=0") if failing and cured else None
 
     @property
     def finalizes_in(self) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """A cause as a region of cases: what a failing case needs, and which other values do as well."""
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -21,20 +21,6 @@ _INCIDENTAL = frozenset(
     }
 )
 _OF_VALUES = frozenset({Dimension.OPERATION, Dimension.PROBE, Dimension.VALUE, Dimension.HOME})
-_VERBS = {Kind.CRASH: "crashes", Kind.HANG: "hangs"}
-_PHRASES: dict[str, str] = {
-    Dimension.VALUE: "it is warmed on `{}`",
-    Dimension.HOME: "an operand is {}",
-    Dimension.ROUTE: "it is entered through {}",
-    Dimension.LOOP: "the loop is driven by {}",
-    Dimension.LAYOUT: "the program has {}",
-    Dimension.PROBE: "an operand becomes `{}`",
-    Dimension.REPEATS: "that happens {} times",
-    Dimension.CHANGE: "a change is made to the {}",
-    Dimension.MOMENT: "that comes {}",
-    Dimension.DELIVERY: "it is made by {}",
-    Dimension.SEED: "it is part of {}",
-}
 
 
 @dataclass(frozen=True)
@@ -166,22 +152,6 @@ class Region:
         """Return the region with all the values of another state of itself."""
         return replace(self, needs=(*map(_joined, self.needs, other.needs),))
 
-    @property
-    def title(self) -> str:
-        """A sentence that says what goes wrong, and when."""
-        operations = [
-            each.values[0] for each in self.needs if each.dimension == Dimension.OPERATION
-        ]
-        subject = " followed by ".join(operations) or "a hot loop"
-        verb = _VERBS.get(self.kind) or f"gets {self.symptom} wrong"
-        others = [each for each in self.needs if each.dimension != Dimension.OPERATION]
-        conditions = [_phrase(each.dimension, each.values[0]) for each in others]
-        return f"{subject} {verb}" + f" when {', and '.join(conditions)}" * bool(conditions)
-
-    def alternatives(self) -> Iterator[tuple[str, tuple[str, ...]]]:
-        """Yield each dimension in which other values show it too, with those values."""
-        return ((each.dimension, each.values[1:]) for each in self.needs if each.values[1:])
-
 
 class Position(NamedTuple):
     """Where a failing case lies."""
@@ -232,10 +202,6 @@ def joined_regions(*groups: Iterable[Region]) -> tuple[Region, ...]:
     for region in chain(*groups):
         found[region.key] = found.get(region.key, region).joined(region)
     return (*found.values(),)
-
-
-def _phrase(dimension: str, value: str) -> str:
-    return _PHRASES.get(dimension, f"the object's {dimension} is: {{}}").format(value)
 
 
 def _joined(need: Need, other: Need) -> Need:

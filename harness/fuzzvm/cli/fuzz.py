@@ -28,6 +28,7 @@ from fuzzvm.campaign.recorder import Recorder
 from fuzzvm.causes import Finding
 from fuzzvm.causes.known import Corpus
 from fuzzvm.cli import common
+from fuzzvm.compare import Kind
 from fuzzvm.compare.account import Account, Status
 from fuzzvm.compare.deopts.left_out import signals_left_out
 from fuzzvm.corpus.changes import changes
@@ -179,7 +180,7 @@ def fuzz(
             common.note(line)
         for name, reason in left_out.items():
             common.note(f"{name} left out: {reason}")
-        recorder = recorder_for(plan, store, left_out, as_json)
+        recorder = recorder_for(plan, store, left_out, as_json, prints_deopts=False)
         add_missing_evidence(recorder)
         recorder.look_up_stored()
         # In a review the baseline tells old from new, and no entry may excuse what a patch breaks.
@@ -205,18 +206,27 @@ def fuzz(
     return common.conclude(_account(recorder, fail_on))
 
 
-def recorder_for(plan: Plan, store: Store, left_out: Mapping[str, str], as_json: bool) -> Recorder:
-    """One that prints each finding as it comes."""
+def recorder_for(
+    plan: Plan,
+    store: Store,
+    left_out: Mapping[str, str],
+    as_json: bool,
+    *,
+    prints_deopts: bool = True,
+) -> Recorder:
+    """One that prints each finding as it comes. A campaign leaves those of deopts to its totals."""
     target = plan.abilities.target
 
     def announce(finding: StoredFinding, reproducer: Path) -> None:
         if as_json:
             common.emit({**finding_json(finding), "repro": str(reproducer)})
-        else:
+        elif prints_deopts or finding.kind != Kind.DEOPT:
             print(campaigns.finding_text(finding, target.release, reproducer), flush=True)
 
     def bug_report(found: Finding) -> str:
-        return issue.as_markdown(target, found.divergence, found.cause, found.reproducer)
+        return issue.as_markdown(
+            target, found.divergence, found.cause, found.reproducer, found.suspect.region
+        )
 
     return Recorder(plan, store, left_out, bug_report, announce)
 

@@ -84,7 +84,7 @@ def report(
     else:
         click.echo(digest.headline)
         for case in digest.failing(deopts=bool(fail_on)):
-            click.echo(f"  {printable(case.finding.signature)}")
+            click.echo(f"  {printable(case.title)}  [{printable(case.finding.signature)}]")
         for path in paths.values():
             click.echo(printable(f"Wrote {path}"))
     for problem in digest.damage:

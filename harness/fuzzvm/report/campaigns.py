@@ -1,6 +1,7 @@
 """What `fuzz` and `merge` print: findings as they come, and totals."""
 
 import textwrap
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -9,13 +10,16 @@ from typing import Any
 from fuzzvm.campaign import Plan, Shard, Snapshot, StoredFinding
 from fuzzvm.campaign.coverage import Coverage
 from fuzzvm.campaign.recorder import Recorder
-from fuzzvm.campaign.records import swept
+from fuzzvm.compare import Kind
 from fuzzvm.compare.deopts import is_deopt
+from fuzzvm.report import findings, needs
 from fuzzvm.report.coverage import reach_of
 from fuzzvm.report.sites import totals_text
+from fuzzvm.report.sweep import Progress, progress_of
 from fuzzvm.report.text import excerpt, label_of, printable, resemblance
 
 _NAMES_SHOWN = 20
+_OTHERS_SHOWN = 3
 _WIDTH = 100
 
 
@@ -42,16 +46,18 @@ def finding_text(finding: StoredFinding, release: str, reproducer: Path) -> str:
     here = finding.sighting_on(release) or finding.found
     entry = f"  [{', '.join(filter(None, (here.entry, here.upstream)))}]" * bool(here.entry)
     label = label_of(finding.known, finding.introduced)
-    return "\n".join(
-        [
-            f"{label}: {printable(finding.signature + entry)}",
-            *[f"  {printable(finding.title or '')}"] * bool(finding.title),
-            *[f"  {resemblance(finding.resembles, finding.differs)}"] * bool(finding.resembles),
-            f"  expected  {excerpt(finding.expected)}",
-            f"  actual    {excerpt(finding.actual)}",
-            f"  {printable(str(reproducer))}",
-        ]
-    )
+    lines = [
+        f"{label}: {printable(findings.title(finding) + entry)}",
+        f"  signature {printable(finding.signature)}",
+        f"  expected  {excerpt(finding.expected)}",
+        f"  actual    {excerpt(finding.actual)}",
+    ]
+    for need in finding.regions[0].needs if finding.regions else ():
+        if others := needs.other_values(need, _OTHERS_SHOWN):
+            lines.append(f"  also with {excerpt('; '.join(others))}")
+    if finding.resembles:
+        lines.append(f"  {resemblance(finding.resembles, finding.differs)}")
+    return "\n".join([*lines, f"  {printable(str(reproducer))}"])
 
 
 def progress_text(recorder: Recorder) -> str:
@@ -73,9 +79,10 @@ def summary_text(recorder: Recorder, interrupted: bool) -> str:
     lines = [
         f"{progress_text(recorder)} in {run.cpu_seconds:.0f} CPU-seconds"
         + ", interrupted" * interrupted,
-        f"  {run.cases:,} cases; {_sweep_text(recorder)}",
+        f"  {run.cases:,} cases; {_progress(recorder)}",
         f"  programs per engine: {counts}",
     ]
+    lines[1:1] = map(printable, _deopt_lines(recorder))
     if run.baseline:
         lines[1:1] = map(printable, _review_lines(recorder))
     if recorder.waiting:
@@ -111,22 +118,34 @@ def summary_text(recorder: Recorder, interrupted: bool) -> str:
     return "\n".join(lines)
 
 
-def _swept(recorder: Recorder) -> set[int]:
-    """Return the blocks that this run and the folder's earlier runs have done of its sweep."""
-    runs = *recorder.store.runs.values(), recorder.run
-    return {at for each in swept(runs, recorder.run.sweep.name) for at in each}
+def _progress(recorder: Recorder) -> Progress:
+    """Count what the folder's earlier runs have done of the sweep too."""
+    return progress_of(recorder.run.sweep, [*recorder.store.runs.values(), recorder.run])
 
 
-def _sweep_text(recorder: Recorder) -> str:
-    sweep, done = recorder.run.sweep, _swept(recorder)
-    pairs = sum(at < sweep.pairs for at in done) * 100 // max(sweep.pairs, 1)
-    return f"swept {len(done):,} of {sweep.total:,} scenarios, with {pairs}% of those for pairs"
+def _deopt_lines(recorder: Recorder) -> Iterator[str]:
+    """Yield one line for each kind of deopt finding, with the folder of the most urgent."""
+    store, news = recorder.store, {each.id for each in recorder.news()}
+    kinds = defaultdict[str, list[StoredFinding]](list)
+    for each in store.findings.values():
+        if each.kind == Kind.DEOPT and (each.id in news or each.signature in recorder.signatures):
+            kinds[findings.signal_of(each) or each.signature].append(each)
+    word = "introduced" if recorder.run.baseline else "new"
+    for signal, found in kinds.items():
+        places = dict.fromkeys(name for each in found for name in findings.signal_places(each))
+        new = [each for each in found if each.id in news]
+        yield (
+            f"  deopt: {signal}{', at ' * bool(places)}{', '.join(places)} "
+            f"({len(found)} found, {len(new)} {word})  {store.before.folder_of((new or found)[0])}"
+        )
 
 
 def _review_lines(recorder: Recorder) -> Iterator[str]:
     run = recorder.run
     for finding in recorder.introduced():
-        yield f"  introduced: {finding.signature}  {recorder.store.before.folder_of(finding)}"
+        if finding.kind != Kind.DEOPT:
+            folder = recorder.store.before.folder_of(finding)
+            yield f"  introduced: {findings.title(finding)}  {folder}"
     if run.brought_back:
         yield f"  corpus entries that are back: {', '.join(run.brought_back)}"
     if run.fixed:
@@ -145,7 +164,7 @@ def summary_json(recorder: Recorder, interrupted: bool) -> dict[str, Any]:
         "cases": run.cases,
         "unplayed": run.unplayed,
         "sweep": {
-            "done": len(_swept(recorder)),
+            "done": _progress(recorder).done,
             "total": run.sweep.total,
             "singles": run.sweep.singles,
             "pairs": run.sweep.pairs,
@@ -204,9 +223,10 @@ def folder_json(folder: Snapshot) -> dict[str, Any]:
 
 def _coverage_lines(coverage: Coverage) -> list[str]:
     lines = []
-    for each in reach_of(coverage).values():
+    for kind, each in reach_of(coverage).items():
         text = f"{each.title}: {each.reached}/{each.total}"
-        if never := each.never:
+        # The guards of our VM are for its developers, who have --json and the page.
+        if never := each.never * (kind != "guard"):
             text += f"; never reached: {', '.join(never[:_NAMES_SHOWN])}"
         if len(never) > _NAMES_SHOWN:
             text += f" and {len(never) - _NAMES_SHOWN} more (see --json)"

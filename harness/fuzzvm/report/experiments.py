@@ -58,9 +58,7 @@ def results(evidence: Evidence) -> Iterator[Sentence]:
         yield "It passes when ", *_site(site), " is kept generic."
     if evidence.guard:
         yield (
-            "There fuzzvm's VM misses its guard ",
-            Code(evidence.guard),
-            ", and the target goes on.",
+            "There the fast path is taken where it should miss, so a guard seems to be lacking.",
         )
     if evidence.starts_at_entry:
         yield ("It takes a trace that starts at a function's entry, and none of a loop.",)

@@ -3,25 +3,23 @@
 import platform
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 
 from fuzzvm.causes import Cause
 from fuzzvm.causes.evidence import Evidence
+from fuzzvm.causes.regions import Region
+from fuzzvm.causes.titles import title_of
 from fuzzvm.compare import Blame, Divergence, Kind
 from fuzzvm.inputs import header
 from fuzzvm.reduce import Reproducer
-from fuzzvm.report import experiments, traces
-from fuzzvm.report.markup import fenced, quoted
+from fuzzvm.report import experiments, needs, traces
+from fuzzvm.report.findings import symptom_in_layer
+from fuzzvm.report.markup import fenced, prose, quoted
 from fuzzvm.report.sites import history_lines
 from fuzzvm.report.text import resemblance
 from fuzzvm.targets import Target
-from fuzzvm.targets.engines import BASELINE, tier_of
+from fuzzvm.targets.engines import tier_of
 
-_LAYERS: dict[str, str] = {
-    Blame.RUNTIME: "the type attribute cache",
-    Blame.SPECIALIZER: "the specializing interpreter",
-    Blame.JIT: "the JIT",
-    Blame.VM: "fuzzvm's own VM",
-}
 _GROUNDS = {
     Blame.RUNTIME: "It fails with nothing specialized, and passes when the type attribute cache "
     "is cleared before each instruction.",
@@ -29,19 +27,16 @@ _GROUNDS = {
     Blame.JIT: "It fails only with the JIT on.",
     Blame.VM: "This is a defect of fuzzvm. Do not file it against CPython.",
 }
-_SYMPTOMS: dict[str, str] = {
-    Kind.RESULT: "Wrong result",
-    Kind.EXCEPTION: "Wrong exception",
-    Kind.CRASH: "Crash",
-    Kind.HANG: "Hang",
-    Kind.DEOPT: "Unexpected deoptimization behaviour",
-}
 
 
 def as_markdown(
-    target: Target, divergence: Divergence, cause: Cause, reproducer: Reproducer
+    target: Target,
+    divergence: Divergence,
+    cause: Cause,
+    reproducer: Reproducer,
+    region: Region | None = None,
 ) -> str:
-    return "\n\n".join(_paragraphs(target, divergence, cause, reproducer)) + "\n"
+    return "\n\n".join(_paragraphs(target, divergence, cause, reproducer, region)) + "\n"
 
 
 def of_breakage(target: Target, divergence: Divergence, source: str) -> str:
@@ -52,11 +47,17 @@ def of_breakage(target: Target, divergence: Divergence, source: str) -> str:
 
 
 def _paragraphs(
-    target: Target, divergence: Divergence, cause: Cause, reproducer: Reproducer
+    target: Target,
+    divergence: Divergence,
+    cause: Cause,
+    reproducer: Reproducer,
+    region: Region | None,
 ) -> Iterator[str]:
     crash, blame = divergence.kind is Kind.CRASH, divergence.blame
     names = ", ".join(map(quoted, cause.evidence.fault))
-    yield f"# {title(divergence.kind, blame, divergence.reference)}" + f" ({names})" * bool(names)
+    title = symptom_in_layer(divergence.kind, blame, divergence.reference)
+    title += f": {prose(title_of(region))}" if region else ""
+    yield f"# {title}" + f" ({names})" * bool(names)
     yield "## Crash report" if crash else "## Bug report"
     yield "### What happened?" if crash else "### Bug description:"
     yield fenced(reproducer.text, "python")
@@ -69,8 +70,9 @@ def _paragraphs(
     yield f"**Blame:** `{blame}`. {grounds}".rstrip()
     if cause.resembles:
         yield f"**Nearest known bug:** {quoted(resemblance(cause.resembles, cause.differs))}"
+    yield from needs.as_markdown(region)
     yield from _evidence(cause.evidence)
-    yield from _histories(cause, reproducer)
+    yield from _histories(cause, reproducer, blame)
     yield "### CPython versions tested on:"
     yield target.release
     yield from map(_sentence, experiments.releases(cause.evidence.releases))
@@ -78,11 +80,6 @@ def _paragraphs(
     yield platform.system().replace("Darwin", "macOS")
     yield "### Output from running 'python -VV' on the command line:"
     yield target.banner
-
-
-def title(kind: str, blame: str, reference: str) -> str:
-    layer = "every tier" if reference == BASELINE else _LAYERS.get(blame, "an unknown layer")
-    return f"{_SYMPTOMS.get(kind, 'Difference')} in {layer}"
 
 
 def command(kind: str, blame: str, engine: str, reproducer: str) -> str:
@@ -114,13 +111,15 @@ def _sentence(sentence: experiments.Sentence) -> str:
     return experiments.spelled(sentence, quoted)
 
 
-def _histories(cause: Cause, reproducer: Reproducer) -> Iterator[str]:
+def _histories(cause: Cause, reproducer: Reproducer, blame: Blame) -> Iterator[str]:
     yield "**Site history**, with the JIT off:"
     if cause.histories:
         yield "The script passes when these are kept from specializing."
     for site in reproducer.sites:
         heading = f"line {site.place.line}, {site.place.instruction} in {site.place.function}"
-        yield fenced("\n".join([heading, *(f"  {line}" for line in history_lines(site))]))
+        # The VM's own history means nothing to CPython's developers.
+        lines = history_lines(site if blame is Blame.VM else replace(site, vm=None))
+        yield fenced("\n".join([heading, *(f"  {line}" for line in lines)]))
     if not reproducer.sites:
         for line, history in cause.histories.items():
             yield fenced("\n".join([line, *(f"  specialize to {name}" for name in history)]))

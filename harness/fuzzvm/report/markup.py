@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from fuzzvm.report.text import excerpt, printable
+from fuzzvm.report.text import code_spans, excerpt, printable
 
 
 def printable_lines(text: str) -> str:
@@ -23,6 +23,14 @@ def quoted(text: str) -> str:
     text = excerpt(text) or " "
     fence, padding = "`" * (_longest_backticks(text) + 1), " " * ("`" in text)
     return f"{fence}{padding}{text}{padding}{fence}"
+
+
+def prose(text: str) -> str:
+    """One line, in which only what stands in backticks is marked up, as code."""
+    return "".join(
+        quoted(piece) if is_code else re.sub(r"[\\`*_<>\[\]&~#@$]", r"\\\g<0>", printable(piece))
+        for piece, is_code in code_spans(text)
+    )
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -1,5 +1,7 @@
 """Makes program output safe to print: no control characters, and no endless lines."""
 
+import re
+
 _WIDTH = 240
 
 
@@ -12,6 +14,12 @@ def excerpt(text: str, around: int = 0) -> str:
     start = max(0, around - _WIDTH // 2) if len(text) > _WIDTH else 0
     end = start + _WIDTH
     return "..." * (start > 0) + printable(text[start:end]) + "..." * (end < len(text))
+
+
+def code_spans(text: str) -> list[tuple[str, bool]]:
+    """Cut a sentence at its backticks. Return each piece, and whether it is code."""
+    pieces = re.split(r"`([^`]+)`", text)
+    return [(each, bool(at % 2)) for at, each in enumerate(pieces) if each]
 
 
 def label_of(known: bool, introduced: bool | None) -> str:

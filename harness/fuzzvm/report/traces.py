@@ -11,6 +11,7 @@ from fuzzvm.report.text import excerpt
 _LEGEND = "Marks: - only in the failing trace, + only in the cured one, ! one for the other."
 _POINTER = "  <-- lost"
 _CONTEXT = 4
+_ENDS = "_JUMP_TO_TOP", "_EXIT_TRACE", "_DYNAMIC_EXIT", "_DEOPT"
 
 
 @dataclass(frozen=True)
@@ -20,20 +21,37 @@ class Row:
     failing: str
     cured: str
     is_lost: bool = False
-    """Every cure brings this micro-op back. The others may be no more than this cure's own code."""
+    """Every cure brings this micro-op back."""
 
 
 def rows(traces: Traces, lost: Collection[str]) -> Iterator[Row]:
-    """Long stretches that agree are folded into one row."""
+    """Long stretches that agree are folded into one row.
+
+    Only names are compared, since versions and offsets differ from one run to the next.
+    """
+    names = _without_stubs(traces.failing), _without_stubs(traces.cured)
+    failing = _with_operands(names[0], traces.failing_operands)
+    cured = _with_operands(names[1], traces.cured_operands)
     # The commonest micro-ops are no junk: without them, nothing in a long trace would line up.
-    matcher = SequenceMatcher(None, traces.failing, traces.cured, autojunk=False)
+    matcher = SequenceMatcher(None, *names, autojunk=False)
     for tag, start, end, cured_start, cured_end in matcher.get_opcodes():
-        failing, cured = traces.failing[start:end], traces.cured[cured_start:cured_end]
+        ones, others = failing[start:end], cured[cured_start:cured_end]
         if tag == "equal":
-            yield from (Row("", each, each) for each in _folded(failing))
+            yield from (Row("", *pair) for pair in zip(_folded(ones), _folded(others), strict=True))
             continue
-        for one, other in zip_longest(failing, cured, fillvalue=""):
-            yield Row("!" if one and other else "-" if one else "+", one, other, other in lost)
+        kinds = names[1][cured_start:cured_end]
+        for one, other, kind in zip_longest(ones, others, kinds, fillvalue=""):
+            yield Row("!" if one and other else "-" if one else "+", one, other, kind in lost)
+
+
+def _without_stubs(names: tuple[str, ...]) -> tuple[str, ...]:
+    """After a trace's last micro-op come the stubs that its exits and errors jump to."""
+    return next((names[: at + 1] for at, name in enumerate(names) if name in _ENDS), names)
+
+
+def _with_operands(names: tuple[str, ...], operands: tuple[str, ...]) -> tuple[str, ...]:
+    pairs = zip_longest(names, operands[: len(names)], fillvalue="")
+    return tuple(f"{name} {operand}".rstrip() for name, operand in pairs)
 
 
 def side_by_side(traces: Traces, lost: Collection[str]) -> list[str]:

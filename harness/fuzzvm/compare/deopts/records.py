@@ -154,6 +154,9 @@ class Signal:
     @property
     def evidence(self) -> str:
         """Both counts and the guard, and where the two sides first differ."""
+        return self._evidence(names_guard=True)
+
+    def _evidence(self, *, names_guard: bool) -> str:
         site = self.site
         if self.baseline and self.kind in OF_LOOPS:
             return (
@@ -166,7 +169,7 @@ class Signal:
         theirs = "an unknown number" if site.cpython.misses is None else f"{site.cpython.misses:,}"
         parts = [f"misses: {theirs} in CPython, {site.vm.misses or 0:,} in the VM"]
         check = "audit" if self.kind is SignalKind.UNSOUND else "guard"
-        parts.append(f"{check}: {self.guard or 'none fails in the VM'}")
+        parts += [f"{check}: {self.guard or 'none fails in the VM'}"] * names_guard
         if site.parting is not None:
             parts.append(
                 f"first {site.cpython.at(site.parting)} against {site.vm.at(site.parting)}"
@@ -190,7 +193,8 @@ class Signal:
 
     @property
     def divergence(self) -> Divergence:
-        actual = f"{self} ({self.evidence})"
+        # A report for CPython's developers does not name the guards of our VM.
+        actual = f"{self} ({self._evidence(names_guard=self.blame is Blame.VM)})"
         difference = Difference(Kind.DEOPT, f"line {self.line}", _EXPECTED[self.kind], actual, "")
         if not self.baseline:
             return Divergence(self.blame, difference, QUICK, WARM, self.signature)

@@ -2,11 +2,13 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from fuzzvm.report import needs
 from fuzzvm.report.digest.model import Case, Digest
 from fuzzvm.report.digest.words import counted
 from fuzzvm.report.markup import printable_lines
 from fuzzvm.report.text import excerpt, printable
 
+_OTHERS_SHOWN = 10
 _TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
@@ -42,11 +44,20 @@ def _add_test(suite: Element, group: str, name: str) -> Element:
 
 def _add_finding(suite: Element, case: Case, fail_on_deopt: bool) -> None:
     finding = case.finding
-    test = _add_test(suite, "deopts" if case.is_deopt else "findings", finding.signature)
+    # Two findings may have one title, and a dashboard tells tests apart by their names.
+    name = f"{finding.title} [{finding.signature}]" if finding.title else finding.signature
+    test = _add_test(suite, "deopts" if case.is_deopt else "findings", name)
     lines = [
         f"{case.title} on {case.targets}",
         f"expected, as on {finding.reference}: {finding.expected}",
         f"actual, on {finding.engine}: {finding.actual}",
+        *(
+            f"also shown by this {need.dimension}: {each}"
+            for need in (case.region.needs if case.region else ())
+            for each in needs.other_values(need, _OTHERS_SHOWN)
+        ),
+        *(f"also: {each}" for each in case.other_titles),
+        *filter(None, [case.resemblance]),
         f"$ cd findings/{finding.id}",
         f"$ {case.command}",
     ]
@@ -55,6 +66,6 @@ def _add_finding(suite: Element, case: Case, fail_on_deopt: bool) -> None:
         SubElement(test, "skipped", message=why)
         body = SubElement(test, "system-out")
     else:
-        message = f"{case.title}: {excerpt(finding.actual)}"
+        message = f"{printable(case.title)}: {excerpt(finding.actual)}"
         body = SubElement(test, "failure", type=printable(finding.kind), message=message)
     body.text = "\n".join([*map(printable, lines), "", printable_lines(case.reproducer)])

@@ -1,24 +1,29 @@
 """What every format says about a campaign, in the order in which it matters."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 from fuzzvm.campaign import Ending, Run, Snapshot, StoredFinding, read_campaign
 from fuzzvm.campaign.coverage import Coverage
+from fuzzvm.causes.regions import Region
 from fuzzvm.compare import Blame, Kind
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.header import lineage
 from fuzzvm.inputs.known import entries_on
 from fuzzvm.inputs.script import Input
-from fuzzvm.report import issue
+from fuzzvm.report import findings, issue
 from fuzzvm.report.digest.words import counted
-from fuzzvm.report.text import label_of
+from fuzzvm.report.sweep import Progress, progress_of
+from fuzzvm.report.text import label_of, resemblance
 from fuzzvm.targets.engines import NATIVE, QUICK, VM_JIT
 
 _ENGINES = (*NATIVE, "vm-plain", QUICK, VM_JIT)
+_MOST_REJECTED = 20
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,20 @@ class Case:
 
     @property
     def title(self) -> str:
-        return issue.title(self.finding.kind, self.finding.blame, self.finding.reference)
+        return findings.title(self.finding)
+
+    @property
+    def other_titles(self) -> list[str]:
+        return findings.other_titles(self.finding)
+
+    @property
+    def region(self) -> Region | None:
+        return next(iter(self.finding.regions), None)
+
+    @property
+    def resemblance(self) -> str | None:
+        entry = None if self.known else self.finding.resembles
+        return entry and resemblance(entry, self.finding.differs)
 
     @property
     def cause(self) -> str | None:
@@ -54,6 +72,37 @@ class Case:
     @property
     def targets(self) -> str:
         return ", ".join(each.target for each in self.finding.sightings)
+
+
+@dataclass(frozen=True)
+class Family:
+    """Findings of one section that may be one bug, or deopt findings of one kind."""
+
+    kinship: str | None
+    """What they have in common."""
+    cases: list[Case]
+
+    @property
+    def hits(self) -> int:
+        return sum(case.finding.hits for case in self.cases)
+
+
+def families_of(cases: Sequence[Case]) -> list[Family]:
+    """Group relatives, each family in the place of its first member."""
+    found: dict[object, Family] = {}
+    for case in cases:
+        kinship = findings.kinship(case.finding)
+        found.setdefault(kinship or id(case), Family(kinship, [])).cases.append(case)
+    return [*found.values()]
+
+
+@dataclass(frozen=True)
+class Rejected:
+    """A suspect that did not become a finding."""
+
+    name: str
+    reason: str
+    source: str
 
 
 @dataclass(frozen=True)
@@ -71,6 +120,8 @@ class Digest:
     campaign: Snapshot
     cases: tuple[Case, ...]
     damage: tuple[str, ...]
+    rejected: tuple[Rejected, ...]
+    """The latest few."""
 
     def select(self, *, deopt: bool, known: bool) -> list[Case]:
         return [case for case in self.cases if (case.is_deopt, case.known) == (deopt, known)]
@@ -84,7 +135,10 @@ class Digest:
         for case in self.cases:
             heading = f"{case.label.title()} {'deopt ' * case.is_deopt}findings"
             sections.setdefault(heading, []).append(case)
-        return sections
+        return {
+            heading: [case for family in families_of(cases) for case in family.cases]
+            for heading, cases in sections.items()
+        }
 
     @property
     def headline(self) -> str:
@@ -106,6 +160,17 @@ class Digest:
         for run in self.campaign.runs:
             total.update(run.engines)
         return dict(total)
+
+    @property
+    def cases_tried(self) -> int:
+        return sum(run.cases for run in self.campaign.runs)
+
+    @property
+    def sweep(self) -> Progress | None:
+        """That of the latest run that had one."""
+        runs = self.campaign.runs
+        latest = next((run.sweep for run in reversed(runs) if run.sweep.total), None)
+        return progress_of(latest, runs) if latest else None
 
     @property
     def unconfirmed(self) -> int:
@@ -154,7 +219,18 @@ def read_digest(folder: Path, corpus: Sequence[Input], *, judge: bool) -> Digest
             damage.append(f"{finding.id}: {error}")
         entries = tuple(each for each in corpus if _has(each, finding))
         cases.append(Case(finding, known, reproducer, command, bug_report, entries))
-    return Digest(campaign, tuple(sorted(cases, key=_urgency)), tuple(damage))
+    return Digest(
+        campaign, tuple(sorted(cases, key=_urgency)), tuple(damage), (*_rejected(folder),)
+    )
+
+
+def _rejected(folder: Path) -> Iterator[Rejected]:
+    """Each file has its reason in a comment on its first line."""
+    paths = sorted(filter(Path.is_file, folder.glob("rejected/*.py")), key=os.path.getmtime)
+    for path in reversed(paths[-_MOST_REJECTED:]):
+        with suppress(InputError):  # it is no finding, so the report is whole without it
+            reason, _, source = _read(path).partition("\n")
+            yield Rejected(path.name, reason.removeprefix("# Rejected: "), source)
 
 
 def _has(entry: Input, finding: StoredFinding) -> bool:

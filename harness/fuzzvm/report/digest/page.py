@@ -8,11 +8,12 @@ from markupsafe import Markup
 from pygments.formatters import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
-from fuzzvm.report import experiments, traces
+from fuzzvm.report import experiments, needs, traces
 from fuzzvm.report.coverage import reach_of
 from fuzzvm.report.digest import charts, words
-from fuzzvm.report.digest.model import Digest
+from fuzzvm.report.digest.model import Digest, families_of
 from fuzzvm.report.markup import printable_lines
+from fuzzvm.report.text import code_spans
 
 _HEADER = re.compile(r"\A# /// script\n(?:#.*\n)*?# ///\n")
 _HIGHLIGHTED_CHARACTERS = 50_000  # Pygments multiplies the size by ten
@@ -32,10 +33,14 @@ def as_html(digest: Digest) -> str:
         crash_details=experiments.crash_details,
         duration=words.duration,
         families=charts.families,
+        first_value=needs.first_value,
         heat=charts.heat,
         highlighted=_highlighted,
         moment=words.moment,
         number="{:,}".format,
+        other_values=needs.other_values,
+        prose=_prose,
+        relatives=families_of,
         releases=experiments.releases,
         results=experiments.results,
         share=words.share,
@@ -54,6 +59,12 @@ def as_html(digest: Digest) -> str:
 def _as_text(value: object) -> object:
     """Escaping leaves control characters and lone surrogates, so every value comes by here."""
     return value if isinstance(value, Markup) else printable_lines(str(value))
+
+
+def _prose(text: str) -> Markup:
+    """A sentence, in which only what stands in backticks is marked up, as code."""
+    spans = code_spans(printable_lines(text))
+    return Markup("").join(Markup("<code>{}</code>").format(e) if code else e for e, code in spans)
 
 
 def _highlighted(source: str) -> Markup:

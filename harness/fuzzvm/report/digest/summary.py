@@ -4,17 +4,19 @@ import html
 import math
 from collections.abc import Iterator
 
+from fuzzvm.report import needs
 from fuzzvm.report.coverage import Reach, reach_of
 from fuzzvm.report.digest.model import Case, Digest
 from fuzzvm.report.digest.words import counted, duration, moment, share
-from fuzzvm.report.markup import fenced, quoted, table
+from fuzzvm.report.markup import fenced, prose, quoted, table
 from fuzzvm.report.sites import totals_text
-from fuzzvm.report.text import excerpt
+from fuzzvm.report.text import code_spans, printable
 
 LIMIT = 900_000
 """Bytes. GitHub drops a summary of more than 1 MiB whole, and a job may add lines of its own."""
 
 _REPRODUCER_CHARACTERS = 10_000
+_TITLE_CHARACTERS = 500
 _LISTED = 20
 _MOMENTS = 6
 
@@ -46,7 +48,9 @@ def _head(digest: Digest) -> Iterator[str]:
         campaign.targets
     )
     spent = f" in {duration(campaign.cpu_seconds)} of CPU" * bool(campaign.cpu_seconds)
-    yield f"{counted(campaign.programs, 'program')}{spent}."
+    cases = f"{counted(digest.cases_tried, 'case')} of " * bool(digest.cases_tried)
+    sweep = f"; {digest.sweep}" * bool(digest.sweep)
+    yield f"{cases}{counted(campaign.programs, 'program')}{spent}{sweep}."
     if digest.cases:
         yield table(
             list(digest.sections), [[f"{len(each):,}" for each in digest.sections.values()]]
@@ -71,14 +75,23 @@ def _findings(digest: Digest) -> Iterator[str]:
 
 def _finding(case: Case) -> Iterator[str]:
     finding = case.finding
-    signature = html.escape(excerpt(finding.signature))
+    title = "".join(
+        f"<code>{html.escape(piece)}</code>" if is_code else html.escape(piece)
+        for piece, is_code in code_spans(printable(case.title[:_TITLE_CHARACTERS]))
+    )
     hits = counted(finding.hits, "hit")
-    yield f"<details><summary><code>{signature}</code>: {case.title}, {hits}</summary>"
+    yield f"<details><summary>{title} ({hits})</summary>"
+    yield f"Signature: {quoted(finding.signature)}"
     rows = [
         ["Expected", quoted(finding.reference), quoted(finding.expected)],
         ["Actual", quoted(finding.engine), quoted(finding.actual)],
     ]
     yield table(["", "Engine", "Outcome"], rows)
+    yield from needs.as_markdown(case.region)
+    if others := case.other_titles[:_LISTED]:
+        yield "\n".join(["The same bug shows in other ways:", *(f"- {prose(e)}" for e in others)])
+    if case.resemblance:
+        yield prose(case.resemblance)
     if case.entries:
         names = ", ".join(quoted(entry.path.name) for entry in case.entries)
         cause = f": {quoted(case.cause)}" if case.cause else ""
@@ -119,6 +132,10 @@ def _tail(digest: Digest) -> Iterator[str]:
             f"Differences that were not confirmed: {digest.unconfirmed:,}. "
             f"Suspects still waiting: {len(campaign.waiting):,}."
         )
+    if digest.rejected:
+        yield "## Rejected suspects"
+        reasons = ([quoted(f"rejected/{e.name}"), quoted(e.reason)] for e in digest.rejected)
+        yield table(["Source", "Reason"], reasons)
 
 
 def _reach_row(reach: Reach) -> list[str]:

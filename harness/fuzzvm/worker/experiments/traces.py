@@ -3,7 +3,10 @@
 That is before a change can invalidate them, or a later run crash in them.
 """
 
+import builtins
 import gc
+import sys
+from types import BuiltinFunctionType, FunctionType
 from typing import Any
 
 from fuzzvm.worker import executors
@@ -12,6 +15,8 @@ from fuzzvm.worker.experiments import Trial, note
 from fuzzvm.worker.experiments.constants import CallBetween
 
 _LOOKS = 3  # after one statement
+_SMALLEST_ADDRESS = 1 << 32
+_LITERALS = type(None), bool, int, float, str
 
 
 def start(trial: Trial, hot_lines: tuple[int, ...]) -> None:
@@ -27,10 +32,42 @@ def start(trial: Trial, hot_lines: tuple[int, ...]) -> None:
     def follow(executor: Any) -> None:
         if id(executor) not in seen:
             seen[id(executor)] = executor
-            note("trace", executors.names(executor))
+            note("trace", executors.names(executor), _operands(executor, trial))
             for held in gc.get_referents(executor):  # which include those at its side exits
                 if type(held) is type(executor):
                     follow(held)
 
     trial.rewrite(CallBetween(hot_lines), __between__=look)
     trial.afterwards.append(look)
+
+
+def _operands(executor: Any, trial: Trial) -> list[str]:
+    """Return each micro-op's oparg, and its operand if that is a number or a known object.
+
+    An address is never followed, since a faulty trace may hold that of an object that is gone.
+    """
+    values = [None, True, False, *range(-5, 257), *vars(builtins).values()]
+    values += [each for code in nested(trial.code) for each in code.co_consts]
+    frame: Any = sys._getframe()
+    while frame := frame.f_back:
+        values += frame.f_globals.values() if frame.f_code is trial.code else ()
+    known = {id(each): each for each in values}
+    found = []
+    for name, (_, oparg, _, operand) in zip(executors.names(executor), executor, strict=True):
+        operand *= not name.startswith("_SPILL")  # which is put in late, with that field unset
+        address = operand & ~1  # the lowest bit marks a borrowed reference
+        text = str(operand) if 0 < operand < _SMALLEST_ADDRESS else ""
+        text = _described(known[address]) if address in known else text
+        has_oparg = oparg and not name[-1].isdigit()
+        found.append(" ".join([str(oparg)] * bool(has_oparg) + [f"({text})"] * bool(text)))
+    return found
+
+
+def _described(value: Any) -> str:
+    """None of the program's code runs for this."""
+    cls, name_of = type(value), vars(type)["__name__"].__get__
+    if any(cls is each for each in _LITERALS):
+        return ascii(value)[:40] if cls is not int or value.bit_length() < 99 else "a large int"
+    if cls is FunctionType or cls is BuiltinFunctionType:
+        return str(value.__name__)
+    return str(name_of(value)) if issubclass(cls, type) else f"<{name_of(cls)}>"
