@@ -36,9 +36,12 @@ _SIGNALS: dict[str, str] = {
 }
 
 
+def layer_of(blame: str, reference: str) -> str:
+    return "every tier" if reference == BASELINE else _LAYERS.get(blame, "an unknown layer")
+
+
 def symptom_in_layer(kind: str, blame: str, reference: str) -> str:
-    layer = "every tier" if reference == BASELINE else _LAYERS.get(blame, "an unknown layer")
-    return f"{_SYMPTOMS.get(kind, 'Difference')} in {layer}"
+    return f"{_SYMPTOMS.get(kind, 'Difference')} in {layer_of(blame, reference)}"
 
 
 def title(finding: StoredFinding) -> str:
@@ -65,7 +68,7 @@ def kinship(finding: StoredFinding) -> str | None:
     """Return what the finding has in common with its relatives, if it can have any."""
     if finding.kind == Kind.DEOPT:
         return signal_of(finding)
-    layer = _LAYERS.get(finding.blame, "an unknown layer")
+    layer = layer_of(finding.blame, finding.reference)
     if change := next(filter(None, map(change_of, finding.regions)), None):
         return f"in {layer}, after {change}"
     return f"in {layer}{fault}" if (fault := _at_fault(finding)) else None

@@ -13,7 +13,7 @@ from fuzzvm.compare import Blame, Divergence, Kind
 from fuzzvm.inputs import header
 from fuzzvm.reduce import Reproducer
 from fuzzvm.report import experiments, needs, traces
-from fuzzvm.report.findings import symptom_in_layer
+from fuzzvm.report.findings import layer_of, symptom_in_layer
 from fuzzvm.report.markup import fenced, prose, quoted
 from fuzzvm.report.sites import history_lines
 from fuzzvm.report.text import resemblance
@@ -56,7 +56,8 @@ def _paragraphs(
     crash, blame = divergence.kind is Kind.CRASH, divergence.blame
     names = ", ".join(map(quoted, cause.evidence.fault))
     title = symptom_in_layer(divergence.kind, blame, divergence.reference)
-    title += f": {prose(title_of(region))}" if region else ""
+    if region:
+        title = f"In {layer_of(blame, divergence.reference)}, {prose(title_of(region))}"
     yield f"# {title}" + f" ({names})" * bool(names)
     yield "## Crash report" if crash else "## Bug report"
     yield "### What happened?" if crash else "### Bug description:"
