@@ -15,7 +15,7 @@ from fuzzvm.causes.triage import Failure
 from fuzzvm.compare import Blame, deopts
 from fuzzvm.compare.cases import Player, digested, mismatch_in
 from fuzzvm.compare.deopts.steady import may_have_signals, steady_signals
-from fuzzvm.compare.judge import has_say
+from fuzzvm.compare.judge import is_compared
 from fuzzvm.generate import printing
 from fuzzvm.generate.case import Case, Observer, Probes
 from fuzzvm.generate.catalogue import contexts
@@ -96,7 +96,7 @@ class Examples:
         ]
         abstained = len(self._cases) - len(cases)
         for (index, case), row in zip(cases.items(), self._rows(engines, programs), strict=True):
-            voters = [name for name, outcome in row.items() if has_say(name, outcome)]
+            voters = [name for name, outcome in row.items() if is_compared(name, outcome)]
             self.engines.update(voters)
             self.cases += case.size * (len(voters) > 1)
             abstained += not any(map(is_virtual, voters))

@@ -170,7 +170,7 @@ def _as_outcome(played: Played) -> Outcome:
         played.ending or Ending.FINISHED,
         status=-SIGABRT * bool(played.ending),
         observations=(str(_gist(played)),),
-        abstention="it has strayed" if played.abstains else None,
+        abstention="it ran in another way than the engine promises" if played.abstains else None,
     )
 
 

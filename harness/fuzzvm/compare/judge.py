@@ -52,7 +52,7 @@ def judge(
     verdict that is not `final` gets fewer repeats, since the proof of a reproducer is still to
     come.
     """
-    result = _Trial(runner, subject, limits, Care() if final else _BEFORE_A_PROOF).decide(
+    result = _Judgement(runner, subject, limits, Care() if final else _BEFORE_A_PROOF).decide(
         engines, type_cache
     )
     if (result.kind, result.blame) == (Kind.CRASH, Blame.JIT):  # `warm` may have been lucky
@@ -107,7 +107,7 @@ def _control(reference: str, tested: Side) -> Side | None:
     return tested.on(of_baseline(tested.engine)) if is_plain else None
 
 
-def has_say(name: str, outcome: Outcome) -> bool:
+def is_compared(name: str, outcome: Outcome) -> bool:
     """Return whether an engine's outcome is compared.
 
     It is not if the engine abstained. Meeting a limit is a symptom only for `warm` and `jit`.
@@ -116,21 +116,23 @@ def has_say(name: str, outcome: Outcome) -> bool:
 
 
 def _pairs(outcomes: Mapping[str, Outcome]) -> Iterator[tuple[Blame, str, str]]:
-    voters = [name for name, outcome in outcomes.items() if has_say(name, outcome)]
-    if UNCACHED in voters and COLD in voters:
+    compared = [name for name, outcome in outcomes.items() if is_compared(name, outcome)]
+    if UNCACHED in compared and COLD in compared:
         yield Blame.RUNTIME, UNCACHED, COLD
-    if BASELINE in voters and COLD in outcomes and not outcomes[COLD].abstention:
+    if BASELINE in compared and COLD in outcomes and not outcomes[COLD].abstention:
         yield Blame.RUNTIME, BASELINE, COLD
-    native = [name for name in NATIVE if name in voters]
+    native = [name for name in NATIVE if name in compared]
     for name in native[1:]:
         yield (Blame.JIT if name == JIT else Blame.SPECIALIZER), native[0], name
-    references = native + [name for name in voters if is_virtual(name)]
+    references = native + [name for name in compared if is_virtual(name)]
     for name in references[1:]:
         if is_virtual(name):
             yield Blame.VM, references[0], name
 
 
-class _Trial:
+class _Judgement:
+    """The runs and comparisons that lead to one verdict."""
+
     def __init__(self, runner: Runner, subject: Subject, limits: Limits, care: Care) -> None:
         self._care = care
         self._runner = runner
@@ -224,7 +226,7 @@ class _Trial:
 
     def _defeat_type_cache(self, seconds: float) -> None:
         cold = self._outcomes.get(COLD)
-        if cold is None or not has_say(COLD, cold):
+        if cold is None or not is_compared(COLD, cold):
             return
         if any(is_virtual(name) and self._differs(name) for name in self._outcomes):
             seconds = self._limits.seconds
@@ -248,7 +250,9 @@ class _Trial:
 
     def _differs(self, name: str) -> bool:
         """Return whether this engine differs from `cold` in more than noise."""
-        return has_say(name, self._outcomes[name]) and self._ask(COLD, name).difference is not None
+        return (
+            is_compared(name, self._outcomes[name]) and self._ask(COLD, name).difference is not None
+        )
 
     def _without_difference(self) -> Result:
         """Return `agree` if two engines ran the program to its end, and else `inconclusive`."""
@@ -261,8 +265,8 @@ class _Trial:
             return self._result(
                 Verdict.INCONCLUSIVE, f"it meets the {ending} on {', '.join(limited)}"
             )
-        if sum(has_say(name, outcome) for name, outcome in outcomes.items()) < 2:
-            return self._result(Verdict.INCONCLUSIVE, "fewer than two engines have a say")
+        if sum(is_compared(name, outcome) for name, outcome in outcomes.items()) < 2:
+            return self._result(Verdict.INCONCLUSIVE, "fewer than two engines could be compared")
         return self._result(Verdict.AGREE)
 
     def _result(self, verdict: Verdict, reason: str | None = None) -> Result:

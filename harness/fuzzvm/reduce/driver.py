@@ -121,12 +121,12 @@ class Reduction:
             checked = Step.SHRINK if Step.SHRINK in steps else Step.PRUNE
             for step in steps:
                 actions[step]()
-                if step is checked and self._has_slipped():
+                if step is checked and self._go_back_if_spurious():
                     actions[step]()
         elif Step.PRUNE in steps:
             reducer.drop_lines()
 
-    def _has_slipped(self) -> bool:
+    def _go_back_if_spurious(self) -> bool:
         """Return True, and go back, if the best source now differs only by luck or as tiers may.
 
         That is rare, so candidates are tested for it only once it has happened.
@@ -151,14 +151,14 @@ class Reduction:
 
     def _shrink(self) -> None:
         """Run every pass. For a crash that comes and goes, repeat them until nothing is gained."""
-        reducer, predicate, swept = self._reducer, self.predicate, None
+        reducer, predicate, last_tried = self._reducer, self.predicate, None
         substitute = generic.with_orphans(partial(values.substitute_values, self._record))
         reducer.run(STRUCTURAL)
         reducer.run(FINE)
         while self._show_less() | reducer.run_once(substitute):
             reducer.run(FINE)
-        while reducer.source != swept and predicate.may_have_missed(reducer.source):
-            swept = reducer.source
+        while reducer.source != last_tried and predicate.may_have_missed(reducer.source):
+            last_tried = reducer.source
             reducer.forget_refusals()
             with predicate.thoroughly():
                 reducer.run(COARSE)

@@ -80,17 +80,17 @@ def why_unproved(runner: Runner, instrument: Instrument, engine: str) -> str | N
     if engine not in runner.abilities.engines:
         return runner.abilities.missing.get(engine, f"{engine} is left out")
     if (instrument, engine) not in runner.proved:
-        trial = _Trial(runner, engine)
+        runs = _ProofRuns(runner, engine)
         runner.proved[instrument, engine] = BuildMemory(runner.build_of(engine)).recall(
             f"proof of {instrument.name} on {runner.abilities.engines[engine]}",
             bool,
-            lambda: _PROOFS[instrument](trial),
-            keep=lambda _: not trial.met_limit,
+            lambda: _PROOFS[instrument](runs),
+            keep=lambda _: not runs.met_limit,
         )
     return None if runner.proved[instrument, engine] else instrument.value
 
 
-class _Trial:
+class _ProofRuns:
     def __init__(self, runner: Runner, engine: str) -> None:
         self._runner, self._engine = runner, engine
         self.met_limit = False
@@ -115,43 +115,43 @@ class _Trial:
         return [note[1] for note in outcome.notes] if has_ended else None
 
 
-def _reads_executors(trial: _Trial) -> bool:
+def _reads_executors(runs: _ProofRuns) -> bool:
     """The exit of the rare branch, and no other, must be read as taken that often."""
-    notes = trial.run(_LOOP, ("executors", ())).notes
+    notes = runs.run(_LOOP, ("executors", ())).notes
     exits = [each for note in notes if note[0] == "executor" for each in note[-1]]
     return [line for line, taken, *_ in exits if taken == _RARE_ROUNDS] == [_RARE_LINE]
 
 
-def _probe_counters(trial: _Trial) -> Sequence[Any]:
-    return trial.run("", ("counters", _RARE_ROUNDS)).notes
+def _probe_counters(runs: _ProofRuns) -> Sequence[Any]:
+    return runs.run("", ("counters", _RARE_ROUNDS)).notes
 
 
-def _reads_counters(trial: _Trial) -> bool:
+def _reads_counters(runs: _ProofRuns) -> bool:
     """One site will do, as a patch may have broken the other, which is for a signal to say."""
-    profile = trial.run(_MISSES, sampling=Sampling.DENSE).profile
+    profile = runs.run(_MISSES, sampling=Sampling.DENSE).profile
     codes = Profile.read(profile).codes if profile else ()
     ledgers = [each for code in codes if code.name == "add" for each in code.ledgers.values()]
     return any(misses == _RARE_ROUNDS for _, misses, *_ in ledgers)
 
 
-def _switches_the_optimizer_off(trial: _Trial) -> bool:
-    optimized, plain = trial.traces(_LOOP), trial.traces(_LOOP, switches=WITHOUT_OPTIMIZER)
+def _switches_the_optimizer_off(runs: _ProofRuns) -> bool:
+    optimized, plain = runs.traces(_LOOP), runs.traces(_LOOP, switches=WITHOUT_OPTIMIZER)
     return bool(optimized and plain) and optimized != plain
 
 
-_PROOFS: dict[Instrument, Callable[[_Trial], bool]] = {
+_PROOFS: dict[Instrument, Callable[[_ProofRuns], bool]] = {
     Instrument.EXECUTORS: _reads_executors,
     Instrument.COUNTERS: _reads_counters,
-    Instrument.COOLDOWN: lambda trial: ("unmissed", True) in _probe_counters(trial),
-    Instrument.RUN_COUNTS: lambda trial: ("runs", _RARE_ROUNDS) in _probe_counters(trial),
-    Instrument.FROZEN_SITES: lambda trial: trial.changes(
+    Instrument.COOLDOWN: lambda runs: ("unmissed", True) in _probe_counters(runs),
+    Instrument.RUN_COUNTS: lambda runs: ("runs", _RARE_ROUNDS) in _probe_counters(runs),
+    Instrument.FROZEN_SITES: lambda runs: runs.changes(
         _SPECIALIZES, ("freeze", (("BINARY_OP",),)), "True", "False"
     ),
-    Instrument.FROZEN_LOOPS: lambda trial: (
-        bool(trial.traces(_LOOP)) and trial.traces(_LOOP, FREEZING_LOOPS) == []
+    Instrument.FROZEN_LOOPS: lambda runs: (
+        bool(runs.traces(_LOOP)) and runs.traces(_LOOP, FREEZING_LOOPS) == []
     ),
-    Instrument.ENTRY_TRACES: lambda trial: bool(trial.traces(_CALLS)),
+    Instrument.ENTRY_TRACES: lambda runs: bool(runs.traces(_CALLS)),
     Instrument.OPTIMIZER_SWITCH: _switches_the_optimizer_off,
-    Instrument.ONE_LINE: lambda trial: trial.changes(_LINE, ("one_line",), "3", "2"),
-    Instrument.IMMORTALITY: lambda trial: trial.changes(_FREES, ("immortal",), "True", "False"),
+    Instrument.ONE_LINE: lambda runs: runs.changes(_LINE, ("one_line",), "3", "2"),
+    Instrument.IMMORTALITY: lambda runs: runs.changes(_FREES, ("immortal",), "True", "False"),
 }

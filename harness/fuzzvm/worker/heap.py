@@ -26,7 +26,7 @@ class Heap:
         self._depths: dict[int, int] = {}  # by id, how far this look has gone on from each object
         self._names: dict[str, set[str]] = {"namespace": set(), "module": set()}
 
-    def heed(self, frame: FrameType) -> None:
+    def mark_hot(self, frame: FrameType) -> None:
         """Record that this frame's code is hot.
 
         An entry of a namespace matters only if hot code names it. Code at the top of a module looks

@@ -2,9 +2,9 @@
 
 from fuzzvm.compare.deopts.baseline import regressions, worse
 from fuzzvm.compare.deopts.comparison import RESULTS_DIFFER, compare, sites_of
+from fuzzvm.compare.deopts.examination import examine, find_signal, follow, with_jit_signals
 from fuzzvm.compare.deopts.records import Place, Side, Signal, SignalKind, Site, is_deopt
 from fuzzvm.compare.deopts.report import AnySignal, Report, Totals, by_cause
-from fuzzvm.compare.deopts.trial import examine, find_signal, follow, with_jit_signals
 
 __all__ = [
     "RESULTS_DIFFER",

@@ -89,7 +89,7 @@ class _Survey:
             self.note("runs", frame.f_code.co_qualname, line, runs)
         if runs == _WARM:
             self._is_warm = True
-            self._heap.heed(frame)
+            self._heap.mark_hot(frame)
         return True
 
     def look(self, frame: FrameType | None = None) -> None:
