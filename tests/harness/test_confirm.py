@@ -6,6 +6,7 @@ from fuzzvm.causes import Finding, Rejection, Repeat, Suspect, confirm
 from fuzzvm.compare import Blame, Comparison, Side
 from fuzzvm.inputs import header
 from fuzzvm.reduce.claims import claims
+from fuzzvm.reduce.symptom import symptom_of
 from fuzzvm.worker.protocol import Limits, Program
 
 pytestmark = pytest.mark.usefixtures("newest_only")
@@ -166,3 +167,14 @@ observe("done")
     runs = [note[1:] for note in outcome.notes if note[0] == "runs"]
     assert ("<module>", 306, 4) in runs
     assert {type(line) for _, line, _ in runs} == {int}
+
+
+def test_a_line_number_is_never_the_word_that_a_reduction_holds_on_to(runner):
+    """Any edit moves it, so a program would not even survive being reformatted."""
+    source = "try:\n    {}1 / 0\nexcept Exception as error:\n    observe([error, {}])\n"
+    programs = (
+        Program(source.format("", "'right'"), 0),
+        Program(source.format("0\n    ", "'wrong'"), 0),
+    )
+    symptom = symptom_of("", *(runner.run("cold", each, Limits()) for each in programs))
+    assert (symptom.expected_word, symptom.actual_word) == ("right", "wrong")

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from fuzzvm import InputError
+from fuzzvm.causes.known import Corpus
 from fuzzvm.inputs import header
 from fuzzvm.inputs.corpus import entries
 from fuzzvm.inputs.header import Header
@@ -114,7 +115,7 @@ def test_add_confirms_a_script_and_fills_in_its_header(cli, write, corpus_folder
 def finding(write, corpus_folder):
     """Stores a finding as a campaign on `release` does."""
 
-    def finding(name, release, source=None, blame="specializer", kind="result"):
+    def finding(name, release, source=None, blame="specializer", kind="result", **more):
         source = source or (corpus_folder / "attributeerror-context.py").read_text()
         found = Header(blame=blame, kind=kind, target=release)
         write(header.attach(found, source), f"out/findings/{name}/repro.py")
@@ -122,7 +123,7 @@ def finding(write, corpus_folder):
         record |= {"format": 1, "id": name, "kind": kind, "blame": blame, "signature": name}
         record |= {"target": release, "seed": 0, "index": 0, "tags": [], "hits": 1, "known": False}
         record |= {"sightings": [{"target": release, "known": False}]}
-        write(json.dumps(record), f"out/findings/{name}/finding.json")
+        write(json.dumps(record | more), f"out/findings/{name}/finding.json")
 
     return finding
 
@@ -141,6 +142,23 @@ def test_add_takes_a_whole_campaign_and_goes_on_past_a_bad_finding(cli, finding,
     assert cli("corpus", "add", "out/findings/real", "out/findings/counters").status == 0
     listed = {entry.path.stem: entry.header.affected for entry in entries(tmp_path / "corpus")}
     assert listed == {"counters": ("3.12.15",), "real": ("3.12.15", "3.13.16")}
+
+
+def test_add_lists_the_regions_of_a_known_finding_only_when_asked(cli, finding, tmp_path):
+    def needing(probe):
+        return [{"blame": "specializer", "needs": [{"dimension": "probe", "values": [probe]}]}]
+
+    def listed():
+        regions = Corpus.read(tmp_path / "corpus").regions_on("3.12.15")
+        return [each.needs[0].values[0] for each in regions if each.entry == "first.py"]
+
+    finding("first", "3.12.15", regions=needing("1"))
+    sighting = {"target": "3.12.15", "known": True, "entry": "first.py"}
+    finding("second", "3.12.15", regions=needing("2"), known=True, sightings=[sighting])
+    assert "second is known already" in cli("corpus", "add", "out").out
+    assert listed() == ["1"]
+    assert cli("corpus", "add", "out", "--known-regions").status == 0
+    assert listed() == ["1", "2"]
 
 
 def test_a_finding_that_blames_the_vm_is_tried_on_the_vm(cli, finding, tmp_path):

@@ -80,3 +80,17 @@ def test_a_resumed_run_takes_up_the_waiting_suspects(cli, folder):
     assert (after.seed, after.runs[0], after.waiting) == (1, before.runs[0], ())
     hits = sum(each.hits_by_run.get(after.runs[-1].id, 0) for each in after.findings)
     assert hits + sum(after.runs[-1].unconfirmed.values()) >= len(before.waiting)
+
+
+@pytest.mark.slow
+def test_a_finding_is_recognised_under_the_name_that_it_would_get_today(cli, folder):
+    kept, before = "jit-result-1717d5fcbb", read_campaign(folder)
+    for each in before.findings:  # the others would only take time
+        if each.id != kept:
+            shutil.rmtree(before.folder_of(each))
+    (folder / "waiting.json").unlink()
+    options = "--target 3.15.1 --engines cold,warm,jit --count 1 --jobs 1 --no-corpus"
+    cli("fuzz", *options.split(), "--out", folder)
+    [found] = [each for each in read_campaign(folder).findings if each.id == kept]
+    assert found.evidence.believed_at == "POP_JUMP_IF_NONE"
+    assert found.current_signature == "jit POP_JUMP_IF_NONE"

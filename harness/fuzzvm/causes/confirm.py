@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 
 from fuzzvm.causes.conclusion import (
     cause_of,
@@ -19,6 +18,7 @@ from fuzzvm.causes.releases import Series
 from fuzzvm.causes.stock_form import warmup_to_confirm
 from fuzzvm.compare import (
     Blame,
+    Comparison,
     Divergence,
     Kind,
     Result,
@@ -27,13 +27,13 @@ from fuzzvm.compare import (
     deopts,
     first_difference,
     judge,
+    same,
     suspicion,
 )
 from fuzzvm.compare.deopts.jit_signals import JitSignal
-from fuzzvm.compare.judge import TYPE_CACHE_SECONDS
+from fuzzvm.compare.judge import TYPE_CACHE_SECONDS, rare_crash
 from fuzzvm.inputs.syntax import Parser
 from fuzzvm.reduce import Reduction, Reproducer, Stage, Step, budget_for
-from fuzzvm.reduce.predicate import seconds_after
 from fuzzvm.reduce.reproducer import make_reproducer
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import BASELINE, COLD, EAGER_JIT, JIT, NATIVE, WARM, of_baseline
@@ -45,7 +45,8 @@ from fuzzvm.targets.proofs import (
 )
 from fuzzvm.worker.protocol import Limits, Outcome, Program
 
-_SLACK_SECONDS = 0.05
+_CRASH_LAYOUTS = 6
+_JIT_ROUNDS = 100, 1_000, 10_000, STOCK_WARMUP
 _PROGRAM = Program("", SEARCH_WARMUP)
 _DEOPT_WARMUPS = SEARCH_WARMUP, SIDE_EXIT_WARMUP, STEADY_WARMUP, STOCK_WARMUP // 4, STOCK_WARMUP
 _CHURNING_WARMUP = 5 * STOCK_WARMUP  # each new executor takes a warm-up of its own
@@ -111,10 +112,8 @@ class _Confirmation:
             drafts = reduction.retreats
         # It takes the stock thresholds, or a step of the reduction has come to need the low ones.
         for text in drafts:
-            source = _with_rounds(text, self._warmup)
-            if text is not drafts[-1] and self._is_slow(source):
-                continue
-            if (divergence := self._judge(source).divergence) is None:
+            source, divergence = self._at_stock_thresholds(text)
+            if divergence is None:
                 continue
             starts = [(source, self._stage(divergence))]
             if reduction := Reduction.start(self._parser, divergence, starts):
@@ -127,43 +126,80 @@ class _Confirmation:
 
     def as_it_is(self, cause: Cause) -> Finding | Rejection:
         """Prove the program without reducing it."""
-        source = _with_rounds(self._suspect.source, self._warmup)
-        if cause.entry and (divergence := self._in_one_run(source)):
-            return self._unreduced(divergence, source, cause)
-        result = self._judge(source)
-        if result.divergence is None:
-            return Rejection(self._suspect, result.reason or _NOT_ALONE)
-        return self._unreduced(result.divergence, source, cause)
+        source, divergence = self._at_stock_thresholds(self._suspect.source)
+        if divergence is None:
+            return Rejection(self._suspect, self._judge(source).reason or _NOT_ALONE)
+        return self._unreduced(divergence, source, cause)
 
     def _reduce(self, reduction: Reduction, steps: Sequence[Step]) -> None:
         budget = budget_for(reduction.source, reduction.predicate.divergence)
-        reduction.run(steps=steps, most_calls=budget)
+        reduction.run(steps=steps, most_runs=budget)
 
     def _proved(self, draft: Reduction, cause: Cause) -> Finding | None:
         """Return the finding, if the draft's best source fails in the same way with long loops."""
-        source = _with_rounds(draft.source, self._warmup)
-        if self._is_slow(source):
-            return None
-        divergence = self._in_one_run(source) if self._suspect.blame is Blame.JIT else None
-        divergence = divergence or self._judge(source).divergence
+        source, divergence = self._at_stock_thresholds(draft.source)
         if divergence is None or divergence.blame is not self._suspect.blame:
             return None
         reproducer = make_reproducer(self._stage(divergence), self._parser, divergence, source)
         return self._finding(divergence, cause, reproducer, draft) if reproducer else None
 
-    def _in_one_run(self, source: str) -> Divergence | None:
-        """Return a divergence with the suspect's blame, unless it takes a full verdict to tell.
+    def _at_stock_thresholds(self, text: str) -> tuple[str, Divergence | None]:
+        """Return the program with the shortest loops that show a divergence, and that divergence.
 
-        A reproducer's proof repeats and varies the runs in any case. It does not show that a lower
-        tier was only lucky not to crash, nor what a baseline does.
+        Every later run pays for those loops, and builds differ a hundredfold in what they need.
         """
-        blame, program = self._suspect.blame, replace(_PROGRAM, source=source)
-        if blame not in (Blame.SPECIALIZER, Blame.JIT) or self._runner.abilities.baseline:
-            return None
-        names = self._runner.abilities.choose(NATIVE if blame is Blame.JIT else [COLD, WARM])
-        outcomes = {name: self._runner.run(name, program, self._limits) for name in names}
-        divergence = self._suspected(outcomes)
-        return divergence if divergence and divergence.kind not in (Kind.CRASH, Kind.HANG) else None
+        blame = self._suspect.blame
+        if blame is not Blame.JIT:
+            source = _with_rounds(text, self._warmup)
+            return source, self._judge(source).divergence
+        names = self._runner.abilities.choose(NATIVE)
+        for source in dict.fromkeys(_with_rounds(text, each) for each in _JIT_ROUNDS):
+            program = replace(_PROGRAM, source=source)
+            outcomes = self._outcomes(program, {name: name for name in names})
+            if outcomes[names[0]].met_limit:  # an edit may have made a short loop quadratic
+                return source, None
+            if divergence := self._suspected(outcomes):
+                if not self._is_clear(divergence, program, outcomes[divergence.reference]):
+                    divergence = self._judge(source).divergence
+                if divergence and divergence.introduced == self._should_be_introduced:
+                    return source, divergence
+        return source, self._judge(source).divergence
+
+    def _is_clear(self, divergence: Divergence, program: Program, expected: Outcome) -> bool:
+        """Return whether one run is enough to go on with, as the proof will repeat and vary it.
+
+        `warm` may only have been lucky not to crash, and a baseline may have a bug of its own here.
+        """
+        if divergence.kind in (Kind.CRASH, Kind.HANG):
+            return False
+        if not divergence.introduced:
+            return True
+        control = of_baseline(JIT)
+        return control in self._runner.abilities.engines and same(
+            expected, self._runner.run(control, program, self._limits)
+        )
+
+    @property
+    def _should_be_introduced(self) -> bool | None:
+        return not self._suspect.is_old if self._runner.abilities.baseline else None
+
+    def _outcomes(self, program: Program, engines: Mapping[str, str]) -> dict[str, Outcome]:
+        """Return one outcome for each tier. `engines` says which engine runs it.
+
+        A crash comes and goes with the heap's layout, so one that is expected gets several.
+        """
+        [row] = self._runner.run_batch([*engines.values()], [program], self._limits)
+        outcomes = dict(zip(engines, row.values(), strict=True))
+        tier = JIT if self._suspect.blame is Blame.JIT else WARM
+        if self._has_crashed and tier in engines and not suspicion(outcomes):
+            side = Side(self._runner, engines[tier])
+            crash = Comparison(side, side, self._limits).find_crash(program, _CRASH_LAYOUTS)
+            outcomes[tier] = crash or outcomes[tier]
+        return outcomes
+
+    @property
+    def _has_crashed(self) -> bool:
+        return self._suspect.region is not None and self._suspect.region.kind is Kind.CRASH
 
     def _suspected(self, outcomes: Mapping[str, Outcome]) -> Divergence | None:
         """Return the lowest difference among these outcomes, if it has the suspect's blame."""
@@ -172,8 +208,8 @@ class _Confirmation:
             return None
         difference = first_difference(outcomes[reference], outcomes[tested])
         assert difference is not None
-        is_new = not self._suspect.is_old if self._runner.abilities.baseline else None
-        return Divergence(self._suspect.blame, difference, reference, tested, None, is_new)
+        sides = reference, tested
+        return Divergence(self._suspect.blame, difference, *sides, None, self._should_be_introduced)
 
     def _finding(
         self,
@@ -249,41 +285,25 @@ class _Confirmation:
         suspect, abilities = self._suspect, self._runner.abilities
         names = abilities.choose(NATIVE if suspect.blame is Blame.JIT else [COLD, WARM])
         names += (BASELINE,) * abilities.compares_builds
-        sides = {name: Side(self._runner, name, shares_forks=True) for name in names}
-        if JIT in sides and EAGER_JIT in abilities.engines:
-            sides[JIT] = sides[JIT].on(EAGER_JIT)
+        lowered = {JIT: EAGER_JIT} if EAGER_JIT in abilities.engines else {}
         program = replace(_PROGRAM, source=suspect.source)
-        [row] = self._runner.run_batch([s.engine for s in sides.values()], [program], self._limits)
-        divergence = self._suspected(dict(zip(sides, row.values(), strict=True)))
+        outcomes = self._outcomes(program, {name: lowered.get(name, name) for name in names})
+        divergence = self._suspected(outcomes)
         if divergence is None:
             return None
-        reference, tested = divergence.reference, divergence.suspect
-        comparison = replace(
-            self._stage(divergence).comparison, reference=sides[reference], tested=sides[tested]
-        )
-        if comparison.witness:
-            comparison = replace(comparison, witness=sides[tested].on(comparison.witness.engine))
-        if comparison.control:
-            control = sides[tested].on(of_baseline(sides[tested].engine))
-            comparison = replace(comparison, control=control)
-        stage = Stage(comparison, _PROGRAM)
-        return Reduction.start(self._parser, divergence, [(suspect.source, stage)])
+        stock = self._stage(divergence).comparison
+        engine = lowered.get(divergence.suspect, divergence.suspect)
 
-    def _is_slow(self, source: str) -> bool:
-        """An edit that cost nothing while loops were short may have made a draft quadratic."""
-        limits = replace(self._limits, seconds=self._usual_seconds)
-        return self._runner.run(self._lowest, replace(_PROGRAM, source=source), limits).met_limit
+        def stage(*, shares_forks: bool) -> Stage:
+            tested = Side(self._runner, engine, shares_forks=shares_forks)
+            reference = tested.on(divergence.reference)
+            witness = stock.witness and tested.on(stock.witness.engine)
+            control = stock.control and tested.on(of_baseline(engine))
+            return Stage(Comparison(reference, tested, self._limits, witness, control), _PROGRAM)
 
-    @property
-    def _lowest(self) -> str:
-        """The engine whose time is the program's own."""
-        return BASELINE if self._runner.abilities.compares_builds else COLD
-
-    @cached_property
-    def _usual_seconds(self) -> float:
-        program = Program(self._suspect.source, self._warmup)
-        whole = self._runner.run(self._lowest, program, self._limits)
-        return min(self._limits.seconds / 2, _SLACK_SECONDS + seconds_after(whole.cpu_seconds))
+        # Candidates that share a process are far cheaper, but some bugs show only once in each.
+        starts = [(suspect.source, stage(shares_forks=each)) for each in (True, False)]
+        return Reduction.start(self._parser, divergence, starts)
 
     def _judge(self, source: str) -> Result:
         abilities, is_jit = self._runner.abilities, self._suspect.blame is Blame.JIT
@@ -291,6 +311,9 @@ class _Confirmation:
         if is_jit or len(engines) < 2:
             engines = abilities.choose(NATIVE if is_jit else [COLD, WARM, *engines])
         program, type_cache = replace(_PROGRAM, source=source), 0 if is_jit else TYPE_CACHE_SECONDS
-        return judge(
+        result = judge(
             self._runner, program, engines, self._limits, type_cache=type_cache, final=False
         )
+        if self._has_crashed and result.divergence is None:
+            return rare_crash(self._runner, program, self._limits, result, [WARM, JIT]) or result
+        return result

@@ -39,7 +39,7 @@ class Diagnosis:
     runner: Runner
     divergence: Divergence
     limits: Limits
-    """Those under which it was seen."""
+    """The limits under which the divergence was seen."""
     wants: str | None
     """What the script was refused, and diverges without."""
     is_tentative: bool = False
@@ -49,7 +49,7 @@ class Diagnosis:
 def diagnose(
     given: Input, native: Checker, chosen: Checker, *, confined: bool, tentative: bool = False
 ) -> Diagnosis:
-    """The divergence that `check` would show first. The slow VM runs only if it is needed.
+    """Find the divergence that `check` would show first. The slow VM runs only if it is needed.
 
     With `tentative`, a difference that is slow to show is not repeated.
     """
@@ -103,7 +103,7 @@ def diagnose(
 def _at_a_glance(
     runner: Runner, script: Script, engines: Sequence[str], limits: Limits
 ) -> Diagnosis | None:
-    """The lowest difference in one run of each engine, for a script that is slow."""
+    """Return the lowest difference in one run of each engine, if the script is a slow one."""
     reference = Side(runner, engines[0])
     expected = reference.run(script, limits)
     if expected.ending is not Ending.FINISHED or expected.cpu_seconds < _SLOW_SECONDS:

@@ -78,6 +78,8 @@ class Evidence:
     """What else it was seen to do that few programs do, such as `tracing` or `finalizer`."""
     raises: tuple[str, ...] = ()
     """What the generic instruction raises at the fault."""
+    raises_when_hot: bool = False
+    """Whether any of the hot code raises."""
     also_shown_by: tuple[str, ...] = ()
     """Other operations that show it, put in the place of one of the program's."""
     symptom: str | None = None

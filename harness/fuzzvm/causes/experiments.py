@@ -49,6 +49,7 @@ _SCOPES = {
     "missed_in_tier_one": _Scope(_JIT, Instrument.COOLDOWN, WARM),
     "sites": _Scope(_OPTIMIZED, Instrument.FROZEN_SITES, WARM),
     "raises": _Scope(_OPTIMIZED),
+    "raises_when_hot": _Scope(_OPTIMIZED),
     "inspected_in": _Scope(_JIT),
     "symptom": _Scope(_ANY),
 }
@@ -183,6 +184,10 @@ class _Experiments:
         places = [each for each in places if telling([program.name_of(each)])] or places
         raised = {cold.exceptions.get(each) for each in places} if places else cold.raised_when_hot
         return tuple(sorted(filter(None, raised)))
+
+    @property
+    def raises_when_hot(self) -> bool:
+        return bool(self._program.cold.raised_when_hot)
 
     @property
     def inspected_in(self) -> tuple[str, ...]:

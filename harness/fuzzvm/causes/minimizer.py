@@ -102,7 +102,7 @@ def cause_of_script(given: Input, choices: Choices) -> Cause:
     """Reduce a script and name its cause, without the cost of a reproducer."""
     with ExitStack() as stack:
         _, reduction = _start(given, choices, True, Listener(), stack)
-        reduction.run(most_calls=budget_for(given.text, reduction.predicate.divergence))
+        reduction.run(most_runs=budget_for(given.text, reduction.predicate.divergence))
         return cause_of(reduction)
 
 

@@ -62,6 +62,8 @@ _TABLE = (
     _Row(lambda e: ["missed-handler"] * (e.symptom == "missed-handler"), ()),
     # The instruction was running when its frame showed an earlier position.
     _Row(lambda e: e.inspected_in * (e.symptom == "stale-position"), ("stale-position",)),
+    # No frame is looked at, so it is an error that has the position, and all errors exit alike.
+    _Row(lambda e: ["misplaced-error"] * (e.symptom == "stale-position" and e.raises_when_hot), ()),
     # Every instruction that rests on a type has this guard, and the trace has lost it.
     _Row(lambda e: [TYPE_GUARD] * bool(e.changes and TYPE_GUARD in e.micro_ops)),
     # The trace did not expect a finalizer to run in this instruction.
@@ -109,5 +111,7 @@ def _conditions(evidence: Evidence, fault: tuple[str, ...]) -> list[str]:
     raises = evidence.raises if {*fault} <= {*_curing_sites(evidence)} else ()
     circumstances = [each.replace("finalizer", "in:finalizer") for each in evidence.circumstances]
     cause = events[:1] or [f"raising:{name}" for name in raises]
-    belief = [f"at:{evidence.believed_at}"] * (evidence.believed_at not in (None, *fault))
+    # A fault that many instructions share may be several bugs, so a cure that says where is kept.
+    places = [evidence.believed_at] if evidence.believed_at else telling(_curing_sites(evidence))
+    belief = [f"at:{each}" for each in places if each not in fault]
     return [*belief, *cause, *filter(None, [evidence.symptom]), *circumstances]

@@ -89,7 +89,7 @@ class ReducedProgram:
         return Site(self.name_of(place), text.decode(errors="replace"))
 
     def producer(self, node: ast.AST) -> Place | None:
-        """The instruction that gives the node its value, or does its work."""
+        """Return the instruction that gives the node its value, or does its work."""
         own = [each for each in self._at(node) if not each[0].startswith(_TAKERS + _PLUMBING)]
         return own[-1] if own else None
 

@@ -25,7 +25,7 @@ class Candidate:
 
 
 def findings_in(path: Path) -> list[Path] | None:
-    """Their folders, if `path` is a campaign's folder or its `findings`."""
+    """Return the findings' folders, if `path` is a campaign's folder or its `findings`."""
     folder = path if path.name == "findings" else path / "findings"
     return sorted(folder.glob("*/")) if folder.is_dir() else None
 
@@ -50,7 +50,7 @@ def read_candidate(path: Path) -> Candidate:
 def described(
     candidate: Candidate, name: str | None, cause: str | None, upstream: str | None
 ) -> Candidate:
-    """With what the user has said of it, or else the best that can be made up."""
+    """Return the candidate with the name, cause and issue that the user gave, or with defaults."""
     entry, name = candidate.entry, (name or candidate.name).removesuffix(".py")
     if not re.fullmatch(r"[^/\\\0]+", name):
         raise InputError(f"{name!r} cannot be the name of a file in the corpus")

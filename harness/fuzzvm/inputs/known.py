@@ -1,4 +1,4 @@
-"""Tells known bugs from new ones."""
+"""Finds the shipped corpus, and the entries that are listed for a release."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -32,7 +32,7 @@ def signatures_on(corpus: Sequence[Input], release: str) -> set[str]:
 
 
 def entries_on(corpus: Sequence[Input], release: str) -> list[Input]:
-    """Those whose bug the release is known to have."""
+    """Return the entries whose bug the release is known to have."""
     version = version_of(release)
     stand_ins = [release, *_stand_ins([entry.header for entry in corpus], version)]
     if version and "+" in release:  # a branch leads to the next release, and to the series' last

@@ -23,7 +23,7 @@ from fuzzvm.reduce.same_signal import SameSignal
 from fuzzvm.reduce.stage import Stage
 
 _CALIBRATION_SECONDS = 1.5
-_CANDIDATES_PER_LINE, _SLOW_CANDIDATES_PER_LINE = 60, 12
+_RUNS_PER_LINE, _SLOW_RUNS_PER_LINE = 60, 12
 _FEWEST_LINES = 15
 
 
@@ -37,14 +37,14 @@ class Step(Enum):
 
 
 def budget_for(source: str, divergence: Divergence) -> int:
-    """Return how many candidates a reduction may try when no user is there to stop it.
+    """Return how many runs a reduction may spend on candidates when no user can stop it.
 
     It is a count and not a time, so that the machine's load does not change the result. Nearly all
     reductions end well within it. A candidate for a hang or a deopt signal takes far longer.
     """
     is_slow = divergence.kind in (Kind.HANG, Kind.DEOPT)
     lines = max(code_lines(source), _FEWEST_LINES)
-    return lines * (_SLOW_CANDIDATES_PER_LINE if is_slow else _CANDIDATES_PER_LINE)
+    return lines * (_SLOW_RUNS_PER_LINE if is_slow else _RUNS_PER_LINE)
 
 
 def predicate_for(stage: Stage, divergence: Divergence) -> Predicate:
@@ -59,7 +59,7 @@ class Reduction:
         self.predicate = predicate
         self.calls = 0
         """How many candidates have been put to the predicate."""
-        self._most_calls = math.inf
+        self._runs_left = math.inf
         self.complete = False
         self.on_progress: Callable[[Reduction], None] = lambda _: None
         self._reducer = Reducer(parser, source, self._holds)
@@ -97,10 +97,10 @@ class Reduction:
         self,
         deadline: float = math.inf,
         steps: Sequence[Step] = tuple(Step),
-        most_calls: float = math.inf,
+        most_runs: float = math.inf,
     ) -> None:
-        """Take the steps, until `time.monotonic()` is at `deadline` or the calls are used up."""
-        self._most_calls = most_calls
+        """Take the steps, until `time.monotonic()` is at `deadline` or the runs are used up."""
+        self._runs_left = most_runs
         self.predicate.deadline, self.complete = deadline, False
         try:
             with suppress(TimeIsUp):
@@ -192,9 +192,10 @@ class Reduction:
 
     def _holds(self, source: str) -> bool:
         self.on_progress(self)
-        if time.monotonic() > self.predicate.deadline or self.calls >= self._most_calls:
+        if time.monotonic() > self.predicate.deadline or self._runs_left <= 0:
             raise TimeIsUp
         self.calls += 1
+        self._runs_left -= self.predicate.attempts
         return self.predicate(source)
 
     def reproducer(self, deadline: float = math.inf) -> Reproducer | None:

@@ -46,6 +46,11 @@ class Predicate(ABC):
     @abstractmethod
     def __call__(self, source: str) -> bool: ...
 
+    @property
+    def attempts(self) -> int:
+        """How many runs a candidate may get before it is refused."""
+        return 1
+
     def difference(self, source: str) -> Difference | None:
         """Return the first difference in one run of each side, whatever the symptom."""
         return first_difference(self.stage.expected(source), self.stage.actual(source))

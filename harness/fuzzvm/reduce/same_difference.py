@@ -18,7 +18,7 @@ from fuzzvm.worker.protocol import Ending, Outcome, Program
 _BRIEF = Care(repeats=1, more_seconds=0, varies=False, repeats_tested=False)
 _VARIED = replace(_BRIEF, varies=True)
 LAYOUTS = 3
-"""Of the heap, for a cure to hold in: a wrong value can hang on an address."""
+"""A cure must hold in this many layouts of the heap, as a wrong value can depend on an address."""
 _CRASH_SAMPLES, _HANG_SAMPLES = 8, 3
 # A crash that comes and goes gets as many runs as should bring this many crashes, at the rate seen
 # on the best source. The chance that it hides from them all is below e to the minus that many.
@@ -49,7 +49,7 @@ class SameDifference(Predicate):
         self._original = ""
         self._symptom = Symptom(None, None, None, None, None, None)
         self._first: _Run | None = None
-        self._accepted: _Run | None = None  # the last
+        self._accepted: _Run | None = None  # that of the last candidate that was accepted
         self._rate = 1.0  # the share of runs in which the best source shows the symptom
         self._comes_and_goes = False
         self._crashes_wanted = _USUAL_CRASHES
@@ -73,6 +73,8 @@ class SameDifference(Predicate):
         if self._dies and len(runs) == 1:  # nothing says that it is the same place every time
             self._symptom = replace(self._symptom, place=None)
         self._pace(runs[0])
+        if self.stage.comparison.tested.shares_forks and not self._dies:
+            return self._run(self.stage, source, 0) is not None  # the first run may have used it up
         return True
 
     def difference(self, source: str) -> Difference | None:
@@ -99,13 +101,13 @@ class SameDifference(Predicate):
 
     @property
     def words(self) -> tuple[str, str]:
-        """The first in which the reference and the suspect differ."""
+        """The first words in which the reference and the tested engine differ."""
         return self._symptom.expected_word or "", self._symptom.actual_word or ""
 
     def survives_reformatting(self, source: str) -> bool:
         exact = self._symptom
         self._symptom = replace(exact, place=None)
-        attempts = _RATE_SAMPLES + self._attempts if self.divergence.kind is Kind.CRASH else 2
+        attempts = _RATE_SAMPLES + self.attempts if self.divergence.kind is Kind.CRASH else 2
         runs = (self._run(self.stage, source, salt) for salt in range(attempts))
         run = next(filter(None, runs), None)
         self._symptom = replace(exact, place=exact.place and run.symptom.place) if run else exact
@@ -189,7 +191,7 @@ class SameDifference(Predicate):
         return any(self._run(patient, source, salt) for salt in range(LAYOUTS))
 
     @property
-    def _attempts(self) -> int:
+    def attempts(self) -> int:
         if self._rate == 1:
             return 1
         return math.ceil(self._crashes_wanted / max(self._rate, 1 / _MAX_RUNS_PER_CRASH))
@@ -248,10 +250,10 @@ class SameDifference(Predicate):
 
     def _search(self, stage: Stage, source: str) -> _Run | None:
         """A crash that comes and goes with the heap's layout gets several layouts."""
-        for salt in range(self._attempts):
+        for salt in range(self.attempts):
             if run := self._run(stage, source, salt):
                 return run
-            if not salt and self._attempts > 1 and self._is_broken(stage, source):
+            if not salt and self.attempts > 1 and self._is_broken(stage, source):
                 break
         return None
 
@@ -280,7 +282,7 @@ class SameDifference(Predicate):
         return self._judged(stage, source, expected, actual)
 
     def _judged(self, stage: Stage, source: str, expected: Outcome, actual: Outcome) -> _Run | None:
-        """The pair of runs, if it shows the symptom."""
+        """Return the pair of runs if it shows the symptom."""
         if expected.abstention or actual.abstention or expected.met_limit:
             return None
         if self._noisy and not same(expected, actual):
@@ -314,15 +316,15 @@ class SameDifference(Predicate):
             return all(same(run.expected, self.stage.run(side, source)) for side in others)
         care = _VARIED if self.varies else _BRIEF
         if self._dies:
-            repeats = self._attempts if self._comes_and_goes else int(bool(comparison.witness))
+            repeats = self.attempts if self._comes_and_goes else int(bool(comparison.witness))
             if self._comes_and_goes and self.varies:
                 repeats = _RATE_SAMPLES
-            care = replace(care, repeats=repeats, layouts=self._attempts)
+            care = replace(care, repeats=repeats, layouts=self.attempts)
         answer = comparison.ask(self.stage.subject(source), care, run.expected, run.actual)
         return answer.difference == first_difference(run.expected, run.actual)
 
     def _in_new_interpreters(self) -> Stage | None:
-        """The stage with that change, if it is one."""
+        """Return the stage with a new interpreter for each run, unless it has that or cannot."""
         template = self.original_stage.template
         if isinstance(template, Program) or template.fresh:
             return None
@@ -343,7 +345,7 @@ class SameDifference(Predicate):
 
 
 def hang_seconds(expected: Outcome) -> float:
-    """What the suspect gets before it seems to hang. The proof will wait far longer."""
+    """Return the time after which a candidate counts as hung. The proof will wait far longer."""
     needed = expected.cpu_seconds
     return max(_MIN_HANG_SECONDS, min(HANG_FACTOR * needed, 3 * needed + _HANG_MARGIN_SECONDS))
 

@@ -73,11 +73,10 @@ def symptom_of(source: str, expected: Outcome, actual: Outcome) -> Symptom | Non
     place = ""
     if difference.aspect == "exception":
         place = " ".join(map(line, re.findall(r"(\d+)\]\)$", "\n".join(texts), re.MULTILINE)))
-    pairs = zip_longest(*map(_WORD.findall, texts), fillvalue="")
-    words = next((pair for pair in pairs if pair[0] != pair[1]), ("", ""))
+    # Line numbers shift with nearly every edit, so they are never the words that are held on to.
     one, other = (_LINE_NUMBERS.sub("", text) for text in texts)
-    if one == other:  # the line numbers are the very difference, and they will shift
-        words = "", ""
+    pairs = zip_longest(_WORD.findall(one), _WORD.findall(other), fillvalue="")
+    words = next((pair for pair in pairs if pair[0] != pair[1]), ("", ""))
     return Symptom(difference.aspect, one, other, place, *words)
 
 
