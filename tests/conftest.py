@@ -139,6 +139,7 @@ def fuzz(plan_for):
         with Store(folder) as store:
             store.shard = shard or store.shard
             recorder = Recorder(plan, store, {}, lambda _: "", lambda *_: None)
+            recorder.look_up_stored()
             Campaign(recorder).run(pool(plan, 1), seconds, count, lambda: None)
             return recorder
 

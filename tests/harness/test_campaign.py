@@ -28,6 +28,7 @@ from fuzzvm.campaign.search import Order
 from fuzzvm.campaign.tasks import cpu_seconds
 from fuzzvm.causes import Suspect
 from fuzzvm.causes.known import Corpus
+from fuzzvm.causes.regions import Need, Region
 from fuzzvm.cli.program import program
 from fuzzvm.compare import Blame
 from fuzzvm.compare.account import status_of
@@ -228,6 +229,7 @@ def test_work_that_keeps_failing_is_told_of_and_the_suspect_set_aside(fuzz, runn
     assert (folder.programs, folder.waiting, folder.runs[-1].ending) == (0, (), Ending.FAILED)
 
 
+@pytest.mark.slow
 def test_a_finding_is_new_once_on_each_target(fuzz, tmp_path):
     def night(release, value, **changes):
         leave_waiting(tmp_path, STALE.format(value), release=release)
@@ -463,7 +465,13 @@ def tasks_in_order(fuzz, folder, *sources):
             done = super()._perform(task, *more)
             return done if isinstance(task, Order) else replace(done, cpu_seconds=10**6)
 
-    leave_waiting(folder, *sources)
+    with Store(folder) as store:
+        regions = [Region(Blame.JIT, (Need("operation", (each,)),)) for each in sources]
+        store.waiting = tuple(
+            Waiting(Suspect(1, 0, source, (), Blame.JIT, region.key, region=region), "earlier")
+            for source, region in zip(sources, regions, strict=True)
+        )
+        store.save()
     assert fuzz(folder, count=5, pool=Charging).waiting == 0
     return "".join(letters)
 

@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from fuzzvm.worker.protocol import Ending, Limits, Program, Script
+from fuzzvm.worker.protocol import Ending, Inquiry, Limits, Program, Script
 
 
 def batch(runner, *sources, engine="warm", reuse=False, **limits):
@@ -49,6 +49,15 @@ def test_programs_do_not_inherit_from_each_other(runner):
     assert first.exception == "ZeroDivisionError('division by zero', lines=[2])"
     assert second.observations == ("[False, False, 2]", "1000")
     assert (first.stdout, second.stdout) == (b"first\n", b"second\n")
+
+
+@pytest.mark.parametrize("engine", ["warm", "vm-plain", "vm-quick", "vm-jit"])
+def test_what_a_program_reached_is_read_whichever_builtin_it_replaced(runner, engine):
+    names = "getattr", "bool", "len", "isinstance", "type", "set"
+    source = "import builtins\nbuiltins.{} = lambda *_: 41\nobserve(0)"
+    programs = [Program(source.format(each), 0, inquiry=Inquiry.REACH) for each in names]
+    rows = runner.run_batch([engine], programs, Limits())
+    assert [(row[engine].status, row[engine].stderr) for row in rows] == [(0, b"")] * len(names)
 
 
 def test_a_batch_may_be_longer_than_a_fork_takes(runner):

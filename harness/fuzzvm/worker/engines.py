@@ -194,8 +194,9 @@ class Virtual(Engine):
         for look in self.trial.on_machine if self.trial else ():
             look(machine)
         machine.__exit__(*sys.exc_info())
-        self._tripped = getattr(machine, "tripped", set())
-        self._has_loaded = bool(machine.cache and machine.tier.statistics.cache_hits)
+        # No builtin is used here, since the program may have replaced it.
+        self._tripped = machine.tripped
+        self._has_loaded = machine.cache is not None and machine.tier.statistics.cache_hits > 0
         self.abstention = machine.abstention
         self.instructions = machine.instructions
         self.compiled_instructions = machine.tier.compiled_instructions
