@@ -1,4 +1,4 @@
-"""Holds a candidate to the wrong result or exception, the crash or the hang of its original."""
+"""Accepts candidates with the same wrong result, exception, crash or hang as the original."""
 
 import math
 import re
@@ -184,7 +184,7 @@ class SameDifference(Predicate):
         return True
 
     def shows(self, stage: Stage, source: str) -> bool:
-        """Whether the symptom appears, with no further questions."""
+        """Return whether the symptom appears, without the other checks that a candidate gets."""
         patient = stage.within(stage.seconds + _EXPERIMENT_SECONDS)
         if self._dies:
             return self._search(patient, source) is not None
@@ -229,7 +229,7 @@ class SameDifference(Predicate):
         return runs
 
     def _crashes(self, source: str, samples: int, seconds: float) -> list[_Run]:
-        """The runs that crash, out of so many or of as many as there is time for."""
+        """Run up to `samples` times within `seconds`, and return the runs that crash."""
         stage = self.stage
         runs: list[_Run] = []
         expected = stage.expected(source)
@@ -249,7 +249,7 @@ class SameDifference(Predicate):
         return runs
 
     def _search(self, stage: Stage, source: str) -> _Run | None:
-        """A crash that comes and goes with the heap's layout gets several layouts."""
+        """Return a run with the symptom. A crash that comes and goes gets several heap layouts."""
         for salt in range(self.attempts):
             if run := self._run(stage, source, salt):
                 return run
@@ -258,12 +258,15 @@ class SameDifference(Predicate):
         return None
 
     def _is_broken(self, stage: Stage, source: str) -> bool:
-        """Whether it fails on the reference, in which case no luck can help it."""
+        """Return whether `source` fails on the reference too, so that more tries are pointless."""
         assert self._first is not None
         return not ends_like(self._first.expected, stage.expected(source))
 
     def _run(self, stage: Stage, source: str, salt: int) -> _Run | None:
-        """Most candidates fail on the first engine, and never reach the second."""
+        """Run both sides, and return the runs if they show the symptom.
+
+        Most candidates are refused after the first side, so the second is run only when needed.
+        """
         if time.monotonic() > self.deadline:
             raise TimeIsUp
         first = self._first
@@ -306,7 +309,7 @@ class SameDifference(Predicate):
         return ends_like(original, actual) and (word in said or "ADDRESS" in word or self._noisy)
 
     def _holds_up(self, source: str, run: _Run) -> bool:
-        """Whether it repeats, and the witness sides with the reference."""
+        """Return whether the difference repeats, and the witness agrees with the reference."""
         if self._noisy:
             return True
         comparison = self.stage.comparison
@@ -332,11 +335,14 @@ class SameDifference(Predicate):
         return replace(stage, template=replace(template, fresh=True))
 
     def _moves_freely(self, source: str, expected: Outcome) -> bool:
-        """Whether it shows the same further down in its file, as it will under a header."""
+        """Return whether the output is the same further down in the file, as under a header."""
         return same(expected, self.stage.expected("\n" * SHIFT + source))
 
     def _pace(self, run: _Run) -> None:
-        """A shorter program is no gain if it takes far longer, or says far more."""
+        """Set the limits of later candidates from this run.
+
+        A shorter program is no gain if it takes far longer, or prints far more.
+        """
         spent = max(each.cpu_seconds for each in (run.expected, run.actual) if not each.met_limit)
         self._length = max(_SHORT_TEXT, 2 * _length(run))
         self._lines = max(_FEW_LINES, _lines(run) * (1 + self._noisy))
@@ -355,6 +361,9 @@ def _length(run: _Run) -> int:
 
 
 def _lines(run: _Run) -> int:
-    """Output that has moved into a loop is cheap while loops are short, and then floods a proof."""
+    """Return how many lines the reference has printed or observed.
+
+    Output that has moved into a loop is cheap while loops are short, and then floods a proof.
+    """
     said = run.expected
     return len(said.observations) + said.stdout.count(b"\n") + said.stderr.count(b"\n")

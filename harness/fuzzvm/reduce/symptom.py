@@ -22,7 +22,7 @@ SHIFT = 7
 
 @dataclass(frozen=True)
 class Symptom:
-    """A field that is None varies from run to run, and so matches anything."""
+    """How a program goes wrong. A field that is None varies between runs, and matches anything."""
 
     aspect: str | None
     expected: str | None
@@ -31,14 +31,14 @@ class Symptom:
     """The text of the line that raises or crashes, or the outermost function that hangs."""
     expected_word: str | None
     actual_word: str | None
-    """The first words in which the two differ."""
+    """This and `expected_word` are the first words in which the two sides differ."""
 
     def admits(self, other: "Symptom") -> bool:
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return all(ours in (None, theirs) for ours, theirs in pairs)
 
     def relaxed(self, *, numbers: bool) -> "Symptom":
-        """Only the differing words remain, and with `numbers`, any integer does for another."""
+        """Return the symptom with only its differing words. With `numbers`, any integer matches."""
         words = [
             None if not word or (numbers and _INTEGER.fullmatch(word)) else word
             for word in (self.expected_word, self.actual_word)
@@ -81,11 +81,11 @@ def symptom_of(source: str, expected: Outcome, actual: Outcome) -> Symptom | Non
 
 
 def may_see_lines(source: str) -> bool:
-    """A guess that spares most programs the run with shifted lines."""
+    """Guess whether the output can depend on line numbers. If not, no run has to check."""
     return bool(_SEES_LINES.search(source))
 
 
 def common(symptoms: Sequence[Symptom]) -> Symptom:
-    """What several runs of one program agree on."""
+    """Return the parts of the symptom that several runs of one program agree on."""
     columns = zip(*map(astuple, symptoms), strict=True)
     return Symptom(*(column[0] if len(set(column)) == 1 else None for column in columns))

@@ -51,12 +51,12 @@ class Side:
 
     @property
     def executors(self) -> int:
-        """Of a loop: the most that it has had at once, with those at side exits."""
+        """For a loop, the most executors that it has had at once, with those at side exits."""
         return max(state.value * (state.instruction == EXECUTOR) for _, state in self.timeline)
 
     @property
     def invalidations(self) -> int:
-        """Of a loop: how often it was seen to have lost its executor."""
+        """For a loop, how often it was seen to have lost its executor."""
         names = (state.instruction for _, state in self.timeline)
         return sum(before == EXECUTOR != after for before, after in pairwise(names))
 
@@ -70,12 +70,12 @@ class Place:
 
     line: int
     instruction: str
-    """The base name."""
+    """The name of the unspecialized instruction."""
     ordinal: int
     """How many sites of this instruction on this line come before it."""
     function: str = field(compare=False)
     module: str = ""
-    """Of an included package."""
+    """The module's name if it is in an included package, and else empty."""
 
 
 @dataclass(frozen=True)
@@ -83,11 +83,11 @@ class Site:
     place: Place
     cpython: Side
     vm: Side | None
-    """None if the VM has no say."""
+    """None if the VM did not run, or abstained."""
     parting: int | None = None
     """The first checkpoint at which the two differ."""
     missed: bool = False
-    """On either side."""
+    """Whether the site has missed, on CPython or on the VM."""
 
     @property
     def agreed(self) -> bool:
@@ -110,7 +110,7 @@ class SignalKind(StrEnum):
 
 
 OF_LOOPS = SignalKind.UNTRACED, SignalKind.INVALIDATED, SignalKind.EXITS
-"""Those that hold a loop against the baseline's."""
+"""The signals that compare a loop with the baseline's."""
 
 _SUMMARIES = {
     SignalKind.REGRESSED: "misses or stays generic, where the baseline only hits",
@@ -145,7 +145,7 @@ class Signal:
     guard: str | None
     """The audit that failed, or the guard that missed in the VM, if any did."""
     baseline: Side | None = None
-    """The site there, if that is what it is held against."""
+    """The same site on the baseline, if that is what it is compared with."""
 
     def __str__(self) -> str:
         where = f" of {self.site.place.module}" * bool(self.site.place.module)
@@ -153,7 +153,7 @@ class Signal:
 
     @property
     def evidence(self) -> str:
-        """Both counts and the guard, and where the two sides first differ."""
+        """A sentence with both sides' counts, the guard, and where the two sides first differ."""
         return self._evidence(names_guard=True)
 
     def _evidence(self, *, names_guard: bool) -> str:
@@ -186,7 +186,8 @@ class Signal:
 
     @property
     def blame(self) -> Blame:
-        """A misprediction is ours until someone finds that CPython did not mean to change."""
+        """The layer at fault. A misprediction is the VM's, since CPython may have meant to change.
+        """
         if self.kind in OF_LOOPS:
             return Blame.JIT
         return Blame.VM if self.kind is SignalKind.MISPREDICTED else Blame.SPECIALIZER
@@ -203,7 +204,7 @@ class Signal:
 
     @property
     def signature(self) -> str:
-        """Coarse, so that these do not drown the other findings of a campaign."""
+        """The name of the cause. It is coarse, so that deopts do not drown the other findings."""
         family = self.site.place.instruction
         topic = {
             SignalKind.REGRESSED: [self.instruction],
