@@ -73,7 +73,7 @@ def harmless(stage: Stage, divergence: Divergence, source: str) -> str | None:
     A script that was reduced unconfined is returned as it is if it has no such form.
     """
     comparison = stage.comparison
-    if divergence.kind is Kind.HANG:  # the suspect does as the reference does, until it is stuck
+    if divergence.kind is Kind.HANG:  # both engines do the same until one is stuck
         comparison = replace(comparison, tested=comparison.reference)
     for text in (source, prefixed(OWN_FOLDER, source)):
         script = comparison.tested.runner.alone("repro.py", encode(text))

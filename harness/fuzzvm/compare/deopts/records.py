@@ -186,8 +186,7 @@ class Signal:
 
     @property
     def blame(self) -> Blame:
-        """The layer at fault. A misprediction is the VM's, since CPython may have meant to change.
-        """
+        """The layer at fault. A misprediction is the VM's, as CPython may mean to differ."""
         if self.kind in OF_LOOPS:
             return Blame.JIT
         return Blame.VM if self.kind is SignalKind.MISPREDICTED else Blame.SPECIALIZER
