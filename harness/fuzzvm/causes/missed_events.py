@@ -30,7 +30,8 @@ observe(read(x))
 _READERS = "x.method()", "x.optional()", "x.field", "x[0]"
 """Each specializes to other instructions than the rest."""
 _EVENTS = {
-    "__code__": "for name in old: old[name].__code__ = new[name].__code__",
+    # A call reads the code anew in any case. What it takes for granted is the parameters.
+    "__code__": "for each in old.values(): each.__code__ = (lambda *args: len(args)).__code__",
     "__class__": "x.__class__ = New",
     "__bases__": "Child.__bases__ = (New,)",
     "class": "for name in [*new, 'field']: setattr(Old, name, vars(New)[name])",
