@@ -12,7 +12,6 @@
 #     "3.15.0..3.15.1",
 # ]
 # signatures = [
-#     "specializer LOAD_ATTR_GETATTRIBUTE_OVERRIDDEN raising:AttributeError",
 #     "specializer LOAD_ATTR_PROPERTY raising:AttributeError",
 # ]
 # ///

@@ -10,7 +10,7 @@
 #     "3.14.8",
 # ]
 # signatures = [
-#     "jit replaced-code",
+#     "jit CALL_PY_EXACT_ARGS replaced-code",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -10,7 +10,7 @@
 #     "3.15.0..3.15.1",
 # ]
 # signatures = [
-#     "jit _GUARD_TYPE_VERSION after:__class__",
+#     "jit _GUARD_TYPE_VERSION at:LOAD_ATTR_METHOD_NO_DICT after:__class__",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -9,7 +9,7 @@
 #     "3.15.0..3.15.1",
 # ]
 # signatures = [
-#     "jit near:MAKE_CELL leak",
+#     "jit near:MAKE_CELL after:namespace leak program:76dc39ad",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

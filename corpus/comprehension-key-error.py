@@ -9,7 +9,7 @@
 #     "3.13.2..3.13.16",
 # ]
 # signatures = [
-#     "jit crash near:MAP_ADD raising:TypeError",
+#     "jit near:MAP_ADD raising:TypeError program:d7ac5616",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -11,6 +11,7 @@
 #     "3.15.0",
 # ]
 # signatures = [
+#     "jit LOAD_ATTR_NONDESCRIPTOR_WITH_VALUES after:globals",
 #     "jit promoted-global after:globals",
 # ]
 # env = { PYTHON_JIT = "1" }

@@ -9,7 +9,6 @@
 #     "3.15.0..3.15.1",
 # ]
 # signatures = [
-#     "jit TO_BOOL",
 #     "jit TO_BOOL_INT",
 # ]
 # env = { PYTHON_JIT = "1" }

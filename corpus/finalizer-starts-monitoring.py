@@ -9,7 +9,7 @@
 #     "3.13.16",
 # ]
 # signatures = [
-#     "jit in:finalizer tracing",
+#     "jit near:CALL_METHOD_DESCRIPTOR_O in:finalizer tracing program:31b58dc5",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -9,7 +9,7 @@
 #     "3.15.1",
 # ]
 # signatures = [
-#     "jit UNARY_NOT in:finalizer",
+#     "jit UNARY_NOT after:class in:finalizer",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

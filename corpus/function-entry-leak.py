@@ -9,7 +9,7 @@
 #     "3.15.0..3.15.1",
 # ]
 # signatures = [
-#     "jit function-entry leak",
+#     "jit near:LOAD_ATTR_NONDESCRIPTOR_WITH_VALUES leak program:71735045",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -11,7 +11,8 @@
 #     "3.14.0..3.14.8",
 # ]
 # signatures = [
-#     "jit promoted-global after:globals",
+#     "jit near:BINARY_OP_SUBSCR_DICT after:globals program:021f1990",
+#     "jit near:BINARY_SUBSCR_DICT after:globals program:3c2c2472",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -11,7 +11,7 @@
 #     "3.12.0..3.12.15",
 # ]
 # signatures = [
-#     "runtime in:finalizer",
+#     "runtime in:finalizer program:236a7e2a",
 # ]
 # ///
 log = []

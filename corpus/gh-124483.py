@@ -10,7 +10,7 @@
 #     "3.13.0..3.13.16",
 # ]
 # signatures = [
-#     "jit promoted-global after:namespace in:finalizer",
+#     "jit promoted-global at:CALL_METHOD_DESCRIPTOR_FAST after:namespace in:finalizer",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -10,7 +10,7 @@
 #     "3.13.0..3.13.16",
 # ]
 # signatures = [
-#     "jit hang collector",
+#     "jit near:BINARY_SUBSCR collector program:b0979508",
 # ]
 # timeout = 2.0
 # env = { PYTHON_JIT = "1" }

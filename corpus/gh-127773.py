@@ -12,7 +12,8 @@
 #     "3.13.0..3.13.8",
 # ]
 # signatures = [
-#     "runtime custom-mro",
+#     "runtime after:class custom-mro program:16757ff6",
+#     "runtime custom-mro program:80c117f9",
 # ]
 # ///
 class Source:

@@ -11,8 +11,8 @@
 #     "3.14.0",
 # ]
 # signatures = [
-#     "jit missed-handler",
-#     "jit raising:NameError",
+#     "jit raising:NameError program:bd2f42dd",
+#     "jit raising:NameError program:e937e8bf",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -10,7 +10,7 @@
 #     "3.14.0..3.14.8",
 # ]
 # signatures = [
-#     "jit promoted-global _GUARD_TYPE_VERSION after:class",
+#     "jit _GUARD_TYPE_VERSION at:LOAD_ATTR_NONDESCRIPTOR_WITH_VALUES after:class",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

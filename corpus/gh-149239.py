@@ -10,7 +10,6 @@
 #     "3.15.0..3.15.1",
 # ]
 # signatures = [
-#     "specializer LOAD_ATTR_CLASS after:__class__",
 #     "specializer LOAD_ATTR_CLASS_WITH_METACLASS_CHECK after:__class__",
 # ]
 # ///

@@ -11,7 +11,6 @@
 #     "3.15.0..3.15.1",
 # ]
 # signatures = [
-#     "specializer CALL_EX_PY raising:RecursionError",
 #     "specializer CALL_KW_BOUND_METHOD raising:RecursionError",
 # ]
 # ///

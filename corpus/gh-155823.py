@@ -10,7 +10,7 @@
 #     "3.15.0",
 # ]
 # signatures = [
-#     "jit near:BINARY_SLICE,SEND_VIRTUAL",
+#     "jit near:BINARY_SLICE,SEND_VIRTUAL program:9370b38a",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

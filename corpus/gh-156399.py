@@ -12,9 +12,6 @@
 # ]
 # signatures = [
 #     "specializer LOAD_ATTR_MODULE",
-#     "specializer LOAD_ATTR_MODULE after:__class__",
-#     "specializer LOAD_ATTR_MODULE raising:AttributeError",
-#     "specializer LOAD_ATTR_MODULE raising:TypeError",
 # ]
 # ///
 import types

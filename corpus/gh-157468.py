@@ -10,7 +10,7 @@
 #     "3.15.0",
 # ]
 # signatures = [
-#     "jit private-builtins",
+#     "jit near:STORE_SUBSCR private-builtins program:ec9ba894",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

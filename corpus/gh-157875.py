@@ -10,7 +10,7 @@
 #     "3.15.0..3.15.1",
 # ]
 # signatures = [
-#     "jit near:RAISE_VARARGS leak",
+#     "jit near:RAISE_VARARGS leak program:27183985",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

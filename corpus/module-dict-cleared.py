@@ -9,7 +9,7 @@
 #     "3.13.0..3.13.16",
 # ]
 # signatures = [
-#     "jit LOAD_ATTR_MODULE",
+#     "jit LOAD_ATTR_MODULE raising:AttributeError",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -9,7 +9,7 @@
 #     "3.15.1",
 # ]
 # signatures = [
-#     "jit crash near:CALL_PY_GENERAL,LOAD_ATTR_MODULE no-memory",
+#     "jit near:CALL_PY_GENERAL,LOAD_ATTR_MODULE no-memory program:eb744f26",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -16,7 +16,6 @@
 # ]
 # signatures = [
 #     "specializer LOAD_ATTR_PROPERTY after:__init__",
-#     "specializer LOAD_ATTR_PROPERTY unguarded:load_takes_cached_route",
 # ]
 # ///
 def old(self):

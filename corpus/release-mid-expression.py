@@ -10,8 +10,8 @@
 #     "3.14.8",
 # ]
 # signatures = [
-#     "jit BINARY_OP_SUBSCR_TUPLE_INT after:namespace in:finalizer",
 #     "jit promoted-global after:namespace in:finalizer",
+#     "jit promoted-global at:BINARY_OP_SUBSCR_TUPLE_INT after:namespace in:finalizer",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -9,7 +9,7 @@
 #     "3.15.0..3.15.1",
 # ]
 # signatures = [
-#     "jit replaced-code",
+#     "jit replaced-code program:262f3545",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -10,7 +10,7 @@
 #     "3.15.0..3.15.1",
 # ]
 # signatures = [
-#     "jit promoted-global _GUARD_TYPE_VERSION after:class",
+#     "jit _GUARD_TYPE_VERSION at:LOAD_ATTR_SLOT after:class",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -12,7 +12,6 @@
 #     "3.15.0..3.15.1",
 # ]
 # signatures = [
-#     "specializer LOAD_SUPER_ATTR_ATTR raising:AttributeError",
 #     "specializer LOAD_SUPER_ATTR_METHOD raising:AttributeError",
 # ]
 # ///

@@ -13,7 +13,6 @@
 # ]
 # signatures = [
 #     "specializer LOAD_SUPER_ATTR_ATTR raising:AttributeError gives:TypeError",
-#     "specializer LOAD_SUPER_ATTR_METHOD raising:AttributeError gives:TypeError",
 # ]
 # ///
 class A:

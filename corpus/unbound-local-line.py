@@ -10,8 +10,7 @@
 #     "3.11.17",
 # ]
 # signatures = [
-#     "specializer LOAD_ATTR raising:UnboundLocalError",
-#     "specializer near:LOAD_ATTR raising:NameError",
+#     "specializer near:LOAD_ATTR raising:UnboundLocalError program:9673860c",
 # ]
 # ///
 def read(x):

@@ -10,7 +10,7 @@
 #     "3.15.1",
 # ]
 # signatures = [
-#     "jit CALL_PY_EXACT_ARGS after:class",
+#     "jit near:LOAD_SPECIAL after:class program:15b08602",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///
