@@ -48,7 +48,7 @@ def test_a_campaign_is_inconclusive_while_suspects_wait_or_if_one_engine_ran_alo
 
 def test_a_campaign_is_inconclusive_while_failing_cases_are_not_sorted():
     account = account_of_run(run_of(25, unsorted=2), [], [], waiting=0)
-    assert (status_of(account), account.gaps) == (3, ["failing cases that are not sorted: 2"])
+    assert (status_of(account), account.gaps) == (3, ["programs whose failures are not sorted: 2"])
 
 
 def swept(*blocks, name="of two builds"):

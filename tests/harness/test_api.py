@@ -6,6 +6,7 @@ import pytest
 import fuzzvm
 
 
+@pytest.mark.slow
 def test_the_examples_in_the_manual():
     page = Path(__file__).parents[2] / "docs" / "api.md"
     failed, attempted = doctest.testfile(str(page), module_relative=False)

@@ -20,7 +20,7 @@ def backlog_of(*suspects):
     backlog = Backlog()
     for each in suspects:
         backlog.add(each)
-    backlog.fold_relatives()
+    backlog.fold_relatives({each.signature for each in suspects})
     return backlog
 
 
@@ -54,7 +54,7 @@ def test_a_suspect_that_does_without_something_that_a_cause_needs_is_new():
     others = suspect(region(operation="b", home="a cell")), suspect(region(operation="a"))
     for each in others:
         backlog.add(each)
-    backlog.fold_relatives()
+    backlog.fold_relatives({each.signature for each in others})
     assert backlog.unsettled() == [*others]
 
 
@@ -78,12 +78,12 @@ def test_after_a_rejection_each_relative_is_tried():
     assert len(tried) == len({*tried}) == 3
 
 
-def test_news_comes_first_wrong_results_before_hangs_and_deopts_and_the_shortest_first():
+def test_news_comes_first_wrong_results_before_deopts_and_shapes_take_turns_shortest_first():
     short, long = suspect(region(operation="a")), suspect(region(operation="b"), "pass")
-    hang = suspect(region(Kind.HANG, operation="c"))
+    hang = suspect(region(Kind.HANG, operation="c"), "while True: pass")
     deopt = Suspect(1, 0, "", (), Blame.JIT, "jit deopt churn")
     listed = suspect(replace(region(operation="d"), entry="known.py"))
-    order = [short, long, hang, deopt, listed]
+    order = [short, hang, long, deopt, listed]
     backlog = backlog_of(*reversed(order))
     assert [take(backlog) for _ in order] == order
 
@@ -93,9 +93,10 @@ def test_only_what_could_make_the_run_red_is_unsettled():
     backlog = Backlog()
     backlog.know(listed.key, listed)
     assert backlog.unseen() == {listed.key}
-    for each in replace(suspect(new), is_old=True), suspect(listed), suspect(new):
+    suspects = replace(suspect(new), is_old=True), suspect(listed), suspect(new)
+    for each in suspects:
         backlog.add(each)
-    backlog.fold_relatives()
+    backlog.fold_relatives({each.signature for each in suspects})
     assert (backlog.unsettled(), backlog.unseen()) == ([suspect(new)], set())
 
 

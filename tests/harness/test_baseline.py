@@ -279,6 +279,7 @@ def test_a_nightly_moves_on_only_when_it_is_green(cli, write, repo, own_cache, t
     assert "Review: red" in (tmp_path / "HEAD/summary.md").read_text()
 
 
+@pytest.mark.slow
 def test_a_commit_that_loses_an_engine_is_red(cli, repo, own_cache, tmp_path):
     (tmp_path / "repo/home").write_text(str(resolve("3.12.15").path.parent))
     repo("commit", "--quiet", "--all", "-m", "no JIT")

@@ -113,6 +113,7 @@ def test_no_corpus_entry_is_called_fixed_or_back_after_a_rebuild(patched):
         changes(abilities, known_bugs(Path("none")), lambda: False)
 
 
+@pytest.mark.slow
 def test_a_review_stops_when_its_target_is_rebuilt(patched, tmp_path):
     python = patched("")
     command = "fuzz", "--target", python, "--baseline", RELEASE, "--engines", "cold,warm"

@@ -150,6 +150,7 @@ def running(tmp_path):
             process.kill()
 
 
+@pytest.mark.slow
 def test_a_finding_survives_a_kill_and_is_known_once_in_the_corpus(running, cli, tmp_path):
     running.kill()
     assert have_ended(running.family)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from fuzzvm import InputError
-from fuzzvm.campaign import planning, read_campaign
+from fuzzvm.campaign import Plan, planning, read_campaign
 from fuzzvm.campaign.seeds import MAX_BYTES
 from fuzzvm.compare.cases import mismatch_in
 from fuzzvm.generate import printing
@@ -47,6 +47,10 @@ def programs_of_seeds(plan, count):
     return (cases for cases in programs if cases and cases[0].seed.name)
 
 
+def any_differs(player, cases):
+    return any(map(mismatch_in, player.play(cases), cases))
+
+
 def observed(runner, plan, case):
     program = Program(printing.program(case, plan.timing), 2)
     return " ".join(runner.run("cold", program, Limits()).observations)
@@ -56,9 +60,8 @@ def observed(runner, plan, case):
 def test_the_cases_of_a_healthy_script_find_a_bug(seeded, runner_for):
     plan = seeded(HEALTHY, "3.14.8", ("cold", "jit"))
     player = plan.player(runner_for("3.14.8"))
-    assert not any(map(mismatch_in, player.play(plan.seeds)))
-    rows = (row for cases in programs_of_seeds(plan, 100) for row in player.play(cases))
-    assert any(map(mismatch_in, rows))
+    assert not any_differs(player, plan.seeds)
+    assert any(any_differs(player, cases) for cases in programs_of_seeds(plan, 100))
 
 
 def test_a_run_says_which_seeds_it_used_and_what_they_reached(cli, write, tmp_path):
@@ -73,10 +76,12 @@ def test_a_run_says_which_seeds_it_used_and_what_they_reached(cli, write, tmp_pa
     assert any("square.area()" in path.read_text() for path in tmp_path.glob("kept/*.py"))
 
 
-def test_seeds_may_have_syntax_that_only_the_target_knows(seeded):
+def test_seeds_may_have_syntax_that_only_the_target_knows(seeded, runner_for, tmp_path):
     assert seeded("lazy import json\nprint(json.dumps(1 + 2))").seeds
+    older = runner_for("3.14.8")
+    plan = Plan(older.abilities, ("cold", "warm"), 1, Limits())
     with pytest.raises(InputError, match="holds no"):
-        seeded(release="3.14.8")
+        planning.seeded(older, plan, (), [tmp_path / "seeds"], seeded.notes.append)
     assert "does not compile on Python 3.14.8" in seeded.notes[-1]
 
 
@@ -99,7 +104,7 @@ def test_no_case_of_a_seed_shows_what_tiers_may_differ_in(seeded, runner):
         "def f(n):\n    try:\n        return f(n + 1)\n    except Exception:\n        return n\n"
     )
     plan = seeded(counting + "print(f(0))")
-    assert not any(map(mismatch_in, plan.player(runner).play(next(programs_of_seeds(plan, 9)))))
+    assert not any_differs(plan.player(runner), next(programs_of_seeds(plan, 9)))
 
 
 def test_seeds_are_decoded_as_python_does_and_the_unusable_are_named(

@@ -72,6 +72,7 @@ def test_a_second_run_resumes_and_does_no_block_twice(searched, cli, tmp_path):
     assert second and sorted([*first, *second]) == [*range(totals["sweep"]["done"])]
 
 
+@pytest.mark.slow
 def test_another_seed_goes_on_with_the_sweep_and_another_build_starts_anew(fuzz, tmp_path):
     first = fuzz(tmp_path).run
     assert blocks_of(first) == {0}
