@@ -353,6 +353,7 @@ def definitions(operand: str, instance: Instance, again: str = "") -> tuple[str,
     return (*filter(None, _Printer(operand, instance, again).statements()),)
 
 
+@lru_cache(1 << 12)
 def construction(operand: str, instance: Instance) -> str:
     """Return an expression that makes the object, without a call of its maker if that will do."""
     printer = _Printer(operand, instance, "")

@@ -7,6 +7,7 @@ import sysconfig
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from fuzzvm.generate.catalogue import objects
@@ -233,20 +234,24 @@ def _is_representative(values: tuple[Value, ...]) -> bool:
 
 def _recorder(names: set[str], asked: dict[Hook, None]) -> object:
     """Return an object that has each of these methods and an attribute `a`, and notes their use."""
+    return type("Recorder", (_recording(frozenset(names)),), {"asked": asked})()
 
+
+@cache
+def _recording(names: frozenset[str]) -> type:
     def method(name: str) -> Callable[..., object]:
-        def record(self: object, /, *arguments: object, **options: object) -> object:
-            asked[Hook(name, len(arguments) + len(options))] = None
+        def record(self: Any, /, *arguments: object, **options: object) -> object:
+            self.asked[Hook(name, len(arguments) + len(options))] = None
             if name in _ENDINGS:
                 raise _ENDINGS[name]
             return self
 
         return record
 
-    def attribute(self: object, *_: object) -> Any:
-        asked[Hook("a")] = None
+    def attribute(self: Any, *_: object) -> Any:
+        self.asked[Hook("a")] = None
         return method("a").__get__(self)
 
     members: dict[str, Any] = {name: method(name) for name in sorted(names)}
     members["a"] = property(attribute, attribute, attribute)
-    return type("Recorder", (type("Base", (), members),), {})()
+    return type("Base", (), members)
