@@ -6,7 +6,7 @@ products of axes, growth draws from them, and a region is widened along them.
 
 import random
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -127,9 +127,8 @@ class Axes:
         self.globals = Axis(lambda case: _lodgings(case, (Home.GLOBAL,))[-1:], _lodged)
         """All operands as globals, which the optimizer takes for constants."""
         self.features = Axis(self._suitable_features, _with_feature)
-        self.structures = Axis(partial(self._features_that, True), _with_feature)
+        self.structures = Axis(self._structural_features, _with_feature)
         """The features that bear on where a member is found."""
-        self.behaviours = Axis(partial(self._features_that, False), _with_feature)
         self.values = Axis(self._other_values, Case.with_input)
         self.questions = Axis(self._question_sets, _with_questions)
         self.changes = Axis(self._all_changes, _with_change)
@@ -153,9 +152,8 @@ class Axes:
             if objects.suits(feature, each.value)
         ]
 
-    def _features_that(self, are_structural: bool, case: Case) -> list[tuple[Input, Feature]]:
-        suitable = self._suitable_features(case)
-        return [each for each in suitable if objects.is_structural(each[1]) is are_structural]
+    def _structural_features(self, case: Case) -> list[tuple[Input, Feature]]:
+        return [each for each in self._suitable_features(case) if objects.is_structural(each[1])]
 
     def _other_values(self, case: Case) -> list[Input]:
         return [

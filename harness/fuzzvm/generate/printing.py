@@ -265,6 +265,8 @@ def _run(
     for each in inputs:
         if each.value.kind in ("object", "Token") and each.home.comes_with_rows:
             observations[Observer.LEFTOVERS] += f" + [attributes({each.name})]"
+    if has_probes and any(each.value.kind == "object" for each in inputs):
+        observations[Observer.LEFTOVERS] += " + [*map(attributes, probes)]"
     if any(each.is_used_up for each in inputs):
         observations[Observer.LEFTOVERS] += f" + leftovers([{', '.join(operands)}])"
     return run, lines(*(f"observe({text})" for by, text in observations.items() if by in observers))

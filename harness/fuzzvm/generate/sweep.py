@@ -53,7 +53,6 @@ def _waves(facts: Facts, axes: Axes, focus: Sequence[Usage]) -> list[tuple[Stage
     distinct, on_objects = enumerated.distinct(facts), enumerated.on_objects(facts)
     usual = enumerated.of_the_language(distinct)
     objects = enumerated.with_own_specializations(core)
-    simple_objects = [each for each in objects if len(each.instructions) == 1]
     # Pairs of the other dimensions need some operation. The best takes the most features.
     hosts = sorted(
         objects or core, key=lambda e: -len(axes.features.values(enumerated.case_of(e, facts)))
@@ -73,18 +72,19 @@ def _waves(facts: Facts, axes: Axes, focus: Sequence[Usage]) -> list[tuple[Stage
         Section(focus, either(axes.far_probes, axes.changes, axes.values)),
         Section(focus, either(axes.questions, together(*contexts)), near),
         Section(focus, axes.structures, axes.direct_changes),
-        Section(focus, axes.behaviours),
+        Section([*focus, *objects], axes.features),
     ]
-    telling_pairs = [
+    pairs_with_specializations = [
         Section(core, axes.operand_changes),
-        Section(simple_objects, axes.structures, axes.direct_changes),
-        Section(objects, axes.behaviours),
+        Section(objects, axes.structures, axes.direct_changes),
         Section(core, axes.globals, axes.direct_changes),
         Section(on_values, axes.globals, axes.operand_changes),
         Section(core, together(*contexts, near)),
         Section(on_values, first(1, axes.routes), informed),
         Section(on_objects, first(3, axes.deliveries)),
         Section(hosts[:1], axes.changes, first(3, axes.moments)),
+    ]
+    pairs_with_values = [
         Section(usual, informed),
         Section([*core, *operations], axes.far_probes),
     ]
@@ -123,7 +123,10 @@ def _waves(facts: Facts, axes: Axes, focus: Sequence[Usage]) -> list[tuple[Stage
     ]
     return [
         (Stage.SINGLES, singles),
-        *((Stage.PAIRS, each) for each in (telling_pairs, other_pairs)),
+        *(
+            (Stage.PAIRS, each)
+            for each in (pairs_with_specializations, pairs_with_values, other_pairs)
+        ),
         *((Stage.TRIPLES, each) for each in (telling_triples, other_triples, largest_triples)),
     ]
 

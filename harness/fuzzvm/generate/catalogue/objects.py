@@ -342,7 +342,9 @@ def probes_for(operand: str, instance: Instance) -> tuple[str, ...]:
         f"twin({names.cls})",
     ]
     made = [f"{names.maker}({cls})" for cls in classes]
-    storages = *STORAGES.values(), f'setattr($it, "__dict__", {{"c": 0, "a": {other}}})'
+    orders = '"c": 0, "a": {}', '"a": {}, "c": 0', '0: 0, "c": 0, "a": {}'
+    dicts = (f'setattr($it, "__dict__", {{{each.format(other)}}})' for each in orders)
+    storages = *STORAGES.values(), *dicts
     made += [f"after({names.maker}(), lambda o: {fill(each, it='o')})" for each in storages]
     return names.cls, *(f"attempt(lambda: {each})" for each in made)
 

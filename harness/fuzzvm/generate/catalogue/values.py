@@ -84,12 +84,13 @@ STRANGERS = (
 )
 """Values of other kinds, to try in the place of any value."""
 
+_ITERATORS = "iter(x)", "after(iter(x), list)"
 RELATIVES: dict[str, tuple[str, ...]] = {
     "int": ("float(x)", "-x"),
     "float": ("int(x)", "-x"),
     "str": ("x.encode()", '"".join([*x])'),
-    "list": ("tuple(x)", "iter(x)", "[2.5] * len(x)", '["b"] * len(x)'),
-    "tuple": ("list(x)", "iter(x)", "(2.5,) * len(x)", '("b",) * len(x)'),
+    "list": ("tuple(x)", *_ITERATORS, "[2.5] * len(x)", '["b"] * len(x)'),
+    "tuple": ("list(x)", *_ITERATORS, "(2.5,) * len(x)", '("b",) * len(x)'),
     "dict": (
         *("dict.fromkeys(x, 2.5)", "dict.fromkeys(x, 2)", "types.MappingProxyType(x)"),
         *("collections.defaultdict(int)", "collections.OrderedDict(x)"),

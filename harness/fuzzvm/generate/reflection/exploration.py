@@ -13,7 +13,7 @@ from typing import Any
 from fuzzvm.generate.catalogue import objects
 from fuzzvm.generate.catalogue.objects import UNUSED, Hook, Instance
 from fuzzvm.generate.catalogue.operations import OPERANDS, OPERATIONS, QUESTIONS, Operation
-from fuzzvm.generate.catalogue.values import LITERALS, PLAIN, Value
+from fuzzvm.generate.catalogue.values import CALLABLES, LITERALS, PLAIN, Value
 from fuzzvm.generate.reflection import builtin_types
 from fuzzvm.generate.reflection.builtin_types import Samples
 from fuzzvm.generate.reflection.facts import Facts, Operand, Usage
@@ -87,7 +87,9 @@ class _Explorer:
     def on_builtin_values(self, owner: str | None) -> list[Usage]:
         accepted = [*filter(None, map(self._with_some_values, self._kinds_to_try(owner)))]
         if self._operation.arity > 1 and len(accepted) > _FEW:
-            accepted = [each for each in accepted if _is_representative(each)]
+            # A callable may take only one kind, which is then the one that stands for it.
+            calls = {e[0]: e for e in reversed(accepted) if e[0].expression in CALLABLES}.values()
+            accepted = [each for each in accepted if _is_representative(each) or each in calls]
         if len({each[0].kind for each in accepted if each}) > _FEW + len(LITERALS):
             accepted = [each for each in accepted if each[0].kind in _TELLING]
         usages = [self._usage(each) for each in accepted]

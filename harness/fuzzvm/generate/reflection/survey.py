@@ -75,14 +75,18 @@ def _survey(runner: Runner, cold: str, warm: str) -> Facts:
             for feature in shapes
             if each.instance and objects.suits(feature, each.instance)
         )
-        parents, reached = [], {each.instructions for each in usages if each.instance}
+        parents, reached = [], {_reach(each) for each in usages if each.instance}
         for each in _scouted(runner, warm, facts, shaped):
             if each.result and _gist(each) not in seen:
                 seen.add(_gist(each))
                 usages.append(each)
-                parents += [each] * (each.instructions not in reached)
-                reached.add(each.instructions)
+                parents += [each] * (_reach(each) not in reached)
+                reached.add(_reach(each))
     return replace(facts, usages=tuple(usages))
+
+
+def _reach(usage: Usage) -> object:
+    return usage.operation.family, usage.instructions
 
 
 def _gist(usage: Usage) -> object:

@@ -54,13 +54,17 @@ def _hook_name(usage: Usage) -> str | None:
 def core(facts: Facts) -> list[Usage]:
     """Return the simplest usage for each specialization, and for each family that runs a member.
 
-    An object counts apart from a builtin value, since much more about it can be changed.
+    An object counts apart from a builtin value, since much more about it can be changed. So does a
+    call of a value, since no lookup has checked what is called.
     """
     chosen, covered = set[Usage](), set[Hashable]()
     for each in sorted(facts.usages, key=complexity):
-        traits: set[Hashable] = {(name, _use_of_member(each)) for name in each.instructions}
-        if each.operation.family not in (*_REFLECTED, "syntax") and _use_of_member(each):
-            traits.add((each.operation.family, _use_of_member(each)))
+        use, is_call = _use_of_member(each), each.operation.family == "call"
+        traits: set[Hashable] = {
+            (name, use, is_call and "CALL" in name) for name in each.instructions
+        }
+        if each.operation.family not in (*_REFLECTED, "syntax") and use:
+            traits.add((each.operation.family, use))
         if each.result and traits - covered:
             chosen.add(each)
             covered |= traits
