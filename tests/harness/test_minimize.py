@@ -124,8 +124,8 @@ def test_however_a_script_shows_its_result_the_right_one_is_asserted(
     ("name", "signature"),
     [
         ("gh-132011", "specializer CALL_LIST_APPEND raising:TypeError"),
-        ("gh-142276", "jit promoted-global _GUARD_TYPE_VERSION after:class"),
-        ("gh-118492", "runtime in:finalizer"),
+        ("gh-142276", "jit _GUARD_TYPE_VERSION at:LOAD_ATTR_NONDESCRIPTOR_WITH_VALUES after:class"),
+        ("gh-118492", "runtime in:finalizer program:236a7e2a"),
     ],
 )
 @pytest.mark.slow
