@@ -68,6 +68,9 @@ def searched(tmp_path_factory, corpus_folder):
     for shard in ("1/2", "2/2"):
         ran = project.nightly("shard", "n", shard, "--target", "3.15.1", "--", *SEARCH)
         assert ran.returncode == 0, ran.stderr
+    for finding in project.work.glob("shards/n/*/campaign/findings/*"):
+        if finding.name not in ("still-there", "gone"):  # even one program may meet a real bug
+            shutil.rmtree(finding)
     return project
 
 

@@ -29,8 +29,8 @@ def account_of_run(
         done = {at for each in swept([*stored_runs, run], run.sweep.name) for at in each}
         needed = [at for at in range(run.sweep.singles) if is_share_of(run.shard, at)]
         if missing := len(set(needed) - done):
-            done = f"{len(needed) - missing:,} of the {len(needed):,}"
-            reason = f"the review has swept {done} scenarios that it needs"
+            share = f"{len(needed) - missing:,} of the {len(needed):,}"
+            reason = f"the review has swept {share} scenarios that it needs"
             omissions.append(Omission(reason, count=0))
     if waiting:
         omissions.append(Omission(f"suspects that are not settled: {waiting}", count=0))
