@@ -202,6 +202,14 @@ def test_a_corpus_overrules_the_stored_labels_both_ways(tmp_path, write):
         assert "a.py" in text and "b.py" in text and "a stale cache" not in text
 
 
+def test_a_signature_that_was_settled_as_an_entry_s_bug_is_known(tmp_path, write):
+    store(tmp_path, "settled")
+    write("# /// script\n# [tool.fuzzvm]\n# affected = ['3.15.1']\n# ///\n", "corpus/a.py")
+    write('{"format": 1, "signatures": ["settled"]}', "corpus/regions/a.json")
+    report = Report(tmp_path, "--json", "--corpus", tmp_path / "corpus")
+    assert json.loads(report.out)["known"] == ["settled"]
+
+
 def test_the_shipped_bugs_count_unless_turned_off(tmp_path, corpus_folder):
     store(tmp_path, "one", signature=min(signatures_on(entries(corpus_folder), "3.15.1")))
     (corpus := tmp_path / "corpus").mkdir()

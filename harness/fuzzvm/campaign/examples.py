@@ -197,6 +197,5 @@ def _has_comparable_counters(case: Case) -> bool:
     recurses = any(
         isinstance(e.value, Instance) and RECURSES in e.value.features for e in case.inputs
     )
-    is_starved = any(each.operation.family == "allocation" for each in case.steps)
-    is_deep = any("nested(" in each for each in case.probes.expressions)
-    return not (recurses or is_starved or is_deep or "gc." in case.layout.prelude or case.seed.name)
+    meets_a_limit = any(each.operation.family in ("allocation", "depth") for each in case.steps)
+    return not (recurses or meets_a_limit or "gc." in case.layout.prelude or case.seed.name)

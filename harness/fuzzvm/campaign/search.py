@@ -147,9 +147,9 @@ class _Search:
         batch.hits, batch.regions = triage.hits, [triage.regions[key] for key in triage.hits]
         for each in triage.unrepeatable:
             source = printing.program(each.case, self._plan.timing)
-            suspect = Suspect(
-                self._plan.seed, each.number, source, _tags(each.case), each.mismatch.blame, ""
-            )
+            blame, tags = each.mismatch.blame, _tags(each.case)
+            name = f"{blame}: {' against '.join(each.mismatch.engines)}"
+            suspect = Suspect(self._plan.seed, each.number, source, tags, blame, name)
             batch.rejections.append(Rejection(suspect, _NOT_ALONE))
 
     def _sort_old(self, failures: Sequence[Failure]) -> None:

@@ -53,6 +53,10 @@ class Corpus:
         listed = entries_on(self.entries, release)
         return [region for entry in listed for region in self._regions_of(entry)]
 
+    def signatures_of(self, entry: Input) -> set[str]:
+        """Return those in its header, and those that were settled as its bug."""
+        return {*entry.header.signatures, *self._listing_of(entry).signatures}
+
     def signatures_on(self, release: str) -> set[str]:
         """Return the signatures in the headers and listings of the entries for this release."""
         listed = entries_on(self.entries, release)

@@ -1,18 +1,19 @@
 """`fuzzvm report`"""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from fuzzvm.campaign.files import write_atomically
 from fuzzvm.campaign.ownership import REPORT, claim
+from fuzzvm.causes.known import Corpus
 from fuzzvm.cli import common
 from fuzzvm.compare.account import Account, Status, status_of
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.config import load_config
 from fuzzvm.inputs.corpus import entries
-from fuzzvm.inputs.known import known_bugs
 from fuzzvm.report.text import printable
 
 _GROUPS = [  # the JSON key, whether of deopts, whether known
@@ -59,7 +60,9 @@ def report(
 
     if no_shipped and corpus is None:
         raise click.UsageError("--no-shipped needs --corpus")
-    bugs = (entries if no_shipped else known_bugs)(corpus or load_config().corpus)
+    bugs = Corpus.read(corpus or load_config().corpus)
+    if corpus and no_shipped:
+        bugs = replace(bugs, entries=(*entries(corpus),))
     digest = formats.read_digest(folder, bugs, judge=corpus is not None)
     out = out or folder / "report"
     paths = {"html": out / "report.html", "markdown": out / "report.md", "junit": out / "junit.xml"}

@@ -32,10 +32,15 @@ def source_of(runner: Runner, seed: int, index: int) -> str:
 def vm_source_of(runner: Runner, seed: int, index: int) -> str:
     """Return that example without its ledger, since the VM abstains from counting references."""
     case, timing = _example(runner, seed, index)
-    return printing.program(case._replace(observers=case.observers - {Observer.LEDGER}), timing)
+    return printing.program(_without_ledger(case), timing)
 
 
 def grown_source(runner: Runner, steps: int, seed: int) -> str:
-    """Return one case of a chain of so many operations."""
+    """Return one case of a chain of so many operations, for any implementation of Python."""
     programs, timing = _surveyed(runner)
-    return printing.program(programs.grower.cases(random.Random(seed), steps)[0], timing)
+    [case, *_] = programs.grower.cases(random.Random(seed), steps)
+    return printing.program(_without_ledger(case), timing)
+
+
+def _without_ledger(case: Case) -> Case:
+    return case._replace(observers=case.observers - {Observer.LEDGER})

@@ -432,6 +432,7 @@ def attributes(value: object) -> object:
 
 def open_ledger(*values: object) -> tuple[list[object], list[int]]:
     """Count the references to these values, leaving out those that the whole process shares."""
+    gc.collect()
     is_private = map((99).__gt__, map(sys.getrefcount, values))
     watched = [*itertools.compress(values, is_private)]
     return watched, [*map(sys.getrefcount, watched)]
@@ -439,7 +440,5 @@ def open_ledger(*values: object) -> tuple[list[object], list[int]]:
 
 def close_ledger(watched: list[object], counts: list[int]) -> list[int]:
     """Return the changes of those counts that have changed."""
-    log.clear()
-    if [*map(sys.getrefcount, watched)] != counts:  # settling costs more than the rest of a case
-        settle()
+    settle()
     return [*filter(None, map(operator.sub, map(sys.getrefcount, watched), counts))]

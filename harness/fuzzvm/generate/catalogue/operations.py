@@ -137,6 +137,8 @@ OPERATIONS = (
         "t = catching(handling(x))\nr = next(t), t.throw(KeyError), next(t)",
         "t = handling(catching(x))\nr = next(t), next(t), t.throw(KeyError), [*t]",
     ),
+    # The probe None takes these past the recursion limit.
+    *_family("depth", *(f"[*nested({e}, 1500 if x is None else 2)]" for e in ("passing", "relay"))),
     *_family("coroutine", "finish(wait(x))", "finish(wait(Pause(x)))", "finish(enter(x))"),
     *_family("coroutine", "finish(gather(stream(x)))", "finish(gather(x))"),
     *_family("function", "same(x)", "former(x)", "former(other=y, value=x)", "swap(x, y)"),

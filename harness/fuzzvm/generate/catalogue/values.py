@@ -95,10 +95,7 @@ RELATIVES: dict[str, tuple[str, ...]] = {
         *("dict.fromkeys(x, 2.5)", "dict.fromkeys(x, 2)", "types.MappingProxyType(x)"),
         *("collections.defaultdict(int)", "collections.OrderedDict(x)"),
     ),
-    "generator": (
-        *("iter([2, 3])", "after(passing([2]), list)"),
-        *("nested(passing, 1500)", "nested(relay, 1500)"),  # past the recursion limit
-    ),
+    "generator": ("iter([2, 3])", "after(passing([2]), list)"),
     "function": (*CALLABLES, "rehomed(x, {})", "types.MethodType(x, 0)", "lambda p, *, s=5: s"),
 }
 """Values that pass most of the checks that `x` passes, by the kind of `x`."""

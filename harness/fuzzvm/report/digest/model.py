@@ -10,6 +10,7 @@ from pathlib import Path
 
 from fuzzvm.campaign import Ending, Run, Snapshot, StoredFinding, read_campaign
 from fuzzvm.campaign.coverage import Coverage
+from fuzzvm.causes.known import Corpus
 from fuzzvm.causes.regions import Region
 from fuzzvm.compare import Blame, Kind
 from fuzzvm.errors import InputError
@@ -190,17 +191,17 @@ class Digest:
         return [notice for notice in self.notices if notice.is_error]
 
 
-def read_digest(folder: Path, corpus: Sequence[Input], *, judge: bool) -> Digest:
+def read_digest(folder: Path, corpus: Corpus, *, judge: bool) -> Digest:
     """With `judge`, the corpus tells known from new. Otherwise the stored labels do."""
     campaign = read_campaign(folder)
     damage = list(map(str, campaign.damage))
-    known_on = cache(lambda release: entries_on(corpus, release))
+    known_on = cache(lambda release: entries_on(corpus.entries, release))
     cases = []
     for finding in reversed(campaign.findings):
         home, known = campaign.folder_of(finding), finding.known
         if judge:
             known = all(
-                any(_has(entry, finding) for entry in known_on(each.target))
+                any(_has(corpus, entry, finding) for entry in known_on(each.target))
                 for each in finding.sightings
             )
         if finding.introduced is not None:
@@ -217,7 +218,7 @@ def read_digest(folder: Path, corpus: Sequence[Input], *, judge: bool) -> Digest
                 bug_report = _read(home / "report.md")
         except InputError as error:
             damage.append(f"{finding.id}: {error}")
-        entries = tuple(each for each in corpus if _has(each, finding))
+        entries = tuple(each for each in corpus.entries if _has(corpus, each, finding))
         cases.append(Case(finding, known, reproducer, command, bug_report, entries))
     return Digest(
         campaign, tuple(sorted(cases, key=_urgency)), tuple(damage), (*_rejected(folder),)
@@ -233,10 +234,10 @@ def _rejected(folder: Path) -> Iterator[Rejected]:
             yield Rejected(path.name, reason.removeprefix("# Rejected: "), source)
 
 
-def _has(entry: Input, finding: StoredFinding) -> bool:
-    """By its header, or as a campaign has found by experiment."""
+def _has(corpus: Corpus, entry: Input, finding: StoredFinding) -> bool:
+    """Return whether the entry has the finding's signature, or a campaign has matched the two."""
     matched = entry.path.name in [each.entry for each in finding.sightings]
-    return matched or not finding.signatures.isdisjoint(entry.header.signatures)
+    return matched or not finding.signatures.isdisjoint(corpus.signatures_of(entry))
 
 
 def _urgency(case: Case) -> tuple[bool, ...]:
