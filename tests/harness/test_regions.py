@@ -59,7 +59,7 @@ def test_a_region_needs_only_what_matters_and_lists_the_other_probes_that_show_i
     [region] = triage.regions.values()
     assert not strays
     assert needs(region) == {(Dimension.OPERATION, step.label), (Dimension.PROBE, "-1")}
-    assert '"a b"' in dict(region.alternatives())[Dimension.PROBE]
+    assert '"a b"' in {e.dimension: e.values for e in region.needs}[Dimension.PROBE]
 
 
 def test_one_fault_in_every_context_is_one_region_and_is_looked_into_once(sort):
