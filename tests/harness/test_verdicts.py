@@ -41,7 +41,7 @@ def test_blame_and_kind(check, corpus_folder, name, release, blame, kind, suspec
     seconds = 1.5 if kind == "hang" else 20
     result = check(source, release, NATIVE, type_cache=blame == "runtime", seconds=seconds)
     assert (result.verdict, result.blame, result.kind) == ("diverge", blame, kind), result.reason
-    assert result.suspect == suspect
+    assert result.tested == suspect
 
 
 @pytest.mark.parametrize("release", ["3.11.17", "3.12.15"])
@@ -128,7 +128,7 @@ def test_a_crash_counts_even_if_the_output_is_not_deterministic(check, corpus_fo
 
 @pytest.mark.parametrize(("depth", "blame"), [(0, "jit"), (2, "specializer")])
 def test_a_crash_is_not_the_jit_s_because_warm_was_lucky(runner, depth, blame):
-    """Each salt adds frames of `_descend` to the stack, so some layouts crash and others never."""
+    """A heap seed adds frames of `_descend` to the stack, so only some layouts crash."""
     source = f"""
 import dis, os, sys, traceback
 frames = [frame.f_code.co_name for frame, _ in traceback.walk_stack(sys._getframe())]

@@ -364,7 +364,7 @@ def _stored(finding: Finding, signature: str, run: Run, sighting: Sighting) -> S
         index=finding.suspect.index,
         tags=finding.suspect.tags,
         reference=divergence.reference,
-        engine=divergence.suspect,
+        engine=divergence.tested,
         expected=finding.reproducer.expected,
         actual=finding.reproducer.actual,
         hits=1,

@@ -292,7 +292,7 @@ class _Confirmation:
         if divergence is None:
             return None
         stock = self._stage(divergence).comparison
-        engine = lowered.get(divergence.suspect, divergence.suspect)
+        engine = lowered.get(divergence.tested, divergence.tested)
 
         def stage(*, shares_forks: bool) -> Stage:
             tested = Side(self._runner, engine, shares_forks=shares_forks)

@@ -68,8 +68,8 @@ def examine_crash(side: Side, reproducer: str, limits: Limits) -> Crash:
 
 def _last_words(side: Side, source: bytes, limits: Limits) -> str:
     """The stderr of the first run that crashes."""
-    for salt in range(_TRIES):
-        outcome = side.run(side.runner.alone("repro.py", source), limits, salt)
+    for heap_seed in range(_TRIES):
+        outcome = side.run(side.runner.alone("repro.py", source), limits, heap_seed)
         if outcome.ending is Ending.CRASH:
             return outcome.stderr.decode(errors="replace")
         if outcome.met_limit:

@@ -38,7 +38,7 @@ def lost_guard(program: ReducedProgram, evidence: Evidence) -> str | None:
     return None
 
 
-def _misses(program: ReducedProgram, engine: str) -> dict[deopts.Place, deopts.Side]:
+def _misses(program: ReducedProgram, engine: str) -> dict[deopts.Place, deopts.SiteOnEngine]:
     """Return the sites that leave their fast path on this engine, unless it crashes."""
     subject = program.predicate.stage.subject(program.source)
     outcome = program.tested.runner.run(engine, subject, _LIMITS, sampling=Sampling.DENSE)

@@ -74,7 +74,10 @@ class ReducedProgram:
 
     def agree(self, one: Side, other: Side) -> bool:
         stage = self.predicate.original_stage
-        pairs = ((stage.run(s, self.source, salt) for s in (one, other)) for salt in range(LAYOUTS))
+        pairs = (
+            (stage.run(s, self.source, heap_seed) for s in (one, other))
+            for heap_seed in range(LAYOUTS)
+        )
         return all(same(*pair) for pair in pairs)
 
     def edited(self, edit: Edit) -> str | None:

@@ -39,14 +39,14 @@ def affected_releases(
     seconds = _HANG_SECONDS if divergence.kind is Kind.HANG else limits.seconds
     stock = Side(runner, STOCK, switches=tuple(found.env.items()))
     limits = replace(limits, seconds=seconds, confined=True)
-    trial = _Trial(stock, divergence, encode(reproducer), limits)
+    check = _ReleaseCheck(stock, divergence, encode(reproducer), limits)
     affected = {}
     for release in _newest_fetched(runner.target):
         is_own = header.version_of(release)[:2] == runner.target.series
         if (Series.OWN if is_own else Series.OTHERS) not in series:
             continue
         with suppress(InputError, HarnessError):  # a broken build must not cost the finding
-            has_bug = trial.has_bug(release)
+            has_bug = check.has_bug(release)
             # Each series lowers its thresholds in its own way, so the JIT may never have run.
             if has_bug or (has_bug is False and not found.stress):
                 affected[release] = has_bug
@@ -59,7 +59,7 @@ def _newest_fetched(target: Target) -> list[str]:
 
 
 @dataclass(frozen=True)
-class _Trial:
+class _ReleaseCheck:
     stock: Side
     divergence: Divergence
     source: bytes

@@ -134,7 +134,7 @@ class _Progress(Listener):
             f"Minimizing on {release} ({divergence.kind}, blame: {divergence.blame})",
             f"  {difference.place}:",
             f"    {divergence.reference:<9} {excerpt(difference.expected)}",
-            f"    {divergence.suspect:<9} {excerpt(difference.actual)}",
+            f"    {divergence.tested:<9} {excerpt(difference.actual)}",
         ]
         self._console.out("\n".join(lines), highlight=False)
 

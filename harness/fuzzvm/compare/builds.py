@@ -19,7 +19,7 @@ Builds = tuple[Runner, Runner]
 
 # Subscripts have been a kind of BINARY_OP since 3.14.
 _RENAMED = {"BINARY_SUBSCR_": "BINARY_OP_SUBSCR_", "BINARY_SUBSCR": "BINARY_OP"}
-_SALTS = 1, 2
+_HEAP_SEEDS = 1, 2
 
 
 @dataclass(frozen=True)
@@ -80,8 +80,8 @@ def contrast(builds: Builds, script: Script, engines: Sequence[str], limits: Lim
     changed = [place for place in places if _differ(*(table.get(place) for table in tables))]
     steady = changed
     for runner, table in zip(builds, tables, strict=True):
-        for salt in _SALTS if steady else ():
-            outcome = follow(runner, script, limits, salt)
+        for heap_seed in _HEAP_SEEDS if steady else ():
+            outcome = follow(runner, script, limits, heap_seed)
             again = {} if isinstance(outcome, str) else _by_place(sites_of(outcome))
             steady = [each for each in steady if _gist(again.get(each)) == _gist(table.get(each))]
     if len(steady) < len(changed):

@@ -78,8 +78,8 @@ class Comparison:
         control = self.control and self.control.under(*experiments)
         return replace(self, reference=reference, tested=tested, witness=witness, control=control)
 
-    def run(self, side: Side, subject: Subject, salt: int = 0) -> Outcome:
-        outcome = side.run(subject, self.limits, salt)
+    def run(self, side: Side, subject: Subject, heap_seed: int = 0) -> Outcome:
+        outcome = side.run(subject, self.limits, heap_seed)
         if self._is_one_build and not self.control:
             return outcome
         return _anonymous(outcome, side.build)
@@ -120,8 +120,8 @@ class Comparison:
     def find_crash(self, subject: Subject, layouts: int) -> Outcome | None:
         """Return the tested side's first crash in other heap layouts, within about a time limit."""
         spent = 0.0
-        for salt in range(1, layouts + 1):
-            outcome = self.run(self.tested, subject, salt)
+        for heap_seed in range(1, layouts + 1):
+            outcome = self.run(self.tested, subject, heap_seed)
             if outcome.ending is Ending.CRASH:
                 return outcome
             if (spent := spent + outcome.cpu_seconds) > max(self.limits.seconds, Limits.seconds):
@@ -142,8 +142,8 @@ class Comparison:
     ) -> bool:
         """Return whether the baseline makes the same mistakes, by learning them as if noise."""
         runs = 3 * care.layouts if actual.ending is Ending.CRASH else care.repeats
-        for salt in range(max(runs, 1)):
-            before = self.run(control, subject, salt)
+        for heap_seed in range(max(runs, 1)):
+            before = self.run(control, subject, heap_seed)
             if before.ending is not noise.expected.ending or before.abstention:
                 return True
             noise.learn(before)
@@ -157,8 +157,8 @@ class Comparison:
         if actual.ending is Ending.MEMORY and 4 * expected.peak_memory > self.limits.memory:
             reason = f"it comes close to the memory limit on {self._name} too"
             return _answer(noise, actual, reason=reason)
-        for salt in range(1, 1 + (1 if expected.met_limit else care.repeats)):
-            again = self.run(self.witness or self.reference, subject, salt)
+        for heap_seed in range(1, 1 + (1 if expected.met_limit else care.repeats)):
+            again = self.run(self.witness or self.reference, subject, heap_seed)
             if again.ending is not expected.ending:
                 return _answer(noise, actual, reason=self._drift(expected, again))
         if actual.ending is Ending.CRASH:
@@ -177,15 +177,15 @@ class Comparison:
         """Confirm a difference in output by repeating both sides with other heap seeds."""
         retries: list[Outcome] = []
         spent = 0.0
-        for salt in range(1, max(care.layouts, care.repeats) + 1):
+        for heap_seed in range(1, max(care.layouts, care.repeats) + 1):
             wanted = _REPEATS_IF_NOISY if noise.places and care.repeats_tested else care.repeats
-            if not noise.differences(actual) or (salt > wanted and spent >= care.more_seconds):
+            if not noise.differences(actual) or (heap_seed > wanted and spent >= care.more_seconds):
                 break
-            again = self.run(self.witness or self.reference, subject, salt)
+            again = self.run(self.witness or self.reference, subject, heap_seed)
             if again.ending is not Ending.FINISHED:
                 return _answer(noise, actual, reason=self._drift(noise.expected, again))
             noise.learn(again)
-            retry = self.run(self.tested, subject, salt) if care.repeats_tested else actual
+            retry = self.run(self.tested, subject, heap_seed) if care.repeats_tested else actual
             if retry.abstention or retry.met_limit:
                 reason = retry.abstention or f"it meets the {retry.ending}"
                 return _answer(noise, replace(actual, abstention=reason), reason=reason)

@@ -31,9 +31,9 @@ _RARE_CRASH_LAYOUTS, _OLD_CRASH_LAYOUTS = 16, 96
 
 def suspicion(outcomes: Mapping[str, Outcome]) -> tuple[Blame, str, str] | None:
     """Return the blame and the two engines of the lowest layer at which outcomes differ."""
-    for blame, reference, suspect in _pairs(outcomes):
-        if not same(outcomes[reference], outcomes[suspect]):
-            return blame, reference, suspect
+    for blame, reference, tested in _pairs(outcomes):
+        if not same(outcomes[reference], outcomes[tested]):
+            return blame, reference, tested
     return None
 
 
@@ -92,7 +92,7 @@ def comparison_for(runner: Runner, divergence: Divergence, limits: Limits) -> Co
     witness = reference.on(WARM) if divergence.blame is Blame.JIT else None
     if divergence.blame is Blame.VM and COLD in runner.abilities.engines:
         witness = reference.on(COLD)
-    tested = reference.on(divergence.suspect)
+    tested = reference.on(divergence.tested)
     control = _control(divergence.reference, tested) if divergence.introduced else None
     return Comparison(reference, tested, limits, witness, control)
 
@@ -162,51 +162,49 @@ class _Judgement:
 
         # What is unclear at a lower layer must not hide a clear difference at a higher one.
         doubt = old = None
-        for blame, reference, suspect in [*_pairs(outcomes)]:
-            if same(outcomes[reference], outcomes[suspect]):
+        for blame, reference, tested in [*_pairs(outcomes)]:
+            if same(outcomes[reference], outcomes[tested]):
                 continue
-            answer = self._ask(reference, suspect)
+            answer = self._ask(reference, tested)
             if answer.verdict is Verdict.DIVERGE and not (doubt and blame is Blame.VM):
                 if self._runner.abilities.baseline is None:
-                    return self._diverged(blame, reference, suspect, answer)
-                if new := self._beyond_the_baseline(reference, suspect, answer):
-                    return replace(self._diverged(blame, reference, suspect, new), introduced=True)
-                old = old or (blame, reference, suspect, answer)  # which may not be all
+                    return self._diverged(blame, reference, tested, answer)
+                if new := self._beyond_the_baseline(reference, tested, answer):
+                    return replace(self._diverged(blame, reference, tested, new), introduced=True)
+                old = old or (blame, reference, tested, answer)  # which may not be all
             elif answer.actual.abstention:
-                outcomes[suspect] = answer.actual
+                outcomes[tested] = answer.actual
             else:
                 doubt = doubt or answer.reason
         if old:
             return replace(self._diverged(*old), introduced=False)
         return self._result(Verdict.INCONCLUSIVE, doubt) if doubt else self._without_difference()
 
-    def _diverged(self, blame: Blame, reference: str, suspect: str, answer: Answer) -> Result:
+    def _diverged(self, blame: Blame, reference: str, tested: str, answer: Answer) -> Result:
         self._outcomes = {name: answer.noise.hide(each) for name, each in self._outcomes.items()}
-        self._outcomes |= {reference: answer.expected, suspect: answer.actual}
+        self._outcomes |= {reference: answer.expected, tested: answer.actual}
         found = replace(self._result(Verdict.DIVERGE), blame=blame, difference=answer.difference)
-        return replace(found, reference=reference, suspect=suspect)
+        return replace(found, reference=reference, tested=tested)
 
-    def _beyond_the_baseline(self, reference: str, suspect: str, answer: Answer) -> Answer | None:
+    def _beyond_the_baseline(self, reference: str, tested: str, answer: Answer) -> Answer | None:
         """Return the difference that the baseline's own engine does not make, if there is one."""
         if reference == BASELINE:
             return answer
-        tested = Side(self._runner, suspect)
-        if (control := _control(reference, tested)) is None:
+        side = Side(self._runner, tested)
+        if (control := _control(reference, side)) is None:
             return None
-        comparison = Comparison(tested.on(reference), tested, self._limits, control=control)
+        comparison = Comparison(side.on(reference), side, self._limits, control=control)
         answer = comparison.ask(self._subject, self._care)
         return answer if answer.difference else None
 
-    def _ask(self, reference: str, suspect: str) -> Answer:
+    def _ask(self, reference: str, tested: str) -> Answer:
         """Compare two engines, once. Pairs with the same reference share its noise."""
-        runner, outcomes, pair = self._runner, self._outcomes, (reference, suspect)
+        runner, outcomes, pair = self._runner, self._outcomes, (reference, tested)
         if pair not in self._answers:
             noise = self._noise.setdefault(reference, Noise(outcomes[reference]))
-            comparison = Comparison(Side(runner, reference), Side(runner, suspect), self._limits)
+            comparison = Comparison(Side(runner, reference), Side(runner, tested), self._limits)
             known = outcomes[reference] if reference == BASELINE else noise
-            self._answers[pair] = comparison.ask(
-                self._subject, self._care, known, outcomes[suspect]
-            )
+            self._answers[pair] = comparison.ask(self._subject, self._care, known, outcomes[tested])
         return self._answers[pair]
 
     def _run(self, name: str, seconds: float | None = None) -> Outcome:

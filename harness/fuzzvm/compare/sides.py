@@ -21,13 +21,18 @@ class Side:
     def build(self) -> Target:
         return self.runner.build_of(self.engine)
 
-    def run(self, subject: Program | Script, limits: Limits, salt: int = 0) -> Outcome:
-        plain = not (salt or self.experiments or self.switches)
+    def run(self, subject: Program | Script, limits: Limits, heap_seed: int = 0) -> Outcome:
+        plain = not (heap_seed or self.experiments or self.switches)
         if self.shares_forks and plain and isinstance(subject, Program):
             [row] = self.runner.run_batch([self.engine], [subject], limits, reuse=True)
             return row[self.engine]
         return self.runner.run(
-            self.engine, subject, limits, salt, experiments=self.experiments, switches=self.switches
+            self.engine,
+            subject,
+            limits,
+            heap_seed,
+            experiments=self.experiments,
+            switches=self.switches,
         )
 
     def under(self, *experiments: Experiment) -> Self:

@@ -53,7 +53,7 @@ class Divergence:
     blame: Blame
     difference: Difference
     reference: str
-    suspect: str
+    tested: str
     """The engine that departs from `reference`."""
     signal: str | None = None
     """The signature of a deopt signal."""
@@ -84,7 +84,7 @@ class Result:
     difference: Difference | None = None
     reference: str | None = None
     """The engine taken to be right."""
-    suspect: str | None = None
+    tested: str | None = None
     """The engine that departs from it."""
     reason: str | None = None
     """Why the verdict is inconclusive."""
@@ -107,7 +107,7 @@ class Result:
 
     @property
     def divergence(self) -> Divergence | None:
-        if self.blame and self.difference and self.reference and self.suspect:
-            sides = self.reference, self.suspect
+        if self.blame and self.difference and self.reference and self.tested:
+            sides = self.reference, self.tested
             return Divergence(self.blame, self.difference, *sides, introduced=self.introduced)
         return None

@@ -8,7 +8,7 @@ from textwrap import indent
 from fuzzvm.compare import Kind
 from fuzzvm.compare.deopts import AnySignal, compare
 from fuzzvm.compare.deopts.jit_signals import JitSignal
-from fuzzvm.compare.deopts.records import OF_LOOPS, Side, Signal, SignalKind
+from fuzzvm.compare.deopts.records import OF_LOOPS, Signal, SignalKind, SiteOnEngine
 from fuzzvm.inputs import header
 from fuzzvm.inputs.source import decode, encode
 from fuzzvm.reduce.jit_reproducer import script_for
@@ -70,7 +70,7 @@ def deopt_reproducer(
 ) -> str | None:
     """Return a script that fails for as long as CPython behaves as it does now, if there is one."""
     target = runner.target
-    switches = runner.abilities.stock_switches(signal.divergence.suspect)
+    switches = runner.abilities.stock_switches(signal.divergence.tested)
     env, options = dict(target.env + switches), target.options
     facts = header.Header(
         blame=signal.blame, kind=Kind.DEOPT, target=target.release, env=env, options=options
@@ -109,7 +109,7 @@ def _of_a_site(
     divergence = signal.divergence
     warm, other = (
         runner.run(engine, subject, limits, sampling=Sampling.SPARSE)
-        for engine in (divergence.suspect, divergence.reference)
+        for engine in (divergence.tested, divergence.reference)
     )
     predicted = signal.kind not in (SignalKind.UNSOUND, SignalKind.STORM)
     model = signal.baseline or _in_the_vm(signal, warm, other, agreed=not predicted)
@@ -162,7 +162,9 @@ def _of_a_site(
     yield text
 
 
-def _in_the_vm(signal: Signal, warm: Outcome, quick: Outcome, *, agreed: bool) -> Side | None:
+def _in_the_vm(
+    signal: Signal, warm: Outcome, quick: Outcome, *, agreed: bool
+) -> SiteOnEngine | None:
     sites = compare(warm, quick, every_site=True).sites
     alike = (each for each in sites if each.place == signal.site.place and each.agreed == agreed)
     return next((site.vm for site in alike), None)

@@ -84,7 +84,9 @@ class SameDifference(Predicate):
 
     def is_genuine(self, source: str) -> bool:
         if self._comes_and_goes:  # by luck, one that crashes anywhere may have passed
-            endings = (self.stage.expected(source, salt).ending for salt in range(_RATE_SAMPLES))
+            endings = (
+                self.stage.expected(source, heap_seed).ending for heap_seed in range(_RATE_SAMPLES)
+            )
             if Ending.CRASH in endings:
                 return False
         if self._dies:
@@ -108,7 +110,7 @@ class SameDifference(Predicate):
         exact = self._symptom
         self._symptom = replace(exact, place=None)
         attempts = _RATE_SAMPLES + self.attempts if self.divergence.kind is Kind.CRASH else 2
-        runs = (self._run(self.stage, source, salt) for salt in range(attempts))
+        runs = (self._run(self.stage, source, heap_seed) for heap_seed in range(attempts))
         run = next(filter(None, runs), None)
         self._symptom = replace(exact, place=exact.place and run.symptom.place) if run else exact
         return run is not None
@@ -188,7 +190,7 @@ class SameDifference(Predicate):
         patient = stage.within(stage.seconds + _EXPERIMENT_SECONDS)
         if self._dies:
             return self._search(patient, source) is not None
-        return any(self._run(patient, source, salt) for salt in range(LAYOUTS))
+        return any(self._run(patient, source, heap_seed) for heap_seed in range(LAYOUTS))
 
     @property
     def attempts(self) -> int:
@@ -250,10 +252,10 @@ class SameDifference(Predicate):
 
     def _search(self, stage: Stage, source: str) -> _Run | None:
         """Return a run with the symptom. A crash that comes and goes gets several heap layouts."""
-        for salt in range(self.attempts):
-            if run := self._run(stage, source, salt):
+        for heap_seed in range(self.attempts):
+            if run := self._run(stage, source, heap_seed):
                 return run
-            if not salt and self.attempts > 1 and self._is_broken(stage, source):
+            if not heap_seed and self.attempts > 1 and self._is_broken(stage, source):
                 break
         return None
 
@@ -262,7 +264,7 @@ class SameDifference(Predicate):
         assert self._first is not None
         return not ends_like(self._first.expected, stage.expected(source))
 
-    def _run(self, stage: Stage, source: str, salt: int) -> _Run | None:
+    def _run(self, stage: Stage, source: str, heap_seed: int) -> _Run | None:
         """Run both sides, and return the runs if they show the symptom.
 
         Most candidates are refused after the first side, so the second is run only when needed.
@@ -271,15 +273,15 @@ class SameDifference(Predicate):
             raise TimeIsUp
         first = self._first
         if self.divergence.kind is Kind.HANG:
-            expected = stage.expected(source, salt)
+            expected = stage.expected(source, heap_seed)
             if expected.met_limit or (first and not ends_like(first.expected, expected)):
                 return None
-            actual = stage.within(hang_seconds(expected)).actual(source, salt)
+            actual = stage.within(hang_seconds(expected)).actual(source, heap_seed)
         else:
-            actual = stage.actual(source, salt)
+            actual = stage.actual(source, heap_seed)
             if actual.met_limit or (first and not self._is_promising(first.actual, actual)):
                 return None
-            expected = stage.expected(source, salt)
+            expected = stage.expected(source, heap_seed)
             if expected.met_limit or (first and not ends_like(first.expected, expected)):
                 return None
         return self._judged(stage, source, expected, actual)

@@ -36,7 +36,7 @@ class SameSignal(Predicate):
     def _sample(self, program: Program) -> tuple[Outcome, float] | None:
         """Sample sites as cheaply as the search does. The reproducer's proof looks closely."""
         comparison, divergence = self.stage.comparison, self.divergence
-        pair = divergence.suspect, divergence.reference
+        pair = divergence.tested, divergence.reference
         [row] = comparison.tested.runner.run_batch(
             pair, [program], comparison.limits, reuse=True, sampled=True
         )

@@ -19,14 +19,14 @@ class Stage:
             return replace(self.template, source=source)
         return replace(self.template, source=encode(source))
 
-    def run(self, side: Side, source: str, salt: int = 0) -> Outcome:
-        return self.comparison.run(side, self.subject(source), salt)
+    def run(self, side: Side, source: str, heap_seed: int = 0) -> Outcome:
+        return self.comparison.run(side, self.subject(source), heap_seed)
 
-    def expected(self, source: str, salt: int = 0) -> Outcome:
-        return self.run(self.comparison.reference, source, salt)
+    def expected(self, source: str, heap_seed: int = 0) -> Outcome:
+        return self.run(self.comparison.reference, source, heap_seed)
 
-    def actual(self, source: str, salt: int = 0) -> Outcome:
-        return self.run(self.comparison.tested, source, salt)
+    def actual(self, source: str, heap_seed: int = 0) -> Outcome:
+        return self.run(self.comparison.tested, source, heap_seed)
 
     def side(self, engine: str) -> Side:
         """Return the side for another engine of the tested build."""

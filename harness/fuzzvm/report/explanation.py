@@ -30,7 +30,7 @@ def as_lines(explanation: Explanation) -> Iterator[str]:
         f"It diverges ({divergence.kind}, blame: {divergence.blame}) in {difference.place}",
         [
             f"{divergence.reference:<9} {excerpt(difference.expected)}",
-            f"{divergence.suspect:<9} {excerpt(difference.actual)}",
+            f"{divergence.tested:<9} {excerpt(difference.actual)}",
         ],
     )
     if explanation.reproducer:

@@ -62,7 +62,7 @@ def _paragraphs(
     yield "## Crash report" if crash else "## Bug report"
     yield "### What happened?" if crash else "### Bug description:"
     yield fenced(reproducer.text, "python")
-    run = command(divergence.kind, blame, divergence.suspect, reproducer.text)
+    run = command(divergence.kind, blame, divergence.tested, reproducer.text)
     yield fenced(f"$ {run}", "console")
     yield f"**Expected:** {quoted(reproducer.expected)}"
     yield f"**Actual:** {quoted(reproducer.actual)}"

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from itertools import groupby
 from typing import Any
 
-from fuzzvm.compare.deopts import Report, Side, Signal, SignalKind, Site, Totals, by_cause
+from fuzzvm.compare.deopts import Report, Signal, SignalKind, Site, SiteOnEngine, Totals, by_cause
 from fuzzvm.compare.deopts.jit_signals import JitSignal
 from fuzzvm.report.text import printable
 from fuzzvm.worker.protocol.profiles import Event
@@ -44,7 +44,7 @@ def site_json(site: Site, histories: bool = False) -> dict[str, Any]:
     }
 
 
-def side_json(side: Side | None, history: bool = False) -> dict[str, Any]:
+def side_json(side: SiteOnEngine | None, history: bool = False) -> dict[str, Any]:
     record: dict[str, Any] = {
         "specialized": side and side.specialized,
         "misses": side and side.misses,
@@ -161,7 +161,7 @@ def history_lines(site: Site) -> list[str]:
     return [f"{left:<{width}}{right}".rstrip() for left, right in rows]
 
 
-def _ending(side: Side) -> str:
+def _ending(side: SiteOnEngine) -> str:
     return f"= {side.final}, {'?' if side.misses is None else format(side.misses, ',')} misses"
 
 

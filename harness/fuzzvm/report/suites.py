@@ -38,7 +38,7 @@ def as_lines(tally: Tally) -> Iterator[str]:
         what = name if each.case.step.test else f"the import of {name}"
         yield printable(f"  differs: {what} ({found.kind}, blame: {found.blame})")
         yield f"    {found.reference:<9} {excerpt(found.difference.expected)}"
-        yield f"    {found.suspect:<9} {excerpt(found.difference.actual)}"
+        yield f"    {found.tested:<9} {excerpt(found.difference.actual)}"
         if earlier := [step.name for step in each.case.plan[:-1]]:
             yield printable(f"    only after {', '.join(earlier)}")
         if found.introduced is not None:

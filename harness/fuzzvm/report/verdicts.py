@@ -66,7 +66,7 @@ def _lines(file: str, target: Target, result: Result) -> Iterator[str]:
         around = parting(difference.expected, difference.actual)
         for name, value in _values(result).items():
             yield f"    {name:<9} {excerpt(value, around)}"
-        crash = result.outcomes[result.suspect or ""]
+        crash = result.outcomes[result.tested or ""]
         if crash.ending is Ending.CRASH:
             for line in crash.stderr.decode(errors="replace").splitlines()[:3]:
                 yield f"    {'':<9} {excerpt(line)}"

@@ -83,7 +83,9 @@ def _shortened(session: Session, case: Case, deadline: float) -> Case | None:
 
     def varies() -> bool:
         script = _script(session, case)
-        return not same(*(session.outcome(case.reference, script, salt) for salt in (0, 1)))
+        return not same(
+            *(session.outcome(case.reference, script, heap_seed) for heap_seed in (0, 1))
+        )
 
     if alone := next(filter(differs, _alone(case)), None):
         return alone
@@ -138,7 +140,7 @@ def extract(session: Session, confirmed: Confirmed, choices: Choices) -> Extract
         0, 0, in_runner, (f"test:{case.test}",), divergence.blame, f"test {case.test}"
     )
     # A reduction compares with `cold`, so it cannot keep a difference between two higher tiers.
-    is_reducible = tier_of(case.reference) == COLD and not is_virtual(divergence.suspect)
+    is_reducible = tier_of(case.reference) == COLD and not is_virtual(divergence.tested)
     recipe = session.recipe(case.reference, case.plan) if is_reducible else None
     choices = choices if case.is_on_baseline else replace(choices, baseline=None)
     try:
@@ -175,7 +177,7 @@ def _minimized(
         except InconclusiveError:
             # A recipe that fails alike everywhere is inconclusive too, and excuses nothing.
             if divergence.reference == COLD and divergence.kind not in (Kind.CRASH, Kind.HANG):
-                script, sides = replace(given.script, cwd=folder), (COLD, divergence.suspect)
+                script, sides = replace(given.script, cwd=folder), (COLD, divergence.tested)
                 if not same(*(session.runner.run(name, script, Limits()) for name in sides)):
                     raise
         except InputError:

@@ -181,11 +181,11 @@ class Session:
         patience = 2 * max(self.seconds, Limits.seconds) + 1
         return Limits(seconds, output=_OUTPUT_BYTES, patience=patience)
 
-    def outcome(self, engine: str, script: Script, salt: int = 0) -> Outcome:
+    def outcome(self, engine: str, script: Script, heap_seed: int = 0) -> Outcome:
         """With a baseline, the outcome has neither build's paths and name in it."""
         reference = BASELINE if self.runner.abilities.compares_builds else COLD
         builds = Comparison(Side(self.runner, reference), Side(self.runner, COLD), self.limits)
-        return builds.run(Side(self.runner, engine), script, salt)
+        return builds.run(Side(self.runner, engine), script, heap_seed)
 
     def _read(self, engine: str, script: Script, run: Run) -> tuple[Step | None, Ran] | None:
         """Add one process's records to `run`. If it stops early, return where and how."""

@@ -108,7 +108,7 @@ class Runner:
         engine: str,
         subject: Program | Script,
         limits: Limits,
-        salt: int = 0,
+        heap_seed: int = 0,
         sampling: Sampling = Sampling.OFF,
         experiments: tuple[Experiment, ...] = (),
         switches: tuple[tuple[str, str], ...] = (),
@@ -117,13 +117,13 @@ class Runner:
         chosen, target = self._engine(engine), self.build_of(engine)
         chosen = replace(chosen, switches=chosen.switches + switches)
         if isinstance(subject, Program):
-            job = Job((subject,), replace(limits, confined=True), salt, sampling)
+            job = Job((subject,), replace(limits, confined=True), heap_seed, sampling)
             return _with_notes(
                 self._submit(chosen, replace(job, experiments=experiments)).outcomes[0]
             )
 
         self._lay_out(subject)
-        job = Job(subject, limits, salt, sampling, experiments=experiments)
+        job = Job(subject, limits, heap_seed, sampling, experiments=experiments)
         if tier_of(engine) == STOCK:
             launch = Launch((subject.path, *subject.args), _stock_environment(target, switches))
         elif subject.fresh:

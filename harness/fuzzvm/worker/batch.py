@@ -16,10 +16,10 @@ from types import CodeType
 from typing import IO, Any
 
 from fuzzvm.worker.engines import Engine
-from fuzzvm.worker.experiments import Trial
+from fuzzvm.worker.experiments import ProgramRun
 from fuzzvm.worker.protocol import Inquiry, Job, Program
 from fuzzvm.worker.reach import Reach
-from fuzzvm.worker.salt import run_salted
+from fuzzvm.worker.shuffling import run_shuffled
 from fuzzvm.worker.snapshot import make_snapshot
 
 globals()["__builtins__"] = dict(vars(builtins))  # programs may replace any of them
@@ -54,8 +54,12 @@ def run(
     for program in programs:
         signal.setitimer(signal.ITIMER_PROF, min(job.limits.seconds, program.seconds or inf))
         started = time.thread_time()
-        engine.trial = Trial(job.experiments, program.source) if job.experiments else None
-        fields = _run_one(engine, program, job.salt, restore, reach if program.inquiry else Reach())
+        engine.program_run = (
+            ProgramRun(job.experiments, program.source) if job.experiments else None
+        )
+        fields = _run_one(
+            engine, program, job.heap_seed, restore, reach if program.inquiry else Reach()
+        )
         sys.stdout.flush()
         sys.stderr.flush()
         fields["cpu_seconds"] = time.thread_time() - started
@@ -88,7 +92,7 @@ def records(report: bytes) -> Iterator[Any]:
 
 
 def _run_one(
-    engine: Engine, program: Program, salt: int, restore: Callable[[], None], reach: Reach
+    engine: Engine, program: Program, heap_seed: int, restore: Callable[[], None], reach: Reach
 ) -> dict[str, Any]:
     observations: list[str] = []
     fields: dict[str, Any] = {}
@@ -117,7 +121,7 @@ def _run_one(
             compiled = compile(program.source, FILENAME, "exec", dont_inherit=True)
             marshalled = fields["code"] = marshal.dumps(compiled)
         code = marshal.loads(marshalled)
-        run_salted(salt, lambda: engine.execute(code, namespace))
+        run_shuffled(heap_seed, lambda: engine.execute(code, namespace))
     except BaseException as error:
         failure = error
     restore()

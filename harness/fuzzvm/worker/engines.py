@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from types import CodeType, ModuleType
     from typing import Any, TextIO
 
-    from fuzzvm.worker.experiments import Trial
+    from fuzzvm.worker.experiments import ProgramRun
     from fuzzvm.worker.reach import Reach
     from fuzzvm.worker.sampling import Sampler
 
@@ -60,7 +60,7 @@ class Engine:
     sampling = ""
     """A `protocol.Sampling`. `warm` and `vm-quick` sample sites, and `jit` loops."""
     sampler: "Sampler | None" = None
-    trial: "Trial | None" = None
+    program_run: "ProgramRun | None" = None
     """The experiments to make on the next program."""
 
     include: tuple[str, ...] = ()
@@ -86,8 +86,8 @@ class Engine:
         return False
 
     def execute(self, code: "CodeType", namespace: "dict[str, Any]") -> None:
-        if self.trial:
-            code = self.trial.start(code)
+        if self.program_run:
+            code = self.program_run.start(code)
         # Every engine calls from this one line, so a program that prints its stack sees no change.
         run = self._start()
         self.sampler = self._sample(code) if self.sampling else None
@@ -99,8 +99,8 @@ class Engine:
             self.profile = self.sampler.finish() if self.sampler else None
             self.sampler = None
             self._finish(code, namespace)
-            if self.trial:
-                self.trial.finish()
+            if self.program_run:
+                self.program_run.finish()
 
     def _start(self) -> "Executor":
         return exec
@@ -191,7 +191,7 @@ class Virtual(Engine):
 
     def _finish(self, code: "CodeType", namespace: "dict[str, Any]") -> None:
         machine, self._machine = self._machine, None
-        for look in self.trial.on_machine if self.trial else ():
+        for look in self.program_run.on_machine if self.program_run else ():
             look(machine)
         machine.__exit__(*sys.exc_info())
         # No builtin is used here, since the program may have replaced it.

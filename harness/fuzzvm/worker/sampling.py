@@ -12,7 +12,7 @@ from _struct import Struct
 from gc import callbacks, get_stats  # the real one: a machine swaps the attribute
 
 from fuzzvm.worker import adaptive
-from fuzzvm.worker.salt import run_salted
+from fuzzvm.worker.shuffling import run_shuffled
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -303,9 +303,9 @@ class VirtualSampler(Sampler):
         return found
 
 
-def run_in_one_chunk(salt: int, action: "Callable[[], None]") -> None:
+def run_in_one_chunk(heap_seed: int, action: "Callable[[], None]") -> None:
     """Run `action` in a huge frame, since calls miss where the data stack starts a new chunk."""
-    run_salted(salt, action)
+    run_shuffled(heap_seed, action)
 
 
 run_in_one_chunk.__code__ = run_in_one_chunk.__code__.replace(co_stacksize=140_000)

@@ -5,7 +5,7 @@ import marshal
 import os
 import sys
 
-from fuzzvm.worker.salt import run_salted
+from fuzzvm.worker.shuffling import run_shuffled
 from fuzzvm.worker.snapshot import make_snapshot
 
 TYPE_CHECKING = False
@@ -53,7 +53,7 @@ def run(
     module: str | None = None,
     include: tuple[str, ...] = (),
     source: bytes | None = None,
-    salt: int = 0,
+    heap_seed: int = 0,
     budget: int | None = None,
     sampling: str = "",
     experiments: "tuple[Experiment, ...]" = (),
@@ -64,14 +64,14 @@ def run(
     if source is None:
         with open(path, "rb") as stream:
             source = stream.read()
-    engine.budget, engine.sampling, start = budget, sampling, run_salted
+    engine.budget, engine.sampling, start = budget, sampling, run_shuffled
     engine.include = include
     if sampling:
         from fuzzvm.worker.sampling import run_in_one_chunk as start
     if experiments:
-        from fuzzvm.worker.experiments import Trial
+        from fuzzvm.worker.experiments import ProgramRun
 
-        engine.trial = Trial(experiments, source)
+        engine.program_run = ProgramRun(experiments, source)
     namespace = _become_main(path, argv, preloaded, module)
     sys.dont_write_bytecode |= captured
     snapshot = make_snapshot(path)
@@ -83,7 +83,7 @@ def run(
         if module:
             _enter_module(module, namespace)
         code = compile(source, path, "exec", dont_inherit=True)
-        start(salt, lambda: engine.execute(code, namespace))
+        start(heap_seed, lambda: engine.execute(code, namespace))
     except BaseException as error:
         failure = error
 

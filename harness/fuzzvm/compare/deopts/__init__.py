@@ -3,7 +3,7 @@
 from fuzzvm.compare.deopts.baseline import regressions, worse
 from fuzzvm.compare.deopts.comparison import RESULTS_DIFFER, compare, sites_of
 from fuzzvm.compare.deopts.examination import examine, find_signal, follow, with_jit_signals
-from fuzzvm.compare.deopts.records import Place, Side, Signal, SignalKind, Site, is_deopt
+from fuzzvm.compare.deopts.records import Place, Signal, SignalKind, Site, SiteOnEngine, is_deopt
 from fuzzvm.compare.deopts.report import AnySignal, Report, Totals, by_cause
 
 __all__ = [
@@ -11,10 +11,10 @@ __all__ = [
     "AnySignal",
     "Place",
     "Report",
-    "Side",
     "Signal",
     "SignalKind",
     "Site",
+    "SiteOnEngine",
     "Totals",
     "by_cause",
     "compare",

@@ -10,7 +10,7 @@ from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import JIT, WARM, of_baseline
 from fuzzvm.worker.protocol import Limits, Outcome, Program, Sampling, Script
 
-_SALTS = 0, 1, 2
+_HEAP_SEEDS = 0, 1, 2
 
 
 def worse(ours: Outcome, theirs: Outcome) -> list[Signal]:
@@ -44,11 +44,15 @@ def regressions(runner: Runner, subject: Program | Script, limits: Limits) -> tu
     found = []
     for engine in [each for each in (WARM, JIT) if not why_no_regressions(runner, each)]:
         signals: list[Signal] = []
-        for salt in _SALTS:
+        for heap_seed in _HEAP_SEEDS:
             pair = engine, of_baseline(engine)
-            again = worse(*(runner.run(e, subject, limits, salt, Sampling.SPARSE) for e in pair))
+            again = worse(
+                *(runner.run(e, subject, limits, heap_seed, Sampling.SPARSE) for e in pair)
+            )
             places = {each.site.place for each in again}
-            signals = [each for each in signals if each.site.place in places] if salt else again
+            signals = (
+                [each for each in signals if each.site.place in places] if heap_seed else again
+            )
             if not signals:
                 break
         found += signals

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from fuzzvm.compare import same
-from fuzzvm.compare.deopts.records import Place, Side, Signal, SignalKind, Site, State
+from fuzzvm.compare.deopts.records import Place, Signal, SignalKind, Site, SiteOnEngine, State
 from fuzzvm.compare.deopts.report import Report, Totals
 from fuzzvm.worker.protocol import Outcome
 from fuzzvm.worker.protocol.profiles import CodeProfile, Ledger, Profile
@@ -114,17 +114,17 @@ def _places(profile: Profile, number: int) -> list[Place]:
     return places
 
 
-def _side(profile: Profile, code: CodeProfile, index: int) -> Side:
+def _side(profile: Profile, code: CodeProfile, index: int) -> SiteOnEngine:
     timeline, latest = [], None
     for checkpoint, sample in code.samples:
         if (pair := sample[2 * index : 2 * index + 2]) != latest:
             state = State(profile.names[pair[0]], *divmod(pair[1], 1 << profile.backoff_bits))
             timeline.append((checkpoint, state))
             latest = pair
-    return Side(tuple(timeline), Ledger(*code.ledgers.get(index, ())))
+    return SiteOnEngine(tuple(timeline), Ledger(*code.ledgers.get(index, ())))
 
 
-def _parting(cpython: Side, vm: Side, horizon: int) -> int | None:
+def _parting(cpython: SiteOnEngine, vm: SiteOnEngine, horizon: int) -> int | None:
     last = max(cpython.timeline[-1][0], vm.timeline[-1][0])
     changes = set(cpython.timeline).symmetric_difference(vm.timeline)
     if early := [checkpoint for checkpoint, _ in changes if checkpoint <= horizon]:
@@ -135,7 +135,7 @@ def _parting(cpython: Side, vm: Side, horizon: int) -> int | None:
     return None
 
 
-def _has_missed(side: Side) -> bool:
+def _has_missed(side: SiteOnEngine) -> bool:
     """Return whether the site is known to have missed. Only a miss changes a specialized site."""
     base = side.timeline[0][1].instruction
     states = [state for _, state in side.timeline]

@@ -13,16 +13,16 @@ from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import JIT, QUICK, WARM
 from fuzzvm.worker.protocol import Limits, Outcome, Program, Sampling, Script
 
-_SALTS = 1, 2, 3
+_HEAP_SEEDS = 1, 2, 3
 
 
 def follow(
-    runner: Runner, subject: Program | Script, limits: Limits, salt: int = 0
+    runner: Runner, subject: Program | Script, limits: Limits, heap_seed: int = 0
 ) -> Outcome | str:
     """Return a run on `warm` with dense sampling, or the reason why its sites cannot be read."""
     if reason := why_sites_are_unread(runner):
         return reason
-    return runner.run(WARM, subject, limits, salt, Sampling.DENSE)
+    return runner.run(WARM, subject, limits, heap_seed, Sampling.DENSE)
 
 
 def examine(runner: Runner, subject: Program | Script, limits: Limits) -> Report:
@@ -34,15 +34,17 @@ def examine(runner: Runner, subject: Program | Script, limits: Limits) -> Report
         reason = runner.abilities.missing.get(QUICK) or compare(warm, warm).skipped
         return Report(sites=sites_of(warm), skipped=reason or f"{QUICK} was not chosen")
 
-    def run(engine: str, salt: int = 0) -> Outcome:
-        return runner.run(engine, subject, limits, salt, sampling=Sampling.DENSE)
+    def run(engine: str, heap_seed: int = 0) -> Outcome:
+        return runner.run(engine, subject, limits, heap_seed, sampling=Sampling.DENSE)
 
     report = compare(warm, run(QUICK), every_site=True)
     doubtful = {_gist(each) for each in report.signals if each.kind is SignalKind.MISPREDICTED}
     # Addresses, chance and the collector's timing move counters too, but not the same way twice.
-    for salt in _SALTS:
+    for heap_seed in _HEAP_SEEDS:
         if doubtful:
-            doubtful &= set(map(_gist, compare(run(WARM, salt), run(QUICK, salt)).signals))
+            doubtful &= set(
+                map(_gist, compare(run(WARM, heap_seed), run(QUICK, heap_seed)).signals)
+            )
     signals = tuple(
         signal
         for signal in report.signals

@@ -24,7 +24,7 @@ class State:
 
 
 @dataclass(frozen=True)
-class Side:
+class SiteOnEngine:
     """One site on one engine."""
 
     timeline: tuple[tuple[int, State], ...]
@@ -81,8 +81,8 @@ class Place:
 @dataclass(frozen=True)
 class Site:
     place: Place
-    cpython: Side
-    vm: Side | None
+    cpython: SiteOnEngine
+    vm: SiteOnEngine | None
     """None if the VM did not run, or abstained."""
     parting: int | None = None
     """The first checkpoint at which the two differ."""
@@ -144,7 +144,7 @@ class Signal:
     """The specialization concerned."""
     guard: str | None
     """The audit that failed, or the guard that missed in the VM, if any did."""
-    baseline: Side | None = None
+    baseline: SiteOnEngine | None = None
     """The same site on the baseline, if that is what it is compared with."""
 
     def __str__(self) -> str:

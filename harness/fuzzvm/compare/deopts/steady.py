@@ -110,9 +110,9 @@ def _noted(outcome: Outcome) -> Iterator[JitSignal]:
 def _slowness(runner: Runner, subject: Program | Script, limits: Limits) -> Iterator[JitSignal]:
     """Yield `slow` if the fastest run on `jit` takes several times the slowest on `warm`."""
     work: dict[str, list[int]] = {WARM: [], JIT: []}
-    for salt in range(_TIMINGS):
+    for heap_seed in range(_TIMINGS):
         for engine, amounts in work.items():
-            outcome = runner.run(engine, subject, limits, salt, experiments=(("work",),))
+            outcome = runner.run(engine, subject, limits, heap_seed, experiments=(("work",),))
             if outcome.ending is not Ending.FINISHED or not outcome.notes:
                 return
             [(_, unit, amount)] = outcome.notes

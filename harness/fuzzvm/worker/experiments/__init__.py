@@ -1,6 +1,6 @@
 """Changes to how one program runs, each made to learn something about it.
 
-An experiment is a module here with a function `start(trial, *arguments)`, which is called just
+An experiment is a module here with a function `start(run, *arguments)`, which is called just
 before the program. What it sees goes to `note`, and comes back as `Outcome.notes`.
 """
 
@@ -38,7 +38,7 @@ def _load(name: str) -> ModuleType:
     return sys.modules[name]
 
 
-class Trial:
+class ProgramRun:
     """One run of a program, with the experiments that are made on it."""
 
     code: CodeType

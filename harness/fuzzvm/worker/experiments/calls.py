@@ -7,21 +7,21 @@ import threading
 from types import FrameType
 
 from fuzzvm.worker.adaptive import nested
-from fuzzvm.worker.experiments import Trial, note
+from fuzzvm.worker.experiments import ProgramRun, note
 
 
-def start(trial: Trial) -> None:
+def start(run: ProgramRun) -> None:
     defined = ast.FunctionDef | ast.AsyncFunctionDef
-    names = {node.name for node in ast.walk(trial.tree) if isinstance(node, defined)}
+    names = {node.name for node in ast.walk(run.tree) if isinstance(node, defined)}
     names = {name for name in names if not name.startswith("__")}  # which no call names
-    functions = {id(code): code.co_name for code in nested(trial.code) if code.co_name in names}
+    functions = {id(code): code.co_name for code in nested(run.code) if code.co_name in names}
     idle = dict(functions)
     module: list[FrameType] = []
-    last_line = max([0, *(statement.lineno for statement in trial.tree.body)])
+    last_line = max([0, *(statement.lineno for statement in run.tree.body)])
 
     def watch(frame: FrameType, event: str, argument: object) -> None:
         idle.pop(id(frame.f_code), None)
-        if frame.f_code is trial.code:
+        if frame.f_code is run.code:
             module.append(frame)
 
     def finish() -> None:

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from fuzzvm.worker.experiments import Trial, wrap
+from fuzzvm.worker.experiments import ProgramRun, wrap
 
 _CLOCKS = "time", "monotonic", "perf_counter", "process_time", "thread_time", "clock_gettime"
 # These read the clock to wait or to time out, and must go on working.
@@ -18,7 +18,7 @@ _FACTOR = 1000
 _POLLING = 1000  # readings, after which the program is taken to wait for the clock
 
 
-def start(trial: Trial, up: bool) -> None:
+def start(run: ProgramRun, up: bool) -> None:
     readings = 0
     real = time.perf_counter
     began = real()

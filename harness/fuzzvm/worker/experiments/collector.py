@@ -2,10 +2,10 @@
 
 import gc
 
-from fuzzvm.worker.experiments import Trial
+from fuzzvm.worker.experiments import ProgramRun
 
 
-def start(trial: Trial, factor: float) -> None:
+def start(run: ProgramRun, factor: float) -> None:
     """A factor of 0 stops automatic collections. Those that the program asks for still happen."""
     set_threshold, get_threshold = gc.set_threshold, gc.get_threshold
     seen = get_threshold()[0]

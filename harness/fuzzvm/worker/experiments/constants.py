@@ -11,13 +11,13 @@ from collections.abc import Collection
 from typing import Any
 
 from fuzzvm.worker.adaptive import nested
-from fuzzvm.worker.experiments import Trial, call, note
+from fuzzvm.worker.experiments import ProgramRun, call, note
 
 _COLD_RUNS = 3
 
 
-def start(trial: Trial, action: str, hot_lines: Collection[int] = ()) -> None:
-    names = {name for code in [*nested(trial.code)][1:] for name in code.co_names}
+def start(run: ProgramRun, action: str, hot_lines: Collection[int] = ()) -> None:
+    names = {name for code in [*nested(run.code)][1:] for name in code.co_names}
     names = names if action == "hold" else set()
     held: list[object] = []
     runs: dict[int, int] = {}
@@ -31,7 +31,7 @@ def start(trial: Trial, action: str, hot_lines: Collection[int] = ()) -> None:
         elif runs[line] == _COLD_RUNS + 1:
             note("hot", line)
 
-    trial.rewrite(
+    run.rewrite(
         CallBetween(hot_lines), __between__=(lambda _: clear()) if action == "let go" else keep
     )
 

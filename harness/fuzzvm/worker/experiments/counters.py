@@ -7,10 +7,10 @@ from typing import Any
 
 from fuzzvm.worker.adaptive import UNMISSED
 from fuzzvm.worker.counting import sites_in
-from fuzzvm.worker.experiments import Trial, note
+from fuzzvm.worker.experiments import ProgramRun, note
 
 
-def start(trial: Trial, runs: int) -> None:
+def start(run: ProgramRun, runs: int) -> None:
     namespace: dict[str, Any] = {}
     exec("def add(value):\n    return value + value", namespace)
     add = namespace["add"]

@@ -6,24 +6,24 @@ from types import CodeType, FunctionType
 
 from fuzzvm.worker import executors
 from fuzzvm.worker.adaptive import nested
-from fuzzvm.worker.experiments import Trial, note
+from fuzzvm.worker.experiments import ProgramRun, note
 from fuzzvm.worker.owners import Owners, start_of
 
 _GENERATIONS = 3
 
 
-def start(trial: Trial, include: tuple[str, ...]) -> None:
+def start(run: ProgramRun, include: tuple[str, ...]) -> None:
     watch = executors.Watch()
 
     def finish() -> None:
         readings = watch.readings()
         functions = [each for each in gc.get_objects() if type(each) is FunctionType]
-        modules = dict.fromkeys(map(id, nested(trial.code)), "")
+        modules = dict.fromkeys(map(id, nested(run.code)), "")
         for function in functions:
             name = function.__module__
             if type(name) is str and f"{name}.".startswith(tuple(f"{each}." for each in include)):
                 modules.setdefault(id(function.__code__), name)
-        known = Owners([*nested(trial.code), *(each.__code__ for each in functions)], functions)
+        known = Owners([*nested(run.code), *(each.__code__ for each in functions)], functions)
         homes = {id(each): code for code in known.codes for each in executors.attached(code)}
         # One at a side exit starts in the code that its parent was in.
         for reading in readings * _GENERATIONS:
@@ -47,7 +47,7 @@ def start(trial: Trial, include: tuple[str, ...]) -> None:
             place = modules[id(root)], root.co_qualname, _line(root, start_of(trace), loops=True)
             note("executor", *place, [each.name for each in trace], not reading.is_valid, exits)
 
-    trial.afterwards.append(finish)
+    run.afterwards.append(finish)
 
 
 def _line(code: CodeType, unit: int, *, loops: bool = False) -> int | None:

@@ -9,12 +9,12 @@ from types import CodeType
 from typing import Any
 
 from fuzzvm.worker.adaptive import nested
-from fuzzvm.worker.experiments import Trial
+from fuzzvm.worker.experiments import ProgramRun
 
 
-def start(trial: Trial, places: tuple[tuple[Any, ...], ...]) -> None:
+def start(run: ProgramRun, places: tuple[tuple[Any, ...], ...]) -> None:
     """Freeze `places`: each is a base instruction's name, with or without its four positions."""
-    for code in nested(trial.code):
+    for code in nested(run.code):
         for each in dis.get_instructions(code):
             is_chosen = (each.opname, *(each.positions or ())) in places or (each.opname,) in places
             if is_chosen and code.co_code[each.offset + 2] == dis.opmap["CACHE"]:

@@ -5,12 +5,12 @@ import os
 from types import CodeType, FunctionType
 
 from fuzzvm.worker import adaptive
-from fuzzvm.worker.experiments import Trial, note
+from fuzzvm.worker.experiments import ProgramRun, note
 
 _WORKER_FOLDER = os.path.dirname(os.path.dirname(__file__))
 
 
-def start(trial: Trial) -> None:
+def start(run: ProgramRun) -> None:
     specialized, objects = adaptive.specialized_opcodes(), gc.get_objects
     enter = frozenset([adaptive.opcode_numbers().get("ENTER_EXECUTOR", -1)])
 
@@ -19,18 +19,18 @@ def start(trial: Trial) -> None:
         functions = [each.__code__ for each in objects() if type(each) is FunctionType]
         return {
             id(code): _count(code, enter)
-            for code in [*functions, *adaptive.nested(trial.code)]
+            for code in [*functions, *adaptive.nested(run.code)]
             if not code.co_filename.startswith(_WORKER_FOLDER)
         }
 
     before = executors()  # which the worker's imports have left in the standard library
 
     def finish() -> None:
-        sites = sum([_count(code, specialized) for code in adaptive.nested(trial.code)])
+        sites = sum([_count(code, specialized) for code in adaptive.nested(run.code)])
         built = [max(0, count - before.get(at, 0)) for at, count in executors().items()]
         note("heat", sites, sum(built))
 
-    trial.afterwards.append(finish)
+    run.afterwards.append(finish)
 
 
 def _count(code: CodeType, opcodes: frozenset[int]) -> int:

@@ -8,7 +8,7 @@ from itertools import count
 from typing import Any
 
 from fuzzvm.worker.adaptive import nested
-from fuzzvm.worker.experiments import Trial, call
+from fuzzvm.worker.experiments import ProgramRun, call
 
 # By id, since comparing classes would call a metaclass of the program's.
 _CONTAINERS = {*map(id, (tuple, frozenset))}
@@ -16,8 +16,8 @@ _VALUES = {*map(id, (int, float, complex, str, bytes)), *_CONTAINERS}
 _ELSEWHERE = 0x1234_5670
 
 
-def start(trial: Trial, up: bool) -> None:
-    filename, real_id = trial.code.co_filename, id
+def start(run: ProgramRun, up: bool) -> None:
+    filename, real_id = run.code.co_filename, id
     addresses = count(0x7000_0000_0000, 16)
     shared: dict[object, int] = {}
 
@@ -41,10 +41,10 @@ def start(trial: Trial, up: bool) -> None:
             return real_id(type(value))  # a value may be made where the last one was
         return address(value) if ours else real_id(value)
 
-    if trial.has_name("id"):
+    if run.has_name("id"):
         vars(builtins)["id"] = program_id
-    if any(opcode.opmap["IS_OP"] in code.co_code[::2] for code in nested(trial.code)):
-        trial.rewrite(_AskThroughCall(), __same__=same)
+    if any(opcode.opmap["IS_OP"] in code.co_code[::2] for code in nested(run.code)):
+        run.rewrite(_AskThroughCall(), __same__=same)
 
 
 class _AskThroughCall(ast.NodeTransformer):

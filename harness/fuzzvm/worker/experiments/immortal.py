@@ -4,14 +4,14 @@ import sys
 from types import FrameType
 from typing import Any
 
-from fuzzvm.worker.experiments import Trial
+from fuzzvm.worker.experiments import ProgramRun
 
 _kept: dict[int, object] = {}
 
 
-def start(trial: Trial) -> None:
+def start(run: ProgramRun) -> None:
     def keep(frame: FrameType, event: str, argument: object) -> Any:
-        if frame.f_code.co_filename != trial.code.co_filename:
+        if frame.f_code.co_filename != run.code.co_filename:
             return None
         for value in (*frame.f_locals.values(), argument):
             _kept[id(value)] = value

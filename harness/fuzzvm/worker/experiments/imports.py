@@ -10,12 +10,12 @@ import os
 import sys
 from types import CodeType
 
-from fuzzvm.worker.experiments import TOOL, Trial, note
+from fuzzvm.worker.experiments import TOOL, ProgramRun, note
 
 _LIBRARY = os.path.dirname(os.__file__) + os.sep
 
 
-def start(trial: Trial) -> None:
+def start(run: ProgramRun) -> None:
     before, lines = {*sys.modules}, dict[str, set[int]]()
     monitoring = vars(sys).get("monitoring")
 
@@ -27,12 +27,12 @@ def start(trial: Trial) -> None:
         if event in ("open", "import") and type(path := arguments[event == "import"]) is str:
             note("file", path)
             opener = sys._getframe(1).f_code.co_filename
-            if event == "open" and (opener == trial.code.co_filename or _is_foreign(opener)):
+            if event == "open" and (opener == run.code.co_filename or _is_foreign(opener)):
                 note("read", os.path.abspath(path))
 
     def finish() -> None:
         if monitoring:
-            note("ran", sorted(lines.get(trial.code.co_filename, ())))
+            note("ran", sorted(lines.get(run.code.co_filename, ())))
         for name, module in [*sys.modules.items()]:
             path = vars(module).get("__file__") if type(module) is type(sys) else None
             if name not in before and type(path) is str and _is_foreign(path):
@@ -43,7 +43,7 @@ def start(trial: Trial) -> None:
         monitoring.register_callback(TOOL, monitoring.events.LINE, ran)
         monitoring.set_events(TOOL, monitoring.events.LINE)
     sys.addaudithook(audit)
-    trial.afterwards.append(finish)
+    run.afterwards.append(finish)
 
 
 def _is_foreign(path: str) -> bool:

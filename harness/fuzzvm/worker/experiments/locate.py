@@ -3,9 +3,9 @@
 import faulthandler
 import signal
 
-from fuzzvm.worker.experiments import Trial
+from fuzzvm.worker.experiments import ProgramRun
 
 
-def start(trial: Trial) -> None:
+def start(run: ProgramRun) -> None:
     faulthandler.enable()
     faulthandler.register(signal.SIGPROF, chain=True)

@@ -15,7 +15,7 @@ from types import CodeType
 from fuzzvm.worker.adaptive import executors_from, nested
 from fuzzvm.worker.counting import Site
 from fuzzvm.worker.executors import is_entered
-from fuzzvm.worker.experiments import Trial, call, note
+from fuzzvm.worker.experiments import ProgramRun, call, note
 from fuzzvm.worker.loops import Loop
 
 _TICK = "__tick__"
@@ -39,7 +39,7 @@ class _AddTicks(ast.NodeTransformer):
     visit_While = visit_For
 
 
-def start(trial: Trial) -> None:
+def start(run: ProgramRun) -> None:
     loops: dict[int, Loop] = {}
     codes: Counter[int] = Counter()
     ticks, caller = _AddTicks(), sys._getframe
@@ -60,15 +60,15 @@ def start(trial: Trial) -> None:
     def finish() -> None:
         for line, loop in loops.items():
             for kind, site, *facts in loop.faults():
-                if (ordinal := _ordinal(trial.code, site)) is not None and not _is_of_a_tick(site):
+                if (ordinal := _ordinal(run.code, site)) is not None and not _is_of_a_tick(site):
                     place = line, loop.code.co_qualname, loop.rounds, site.name, site.line, ordinal
                     note("loop", kind, *place, *facts)
-                    note("ticked", ast.unparse(trial.tree))
+                    note("ticked", ast.unparse(run.tree))
         loops.clear()
         note("orphans", _orphans())
 
-    trial.rewrite(ticks, **{_TICK: partial(tick)})
-    trial.afterwards.append(finish)
+    run.rewrite(ticks, **{_TICK: partial(tick)})
+    run.afterwards.append(finish)
 
 
 def _ordinal(module: CodeType, site: Site) -> int | None:

@@ -10,14 +10,14 @@ from collections.abc import Callable
 from itertools import count
 from typing import Any
 
-from fuzzvm.worker.experiments import Trial, wrap
+from fuzzvm.worker.experiments import ProgramRun, wrap
 
 _BLOCKS, _BYTES = 250, 200_000
 _RESIDENT = 12 << 20
 _ballast: list[object] = []
 
 
-def start(trial: Trial, up: bool) -> None:
+def start(run: ProgramRun, up: bool) -> None:
     def drifting(step: int) -> Callable[..., Any]:
         steps = count(step, step) if up else count(-step, -step)
 

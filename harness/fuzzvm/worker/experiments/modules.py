@@ -3,10 +3,10 @@
 import sys
 from contextlib import suppress
 
-from fuzzvm.worker.experiments import Trial, note
+from fuzzvm.worker.experiments import ProgramRun, note
 
 
-def start(trial: Trial, wanted: list[str] | None = None) -> None:
+def start(run: ProgramRun, wanted: list[str] | None = None) -> None:
     loaded = [name for name in sys.modules if name.partition(".")[0] in sys.stdlib_module_names]
     if wanted is None:
         note("modules", loaded)

@@ -2,14 +2,14 @@
 
 from types import CodeType
 
-from fuzzvm.worker.experiments import Trial
+from fuzzvm.worker.experiments import ProgramRun
 
 # An entry of a location table: one code unit, with no columns, on the same line as the last.
 _SAME_LINE = bytes([0x80 | 13 << 3, 0])
 
 
-def start(trial: Trial) -> None:
-    trial.code = _on_one_line(trial.code)
+def start(run: ProgramRun) -> None:
+    run.code = _on_one_line(run.code)
 
 
 def _on_one_line(code: CodeType) -> CodeType:

@@ -5,7 +5,7 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from fuzzvm.worker.experiments import Trial, note
+from fuzzvm.worker.experiments import ProgramRun, note
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _UNIX = 1
@@ -20,7 +20,7 @@ _PATHS: dict[str, list[tuple[int, int | None]]] = {
 }
 
 
-def start(trial: Trial, scratch: str, all_of_it: bool) -> None:
+def start(run: ProgramRun, scratch: str, all_of_it: bool) -> None:
     """Watch the program. Without `all_of_it`, it owns only what `tempfile` makes in `scratch`."""
     own = [os.devnull, scratch] if all_of_it else [os.devnull]
 

@@ -2,12 +2,12 @@
 
 import sys
 
-from fuzzvm.worker.experiments import Trial
+from fuzzvm.worker.experiments import ProgramRun
 
 _FRAMES = 50
 
 
-def start(trial: Trial, up: bool) -> None:
+def start(run: ProgramRun, up: bool) -> None:
     set_limit, seen = sys.setrecursionlimit, sys.getrecursionlimit()
 
     def move(limit: int) -> None:

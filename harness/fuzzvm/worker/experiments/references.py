@@ -2,8 +2,8 @@
 
 import sys
 
-from fuzzvm.worker.experiments import Trial, wrap
+from fuzzvm.worker.experiments import ProgramRun, wrap
 
 
-def start(trial: Trial, up: bool) -> None:
+def start(run: ProgramRun, up: bool) -> None:
     wrap(sys, "getrefcount", lambda original, value: original(value) + (3 if up else -3))

@@ -2,9 +2,9 @@
 
 import builtins
 
-from fuzzvm.worker.experiments import Trial
+from fuzzvm.worker.experiments import ProgramRun
 
 
-def start(trial: Trial) -> None:
+def start(run: ProgramRun) -> None:
     names, kept = vars(builtins), dict(vars(builtins))
     names["__restore__"] = lambda: names.update(kept)

@@ -5,17 +5,17 @@ import sys
 from collections import Counter
 from types import CodeType
 
-from fuzzvm.worker.experiments import TOOL, Trial
+from fuzzvm.worker.experiments import TOOL, ProgramRun
 
 _COLD_CALLS = 3
 
 
-def start(trial: Trial, up: bool, at_once: bool = False) -> None:
+def start(run: ProgramRun, up: bool, at_once: bool = False) -> None:
     """`at_once` collects at every allocation, and in full at the first calls of each function."""
     gc.set_threshold(1 if at_once else 50 if up else 1_000_000)
     _pin_switch_interval(1e-5 if up else 0.5)
     calls: Counter[int] = Counter()
-    monitoring, collect, own = vars(sys).get("monitoring"), gc.collect, trial.code.co_filename
+    monitoring, collect, own = vars(sys).get("monitoring"), gc.collect, run.code.co_filename
 
     def entered(code: CodeType, offset: int) -> object:
         calls[id(code)] += 1

@@ -11,21 +11,21 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from fuzzvm.worker.experiments import Trial, call, note, wrap
+from fuzzvm.worker.experiments import ProgramRun, call, note, wrap
 
 _WORKER_FOLDER = os.path.dirname(os.path.dirname(__file__))
 _asked = cache(lambda: note("state"))
 
 
-def start(trial: Trial) -> None:
+def start(run: ProgramRun) -> None:
     for name in ("is_available", "is_enabled", "is_active"):
         wrap(vars(sys).get("_jit"), name, lambda _: bool(_asked()))
     wrap(sys.modules["_opcode"], "get_executor", _no_executor)
     wrap(dis, "_get_code_array", _generic_code)
     wrap(vars(sys).get("monitoring"), "get_tool", _tool)
     wrap(sys, "addaudithook", _audit_the_program)
-    if trial.has_name("_co_code_adaptive"):
-        trial.rewrite(_ReadGenericCode(), __generic__=lambda code: _generic_code(None, code, True))
+    if run.has_name("_co_code_adaptive"):
+        run.rewrite(_ReadGenericCode(), __generic__=lambda code: _generic_code(None, code, True))
 
 
 def _no_executor(original: object, *arguments: object) -> None:

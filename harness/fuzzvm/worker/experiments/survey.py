@@ -23,7 +23,7 @@ from types import FrameType
 from typing import Any
 
 from fuzzvm.worker.adaptive import UNMISSED, counted_families, nested, opcode_numbers
-from fuzzvm.worker.experiments import TOOL, Trial, call, note, wrap
+from fuzzvm.worker.experiments import TOOL, ProgramRun, call, note, wrap
 from fuzzvm.worker.heap import Heap
 
 _WORKER = os.path.dirname(os.path.dirname(__file__))
@@ -36,11 +36,11 @@ _ADAPTIVE = {name.removesuffix("_ADAPTIVE") for name in counted_families()}
 _TRACING = "sys.settrace", "sys.setprofile", "sys.monitoring.register_callback"
 
 
-def start(trial: Trial, watches: bool) -> None:
+def start(run: ProgramRun, watches: bool) -> None:
     """Start the survey. Without `watches`, only sites and runs are noted, which is far cheaper."""
     survey = _Survey(watches)
-    trial.rewrite(_AddSteps(), __step__=survey.step)
-    for code in nested(trial.code):
+    run.rewrite(_AddSteps(), __step__=survey.step)
+    for code in nested(run.code):
         for each in dis.get_instructions(code):
             if each.positions and each.positions.lineno:
                 place = each.opname, *each.positions
@@ -48,7 +48,7 @@ def start(trial: Trial, watches: bool) -> None:
                 survey.note("site", place, code.co_qualname, each.opname in _ADAPTIVE)
     with suppress(ImportError):
         wrap(__import__("_testcapi"), "set_nomemory", lambda *_: survey.note("seen", "no-memory"))
-    trial.afterwards += [survey.look, survey.sample]
+    run.afterwards += [survey.look, survey.sample]
     if watches:
         survey.follow_exceptions()
         sys.addaudithook(survey.audit)

@@ -11,7 +11,7 @@ from typing import Any
 
 from fuzzvm.worker import executors
 from fuzzvm.worker.adaptive import nested
-from fuzzvm.worker.experiments import Trial, note
+from fuzzvm.worker.experiments import ProgramRun, note
 from fuzzvm.worker.experiments.constants import CallBetween
 
 _LOOKS = 3  # after one statement
@@ -19,38 +19,38 @@ _SMALLEST_ADDRESS = 1 << 32
 _LITERALS = type(None), bool, int, float, str
 
 
-def start(trial: Trial, hot_lines: tuple[int, ...]) -> None:
+def start(run: ProgramRun, hot_lines: tuple[int, ...]) -> None:
     seen: dict[int, object] = {}
     looks: dict[int, int] = {}
 
     def look(line: int = 0) -> None:
         looks[line] = looks.get(line, 0) + 1
-        for code in nested(trial.code) if looks[line] <= _LOOKS else ():
+        for code in nested(run.code) if looks[line] <= _LOOKS else ():
             for executor in executors.attached(code):
                 follow(executor)
 
     def follow(executor: Any) -> None:
         if id(executor) not in seen:
             seen[id(executor)] = executor
-            note("trace", executors.names(executor), _operands(executor, trial))
+            note("trace", executors.names(executor), _operands(executor, run))
             for held in gc.get_referents(executor):  # which include those at its side exits
                 if type(held) is type(executor):
                     follow(held)
 
-    trial.rewrite(CallBetween(hot_lines), __between__=look)
-    trial.afterwards.append(look)
+    run.rewrite(CallBetween(hot_lines), __between__=look)
+    run.afterwards.append(look)
 
 
-def _operands(executor: Any, trial: Trial) -> list[str]:
+def _operands(executor: Any, run: ProgramRun) -> list[str]:
     """Return each micro-op's oparg, and its operand if that is a number or a known object.
 
     An address is never followed, since a faulty trace may hold that of an object that is gone.
     """
     values = [None, True, False, *range(-5, 257), *vars(builtins).values()]
-    values += [each for code in nested(trial.code) for each in code.co_consts]
+    values += [each for code in nested(run.code) for each in code.co_consts]
     frame: Any = sys._getframe()
     while frame := frame.f_back:
-        values += frame.f_globals.values() if frame.f_code is trial.code else ()
+        values += frame.f_globals.values() if frame.f_code is run.code else ()
     known = {id(each): each for each in values}
     found = []
     for name, (_, oparg, _, operand) in zip(executors.names(executor), executor, strict=True):

@@ -6,7 +6,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from fuzzvm.worker.experiments import Trial, call, note
+from fuzzvm.worker.experiments import ProgramRun, call, note
 
 Span = tuple[int | None, ...]
 
@@ -14,7 +14,7 @@ _WIDTH = 60
 _ITEMS = 12
 
 
-def start(trial: Trial, wanted: tuple[tuple[str, Span], ...]) -> None:
+def start(run: ProgramRun, wanted: tuple[tuple[str, Span], ...]) -> None:
     """Watch `wanted`, each a node class's name and a span. Notes refer to them by index."""
     numbers = {each: number for number, each in enumerate(wanted)}
     latest: dict[int, object] = {}
@@ -47,8 +47,8 @@ def start(trial: Trial, wanted: tuple[tuple[str, Span], ...]) -> None:
         for number, value in [*latest.items()]:
             tell(number, value)
 
-    trial.rewrite(Watch(), __seen__=seen)
-    trial.afterwards.append(finish)
+    run.rewrite(Watch(), __seen__=seen)
+    run.afterwards.append(finish)
 
 
 def _literal(value: Any) -> str | None:

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from fuzzvm.worker.experiments import Trial, note
+from fuzzvm.worker.experiments import ProgramRun, note
 
 
-def start(trial: Trial) -> None:
+def start(run: ProgramRun) -> None:
     def look(machine: Any) -> None:
         for code, *facts in __import__("refvm.jit.listing").jit.listing.traces_of(machine.tier):
-            if code.co_filename == trial.code.co_filename:
+            if code.co_filename == run.code.co_filename:
                 note("trace", code.co_qualname, *facts)
 
-    trial.on_machine.append(look)
+    run.on_machine.append(look)

@@ -6,14 +6,14 @@ import resource
 import struct
 import sys
 
-from fuzzvm.worker.experiments import Trial, note
+from fuzzvm.worker.experiments import ProgramRun, note
 
 _PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241}
 _HARDWARE, _INSTRUCTIONS = 0, 1
 _WITH_THREADS_IN_USER_MODE = 1 << 1 | 1 << 5 | 1 << 6  # inherit, exclude_kernel, exclude_hv
 
 
-def start(trial: Trial) -> None:
+def start(run: ProgramRun) -> None:
     counter, started = _open_counter(), _nanoseconds()
 
     def finish() -> None:
@@ -22,7 +22,7 @@ def start(trial: Trial) -> None:
         else:
             note("work", "instructions", int.from_bytes(os.read(counter, 8), sys.byteorder))
 
-    trial.afterwards.append(finish)
+    run.afterwards.append(finish)
 
 
 def _nanoseconds() -> int:

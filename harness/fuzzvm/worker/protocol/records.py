@@ -139,8 +139,8 @@ class Job:
 
     work: tuple[Program, ...] | Plays | Script | Launch
     limits: Limits
-    salt: int = 0
-    """If not 0, seeds a shuffle of what no correct program depends on: see `worker.salt`."""
+    heap_seed: int = 0
+    """If not 0, seeds a shuffle of what no correct program depends on: see `worker.shuffling`."""
     sampling: Sampling = Sampling.OFF
     environment: tuple[tuple[str, str], ...] = ()
     """Added to `os.environ` in the forks that run programs."""
@@ -157,7 +157,7 @@ class Job:
             "module": script.module,
             "include": script.include,
             "source": script.source,
-            "salt": self.salt,
+            "heap_seed": self.heap_seed,
             "budget": self.limits.instructions,
             "sampling": self.sampling.value,
             "experiments": self.experiments,

@@ -2,7 +2,7 @@
 
 Two runs on one engine share their heap layout, stack depth and collector timing, while two engines
 do not. A program that prints a set of objects would look deterministic and divergent. Under
-different salts it disagrees with itself instead.
+different heap seeds it disagrees with itself instead.
 """
 
 import gc
@@ -15,13 +15,15 @@ _SIZES = (*range(2, 480, 16), *range(900, 2000, 100))  # small objects, then cla
 _ballast: list[object] = []
 
 
-def run_salted(salt: int, action: "Callable[[], None]") -> None:
-    """Call `action` just after a collection, with everything shuffled unless `salt` is 0."""
+def run_shuffled(heap_seed: int, action: "Callable[[], None]") -> None:
+    """Call `action` just after a collection, with everything shuffled unless `heap_seed` is 0."""
     gc.collect()
-    if salt:
-        _shuffle_heap(salt)
-        _ballast[:0] = [[] for _ in range(salt * 37 % 300)]  # brings the next collection forward
-    _descend(salt % 4, action)
+    if heap_seed:
+        _shuffle_heap(heap_seed)
+        _ballast[:0] = [
+            [] for _ in range(heap_seed * 37 % 300)
+        ]  # brings the next collection forward
+    _descend(heap_seed % 4, action)
 
 
 def _descend(frames: int, action: "Callable[[], None]") -> None:
