@@ -153,3 +153,8 @@ def test_test_functions_that_run_alone_are_seeds(seeded, write, runner):
     assert [name.partition("::")[2] for name in plan.seeds_reached] == ["test_alone"]
     seen = " ".join(observed(runner, plan, each) for each in plan.seeds)
     assert "6, 6" in seen and "KeyError" in seen
+
+
+def test_a_setting_of_the_interpreter_gets_no_other_values(seeded):
+    [case] = seeded("import sys\nsys.setrecursionlimit(2000)\n").seeds
+    assert not case.inputs

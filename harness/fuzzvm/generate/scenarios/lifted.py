@@ -184,17 +184,23 @@ def _kind(value: ast.AST | None) -> str:
 def _operands(statement: ast.stmt, variables: dict[str, str]) -> dict[Value, list[ast.AST]]:
     """Return the first few variables and literals that the statement reads, with their nodes."""
     found: dict[Value, list[ast.AST]] = {}
-    nodes = walk(statement)
-    fixed = {
-        n for each in nodes if isinstance(each, ast.pattern | ast.JoinedStr) for n in walk(each)
-    }
+    fixed = {node for each in walk(statement) if _is_fixed(each) for node in walk(each)}
+    nodes = [each for each in walk(statement) if each not in fixed]
     for node in nodes:
         if isinstance(node, ast.Name) and node.id in variables and isinstance(node.ctx, ast.Load):
             found.setdefault(Value(node.id, variables[node.id]), []).append(node)
     for node in nodes:
-        if isinstance(node, ast.Constant) and _kind(node) != "unknown" and node not in fixed:
+        if isinstance(node, ast.Constant) and _kind(node) != "unknown":
             found.setdefault(Value(ascii(node.value).replace("inf", "1e999"), _kind(node)), [node])
     return dict([*found.items()][: len(OPERANDS)])
+
+
+def _is_fixed(node: ast.AST) -> bool:
+    """Return whether the values in it must stay: by syntax, or since they tune the interpreter."""
+    match node:
+        case ast.Call(ast.Attribute(ast.Name("sys" | "gc"))):
+            return True
+    return isinstance(node, ast.pattern | ast.JoinedStr)
 
 
 def _places(statements: list[ast.stmt], variables: dict[str, str]) -> Iterator[Place]:
