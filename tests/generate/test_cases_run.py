@@ -93,6 +93,13 @@ def test_each_kind_of_harm_is_observed(runner, plan_for, harm, symptom):
     assert mismatch and mismatch.symptom is symptom
 
 
+def test_the_ledger_of_a_healthy_case_is_empty(runner, plan_for):
+    """Otherwise it would show which shared objects each engine's process has left out of it."""
+    axes = plan_for().programs.sweep.axes
+    for case in axes.far_probes.variants(case_of("0")):
+        assert observations(runner, case, plan_for())[-1] == "[]"
+
+
 def test_a_leak_of_memory_is_observed(runner, plan_for):
     leak = "import ctypes\nr = 0\nctypes.pythonapi.Py_IncRef(ctypes.py_object([]))"
     healthy, leaky = (case_of(e)._replace(layout=contexts.COUNTING_BLOCKS) for e in ("[]", leak))

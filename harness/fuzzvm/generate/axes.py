@@ -413,13 +413,14 @@ def delivered_by(case: Case, delivery: Delivery) -> Case:
 
 def is_fair(case: Case) -> bool:
     """Return False if the case would observe something that tiers may rightly differ in."""
+    # When a collection comes, and which frame hears a signal, are up to the tier.
+    collects_often = "gc." in case.layout.prelude
+    if collects_often and (case.seed.name or "in_collection" in case.delivery.action):
+        return False
     if case.change is None:
         return True
     is_signal = case.change.template == changes.SIGNAL
-    # Which frame hears a signal, and when a collection calls back, are up to the tier.
     has_other_frames = "in_thread" in case.layout.run or case.layout == contexts.RACING
-    if (is_signal or case.change.is_instrumenting) and (
-        has_other_frames or "gc." in case.layout.prelude
-    ):
+    if (is_signal or case.change.is_instrumenting) and (has_other_frames or collects_often):
         return False
     return not (is_signal and case.layout == contexts.COUNTING_BLOCKS)

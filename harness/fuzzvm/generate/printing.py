@@ -256,7 +256,8 @@ def _run(
         run = lines("change()", run) if is_first else lines(run, "change()", "hot(later)")
     if Observer.LEDGER in observers:
         held = f"*gc.get_referents({', '.join(each.name for each in inputs)})"
-        run = lines(f"ledger = open_ledger({', '.join([*operands, held, *_parts(inputs)])})", run)
+        watched = ", ".join([*operands, held, *_parts(inputs)])
+        run = lines(f"ledger = open_ledger([{watched}])", run)
     observations = {
         Observer.RESULTS: f"log[-{results}:]",
         Observer.LEFTOVERS: f"[{', '.join([*operands, 'sys.exception()'])}]",

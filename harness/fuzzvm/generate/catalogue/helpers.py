@@ -430,12 +430,12 @@ def attributes(value: object) -> object:
     return isinstance(value, type) or attempt(lambda: (len(vars(value)), vars(value)))
 
 
-def open_ledger(*values: object) -> tuple[list[object], list[int]]:
+def open_ledger(values: list[object]) -> tuple[list[object], list[int]]:
     """Count the references to these values, leaving out those that the whole process shares."""
     gc.collect()
     is_private = map((99).__gt__, map(sys.getrefcount, values))
-    watched = [*itertools.compress(values, is_private)]
-    return watched, [*map(sys.getrefcount, watched)]
+    values[:] = [*itertools.compress(values, is_private)]
+    return values, [*map(sys.getrefcount, values)]
 
 
 def close_ledger(watched: list[object], counts: list[int]) -> list[int]:

@@ -78,7 +78,9 @@ OPERATIONS = (
     *_family("method", "x.a(y)", "x.a()", "x.a(q=y)", "x.a(y, z)", "t = x.a\nr = t(y)"),
     *_family("method", "type(x).a(x, y)"),
     *_family("call", "x(y)", "x()", "x(y, z)", "x(q=y)", "x(y, q=z)", "x(*y)", "x(*[y])"),
-    *_family("call", 'x(**{"q": y})', "x(*y, **z)", "finish(wait(x(y)))", "[t for t in x(y)]"),
+    *_family(
+        "call", 'x(**{"q": y})', "x(*y, **z)", "finish(wait(x(y)))", "[type(t) for t in x(y)]"
+    ),
     *_family("arithmetic", *(f"x {sign} y" for sign in _ARITHMETIC), "x + x", "x * x", "x - x"),
     *_family("arithmetic", *(f"x {sign} 2**63" for sign in (*_BASIC, "//", "%", "&"))),
     # A result that no name holds can be reused in place.
