@@ -133,7 +133,7 @@ def test_a_real_campaign_shows_its_coverage_history_and_deopts(campaign):
     [run] = found.runs
     done = sum(map(len, run.sweep.blocks))
     for text in report.texts[:2]:
-        assert f"{run.cases:,} cases" in text and f"{done} of {run.sweep.total:,} scenarios" in text
+        assert f"{run.cases:,} cases" in text and f"{done} of {run.sweep.total:,} programs" in text
     charts = [attributes["aria-label"] for tag, attributes in report.html.tags if tag == "svg"]
     assert charts == ["Findings over time", "Coverage over time"]
 

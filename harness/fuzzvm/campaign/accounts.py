@@ -33,7 +33,7 @@ def account_of_run(
             missing = max(0, len(needed) - compared)
         if missing:
             share = f"{len(needed) - missing:,} of the {len(needed):,}"
-            reason = f"the review has swept {share} scenarios that it needs"
+            reason = f"the review has swept {share} programs that it needs"
             omissions.append(Omission(reason, count=0))
     if waiting:
         omissions.append(Omission(f"suspects that are not settled: {waiting}", count=0))

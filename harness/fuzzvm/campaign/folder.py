@@ -3,7 +3,7 @@
 campaign.json               the latest seed and shard
 runs/<id>.json              what one run searched, its totals and its history
 waiting.json                suspects that have yet to be confirmed or rejected
-rejected/<seed>-<n>.py      suspects that did not become findings, each with the reason
+rejected/*.py               suspects that did not become findings, each with the reason
 failed/<seed>-<n>.py        suspects that fuzzvm itself failed on
 damaged/<digest>/           files that could not be read, as they were
 findings/<id>/finding.json

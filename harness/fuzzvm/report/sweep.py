@@ -15,10 +15,8 @@ class Progress:
     """Of the blocks that it takes to try every pair, rounded down."""
 
     def __str__(self) -> str:
-        return (
-            f"swept {self.done:,} of {self.total:,} scenarios, "
-            f"with {self.pairs_percent}% of those for pairs"
-        )
+        share = f"{self.done:,} of {self.total:,} programs"
+        return f"swept {share}, and {self.pairs_percent}% of the pairs"
 
 
 def progress_of(sweep: Swept, runs: Iterable[Run]) -> Progress:
