@@ -417,6 +417,10 @@ def is_fair(case: Case) -> bool:
     collects_often = "gc." in case.layout.prelude
     if collects_often and (case.seed.name or "in_collection" in case.delivery.action):
         return False
+    # So is which allocation fails, and a callback would make allocations of its own.
+    has_callbacks = collects_often or bool(case.change and case.change.is_instrumenting)
+    if has_callbacks and any(each.operation.family == "allocation" for each in case.steps):
+        return False
     if case.change is None:
         return True
     is_signal = case.change.template == changes.SIGNAL
