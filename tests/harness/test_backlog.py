@@ -88,6 +88,14 @@ def test_news_comes_first_wrong_results_before_deopts_and_shapes_take_turns_shor
     assert [take(backlog) for _ in order] == order
 
 
+def test_another_change_that_needs_more_is_not_taken_for_a_region_s():
+    plain = region(operation="a", change="namespace: `pop`")
+    other = region(operation="a", change="namespace: `store`")
+    further = region(operation="a", change="namespace: `store`", route="other globals")
+    assert len(backlog_of(suspect(plain), suspect(other)).unsettled()) == 1
+    assert len(backlog_of(suspect(plain), suspect(further)).unsettled()) == 2
+
+
 def test_only_what_could_make_the_run_red_is_unsettled():
     new, listed = region(operation="a"), replace(region(operation="b"), entry="known.py")
     backlog = Backlog()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from fuzzvm.causes import Suspect
-from fuzzvm.causes.regions import Region, best_claim
+from fuzzvm.causes.regions import Region, sure_claim
 from fuzzvm.compare.deopts import is_deopt
 
 
@@ -88,7 +88,7 @@ class Backlog:
                 others = (e.region for e in self._claimants() if e.region and e is not record)
                 is_new = record.region.key in newcomers
                 rivals = (each for each in others if is_new or each.key in newcomers)
-                if claim := best_claim(record.region.position, rivals):
+                if claim := sure_claim(record.region.position, rivals):
                     owner = self.records[claim.region.key, False]
                     owner.region = claim.region.grown_by(claim.held)
                     record.state, record.owner = State.FOLDED, owner
@@ -125,10 +125,15 @@ class Backlog:
         return replace(record.suspect, region=record.region)
 
     def _urgency(self, record: Record) -> tuple[bool, bool, int, int]:
-        """News comes first, and wrong results before deopts. Shapes take turns."""
+        """News comes first, and wrong results before deopts.
+
+        A suspect is the likelier to repeat a finding, the more of its shape have gone before it,
+        and the more it needs: a fault's rarer ways to show take more.
+        """
         assert record.suspect is not None
         is_signal = is_deopt(record.suspect.signature)
-        return not record.is_news, is_signal, self._turns[record.shape], len(record.suspect.source)
+        doubts = self._turns[record.shape] + len(record.region.needs if record.region else ())
+        return not record.is_news, is_signal, doubts, len(record.suspect.source)
 
     def settle(self, suspect: Suspect, finding: str | None) -> Record:
         """Record what came of a suspect: the signature of its finding, or None for a rejection."""

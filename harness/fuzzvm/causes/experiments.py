@@ -105,7 +105,7 @@ class _Experiments:
 
     @property
     def missed_everywhere(self) -> str | None:
-        return event_missed_everywhere(self._program)
+        return event_missed_everywhere(self._program, self.circumstances)
 
     @cached_property
     def needs_optimizer(self) -> bool:

@@ -14,7 +14,7 @@ from fuzzvm.causes.evidence import Evidence
 from fuzzvm.causes.likeness import difference_from, likeness
 from fuzzvm.causes.listings import Listing, listing_path, read_listing
 from fuzzvm.causes.records import Cause, Suspect
-from fuzzvm.causes.regions import Region, best_claim
+from fuzzvm.causes.regions import Region, sure_claim
 from fuzzvm.compare.deopts import is_deopt
 from fuzzvm.inputs.header import version_of
 from fuzzvm.inputs.known import entries_on, known_bugs, shipped_folder, signatures_on
@@ -118,7 +118,7 @@ class Corpus:
         own = () if cause.evidence.fault else entry.header.signatures
         if cause.signature in (*own, *self._listing_of(entry).signatures):
             return True
-        return any(best_claim(each.position, self._regions_of(entry)) for each in regions)
+        return any(sure_claim(each.position, self._regions_of(entry)) for each in regions)
 
     def _nearest(
         self, cause: Cause, regions: Sequence[Region], listed: Sequence[Input]

@@ -1,7 +1,10 @@
 """Asks whether a build misses a kind of change wherever it is read, and not in one instruction."""
 
+from collections.abc import Collection
+
 from fuzzvm.causes.reduced_program import ReducedProgram
 from fuzzvm.compare import Blame, same
+from fuzzvm.targets.engines import COLD, WARM
 from fuzzvm.targets.memory import BuildMemory
 from fuzzvm.targets.proofs import SEARCH_WARMUP, STOCK_WARMUP
 from fuzzvm.worker.protocol import Limits, Program
@@ -39,21 +42,27 @@ _EVENTS = {
 """By the name that the survey gives to the change."""
 
 
-def event_missed_everywhere(program: ReducedProgram) -> str | None:
+def event_missed_everywhere(program: ReducedProgram, circumstances: Collection[str]) -> str | None:
     """Return a change that the program makes, if several plain readers miss that too."""
-    return next((e for e in _EVENTS if e in program.cold.changes and _is_missed(program, e)), None)
+    made = {*program.cold.changes, *["__code__"] * ("replaced-code" in circumstances)}
+    return next((each for each in _EVENTS if each in made and _is_missed(program, each)), None)
 
 
 def _is_missed(program: ReducedProgram, event: str) -> bool:
     """One reader that misses it has lost a guard of its own. Two rarely have."""
     comparison = program.predicate.original_stage.comparison
-    runner, sides = comparison.tested.runner, (comparison.reference, comparison.tested)
+    runner, names = (
+        comparison.tested.runner,
+        [comparison.reference.engine, comparison.tested.engine],
+    )
+    if names[0] == WARM and COLD in runner.abilities.engines:  # `warm` may miss it as well
+        names[0] = COLD
     rounds = STOCK_WARMUP if program.blame is Blame.JIT else SEARCH_WARMUP
 
     def misses(reader: str) -> bool:
         control = Program(_CONTROL.format(reader=reader, event=_EVENTS[event]), rounds)
-        return not same(*(runner.run(side.engine, control, Limits()) for side in sides))
+        return not same(*(runner.run(name, control, Limits()) for name in names))
 
-    engines = [runner.abilities.engines[side.engine] for side in sides]
+    engines = [runner.abilities.engines[name] for name in names]
     topic = f"whether {engines} differ after a change of {event}"
     return BuildMemory(runner.target).recall(topic, bool, lambda: sum(map(misses, _READERS)) > 1)

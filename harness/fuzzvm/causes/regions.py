@@ -189,11 +189,31 @@ class Claim(NamedTuple):
     unmet: int
     """In how many of those it has other values than the region."""
 
+    def surplus(self, case: Position) -> Coordinates:
+        """Return what the case has besides, if its change is not one of the region's.
+
+        Another change stands in for the region's only if it needs none of that.
+        """
+        pairs = zip(self.region.needs, self.held, strict=False)
+        changes = [(a, b) for a, b in pairs if a.dimension == Dimension.CHANGE]
+        if all({*own.values} & {*need.values} for need, own in changes):
+            return {}
+        needed = {Dimension.OPERATION, Dimension.SEED, *(each.dimension for each in self.held)}
+        if Dimension.DELIVERY in needed:  # then any change that invalidates will do
+            return {}
+        return {name: values for name, values in case.coordinates.items() if name not in needed}
+
 
 def best_claim(case: Position, regions: Iterable[Region]) -> Claim | None:
     """Prefer a region that has the case's very values, and then one that needs more."""
     claims = filter(None, (region.claim_to(case) for region in regions))
     return min(claims, key=lambda each: (each.unmet, -len(each.held)), default=None)
+
+
+def sure_claim(case: Position, regions: Iterable[Region]) -> Claim | None:
+    """Return the best claim that holds for a case from which nothing can be taken away."""
+    claims = filter(None, (region.claim_to(case) for region in regions))
+    return best_claim(case, (each.region for each in claims if not each.surplus(case)))
 
 
 def joined_regions(*groups: Iterable[Region]) -> tuple[Region, ...]:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from itertools import chain, compress
 from typing import NamedTuple
 
-from fuzzvm.causes.regions import Claim, Need, Position, Region, best_claim, topic_of
+from fuzzvm.causes.regions import Claim, Need, Position, Region, best_claim, sure_claim, topic_of
 from fuzzvm.causes.simplifying import simplifications, without
 from fuzzvm.compare import Blame, Kind
 from fuzzvm.compare.cases import Mismatch, Player, Row, Standing, Symptom, mismatch_in
@@ -100,10 +100,25 @@ class Triage:
         strays, pending, candidates = list[Failure](), [*failures], [*regions]
         while pending:
             claims = [(each, best_claim(self._position(each), candidates)) for each in pending]
-            strays += [each for each, claim in claims if claim is None]
-            pending = self._test([(each, claim) for each, claim in claims if claim])
+            made = [(each, claim) for each, claim in claims if claim]
+            upheld = [*compress(made, self._need_no_surplus(made))]
+            taken = {id(each) for each, _ in upheld}
+            strays += [each for each in pending if id(each) not in taken]
+            pending = self._test(upheld)
             candidates = [*self.regions.values()]
         return strays
+
+    def _need_no_surplus(self, claims: Sequence[tuple[Failure, Claim]]) -> list[bool]:
+        """Return for each claim whether its case still fails without its surplus."""
+        verdicts, trials = [True] * len(claims), defaultdict[Mismatch, dict[int, Case]](dict)
+        for at, (failure, claim) in enumerate(claims):
+            case = failure.case
+            for dimension, values in claim.surplus(self._position(failure)).items():
+                case = trials[failure.mismatch][at] = without(case, dimension, values)
+        for mismatch, cases in trials.items():
+            for at, fails in zip(cases, self._differ([*cases.values()], mismatch), strict=True):
+                verdicts[at] = fails
+        return verdicts
 
     def _test(self, claims: Sequence[tuple[Failure, Claim]]) -> list[Failure]:
         """Count each claim that holds. Of each other failure, return a plainer case that fails."""
@@ -141,8 +156,7 @@ class Triage:
             self.unrepeatable.append(failure)
             return None
         position = self._position(smallest)
-        # Taking anything from this case cures it, so any claim that it has holds.
-        if claim := best_claim(position, self.regions.values()):
+        if claim := sure_claim(position, self.regions.values()):
             region = claim.region.grown_by(claim.held)
             self._count(region, smallest)
             return region

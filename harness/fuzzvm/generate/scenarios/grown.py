@@ -85,9 +85,8 @@ class Grower:
         """Return whether it formats an operand. Taken apart, an address would pass for a result."""
         hooks = self._facts.hooks.get(usage.operation.form, ())
         is_template = "%" in usage.operation.form or "format" in usage.operation.form
-        return usage.result in ("str", "bytes") and (
-            is_template or not _FORMATTING.isdisjoint(hooks)
-        )
+        may_format = usage.operation.family == "call" or not _FORMATTING.isdisjoint(hooks)
+        return usage.result in ("str", "bytes") and (is_template or may_format)
 
 
 def _relative_to(first: str, given: Input) -> Input:
