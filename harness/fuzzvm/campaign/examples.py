@@ -53,8 +53,7 @@ class Examples:
         if any(map(is_virtual, plan.engines)):
             is_alone = len(plan.native_engines) < 2  # then nothing else compares a program
             chosen = self._cases if is_alone else for_the_vm
-            # The VM makes garbage of its own, which a script that watches the collector would see.
-            cases = {n: self._cases[n] for n in chosen if "gc." not in self._cases[n].seed.setup}
+            cases = {n: self._cases[n] for n in chosen if not self._cases[n].seed.is_delicate}
             self._on_the_vm(cases)
         elif COLD in plan.engines and UNCACHED in abilities.engines and not abilities.baseline:
             self._without_type_cache()

@@ -4,6 +4,7 @@ Its *scenario* is the round that the loop repeats. The rest says which values wa
 follow, what changes, when, and how. `printing` turns a case into source.
 """
 
+import re
 from collections import defaultdict
 from enum import IntEnum, StrEnum
 from typing import NamedTuple
@@ -28,6 +29,8 @@ from fuzzvm.generate.catalogue.contexts import (
 from fuzzvm.generate.catalogue.objects import Instance
 from fuzzvm.generate.catalogue.operations import TRIGGER, Operation
 from fuzzvm.generate.catalogue.values import LITERALS, PLAIN, Value
+
+_DELICATE = re.compile(r"\b(gc|signal|_testcapi|tracemalloc)\.|setrecursionlimit")
 
 
 class Phase(IntEnum):
@@ -91,6 +94,11 @@ class Seed(NamedTuple):
     name: str = ""
     setup: str = ""
     places: tuple[Place, ...] = ()
+
+    @property
+    def is_delicate(self) -> bool:
+        """Whether it would notice other code that allocates, calls or runs in the midst of it."""
+        return bool(_DELICATE.search(self.setup))
 
 
 class Timing(NamedTuple):
