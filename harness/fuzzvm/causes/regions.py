@@ -122,18 +122,21 @@ class Region:
         return set()
 
     def _admits(self, met: list[Need], unmet: list[Need]) -> bool:
-        """Return whether a case that meets only some of the needs can be the same fault."""
+        """Return whether a case that meets only some of the needs can be the same fault.
+
+        The needs that it meets are its anchors. A probe is none, as any fault may have that one.
+        """
         anchors = {each.dimension for each in met} - {Dimension.PROBE}
         # An expected failure is expected of the listed probes alone.
         incidental = _INCIDENTAL if self.entry else _INCIDENTAL | {Dimension.PROBE}
         match [each.dimension for each in unmet if each.dimension not in incidental]:
             case []:
                 return bool(anchors - _INCIDENTAL)
-            case [Dimension.CHANGE]:  # a fault in a delivery shows with any change that invalidates
+            case [Dimension.CHANGE]:
+                # A fault in a delivery shows with any change that invalidates the trace.
                 return Dimension.DELIVERY in anchors
-            case [
-                Dimension.OPERATION
-            ]:  # one in what an event or object leads to, with any operation
+            case [Dimension.OPERATION]:
+                # A fault in what a change or a feature leads to shows with many operations.
                 return not self.entry and bool(anchors - _OF_VALUES)
             case [_]:
                 return not self.entry and bool(anchors)

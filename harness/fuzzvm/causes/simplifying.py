@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
 
-from fuzzvm.generate import axes
+from fuzzvm.generate import edits
 from fuzzvm.generate.case import Case, Dimension, Input, Observer, Probes, Step, coordinates
 from fuzzvm.generate.catalogue import changes, contexts
 from fuzzvm.generate.catalogue.contexts import Home
@@ -76,7 +76,7 @@ def simplifications(case: Case) -> Iterator[Simplification]:
             yield partial(_changing_input, each.name, first)
     # Where a dimension is needed, its commonest value may still do.
     if case.change and case.moment.is_in_loop:
-        yield partial(axes.at_moment, moment=changes.IN_THE_TRACE)
+        yield partial(edits.at_moment, moment=changes.IN_THE_TRACE)
     if case.route.function:
         yield partial(_in_context, Dimension.ROUTE, contexts.ROUTES[0])
     yield from (partial(_unobserved, each) for each in reversed(Observer) if each in case.observers)
@@ -135,13 +135,13 @@ def _changing_input(name: str, change: Callable[[Input], Input], case: Case) -> 
 
 
 def _delivered_by(delivery: changes.Delivery, case: Case) -> Case:
-    return case if case.delivery == delivery else axes.delivered_by(case, delivery)
+    return case if case.delivery == delivery else edits.delivered_by(case, delivery)
 
 
 def _in_context(
     field: str, value: contexts.Route | contexts.Loop | contexts.Layout, case: Case
 ) -> Case:
-    return axes.in_context(case, field, value)
+    return edits.in_context(case, field, value)
 
 
 def _unobserved(observer: Observer, case: Case) -> Case:

@@ -9,7 +9,7 @@ runs, so load does not change its results.
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, compress
+from itertools import accumulate, chain, compress
 from typing import NamedTuple
 
 from fuzzvm.causes.regions import Claim, Need, Position, Region, best_claim, sure_claim, topic_of
@@ -33,10 +33,9 @@ class Failure(NamedTuple):
         """What it has in common with failures that are likely to be of the same region."""
         case = self.case
         families = [each.operation.family for each in case.steps if each.phase is Phase.OPERATION]
-        is_chain = len({*families}) > 2
-        return self.mismatch, topic_of(case.change.label) if case.change else is_chain or (
-            *families[:1],
-        )
+        if case.change:
+            return self.mismatch, topic_of(case.change.label)
+        return self.mismatch, "a chain" if len({*families}) > 2 else "".join(families[:1])
 
 
 class Failures(NamedTuple):
@@ -176,31 +175,23 @@ class Triage:
         if not self._differ([case], mismatch)[0]:
             return None
         for _ in range(_MOST_PASSES):
-            proposals = {step(case): step for step in reversed([*simplifications(case)])}
-            proposals.pop(case, None)
-            variants = [*reversed(proposals)]
-            harmless = [
-                v
-                for v, fails in zip(variants, self._differ(variants, mismatch), strict=True)
-                if fails
-            ]
-            # They may have failed only for the damage that one before them did to the process.
-            together = [case]
-            for each in harmless:
-                together.append(proposals[each](together[-1]))
-            tries = dict.fromkeys([together[-1], together[len(together) // 2], *harmless[:3]])
-            better = next(
-                (each for each in tries if each != case and self._differ([each], mismatch)[0]), None
-            )
-            if better is None:
+            if (plainer := self._plainer(case, mismatch)) is None:
                 break
-            case = better
+            case = plainer
         [row] = self.player.rows([case], mismatch.engines)
-        return Failure(
-            failure.number,
-            case,
-            found if (found := mismatch_in(row, case)) and mismatch.is_like(found) else mismatch,
-        )
+        if (latest := mismatch_in(row, case)) and mismatch.is_like(latest):
+            mismatch = latest  # a crash may have become a wrong result
+        return Failure(failure.number, case, mismatch)
+
+    def _plainer(self, case: Case, mismatch: Mismatch) -> Case | None:
+        """Try each simplification by itself, and then take as many as will go together."""
+        steps = {step(case): step for step in reversed([*simplifications(case)])}
+        variants = [each for each in reversed(steps) if each != case]
+        failing = [*compress(variants, self._differ(variants, mismatch))]
+        together = [*accumulate(failing, lambda made, each: steps[each](made), initial=case)]
+        tries = dict.fromkeys([together[-1], together[len(together) // 2], *failing[:3]])
+        # Each is played alone, since it may have failed for the damage that another had done.
+        return next((e for e in tries if e != case and self._differ([e], mismatch)[0]), None)
 
     def _with_other_probes(self, region: Region, failure: Failure) -> Region:
         """Return the region with every probe that shows it. Other dimensions grow as cases come."""

@@ -1,105 +1,31 @@
-"""The ways in which a case can be varied.
+"""The ways in which a case can be varied on one build.
 
 An axis lists the values of one dimension that suit a case, and applies one of them. The sweep takes
-products of axes, growth draws from them, and a region is widened along them.
+products of axes, chains draw from them, and a region is widened along them.
 """
 
-import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import islice
-from typing import Any, NamedTuple
 
-from fuzzvm.generate import places
-from fuzzvm.generate.case import Case, Input, Phase, Probes, Step, coordinates
+from fuzzvm.generate import edits, places
+from fuzzvm.generate.axis import Axis
+from fuzzvm.generate.case import Case, Input, Phase, Probes, Step
 from fuzzvm.generate.catalogue import changes, contexts, objects, values
-from fuzzvm.generate.catalogue.changes import Change, Delivery, Moment, Sort
+from fuzzvm.generate.catalogue.changes import Change, Sort
 from fuzzvm.generate.catalogue.contexts import Home
 from fuzzvm.generate.catalogue.objects import Feature, Instance
-from fuzzvm.generate.catalogue.operations import READ_MODE, TRIGGER, Operation, guarding
+from fuzzvm.generate.catalogue.operations import Operation
 from fuzzvm.generate.catalogue.templates import renamed
 from fuzzvm.generate.catalogue.values import Value
+from fuzzvm.generate.edits import Lodging
 from fuzzvm.generate.reflection.facts import Facts
 from fuzzvm.generate.scenarios.enumerated import asking
 
 PROBES_IN_A_RUN = 50
 """A site takes 52 misses before it specializes again."""
 _QUESTIONS_IN_A_ROUND = 4
-_REPEATED = "_again"  # ends the name of a repeated step's result
 _REPEATS = 70  # enough for a site to specialize again, and for an exit of 3.13's to get hot
-
-
-class Axis(NamedTuple):
-    values: Callable[[Case], Sequence[Any]]
-    apply: Callable[[Case, Any], Case]
-
-    def variants(self, case: Case) -> Iterator[Case]:
-        return (self.apply(case, each) for each in self.values(case))
-
-
-def _field(name: str, table: Sequence[object]) -> Axis:
-    return Axis(lambda _: table, lambda case, value: in_context(case, name, value))
-
-
-def in_context(case: Case, field: str, value: Any) -> Case:
-    """Return the case with another route, loop or layout. A change follows what it was about."""
-    made = case._replace(**{field: value})
-    if case.change is None:
-        return made
-    place = case.change.place
-    if place == places.watched_in(case):
-        place = places.watched_in(made)
-    elif place.sort == Sort.LOOP:
-        place = place._replace(expression=made.loop.function)
-    return made._replace(change=case.change._replace(place=place))
-
-
-def together(*axes: Axis) -> Axis:
-    """Return an axis that goes along all of these at once, until the longest has had each value.
-
-    Each starts at a place that depends on the case, so that other cases get other combinations.
-    """
-
-    def rows(case: Case) -> list[list[int]]:
-        rng = random.Random(
-            str(sorted((name, sorted(own)) for name, own in coordinates(case).items()))
-        )
-        starts = [rng.randrange(1 << 16) for _ in axes]
-        return [
-            [start + row for start in starts]
-            for row in range(max(len(e.values(case)) for e in axes))
-        ]
-
-    def apply(case: Case, row: list[int]) -> Case:
-        for axis, number in zip(axes, row, strict=True):
-            if choices := axis.values(case):
-                varied = axis.apply(case, choices[number % len(choices)])
-                case = varied if is_fair(varied) else case
-        return case
-
-    return Axis(rows, apply)
-
-
-def either(*axes: Axis) -> Axis:
-    """Return an axis with the values of all of these, one after another."""
-    return Axis(
-        lambda case: [(axis, value) for axis in axes for value in axis.values(case)],
-        lambda case, choice: choice[0].apply(case, choice[1]),
-    )
-
-
-def first(count: int, axis: Axis) -> Axis:
-    return Axis(lambda case: axis.values(case)[:count], axis.apply)
-
-
-AS_IT_IS = Axis(lambda _: (None,), lambda case, _: case)
-
-
-class Lodging(NamedTuple):
-    """Where some inputs live, or that the optimizer is to learn their types first."""
-
-    names: tuple[str, ...]
-    home: Home | None
 
 
 class Axes:
@@ -121,27 +47,31 @@ class Axes:
         self.routes = _field("route", contexts.ROUTES)
         self.loops = _field("loop", contexts.LOOPS)
         self.layouts = _field("layout", (*contexts.LAYOUTS, *racing))
-        self.homes = Axis(lambda case: _lodgings(case, (*Home, None)), _lodged)
-        self.knowledge = Axis(lambda case: _lodgings(case, (Home.CONSTANT, None)), _lodged)
+        self.homes = Axis(lambda case: _lodgings(case, (*Home, None)), edits.lodged)
+        self.knowledge = Axis(lambda case: _lodgings(case, (Home.CONSTANT, None)), edits.lodged)
         """What the optimizer knows of the operands before the operation."""
-        self.globals = Axis(lambda case: _lodgings(case, (Home.GLOBAL,))[-1:], _lodged)
+        self.globals = Axis(lambda case: _lodgings(case, (Home.GLOBAL,))[-1:], edits.lodged)
         """All operands as globals, which the optimizer takes for constants."""
-        self.features = Axis(self._suitable_features, _with_feature)
-        self.structures = Axis(self._structural_features, _with_feature)
+        self.features = Axis(self._suitable_features, edits.with_feature)
+        self.structures = Axis(self._structural_features, edits.with_feature)
         """The features that bear on where a member is found."""
         self.values = Axis(self._other_values, Case.with_input)
-        self.questions = Axis(self._question_sets, _with_questions)
-        self.changes = Axis(self._all_changes, _with_change)
-        self.operand_changes = Axis(self._operand_changes, _with_change)
-        self.direct_changes = Axis(self._direct_changes, _with_change)
-        self.moments = Axis(lambda _: changes.MOMENTS, at_moment)
-        self.deliveries = Axis(_deliveries, delivered_by)
-        self.near_probes = Axis(lambda case: self._probe_runs(case, is_near=True), _with_probes)
-        self.far_probes = Axis(lambda case: self._probe_runs(case, is_near=False), _with_probes)
+        self.questions = Axis(self._question_sets, edits.with_questions)
+        self.changes = Axis(self._all_changes, edits.with_change)
+        self.operand_changes = Axis(self._operand_changes, edits.with_change)
+        self.direct_changes = Axis(self._direct_changes, edits.with_change)
+        self.moments = Axis(lambda _: changes.MOMENTS, edits.at_moment)
+        self.deliveries = Axis(edits.deliveries_for, edits.delivered_by)
+        self.near_probes = Axis(
+            lambda case: self._probe_runs(case, is_near=True), edits.with_probes
+        )
+        self.far_probes = Axis(
+            lambda case: self._probe_runs(case, is_near=False), edits.with_probes
+        )
         self.informed_probes = Axis(self._informed_probes, lambda _, variant: variant)
         """Near probes, with each of the things that the optimizer may know as they come."""
-        self.single_probes = Axis(self._single_probes, _with_probes)
-        self.repeated_probes = Axis(self._repeated_probes, _with_probes)
+        self.single_probes = Axis(self._single_probes, edits.with_probes)
+        self.repeated_probes = Axis(self._repeated_probes, edits.with_probes)
 
     def _suitable_features(self, case: Case) -> list[tuple[Input, Feature]]:
         return [
@@ -266,15 +196,15 @@ class Axes:
         made = [*self.near_probes.variants(case)]
         for given in case.inputs if len(names) > 1 else ():
             others = Lodging(tuple(each for each in names if each != given.name), Home.CONSTANT)
-            made += self.near_probes.variants(_lodged(case, others))
+            made += self.near_probes.variants(edits.lodged(case, others))
         # Once its type has been guarded, only another value of that type gets to the operation.
-        primed = _lodged(case, Lodging(names, None))
+        primed = edits.lodged(case, Lodging(names, None))
         for given in case.inputs:
             if isinstance(given.value, Value) and len(own := self.of_its_kind(given)) > 1:
-                made.append(_with_probes(primed, Probes((given.name,), own)))
+                made.append(edits.with_probes(primed, Probes((given.name,), own)))
         # A guard that contradicts a wrong belief ends the trace, and hides what rests on it.
-        known = primed, _lodged(case, Lodging(names, Home.CONSTANT))
-        return [*made, known[1], *map(_unguarded, known)]
+        known = primed, edits.lodged(case, Lodging(names, Home.CONSTANT))
+        return [*made, known[1], *map(edits.unguarded, known)]
 
     def _single_probes(self, case: Case) -> list[Probes]:
         runs = (run for near in (True, False) for run in self._probe_runs(case, is_near=near))
@@ -290,6 +220,10 @@ class Axes:
         ]
 
 
+def _field(name: str, table: Sequence[object]) -> Axis:
+    return Axis(lambda _: table, lambda case, value: edits.in_context(case, name, value))
+
+
 def _lodgings(case: Case, homes: Sequence[Home | None]) -> list[Lodging]:
     """Return each input in each of these homes, and then all of them together."""
     groups = [(each,) for each in case.inputs] + [case.inputs] * (len(case.inputs) > 1)
@@ -300,132 +234,3 @@ def _lodgings(case: Case, homes: Sequence[Home | None]) -> list[Lodging]:
         for group in groups
         if home is not Home.GLOBAL or not any(each.is_used_up for each in group)
     ]
-
-
-def _lodged(case: Case, lodging: Lodging) -> Case:
-    chosen = [each for each in case.inputs if each.name in lodging.names]
-    if lodging.home is None:
-        primes = (
-            Step(
-                guarding(e.value.kind), (e.name,), (e.value.kind,), f"{e.name}_seen", Phase.PRIMING
-            )
-            for e in chosen
-        )
-        return case._replace(steps=(*primes, *case.steps))
-    for each in chosen:
-        case = case.with_input(each._replace(home=lodging.home))
-    if not lodging.home.comes_with_rows and {*lodging.names} & {*case.probes.inputs}:
-        case = case._replace(probes=Probes(hooks=case.probes.hooks))
-    return case
-
-
-def _with_feature(case: Case, choice: tuple[Input, Feature]) -> Case:
-    given, feature = choice
-    assert isinstance(given.value, Instance)
-    return case.with_input(given._replace(value=given.value.having(feature)))
-
-
-def _with_questions(case: Case, questions: tuple[Step, ...]) -> Case:
-    return case._replace(steps=(*(s for s in case.steps if s.phase < Phase.QUESTION), *questions))
-
-
-def _unguarded(case: Case) -> Case:
-    """Return the case without its first question, which guards the result's type."""
-    guard = next((each for each in case.steps if each.phase is Phase.QUESTION), None)
-    return case._replace(steps=tuple(each for each in case.steps if each is not guard))
-
-
-def _with_probes(case: Case, probes: Probes) -> Case:
-    return case._replace(probes=probes)
-
-
-def _among_operations(case: Case, *added: Step) -> Case:
-    """Return the case with these steps behind its last operation."""
-    return case._replace(steps=tuple(sorted((*case.steps, *added), key=lambda each: each.phase)))
-
-
-def _with_change(case: Case, change: Change) -> Case:
-    case = case._replace(change=change)
-    reads_mode = any(each.operation == READ_MODE for each in case.steps)
-    if "mode" in change.statement and not reads_mode:
-        case = _among_operations(case, Step(READ_MODE, result="seen"))
-    needs_a_frame = change.template == changes.SIGNAL or "running(" in change.template
-    return (
-        at_moment(case, changes.IN_THE_TRACE)
-        if needs_a_frame and not case.moment.is_in_loop
-        else case
-    )
-
-
-def at_moment(case: Case, moment: Moment) -> Case:
-    """Return the case with its change at this moment. One that has none rebinds a global.
-
-    In the loop the change comes between the operation and a repetition of it, which the optimizer
-    may have stripped of its guards.
-    """
-    case = case._replace(moment=moment)
-    if case.change is None:
-        case = _with_change(case, Change(places.watched_in(case), changes.REBINDING))
-    if not moment.is_in_loop or any(each.operation == TRIGGER for each in case.steps):
-        return case
-    operations = [each for each in case.steps if each.phase is Phase.OPERATION]
-    can_repeat = not any(each.is_used_up for each in case.inputs)
-    again = [
-        s._replace(result=s.result + _REPEATED)
-        for s in operations[::-1][:2]
-        if can_repeat or not s.operands
-    ]
-    return _among_operations(case, Step(TRIGGER, result="trigger"), *again)
-
-
-def _deliveries(case: Case) -> list[Delivery]:
-    return [
-        each for each in changes.DELIVERIES if not each.feature or _deliverer(case, each.feature)
-    ]
-
-
-def _deliverer(case: Case, feature: Feature) -> Input | None:
-    """Return an operand that can take this feature, and so deliver a change."""
-    for each in case.inputs:
-        if isinstance(each.value, Instance) and objects.suits(feature, each.value):
-            is_mortal = each.value.feature("holder") == objects.INSTANCE
-            if is_mortal or feature != objects.FINALIZER_TICKS:
-                return each
-    return None
-
-
-def delivered_by(case: Case, delivery: Delivery) -> Case:
-    if not case.moment.is_in_loop or case.change is None:
-        case = at_moment(case, case.moment if case.moment.is_in_loop else changes.IN_THE_TRACE)
-    for each in case.inputs:  # take back what an earlier delivery has done to an operand
-        if isinstance(each.value, Instance) and case.delivery.feature in each.value.features:
-            rest = each.value.features - {case.delivery.feature}
-            case = case.with_input(each._replace(value=each.value._replace(features=rest)))
-    if delivery.feature and (operand := _deliverer(case, delivery.feature)):
-        case = _with_feature(case, (operand, delivery.feature))
-        if delivery.feature == objects.FINALIZER_TICKS:
-            case = _lodged(case, Lodging((operand.name,), Home.TEMPORARY))
-        # The operand takes a step of `due` each time, so a repetition would halve every count.
-        once = (s for s in case.steps if not (s.result.endswith(_REPEATED) and s.operands))
-        case = case._replace(steps=tuple(once))
-    return case._replace(delivery=delivery)
-
-
-def is_fair(case: Case) -> bool:
-    """Return False if the case would observe something that tiers may rightly differ in."""
-    # When a collection comes, and which frame hears a signal, are up to the tier.
-    collects_often = "gc." in case.layout.prelude
-    if collects_often and (case.seed.name or "in_collection" in case.delivery.action):
-        return False
-    # So is which allocation fails, and a callback would make allocations of its own.
-    has_callbacks = collects_often or bool(case.change and case.change.is_instrumenting)
-    is_starved = any(each.operation.family == "allocation" for each in case.steps)
-    if has_callbacks and (is_starved or case.seed.is_delicate):
-        return False
-    if case.change is None:
-        return True
-    is_signal = case.change.template == changes.SIGNAL
-    has_other_frames = "in_thread" in case.layout.run or case.layout == contexts.RACING
-    if (is_signal or case.change.is_instrumenting) and (has_other_frames or collects_often):
-        return False
-    return not (is_signal and case.layout == contexts.COUNTING_BLOCKS)

@@ -4,8 +4,9 @@ import random
 from collections.abc import Sequence
 from functools import cached_property
 
-from fuzzvm.generate.axes import either, is_fair
+from fuzzvm.generate.axis import either
 from fuzzvm.generate.case import Case
+from fuzzvm.generate.fairness import is_fair
 from fuzzvm.generate.reflection.facts import Facts, Usage
 from fuzzvm.generate.scenarios.grown import Grower, vary
 from fuzzvm.generate.sweep import Sweep

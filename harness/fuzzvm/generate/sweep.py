@@ -12,8 +12,10 @@ from itertools import combinations, product
 from math import prod
 from typing import NamedTuple
 
-from fuzzvm.generate.axes import AS_IT_IS, Axes, Axis, either, first, is_fair, together
+from fuzzvm.generate.axes import Axes
+from fuzzvm.generate.axis import AS_IT_IS, Axis, either, first, together
 from fuzzvm.generate.case import Case
+from fuzzvm.generate.fairness import is_fair
 from fuzzvm.generate.reflection.facts import Facts, Usage
 from fuzzvm.generate.scenarios import enumerated
 
@@ -25,7 +27,7 @@ _CASES_IN_A_BLOCK = 300
 
 class Stage(IntEnum):
     SINGLES = 1
-    """Every operation, every value of every other dimension, and all that is in focus."""
+    """Every operation, every feature of an object, every other value, and all that is in focus."""
     PAIRS = 2
     TRIPLES = 3
 
@@ -48,7 +50,10 @@ class Block(NamedTuple):
 
 
 def _waves(facts: Facts, axes: Axes, focus: Sequence[Usage]) -> list[tuple[Stage, list[Section]]]:
-    """Return the sections in groups. Those that find most for their time come first."""
+    """Return the sections in groups. Those that find most for their time come first.
+
+    The selections of usages are those of `enumerated`, from `core`, the smallest, to `distinct`.
+    """
     core, operations = enumerated.core(facts), enumerated.one_for_each_operation(facts)
     distinct, on_objects = enumerated.distinct(facts), enumerated.on_objects(facts)
     usual = enumerated.of_the_language(distinct)

@@ -9,11 +9,13 @@ import random
 from collections import defaultdict
 from collections.abc import Sequence
 
-from fuzzvm.generate.axes import Axes, Axis, is_fair
+from fuzzvm.generate.axes import Axes
+from fuzzvm.generate.axis import Axis
 from fuzzvm.generate.case import Case, Input, Probes, Step
 from fuzzvm.generate.catalogue.operations import USUAL_QUESTIONS, guarding
 from fuzzvm.generate.catalogue.templates import renamed, variables
 from fuzzvm.generate.catalogue.values import Value
+from fuzzvm.generate.fairness import is_fair
 from fuzzvm.generate.reflection.facts import Facts, Usage
 from fuzzvm.generate.scenarios import enumerated
 

@@ -1,0 +1,24 @@
+"""Rules out the combinations in which tiers may differ without any being wrong."""
+
+from fuzzvm.generate.case import Case
+from fuzzvm.generate.catalogue import changes, contexts
+
+
+def is_fair(case: Case) -> bool:
+    """Return False if the case would observe something that tiers may rightly differ in."""
+    # When a collection comes, and which frame hears a signal, are up to the tier.
+    collects_often = "gc." in case.layout.prelude
+    if collects_often and (case.seed.name or "in_collection" in case.delivery.action):
+        return False
+    # So is which allocation fails, and a callback would make allocations of its own.
+    has_callbacks = collects_often or bool(case.change and case.change.is_instrumenting)
+    is_starved = any(each.operation.family == "allocation" for each in case.steps)
+    if has_callbacks and (is_starved or case.seed.is_delicate):
+        return False
+    if case.change is None:
+        return True
+    is_signal = case.change.template == changes.SIGNAL
+    has_other_frames = "in_thread" in case.layout.run or case.layout == contexts.RACING
+    if (is_signal or case.change.is_instrumenting) and (has_other_frames or collects_often):
+        return False
+    return not (is_signal and case.layout == contexts.COUNTING_BLOCKS)
