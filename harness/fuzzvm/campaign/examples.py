@@ -19,6 +19,7 @@ from fuzzvm.compare.judge import is_compared
 from fuzzvm.generate import printing
 from fuzzvm.generate.case import Case, Observer, Probes
 from fuzzvm.generate.catalogue import contexts
+from fuzzvm.generate.catalogue.changes import Sort
 from fuzzvm.generate.catalogue.objects import RECURSES, Instance
 from fuzzvm.generate.programs import position_in_sweep
 from fuzzvm.targets import Runner
@@ -174,6 +175,9 @@ def _shortened(case: Case, index: int) -> Case:
 
     The VM holds references of its own, and a run at the end of the data stack takes it seconds.
     """
+    # The standard library, which the VM uses, must keep its builtins.
+    if case.change and case.change.place.sort == Sort.BUILTIN:
+        case = case._replace(layout=contexts.PRIVATE_BUILTINS)
     probes = case.probes.expressions
     stride = -(-len(probes) // _MOST_PROBES) or 1
     is_slow = (

@@ -109,7 +109,7 @@ class _Confirmation:
                 return Repeat(self._suspect, cause.signature)
             if finding := self._proved(reduction, cause):
                 return finding
-            drafts = reduction.retreats
+            drafts = [*dict.fromkeys([reduction.source, self._suspect.source])]
         # It takes the stock thresholds, or a step of the reduction has come to need the low ones.
         for text in drafts:
             source, divergence = self._at_stock_thresholds(text)

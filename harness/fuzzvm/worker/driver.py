@@ -85,10 +85,6 @@ def play(engine: Engine, reach: Reach, plays: Plays, start: int, limit: float, r
             os._exit(0)
 
 
-# As in `batch`, a huge frame starts a chunk of the data stack with room to spare.
-play.__code__ = play.__code__.replace(co_stacksize=batch.run.__code__.co_stacksize)
-
-
 def _run(
     engine: Engine, reach: Reach | None, plays: Plays, number: int, compiled: dict[str, bytes]
 ) -> tuple[Any, ...]:

@@ -156,7 +156,7 @@ CHANGES: dict[str, tuple[str, ...]] = {
 WITHIN_THE_LIMIT = "sys.setrecursionlimit(300)\ndepth[0] = itertools.repeat(True, 170)"
 """A tier that counts a frame twice meets the limit."""
 # An inlined call may check the limit only when a chunk of the data stack is full. That is late, and
-# not wrong, so this goes deeper than the largest chunk that the worker makes.
+# not wrong, so this goes many chunks deep.
 PAST_THE_LIMIT = "sys.setrecursionlimit(150)\ndepth[0] = itertools.repeat(True, 20_000)"
 
 WATCHED = Place("a global that the loop reads", Sort.NAMESPACE, "globals()", "mode", '"new"')

@@ -221,6 +221,7 @@ hot(rows[:1] * 1500)
 log.append(blocks() - hoard[0] > 750)"""
 
 PLAIN_LAYOUT = Layout("plain")
+PRIVATE_BUILTINS = Layout("private builtins", prelude="__builtins__ = dict(vars(builtins))")
 COUNTING_BLOCKS = Layout("memory blocks counted", run=_COUNT_BLOCKS)
 RENEWED = Layout(
     "code that is replaced again and again",
@@ -242,7 +243,7 @@ LAYOUTS = (
         run="try:\n    hot(rows)\nexcept Exception as error:\n    log.append(error)",
         handler=Handler.CALLER,
     ),
-    Layout("private builtins", prelude="__builtins__ = dict(vars(builtins))"),
+    PRIVATE_BUILTINS,
     Layout("an eager collector", prelude=_EAGER_COLLECTOR),
     Layout("a collection always due", prelude=f"gc.callbacks.append(pressure)\n{_EAGER_COLLECTOR}"),
     Layout("another thread", run="in_thread(lambda: hot(rows))"),
