@@ -7,6 +7,7 @@
 # target = "3.14.8"
 # affected = [
 #     "3.14.8",
+#     "3.15.1",
 # ]
 # signatures = [
 #     "jit CALL_STR_1",

@@ -68,8 +68,8 @@ def test_a_review_is_green_once_the_singles_have_been_swept_on_these_builds():
 
 def test_a_shard_of_a_review_needs_only_its_own_share():
     def status_of_shard(number):
-        sweep = swept(range(250))
-        review = run_of(25, baseline="Python 3.15.0", sweep=sweep, shard=Shard(number, 500))
+        sweep, shard = swept(range(250)), Shard(number, 500)
+        review = run_of(25, baseline="Python 3.15.0", sweep=sweep, shard=shard, guided=True)
         return status_of(account_of_run(review, [], [], 0))
 
     assert status_of_shard(1) == 0

@@ -28,10 +28,9 @@ def account_of_run(
     if run.baseline:
         done = {at for each in swept([*stored_runs, run], run.sweep.name) for at in each}
         needed = [at for at in range(run.sweep.singles) if is_share_of(run.shard, at)]
-        missing = len(set(needed) - done)
         if not run.guided and run.shard.number > 1:  # its numbers lie beyond the sweep
-            missing = max(0, len(needed) - compared)
-        if missing:
+            needed, done = [*range(run.sweep.singles)], {*range(compared)}
+        if missing := len(set(needed) - done):
             share = f"{len(needed) - missing:,} of the {len(needed):,}"
             reason = f"the review has swept {share} programs that it needs"
             omissions.append(Omission(reason, count=0))
