@@ -9,7 +9,7 @@
 #     "3.15.1",
 # ]
 # signatures = [
-#     "jit near:CALL_LEN,LOAD_ATTR_METHOD_WITH_VALUES private-builtins tracing program:70fd6d89",
+#     "jit near:CALL_LEN private-builtins tracing program:ddd89e87",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///
@@ -19,21 +19,20 @@ import sys
 __builtins__ = dict(vars(builtins))
 
 
-class Shape:
-    def area(self):
-        return 1
+def area():
+    return 1
 
 
-def measure():
+def measure(callee):
     for _ in range(10000):
         len("")
-        Shape().area()
+        callee()
 
 
 calls = []
-measure()
+measure(area)
 sys.monitoring.use_tool_id(2, "counter")
 sys.monitoring.register_callback(2, sys.monitoring.events.PY_START, lambda *_: calls.append(0))
-sys.monitoring.set_local_events(2, Shape.area.__code__, sys.monitoring.events.PY_START)
-measure()
+sys.monitoring.set_local_events(2, area.__code__, sys.monitoring.events.PY_START)
+measure(area)
 print(len(calls))
