@@ -96,6 +96,12 @@ def test_another_change_that_needs_more_is_not_taken_for_a_region_s():
     assert len(backlog_of(suspect(plain), suspect(further)).unsettled()) == 2
 
 
+def test_an_operation_that_does_not_specialize_is_the_same_on_any_operands():
+    labels = "`[*x]` on list", "`[*x]` on str", "`{*x}` on str"
+    backlog = backlog_of(*(suspect(region(operation=each, probe="0")) for each in labels))
+    assert len(backlog.unsettled()) == 2
+
+
 def test_only_what_could_make_the_run_red_is_unsettled():
     new, listed = region(operation="a"), replace(region(operation="b"), entry="known.py")
     backlog = Backlog()

@@ -114,8 +114,12 @@ class Region:
 
     def _alike(self, need: Need, case: "Position") -> set[str]:
         """Return the values of a case that can stand in for those of a need."""
-        if need.dimension == Dimension.OPERATION:
+        if need.dimension == Dimension.OPERATION and self.instructions:
             return case.steps_with(self.instructions)
+        if need.dimension == Dimension.OPERATION:  # generic code is the same for any operands
+            forms = {*map(_form_of, need.values)}
+            generic = (label for label, own in case.instructions.items() if not own)
+            return {each for each in generic if _form_of(each) in forms}
         if need.dimension == Dimension.CHANGE:
             topics = {*map(topic_of, need.values)}
             return {each for each in case.coordinates[need.dimension] if topic_of(each) in topics}
@@ -229,6 +233,10 @@ def joined_regions(*groups: Iterable[Region]) -> tuple[Region, ...]:
 
 def _joined(need: Need, other: Need) -> Need:
     return replace(need, values=(*dict.fromkeys(need.values + other.values),))
+
+
+def _form_of(operation: str) -> str:
+    return operation.partition("` on ")[0]
 
 
 def topic_of(change: str) -> str:
