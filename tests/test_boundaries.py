@@ -12,8 +12,9 @@ HARNESS = ROOT / "harness" / "fuzzvm"
 
 # An input travels one way, so each part imports only those before it.
 LAYERS = [
-    *("errors", "worker", "targets", "inputs", "generate", "compare", "reduce", "causes"),
-    *("campaign", "suite", "report", "corpus", "api", "strategies", "pytest_plugin", "cli"),
+    *("errors", "worker", "targets", "inputs", "generate", "compare", "deopts"),
+    *("reduce", "causes", "campaign", "suite", "report", "corpus", "api", "strategies"),
+    *("pytest_plugin", "cli"),
 ]
 
 

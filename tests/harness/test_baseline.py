@@ -6,13 +6,12 @@ from dataclasses import replace
 
 import pytest
 
+from fuzzvm import deopts
 from fuzzvm.campaign import Shard, planning, read_campaign
 from fuzzvm.campaign.agenda import is_share_of
 from fuzzvm.campaign.focus import Focus
-from fuzzvm.compare import deopts
 from fuzzvm.errors import InputError
 from fuzzvm.generate import printing
-from fuzzvm.reduce.deopt_reproducer import deopt_reproducer
 from fuzzvm.targets import Runner, cache, prove, resolve
 from fuzzvm.targets.baseline import with_baseline
 from fuzzvm.targets.definitions import differing
@@ -170,7 +169,7 @@ def test_a_loop_that_fares_worse_in_tier_2_gets_a_reproducer(step, kind):
     )
     with Runner(abilities) as runner:
         signal = deopts.find_signal(runner, loop, Limits(), f"jit deopt {kind}")
-        text = deopt_reproducer(runner, loop, signal, Limits())
+        text = deopts.reproducer(runner, loop, signal, Limits())
     theirs = resolve("3.15.0").path
     assert subprocess.run([theirs, "-c", text], env={"PYTHON_JIT": "1"}).returncode == 0
 

@@ -6,12 +6,11 @@ from dataclasses import replace
 
 import pytest
 
+from fuzzvm import deopts
 from fuzzvm.campaign import Store
 from fuzzvm.campaign.records import Waiting
 from fuzzvm.campaign.search import Item, Order, search
-from fuzzvm.compare import deopts
 from fuzzvm.generate.client import vm_source_of
-from fuzzvm.reduce.deopt_reproducer import deopt_reproducer
 from fuzzvm.worker.protocol import Limits, Program, Sampling, Script
 
 RELEASES = "3.13.16", "3.14.8", "3.15.1"
@@ -183,7 +182,7 @@ def test_a_reproducer_fails_only_where_the_storm_is(runner_for, write):
     runner, subject = runner_for("3.15.1"), Program(STORM, 0)
     [storm] = deopts.examine(runner, subject, Limits()).signals
     assert storm.signature == "specializer deopt storm LOAD_ATTR same_type_version"
-    path = write(deopt_reproducer(runner, subject, storm, Limits()).encode())
+    path = write(deopts.reproducer(runner, subject, storm, Limits()).encode())
     statuses = [
         subprocess.run([runner_for(release).target.path, path], capture_output=True).returncode
         for release in ("3.15.1", "3.13.16")

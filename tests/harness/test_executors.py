@@ -2,7 +2,7 @@
 
 import pytest
 
-from fuzzvm.compare.deopts.executors import executors_of
+from fuzzvm.deopts.executors import executors_of
 from fuzzvm.inputs.script import Input
 from fuzzvm.worker.protocol import Limits
 

@@ -3,8 +3,8 @@
 import pytest
 
 from fuzzvm.compare import Verdict
-from fuzzvm.compare.deopts.executors import executors_of
-from fuzzvm.compare.deopts.left_out import signals_left_out
+from fuzzvm.deopts.executors import executors_of
+from fuzzvm.deopts.left_out import signals_left_out
 from fuzzvm.inputs.script import Input
 from fuzzvm.targets import Runner, prove, resolve
 from fuzzvm.targets.engines import EAGER_JIT, JIT, NATIVE, WARM

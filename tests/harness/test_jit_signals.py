@@ -5,13 +5,13 @@ import subprocess
 
 import pytest
 
+from fuzzvm import deopts
 from fuzzvm.campaign.examples import Examples
-from fuzzvm.compare.deopts.steady import may_have_signals, steady_signals
+from fuzzvm.deopts.steady import may_have_signals, steady_signals
 from fuzzvm.generate import case
 from fuzzvm.generate.catalogue.operations import Operation
 from fuzzvm.generate.catalogue.values import Value
 from fuzzvm.inputs.script import Input
-from fuzzvm.reduce.deopt_reproducer import deopt_reproducer
 from fuzzvm.targets.proofs import STEADY_WARMUP
 from fuzzvm.worker.protocol import Limits, Program
 
@@ -203,7 +203,7 @@ def test_a_sound_jit_gives_none(signals, source, release):
 def test_a_reproducer_counts_the_exits_on_a_stock_build(runner_for, write, source, release):
     runner, script = runner_for(release), Input.of_file(write(source)).script
     [signal] = steady_signals(runner, script, Limits())
-    command = [runner.target.path, write(deopt_reproducer(runner, script, signal, Limits()))]
+    command = [runner.target.path, write(deopts.reproducer(runner, script, signal, Limits()))]
     env = os.environ | {"PYTHON_JIT": "1"}
     done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
     assert done.stderr.endswith("AssertionError: (48, 'of 48 leave the trace')\n")

@@ -7,20 +7,12 @@ from dataclasses import replace
 import pytest
 
 import fuzzvm
+from fuzzvm import deopts
 from fuzzvm.causes.confirm import confirm
 from fuzzvm.causes.minimizer import Listener, minimize_script
 from fuzzvm.causes.records import Suspect
 from fuzzvm.cli import minimize as cli_minimize
-from fuzzvm.compare import (
-    Blame,
-    Comparison,
-    Difference,
-    Divergence,
-    Kind,
-    Side,
-    comparison_for,
-    deopts,
-)
+from fuzzvm.compare import Blame, Comparison, Difference, Divergence, Kind, Side, comparison_for
 from fuzzvm.inputs import header
 from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.script import Input

@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 from fuzzvm.causes import Suspect
 from fuzzvm.causes.regions import Region, sure_claim
-from fuzzvm.compare.deopts import is_deopt
+from fuzzvm.deopts import is_deopt
 
 
 class State(Enum):

@@ -8,14 +8,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+from fuzzvm import deopts
 from fuzzvm.campaign.coverage import UNFOLLOWED, WITHOUT_VM, Coverage
 from fuzzvm.campaign.plan import Plan
 from fuzzvm.causes import Suspect
 from fuzzvm.causes.triage import Failure
-from fuzzvm.compare import Blame, deopts
+from fuzzvm.compare import Blame
 from fuzzvm.compare.cases import Player, digested, mismatch_in
-from fuzzvm.compare.deopts.steady import may_have_signals, steady_signals
 from fuzzvm.compare.judge import is_compared
+from fuzzvm.deopts import may_have_signals, steady_signals
 from fuzzvm.generate import printing
 from fuzzvm.generate.case import Case, Observer, Probes
 from fuzzvm.generate.catalogue import contexts

@@ -35,7 +35,7 @@ from fuzzvm.campaign.records import (
     Waiting,
     WaitingFile,
 )
-from fuzzvm.compare.deopts import Totals
+from fuzzvm.deopts import Totals
 from fuzzvm.errors import InputError
 
 _T = TypeVar("_T")

@@ -12,7 +12,7 @@ from fuzzvm.campaign.numbers import Shard, joined
 from fuzzvm.causes import Suspect
 from fuzzvm.causes.evidence import Evidence
 from fuzzvm.causes.regions import Region
-from fuzzvm.compare.deopts import Totals
+from fuzzvm.deopts import Totals
 from fuzzvm.inputs.header import lineage
 
 _FileName = Annotated[str, Meta(pattern=r"\A\w[\w.-]*\Z")]

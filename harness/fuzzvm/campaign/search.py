@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from fuzzvm import deopts
 from fuzzvm.campaign.coverage import Coverage, coverage_of
 from fuzzvm.campaign.examples import Examples
 from fuzzvm.campaign.plan import Plan
@@ -14,7 +15,6 @@ from fuzzvm.causes import Rejection, Suspect
 from fuzzvm.causes.regions import Region
 from fuzzvm.causes.stock_form import stock_form
 from fuzzvm.causes.triage import Discovery, Failure, Failures, Triage, failures_among
-from fuzzvm.compare import deopts
 from fuzzvm.generate import printing
 from fuzzvm.generate.case import Case, coordinates
 from fuzzvm.generate.programs import example

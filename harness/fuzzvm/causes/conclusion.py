@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from fuzzvm import deopts
 from fuzzvm.causes.crashes import examine_crash
 from fuzzvm.causes.experiments import gather
 from fuzzvm.causes.guards import lost_guard
@@ -10,7 +11,7 @@ from fuzzvm.causes.naming import name_of
 from fuzzvm.causes.records import Cause
 from fuzzvm.causes.reduced_program import ReducedProgram
 from fuzzvm.causes.releases import Series, affected_releases
-from fuzzvm.compare import Blame, Divergence, Kind, Side, deopts
+from fuzzvm.compare import Blame, Divergence, Kind, Side
 from fuzzvm.compare.stock import StockRun
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.source import encode

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
+from fuzzvm import deopts
 from fuzzvm.causes.conclusion import (
     cause_of,
     is_introduced,
@@ -24,14 +25,13 @@ from fuzzvm.compare import (
     Result,
     Side,
     comparison_for,
-    deopts,
     first_difference,
     judge,
     same,
     suspicion,
 )
-from fuzzvm.compare.deopts.jit_signals import JitSignal
 from fuzzvm.compare.judge import TYPE_CACHE_SECONDS, rare_crash
+from fuzzvm.deopts import JitSignal
 from fuzzvm.inputs.syntax import Parser
 from fuzzvm.reduce import Reduction, Reproducer, Stage, Step, budget_for
 from fuzzvm.reduce.reproducer import make_reproducer

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from fuzzvm import deopts
 from fuzzvm.compare import (
     Comparison,
     Divergence,
     Result,
     Side,
     Verdict,
-    deopts,
     first_difference,
     judge,
     suspicion,

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from fuzzvm import deopts
 from fuzzvm.causes.minimizer import minimize_script
 from fuzzvm.causes.records import Cause
-from fuzzvm.compare import Divergence, deopts, judge
+from fuzzvm.compare import Divergence, judge
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.script import Input

@@ -1,8 +1,9 @@
 """Asks the VM at which guard it leaves a fast path on which the target stays."""
 
+from fuzzvm import deopts
 from fuzzvm.causes.evidence import Evidence
 from fuzzvm.causes.reduced_program import ReducedProgram
-from fuzzvm.compare import Blame, Kind, deopts
+from fuzzvm.compare import Blame, Kind
 from fuzzvm.targets.engines import QUICK, WARM
 from fuzzvm.targets.instruments import Instrument, why_unproved
 from fuzzvm.worker.protocol import Limits, Sampling

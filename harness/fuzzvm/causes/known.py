@@ -15,7 +15,7 @@ from fuzzvm.causes.likeness import difference_from, likeness
 from fuzzvm.causes.listings import Listing, listing_path, read_listing
 from fuzzvm.causes.records import Cause, Suspect
 from fuzzvm.causes.regions import Region, sure_claim
-from fuzzvm.compare.deopts import is_deopt
+from fuzzvm.deopts import is_deopt
 from fuzzvm.inputs.header import version_of
 from fuzzvm.inputs.known import entries_on, known_bugs, shipped_folder, signatures_on
 from fuzzvm.inputs.script import Input

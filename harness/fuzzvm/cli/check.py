@@ -10,7 +10,7 @@ from fuzzvm.cli.suite import review_for
 from fuzzvm.compare import Result, Verdict
 from fuzzvm.compare.account import Account, Status, of_verdict, status_of, total
 from fuzzvm.compare.checker import Checker
-from fuzzvm.compare.deopts import Report
+from fuzzvm.deopts import Report, after_check
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.script import Input
 from fuzzvm.report import suites, verdicts
@@ -47,7 +47,7 @@ def check(invocation: Invocation, fail_on: str | None, as_json: bool) -> Status:
                 complaints.add(str(error))
                 accounts.append(Account(meant=1, refusals=(str(error),)))
                 continue
-            deopts = checker.compare_deopts(given, result)
+            deopts = after_check(checker, given, result)
             if as_json:
                 common.emit(verdicts.as_json(name, used, result, deopts))
             else:

@@ -7,7 +7,7 @@ import click
 from fuzzvm.cli import common
 from fuzzvm.compare import Verdict
 from fuzzvm.compare.account import Account, Status, of_verdict, status_of, total
-from fuzzvm.compare.builds import Builds, contrast
+from fuzzvm.deopts.builds import Builds, contrast
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.script import Input

@@ -10,9 +10,9 @@ from fuzzvm.cli.scripts import Invocation, ScriptCommand, takes_scripts
 from fuzzvm.compare import Verdict
 from fuzzvm.compare.account import Status, of_verdict, status_of
 from fuzzvm.compare.checker import Checker
-from fuzzvm.compare.deopts import examine, with_jit_signals
-from fuzzvm.compare.deopts.executors import executors_of, traces_of
-from fuzzvm.compare.deopts.left_out import signals_left_out
+from fuzzvm.deopts import examine, with_jit_signals
+from fuzzvm.deopts.executors import executors_of, traces_of
+from fuzzvm.deopts.left_out import signals_left_out
 from fuzzvm.inputs.choices import dropped_env
 from fuzzvm.report import executors, explanation, sites, verdicts
 from fuzzvm.report.text import printable

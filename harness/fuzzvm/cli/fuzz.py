@@ -30,8 +30,8 @@ from fuzzvm.causes.known import Corpus
 from fuzzvm.cli import common
 from fuzzvm.compare import Kind
 from fuzzvm.compare.account import Account, Status
-from fuzzvm.compare.deopts.left_out import signals_left_out
 from fuzzvm.corpus.changes import changes
+from fuzzvm.deopts import signals_left_out
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.config import load_config

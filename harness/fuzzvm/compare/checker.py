@@ -4,9 +4,6 @@ from dataclasses import replace
 from typing import Self
 
 from fuzzvm.compare.cautions import cautions
-from fuzzvm.compare.deopts import Report, examine, regressions, with_jit_signals
-from fuzzvm.compare.deopts.left_out import signals_left_out
-from fuzzvm.compare.deopts.steady import seems_slow
 from fuzzvm.compare.heat import weighed
 from fuzzvm.compare.judge import TYPE_CACHE_SECONDS, judge
 from fuzzvm.compare.verdict import Result, Verdict
@@ -15,7 +12,7 @@ from fuzzvm.inputs.choices import Choices, dropped_env
 from fuzzvm.inputs.script import Input, require_packages
 from fuzzvm.inputs.source import require_syntax
 from fuzzvm.targets import Abilities, Runner, Target
-from fuzzvm.targets.engines import EAGER_JIT, JIT, QUICK, STOCK, WARM, of_baseline
+from fuzzvm.targets.engines import EAGER_JIT, JIT, STOCK, of_baseline
 from fuzzvm.worker.protocol import Ending
 
 
@@ -70,26 +67,6 @@ class Checker:
             cautions=cautions(given.text) if result.verdict is not Verdict.AGREE else (),
             dropped_env=dropped_env(runner.target),
         )
-
-    def compare_deopts(self, given: Input, result: Result) -> Report:
-        """Follow the sites of a script on which `check` has given `result`."""
-        runner = self.runner_for(given)
-        left_out = signals_left_out(runner, runner.abilities.choose(self.choices.engines))
-        return replace(self._follow_sites(runner, given, result), left_out=left_out)
-
-    def _follow_sites(self, runner: Runner, given: Input, result: Result) -> Report:
-        limits = self.choices.limits_for(given.header)
-        if WARM not in result.outcomes:
-            return Report(skipped=f"{WARM} is left out")
-        if result.verdict is Verdict.INCONCLUSIVE or result.outcomes[WARM].met_limit:
-            return Report(skipped="the script has no dependable result")
-        report = Report(skipped=f"{QUICK} is left out")
-        if QUICK in result.outcomes:
-            report = examine(runner, given.script, limits)
-        if JIT in result.outcomes and not result.outcomes[JIT].met_limit:
-            timed = seems_slow(result.outcomes[WARM], result.outcomes[JIT])
-            report = with_jit_signals(report, runner, given.script, limits, timed=timed)
-        return replace(report, signals=regressions(runner, given.script, limits) + report.signals)
 
     def failed_assertion(self, given: Input) -> str | None:
         """Run a deopt reproducer on the stock interpreter, and return its failed assertion.

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from fuzzvm.compare import Blame, Care, Comparison, Divergence, Kind, Side, deopts
+from fuzzvm import deopts
+from fuzzvm.compare import Blame, Care, Comparison, Divergence, Kind, Side
 from fuzzvm.compare.outcomes import shown
 from fuzzvm.inputs import header
 from fuzzvm.inputs.source import encode
 from fuzzvm.inputs.syntax import Parser
 from fuzzvm.reduce.claims import claims
-from fuzzvm.reduce.deopt_reproducer import deopt_reproducer
 from fuzzvm.reduce.forms import CHECK, forms, prefixed, without_observe
 from fuzzvm.reduce.handlers import without_stored_error
 from fuzzvm.reduce.outside_access import OWN_FOLDER, outside_access
@@ -100,7 +100,7 @@ def _of_signal(stage: Stage, signature: str, source: str) -> Reproducer | None:
     runner, limits = stage.comparison.tested.runner, stage.comparison.limits
     subject = stage.subject(source)
     signal = deopts.find_signal(runner, subject, limits, signature)
-    if not signal or not (text := deopt_reproducer(runner, subject, signal, limits)):
+    if not signal or not (text := deopts.reproducer(runner, subject, signal, limits)):
         return None
     difference = signal.divergence.difference
     sites = (signal.site,) if isinstance(signal, deopts.Signal) else ()

@@ -2,8 +2,8 @@
 
 import math
 
-from fuzzvm.compare import deopts
-from fuzzvm.compare.deopts.jit_signals import is_of_the_jit
+from fuzzvm import deopts
+from fuzzvm.deopts.jit_signals import is_of_the_jit
 from fuzzvm.reduce.predicate import Predicate, ends_like, seconds_after
 from fuzzvm.targets.engines import QUICK
 from fuzzvm.worker.protocol import Outcome, Program

@@ -5,9 +5,9 @@ from dataclasses import asdict
 from typing import Any
 
 from fuzzvm.compare import Verdict
-from fuzzvm.compare.builds import Contrast
-from fuzzvm.compare.deopts import Signal, Site
 from fuzzvm.compare.outcomes import parting
+from fuzzvm.deopts import Signal, Site
+from fuzzvm.deopts.builds import Contrast
 from fuzzvm.report.sites import side_json
 from fuzzvm.report.text import excerpt, printable
 

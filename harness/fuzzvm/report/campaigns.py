@@ -11,7 +11,7 @@ from fuzzvm.campaign import Plan, Shard, Snapshot, StoredFinding
 from fuzzvm.campaign.coverage import Coverage
 from fuzzvm.campaign.recorder import Recorder
 from fuzzvm.compare import Kind
-from fuzzvm.compare.deopts import is_deopt
+from fuzzvm.deopts import is_deopt
 from fuzzvm.report import findings, needs
 from fuzzvm.report.coverage import reach_of
 from fuzzvm.report.sites import totals_text

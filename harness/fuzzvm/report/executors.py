@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from textwrap import wrap
 
-from fuzzvm.compare.deopts.executors import Executor, Trace
+from fuzzvm.deopts.executors import Executor, Trace
 from fuzzvm.report.text import printable
 
 _WIDTH = 84

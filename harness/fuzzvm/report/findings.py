@@ -4,7 +4,7 @@ from fuzzvm.campaign import StoredFinding
 from fuzzvm.causes.evidence import PROMOTED
 from fuzzvm.causes.titles import change_of, title_of
 from fuzzvm.compare import Kind
-from fuzzvm.compare.deopts import SignalKind
+from fuzzvm.deopts import SignalKind
 from fuzzvm.targets.engines import BASELINE
 
 _LAYERS = {

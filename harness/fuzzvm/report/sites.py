@@ -5,8 +5,8 @@ from dataclasses import asdict, replace
 from itertools import groupby
 from typing import Any
 
-from fuzzvm.compare.deopts import Report, Signal, SignalKind, Site, SiteOnEngine, Totals, by_cause
-from fuzzvm.compare.deopts.jit_signals import JitSignal
+from fuzzvm.deopts import Report, Signal, SignalKind, Site, SiteOnEngine, Totals, by_cause
+from fuzzvm.deopts.jit_signals import JitSignal
 from fuzzvm.report.text import printable
 from fuzzvm.worker.protocol.profiles import Event
 

@@ -5,9 +5,9 @@ from dataclasses import asdict
 from typing import Any
 
 from fuzzvm.compare import Blame, Result, Verdict
-from fuzzvm.compare.deopts import Report
 from fuzzvm.compare.outcomes import parting, shown
 from fuzzvm.compare.verdict import Heat
+from fuzzvm.deopts import Report
 from fuzzvm.report import sites
 from fuzzvm.report.text import excerpt, printable
 from fuzzvm.targets import Target

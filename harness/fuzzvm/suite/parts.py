@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
-from fuzzvm.compare import deopts
+from fuzzvm import deopts
 from fuzzvm.compare.account import Omission
 from fuzzvm.compare.comparison import HANG_FACTOR
 from fuzzvm.suite.sessions import FAILED, PASSED, Ran, Run, Session, Step

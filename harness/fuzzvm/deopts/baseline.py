@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from fuzzvm.compare import same
-from fuzzvm.compare.deopts.comparison import sites_of
-from fuzzvm.compare.deopts.left_out import why_no_regressions
-from fuzzvm.compare.deopts.records import Signal, SignalKind, Site
+from fuzzvm.deopts.comparison import sites_of
+from fuzzvm.deopts.left_out import why_no_regressions
+from fuzzvm.deopts.records import Signal, SignalKind, Site
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import JIT, WARM, of_baseline
 from fuzzvm.worker.protocol import Limits, Outcome, Program, Sampling, Script

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from fuzzvm.compare import same
-from fuzzvm.compare.deopts.records import Place, Signal, SignalKind, Site, SiteOnEngine, State
-from fuzzvm.compare.deopts.report import Report, Totals
+from fuzzvm.deopts.records import Place, Signal, SignalKind, Site, SiteOnEngine, State
+from fuzzvm.deopts.report import Report, Totals
 from fuzzvm.worker.protocol import Outcome
 from fuzzvm.worker.protocol.profiles import CodeProfile, Ledger, Profile
 

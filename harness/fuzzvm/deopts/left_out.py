@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterable
 
-from fuzzvm.compare.deopts.jit_signals import OF_THE_JIT
-from fuzzvm.compare.deopts.records import OF_LOOPS, SignalKind
+from fuzzvm.deopts.jit_signals import OF_THE_JIT
+from fuzzvm.deopts.records import OF_LOOPS, SignalKind
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import JIT, QUICK, VM_JIT, WARM, of_baseline
 from fuzzvm.targets.instruments import Instrument, why_unproved

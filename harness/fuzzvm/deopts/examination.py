@@ -2,13 +2,16 @@
 
 from dataclasses import replace
 
-from fuzzvm.compare.deopts.baseline import regressions
-from fuzzvm.compare.deopts.comparison import compare, sites_of
-from fuzzvm.compare.deopts.jit_signals import is_of_the_jit
-from fuzzvm.compare.deopts.left_out import why_sites_are_unread
-from fuzzvm.compare.deopts.records import OF_LOOPS, Signal, SignalKind
-from fuzzvm.compare.deopts.report import AnySignal, Report
-from fuzzvm.compare.deopts.steady import steady_signals
+from fuzzvm.compare import Result, Verdict
+from fuzzvm.compare.checker import Checker
+from fuzzvm.deopts.baseline import regressions
+from fuzzvm.deopts.comparison import compare, sites_of
+from fuzzvm.deopts.jit_signals import is_of_the_jit
+from fuzzvm.deopts.left_out import signals_left_out, why_sites_are_unread
+from fuzzvm.deopts.records import OF_LOOPS, Signal, SignalKind
+from fuzzvm.deopts.report import AnySignal, Report
+from fuzzvm.deopts.steady import seems_slow, steady_signals
+from fuzzvm.inputs.script import Input
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import JIT, QUICK, WARM
 from fuzzvm.worker.protocol import Limits, Outcome, Program, Sampling, Script
@@ -61,6 +64,27 @@ def with_jit_signals(
     if isinstance(found, str):
         return replace(report, jit_failed=found)
     return replace(report, jit_signals=found)
+
+
+def after_check(checker: Checker, given: Input, result: Result) -> Report:
+    """Follow the sites of a script on which `checker` has given `result`."""
+    runner, limits = checker.runner_for(given), checker.choices.limits_for(given.header)
+    left_out = signals_left_out(runner, runner.abilities.choose(checker.choices.engines))
+    return replace(_after(runner, given.script, limits, result), left_out=left_out)
+
+
+def _after(runner: Runner, script: Script, limits: Limits, result: Result) -> Report:
+    if WARM not in result.outcomes:
+        return Report(skipped=f"{WARM} is left out")
+    if result.verdict is Verdict.INCONCLUSIVE or result.outcomes[WARM].met_limit:
+        return Report(skipped="the script has no dependable result")
+    report = Report(skipped=f"{QUICK} is left out")
+    if QUICK in result.outcomes:
+        report = examine(runner, script, limits)
+    if JIT in result.outcomes and not result.outcomes[JIT].met_limit:
+        timed = seems_slow(result.outcomes[WARM], result.outcomes[JIT])
+        report = with_jit_signals(report, runner, script, limits, timed=timed)
+    return replace(report, signals=regressions(runner, script, limits) + report.signals)
 
 
 def find_signal(

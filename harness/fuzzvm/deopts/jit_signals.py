@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from fuzzvm.compare.deopts.records import SignalKind
 from fuzzvm.compare.verdict import Blame, Difference, Divergence, Kind
+from fuzzvm.deopts.records import SignalKind
 from fuzzvm.targets.engines import JIT, WARM
 
 # What is wrong, its evidence, and what is expected.

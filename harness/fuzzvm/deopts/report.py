@@ -5,8 +5,8 @@ from dataclasses import astuple, dataclass, field
 from operator import add
 from typing import TypeVar
 
-from fuzzvm.compare.deopts.jit_signals import JitSignal
-from fuzzvm.compare.deopts.records import Signal, SignalKind, Site
+from fuzzvm.deopts.jit_signals import JitSignal
+from fuzzvm.deopts.records import Signal, SignalKind, Site
 
 AnySignal = Signal | JitSignal
 _S = TypeVar("_S", bound=AnySignal)

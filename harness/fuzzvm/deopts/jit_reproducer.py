@@ -1,8 +1,8 @@
 """A standalone script that shows a signal of the JIT on a stock build."""
 
-from fuzzvm.compare.deopts import SignalKind
-from fuzzvm.compare.deopts.jit_signals import JitSignal, Spot
-from fuzzvm.compare.deopts.steady import LEAST_ORPHANS, LEAST_REBUILT, SLOWDOWN
+from fuzzvm.deopts.jit_signals import JitSignal, Spot
+from fuzzvm.deopts.records import SignalKind
+from fuzzvm.deopts.steady import LEAST_ORPHANS, LEAST_REBUILT, SLOWDOWN
 
 _FIND = """\
 for at, code in enumerate(codes := [compile(SOURCE, "<program>", "exec")], 1):

@@ -6,12 +6,13 @@ from pathlib import Path
 from textwrap import indent
 
 from fuzzvm.compare import Kind
-from fuzzvm.compare.deopts import AnySignal, compare
-from fuzzvm.compare.deopts.jit_signals import JitSignal
-from fuzzvm.compare.deopts.records import OF_LOOPS, Signal, SignalKind, SiteOnEngine
+from fuzzvm.deopts.comparison import compare
+from fuzzvm.deopts.jit_reproducer import script_for
+from fuzzvm.deopts.jit_signals import JitSignal
+from fuzzvm.deopts.records import OF_LOOPS, Signal, SignalKind, SiteOnEngine
+from fuzzvm.deopts.report import AnySignal
 from fuzzvm.inputs import header
 from fuzzvm.inputs.source import decode, encode
-from fuzzvm.reduce.jit_reproducer import script_for
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import STOCK
 from fuzzvm.worker.protocol import Limits, Outcome, Program, Sampling, Script
@@ -65,7 +66,7 @@ _EXEC = 'exec(codes[0], {{"__name__": "__main__"{names}}})\n'
 _IGNORE_ERRORS = "try:\n    {}except (Exception, SystemExit):\n    pass\n"
 
 
-def deopt_reproducer(
+def reproducer(
     runner: Runner, subject: Program | Script, signal: AnySignal, limits: Limits
 ) -> str | None:
     """Return a script that fails for as long as CPython behaves as it does now, if there is one."""

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from fuzzvm.compare import Difference
 from fuzzvm.compare.comparison import Comparison
-from fuzzvm.compare.deopts.comparison import sites_of
-from fuzzvm.compare.deopts.examination import examine, follow
-from fuzzvm.compare.deopts.executors import executors_of
-from fuzzvm.compare.deopts.records import Place, Signal, Site
 from fuzzvm.compare.sides import Side
+from fuzzvm.deopts.comparison import sites_of
+from fuzzvm.deopts.examination import examine, follow
+from fuzzvm.deopts.executors import executors_of
+from fuzzvm.deopts.records import Place, Signal, Site
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import JIT
 from fuzzvm.worker.protocol import Limits, Script
