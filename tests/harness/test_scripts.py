@@ -2,6 +2,7 @@
 
 import subprocess
 import textwrap
+from dataclasses import replace
 
 import pytest
 
@@ -11,6 +12,7 @@ from fuzzvm.inputs import header
 from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.script import Input
 from fuzzvm.inputs.source import decode, read_script
+from fuzzvm.worker.protocol import Limits
 
 LIKE_PYTHON = {
     "bom and crlf": b"\xef\xbb\xbfif 1:\r\n\tprint('\xc3\xa9')\r\n",
@@ -170,3 +172,41 @@ def test_source_that_does_not_compile(check, source, message):
 def test_files_that_are_not_source(write, content, message):
     with pytest.raises(InputError, match=message):
         read_script(write(content))
+
+
+ON_A_STOCK_STACK = """
+import inspect, sys, warnings
+def dive(depth=0):
+    try: return dive(depth + 1)
+    except RecursionError: return depth
+class Node:
+    def __init__(self, depth): self.child = depth and Node(depth - 1)
+def deepest():
+    for depth in range(200):
+        try: Node(depth)
+        except RecursionError: return depth
+print(sys._getframe().f_back, len(inspect.stack()), dive())
+warnings.warn("from above the script", stacklevel=2)
+for _ in range(50): Node(3)
+for limit in 50, 20, 6:
+    sys.setrecursionlimit(limit)
+    print(dive(), deepest())
+"""
+
+
+@pytest.mark.parametrize("release", ["3.11.17", "3.12.15", "3.13.16", "3.14.8", "3.15.1"])
+def test_warm_has_the_stack_of_plain_python(runner_for, write, release):
+    """A specialized constructor meets the limit only where a chunk of the data stack ends."""
+    runner, script = runner_for(release), Input.of_file(write(ON_A_STOCK_STACK)).script
+    stock = runner.run("stock", script, Limits())
+    assert stock.stdout.startswith(b"None 1 99")
+    for fresh in (True, False):
+        warm = runner.run("warm", replace(script, fresh=fresh), Limits())
+        assert (warm.stdout, warm.stderr) == (stock.stdout, stock.stderr)
+
+
+def test_a_bug_not_far_past_a_low_recursion_limit_shows(check):
+    source = ON_A_STOCK_STACK.partition("def deepest")[0] + (
+        "for _ in range(50): Node(3)\nsys.setrecursionlimit(40)\nNode(65)"
+    )
+    assert check(source, "3.14.8", ["cold", "warm"]).blame == "specializer"

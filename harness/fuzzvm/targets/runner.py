@@ -115,6 +115,8 @@ class Runner:
     ) -> Outcome:
         """Run one program or script, alone in its process. `switches` add to the engine's."""
         chosen, target = self._engine(engine), self.build_of(engine)
+        if isinstance(subject, Script):
+            switches = (*{**dict(subject.env), **dict(switches)}.items(),)
         chosen = replace(chosen, switches=chosen.switches + switches)
         if isinstance(subject, Program):
             job = Job((subject,), replace(limits, confined=True), heap_seed, sampling)
@@ -125,7 +127,9 @@ class Runner:
         self._lay_out(subject)
         job = Job(subject, limits, heap_seed, sampling, experiments=experiments)
         if tier_of(engine) == STOCK:
-            launch = Launch((subject.path, *subject.args), _stock_environment(target, switches))
+            # As on an engine, no bytecode is written beside the user's modules.
+            named = ("-m", subject.module) if subject.module else (subject.path,)
+            launch = Launch(("-B", *named, *subject.args), _stock_environment(target, switches))
         elif subject.fresh:
             arguments = *chosen.arguments("capture"), Launch.REPORT, Launch.REQUEST
             launch = Launch(arguments, chosen.environment(target), request=job.request())

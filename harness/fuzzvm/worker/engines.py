@@ -6,6 +6,7 @@ Whatever an environment variable can switch, the harness has switched already.
 
 import os
 import sys
+from operator import call
 
 from fuzzvm.worker import adaptive, instrument
 
@@ -64,6 +65,8 @@ class Engine:
     """The experiments to make on the next program."""
 
     include: tuple[str, ...] = ()
+    start_on_stack: "Callable[[Executor, CodeType, dict[str, Any]], None]" = call
+    """A script gets a stack of its own: see `worker.stack`."""
 
     # Only VM engines heed these.
     budget: int | None = None
@@ -94,7 +97,7 @@ class Engine:
         if self.sampler and self.include:
             self.sampler.follow_imports(self.include)
         try:
-            run(code, namespace)
+            self.start_on_stack(run, code, namespace)
         finally:
             self.profile = self.sampler.finish() if self.sampler else None
             self.sampler = None

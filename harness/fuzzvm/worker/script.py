@@ -5,8 +5,9 @@ import marshal
 import os
 import sys
 
-from fuzzvm.worker.shuffling import run_shuffled
+from fuzzvm.worker.shuffling import extra_frames, run_shuffled
 from fuzzvm.worker.snapshot import make_snapshot
+from fuzzvm.worker.stack import starter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -53,6 +54,7 @@ def run(
     module: str | None = None,
     include: tuple[str, ...] = (),
     source: bytes | None = None,
+    prelude: str = "",
     heap_seed: int = 0,
     budget: int | None = None,
     sampling: str = "",
@@ -65,7 +67,7 @@ def run(
         with open(path, "rb") as stream:
             source = stream.read()
     engine.budget, engine.sampling, start = budget, sampling, run_shuffled
-    engine.include = include
+    engine.include, engine.start_on_stack = include, starter(extra_frames(heap_seed))
     if sampling:
         from fuzzvm.worker.sampling import run_in_one_chunk as start
     if experiments:
@@ -80,6 +82,8 @@ def run(
 
     failure: BaseException | None = None
     try:
+        if prelude:
+            exec(prelude, {})
         if module:
             _enter_module(module, namespace)
         code = compile(source, path, "exec", dont_inherit=True)

@@ -23,7 +23,11 @@ def run_shuffled(heap_seed: int, action: "Callable[[], None]") -> None:
         _ballast[:0] = [
             [] for _ in range(heap_seed * 37 % 300)
         ]  # brings the next collection forward
-    _descend(heap_seed % 4, action)
+    _descend(extra_frames(heap_seed), action)
+
+
+def extra_frames(heap_seed: int) -> int:
+    return heap_seed % 4
 
 
 def _descend(frames: int, action: "Callable[[], None]") -> None:

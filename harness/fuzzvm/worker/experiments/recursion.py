@@ -12,7 +12,8 @@ def start(run: ProgramRun, up: bool) -> None:
 
     def move(limit: int) -> None:
         nonlocal seen
-        set_limit(limit + (_FRAMES if up else -min(_FRAMES, limit // 4)))
+        frames = min(_FRAMES, limit // 4)  # more would swamp a low limit, and what is far past it
+        set_limit(limit + (frames if up else -frames))
         seen = limit
 
     move(seen)

@@ -116,6 +116,10 @@ class Script:
     """None for that of the harness."""
     include: tuple[str, ...] = ()
     """Packages that the VM runs too, and whose sites are sampled."""
+    env: tuple[tuple[str, str], ...] = ()
+    """Variables that this script gets on every engine, such as a hash seed."""
+    prelude: str = ""
+    """Code that the worker runs first, in a namespace of its own, as to seed `random`."""
 
 
 @dataclass(frozen=True)
@@ -157,6 +161,7 @@ class Job:
             "module": script.module,
             "include": script.include,
             "source": script.source,
+            "prelude": script.prelude,
             "heap_seed": self.heap_seed,
             "budget": self.limits.instructions,
             "sampling": self.sampling.value,
