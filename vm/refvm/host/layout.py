@@ -82,6 +82,7 @@ def drop_getattr_hook(cls: type) -> None:
 _GENERAL_KEYS, _UNICODE_KEYS, _SPLIT_KEYS = 0, 1, 2
 # Far above what the host hands out, so that none of its own caches can match by accident.
 _next_keys_version = itertools.count(1 << 30).__next__
+_versions_keys = True
 
 keys_of: Callable[[dict[Any, Any]], int] = field_reader(dict, _HEAD + 2 * WORD, Member.POINTER)
 # An address is too large an int for the host's quick arithmetic, so fields are read together.
@@ -117,8 +118,16 @@ def has_entries_of(namespace: Any, version: int) -> bool:
     return _kind_and_version(BYTES, keys_of(namespace)) == (_UNICODE_KEYS, version)
 
 
+def leave_keys_unversioned() -> None:
+    """Hand out no more versions. With one of ours, the host could not specialize for the keys."""
+    global _versions_keys
+    _versions_keys = False
+
+
 def assign_keys_version(keys: int) -> int:
     if not keys_version(keys):
+        if not _versions_keys:
+            return -1  # which no guard finds again
         INTS[(keys + WORD + 4) // 4] = _next_keys_version()
     return keys_version(keys)
 

@@ -9,7 +9,7 @@ from ..interpreter.code import NAMES, NUMBERS
 from ..interpreter.definitions import Handler, compile_handler, parameters_of
 from ..interpreter.frame import Frame, Signal
 from .counters import CACHE, COOLDOWN, COUNTER, STEP, backed_off
-from .definitions import Choice, Family, Specialization
+from .definitions import Choice, Decline, Family, Specialization
 from .sites import shape
 
 
@@ -19,6 +19,11 @@ def chooser_of(family: Family) -> Callable[[Frame, list[Any], int], Any]:
     assert family.choose is not None
     call = f"return choose({family.arguments(parameters_of(family.choose))})"
     return compile_handler("choose_", [call], {"choose": family.choose})
+
+
+def fill_cache(units: list[Any], pc: int, choice: Choice) -> None:
+    for at, name in enumerate(choice.specialization.family.cache, pc + CACHE):
+        units[at] = choice.cache.get(name, 0)
 
 
 def handlers_of(family: Family, generic: Handler) -> dict[int, Handler]:
@@ -36,15 +41,14 @@ def handlers_of(family: Family, generic: Handler) -> dict[int, Handler]:
         chosen = choose(frame, stack, oparg)
         if type(chosen) is Specialization:
             chosen = Choice(chosen)
-        if chosen is None:
+        if type(chosen) is Decline and not chosen.stays:
             units[pc], units[pc + COUNTER] = base, backed_off(units[pc + COUNTER])
             site.back_off()
-        elif chosen.specialization is None:
+        elif type(chosen) is Decline:
             units[pc + COUNTER] = COOLDOWN
             site.note("stay", NAMES[units[pc]])
         else:
-            for at, name in enumerate(family.cache, pc + CACHE):
-                units[at] = chosen.cache.get(name, 0)
+            fill_cache(units, pc, chosen)
             units[pc], units[pc + COUNTER] = NUMBERS[chosen.specialization.name], COOLDOWN
             site.note("specialize", chosen.specialization.name)
         return handlers[units[pc]](frame, stack, oparg)

@@ -68,16 +68,25 @@ class Specialization:
 
 @dataclass(frozen=True, slots=True)
 class Choice:
-    """What a chooser decides. With no specialization, the site stays as it is and cools down."""
+    """The specialization that a chooser picks, and what it puts in the inline cache."""
 
-    specialization: Specialization | None
+    specialization: Specialization
     cache: Mapping[str, object] = field(default_factory=dict)
 
 
-STAY = Choice(None)
+@dataclass(frozen=True, slots=True)
+class Decline:
+    """A chooser's answer when no specialization fits. The site becomes generic and backs off."""
 
-# A chooser gives None to back off.
-type Chosen = Choice | Specialization | None
+    # Completes "does not specialize: ...", for `fuzzvm explain`.
+    reason: str
+    # The site keeps its form instead, and cools down.
+    stays: bool = False
+    # No operands would do better, so a program cannot avoid it.
+    inherent: bool = False
+
+
+type Chosen = Choice | Specialization | Decline
 
 _EVERYWHERE = {"frame": "frame", "stack": "stack", "oparg": "oparg"}
 

@@ -9,8 +9,8 @@ from ...interpreter.code import NUMBERS, SIZES
 from ...interpreter.frame import Frame
 from ...interpreter.instructions.operators import BINARY_OP, BINARY_OPERATORS
 from ...interpreter.instructions.variables import contents
-from ..definitions import Chosen, Family, Guard, Specialization, exactly, mirror, when
-from .shared import compact, is_compact
+from ..definitions import Chosen, Decline, Family, Guard, Specialization, exactly, mirror, when
+from .shared import NOT_COMPACT, compact, is_compact
 
 family = Family("BINARY_OP", {"left": "stack[-2]", "right": "stack[-1]"}, cache=("extension",))
 
@@ -121,4 +121,17 @@ def choose_arithmetic(frame: Frame, left: Any, right: Any, oparg: int) -> Chosen
     for extension in _EXTENSIONS.get(oparg, ()):
         if extension(left, right):
             return BINARY_OP_EXTEND.caching(extension=extension)
-    return None
+    return _decline(left, right, oparg)
+
+
+def _decline(left: Any, right: Any, oparg: int) -> Decline:
+    numbers = [each for each in (left, right) if type(each) is int or type(each) is float]
+    if len(numbers) < 2:
+        return Decline("this operator has no fast path for these types")
+    is_arithmetic = oparg % IN_PLACE in _ARITHMETIC
+    if is_arithmetic and type(left) is not type(right) and oparg not in _EXTENSIONS:
+        return Decline("one operand is an int and the other a float")
+    if is_arithmetic or _ints in _EXTENSIONS.get(oparg, ()):
+        big = [each for each in numbers if type(each) is int and not is_compact(each)]
+        return NOT_COMPACT if big else Decline("a float is a NaN")
+    return Decline("CPython has no fast path for this operator", inherent=True)

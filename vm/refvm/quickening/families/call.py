@@ -21,8 +21,8 @@ from ...interpreter.instructions.calls import CALL
 from ...interpreter.lookup import find_in_mro
 from .. import inlining
 from ..arguments import bind_stacked, is_simple, takes_exactly
-from ..definitions import Chosen, Family, Guard, exactly, guard, mirror, when
-from .shared import below_recursion_limit, valid_version
+from ..definitions import Chosen, Decline, Family, Guard, exactly, guard, mirror, when
+from .shared import NO_FUNCTION_VERSION, NO_TYPE_VERSION, below_recursion_limit, valid_version
 
 family = Family(
     "CALL",
@@ -31,6 +31,7 @@ family = Family(
 )
 _ABSTRACT = 1 << 20
 _GENERIC_ALLOC = c_address("PyType_GenericAlloc")
+WRONG_COUNT = Decline("the call does not have exactly as many arguments as the callee takes")
 
 
 def count_of(self: Any, oparg: int) -> int:
@@ -122,9 +123,18 @@ def python_version(function: Any) -> int:
     return valid_version(function) if optimized else 0
 
 
+def decline_python(function: Any) -> Decline:
+    """Say why `python_version` is zero."""
+    if type(function) is not FunctionType:
+        return Decline("the method is not made from a function written in Python")
+    if not function.__code__.co_flags & CO_OPTIMIZED:
+        return Decline("the function's code is that of a module or a class")
+    return NO_FUNCTION_VERSION
+
+
 def choose_python(function: Any, count: int, *, bound: bool) -> Chosen:
     if not (version := python_version(function)):
-        return None
+        return decline_python(function)
     if takes_exactly(function, count + bound):
         form = CALL_BOUND_METHOD_EXACT_ARGS if bound else CALL_PY_EXACT_ARGS
     else:
@@ -220,7 +230,9 @@ def choose_class(cls: type, count: int, oparg: int) -> Chosen:
             return _ONE_ARGUMENT[id(cls)]
         if vectorcall_of(cls):
             return CALL_BUILTIN_CLASS
-        return CALL_NON_PY_GENERAL if RULES.calls_any_builtin_class else None
+        if RULES.calls_any_builtin_class:
+            return CALL_NON_PY_GENERAL
+        return Decline("the builtin class has no vectorcall", inherent=True)
     if type(cls) is not type or constructor_of(cls) != constructor_of(object):
         return CALL_NON_PY_GENERAL
     # The class gets its version from the lookup of `__init__`, if CPython comes that far.
@@ -228,7 +240,7 @@ def choose_class(cls: type, count: int, oparg: int) -> Chosen:
     version = assign_type_version(cls) if looks_up else type_version_of(cls)
     found = find_in_mro(cls, "__init__")
     if not version:
-        return None
+        return NO_TYPE_VERSION
     simple = type(found) is FunctionType and is_simple(found.__code__)
     if not simple or allocator_of(cls) != _GENERIC_ALLOC:
         return CALL_NON_PY_GENERAL
@@ -236,5 +248,5 @@ def choose_class(cls: type, count: int, oparg: int) -> Chosen:
         if not flags_of(cls) & INLINE_VALUES:
             return CALL_NON_PY_GENERAL
         if found.__code__.co_argcount != count + 1:
-            return None
+            return WRONG_COUNT
     return CALL_ALLOC_AND_ENTER_INIT.caching(version=version, initializer=id(found))

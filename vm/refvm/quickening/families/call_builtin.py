@@ -16,7 +16,7 @@ from ...interpreter.code import NUMBERS, SIZES
 from ...interpreter.frame import Frame
 from ...interpreter.instructions.calls import CALL
 from ..definitions import Chosen, Guard, Specialization, exactly, mirror, when
-from .call import CALL_NON_PY_GENERAL, callee_is, count_of, family, no_self
+from .call import CALL_NON_PY_GENERAL, WRONG_COUNT, callee_is, count_of, family, no_self
 
 _FAST, _FAST_KEYWORDS = METH_FASTCALL, METH_FASTCALL | METH_KEYWORDS
 
@@ -83,7 +83,7 @@ _DESCRIPTORS = {
 def choose_builtin(callee: Any, count: int, oparg: int) -> Chosen:
     convention = convention_of(callee)
     if convention == METH_O and count != 1:
-        return None
+        return WRONG_COUNT
     if callee is len and (count == oparg or not RULES.plain_len):
         return CALL_LEN
     if callee is isinstance and count == 2 and (count == oparg or not RULES.plain_isinstance):
@@ -94,7 +94,7 @@ def choose_builtin(callee: Any, count: int, oparg: int) -> Chosen:
 def choose_descriptor(frame: Frame, callee: Any, count: int, oparg: int) -> Chosen:
     convention = convention_of(callee)
     if count != {METH_NOARGS: 1, METH_O: 2}.get(convention, count):
-        return None
+        return WRONG_COUNT
     discarded = frame.units[frame.pc + SIZES[NUMBERS["CALL"]]] == NUMBERS["POP_TOP"]
     if callee is list.append and oparg == 1:
         if RULES.appends_to_exact_lists and type(frame.stack[-2]) is list:

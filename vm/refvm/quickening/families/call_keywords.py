@@ -9,7 +9,14 @@ from ...interpreter.instructions.calls import CALL_FUNCTION_EX, CALL_KW
 from .. import inlining
 from ..arguments import bind_arguments
 from ..definitions import Chosen, Family, exactly, mirror
-from .call import FUNCTION, METHOD, callee_is_not_python, enter_function, python_version
+from .call import (
+    FUNCTION,
+    METHOD,
+    callee_is_not_python,
+    decline_python,
+    enter_function,
+    python_version,
+)
 from .shared import below_recursion_limit
 
 keywords = Family(
@@ -38,9 +45,10 @@ def choose_keywords(callee: Any) -> Chosen:
     if callee_is_not_python.test(callee):
         return CALL_KW_NON_PY
     bound = type(callee) is MethodType
-    version = python_version(callee.__func__ if bound else callee)
+    function = callee.__func__ if bound else callee
+    version = python_version(function)
     form = CALL_KW_BOUND_METHOD if bound else CALL_KW_PY
-    return form.caching(version=version) if version else None
+    return form.caching(version=version) if version else decline_python(function)
 
 
 starred = Family("CALL_FUNCTION_EX", {"callee": "stack[-4]"})

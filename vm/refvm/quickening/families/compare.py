@@ -4,10 +4,10 @@ import builtins
 from typing import Any
 
 from ...interpreter.instructions.operators import COMPARE_OP, CONTAINS_OP
-from ..definitions import Chosen, Family, mirror
+from ..definitions import Chosen, Decline, Family, mirror
 from .binary_op import both
 from .binary_op import family as _binary
-from .shared import compact, is_compact
+from .shared import NOT_COMPACT, compact, is_compact
 
 compare = Family("COMPARE_OP", _binary.inputs)
 COMPARE_OP_FLOAT = compare.add("COMPARE_OP_FLOAT", both(float), COMPARE_OP)
@@ -20,11 +20,18 @@ _EQUAL, _NOT_EQUAL = 2, 3
 
 @compare.chooser
 def choose_compare(left: Any, right: Any, oparg: int) -> Chosen:
-    if type(left) is float and type(right) is float:
+    cls = type(left)
+    if cls is not type(right):
+        return Decline("the operands are of different types")
+    if cls is float:
         return COMPARE_OP_FLOAT
-    if type(left) is str and type(right) is str and oparg >> 5 in (_EQUAL, _NOT_EQUAL):
+    if cls is int:
+        return COMPARE_OP_INT if is_compact(left) and is_compact(right) else NOT_COMPACT
+    if cls is not str:
+        return Decline("the operands are not exactly ints, floats or strings")
+    if oparg >> 5 in (_EQUAL, _NOT_EQUAL):
         return COMPARE_OP_STR
-    return COMPARE_OP_INT if is_compact(left) and is_compact(right) else None
+    return Decline("strings have a fast path only for == and !=", inherent=True)
 
 
 contains = Family("CONTAINS_OP", _binary.inputs)
@@ -49,4 +56,6 @@ CONTAINS_OP_DICT = contains.add("CONTAINS_OP_DICT", [right_is_any_dict], CONTAIN
 def choose_contains(right: Any) -> Chosen:
     if right_is_any_dict.test(right):
         return CONTAINS_OP_DICT
-    return CONTAINS_OP_SET if right_is_any_set.test(right) else None
+    if right_is_any_set.test(right):
+        return CONTAINS_OP_SET
+    return Decline("the container is not exactly a set or a dict")

@@ -13,9 +13,11 @@ from ...host.layout import (
     managed_dict,
     shared_keys_of,
 )
-from ...host.slots import MANAGED_DICT, flags_of
-from ..definitions import Chosen, Specialization, mirror
+from ...host.slots import INLINE_VALUES, MANAGED_DICT, flags_of
+from ..definitions import Chosen, Decline, Specialization, mirror
 from ..routes import INSTANCE
+
+UNMANAGED_DICT = Decline("the instance's `__dict__` belongs to a builtin base, such as a module")
 
 
 @mirror
@@ -42,14 +44,28 @@ def choose_instance(
     dict_bars_inline: bool,
 ) -> Chosen:
     if not flags_of(type(owner)) & MANAGED_DICT:
-        return None
+        return UNMANAGED_DICT
     namespace = managed_dict(owner)
     if has_inline_values(owner):
         if namespace is not None and dict_bars_inline:
-            return None
+            return Decline("the instance's `__dict__` has been made, as by `vars()`")
         member, index = inline, key_index(shared_keys_of(type(owner)), name)
     elif type(namespace) is dict and not is_split(keys_of(namespace)):
         member, index = hinted, key_index(keys_of(namespace), name)
     else:
-        return None
-    return member.caching(type_version=version, index=index, route=INSTANCE) if index >= 0 else None
+        return decline_dict(owner)
+    if index < 0:
+        return Decline("the attribute is new to the instance's keys")
+    return member.caching(type_version=version, index=index, route=INSTANCE)
+
+
+def decline_dict(owner: Any) -> Decline:
+    """Say why the attributes of an instance without inline values cannot be found by a hint."""
+    namespace = managed_dict(owner)
+    if namespace is None:
+        return Decline("the instance has neither inline values nor a `__dict__` yet")
+    if type(namespace) is not dict:
+        return Decline("the instance's `__dict__` was replaced with a subclass of dict")
+    if flags_of(type(owner)) & INLINE_VALUES:
+        return Decline("the instance's `__dict__` was replaced, or has outgrown its inline values")
+    return Decline("the instance has no inline values, as its base is a builtin type")

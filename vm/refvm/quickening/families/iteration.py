@@ -17,7 +17,7 @@ from ...interpreter.frame import NULL, Frame, Signal
 from ...interpreter.instructions.control import FOR_ITER_SIZE
 from ...interpreter.instructions.generators import SEND_SIZE
 from .. import inlining
-from ..definitions import Chosen, Family, exactly, guard, mirror
+from ..definitions import Chosen, Decline, Family, exactly, guard, mirror
 
 _SLOTS = DIALECT.receiver_slots
 _VIRTUAL = _SLOTS == 2
@@ -47,7 +47,9 @@ GET_ITER_VIRTUAL = get_iter.add("GET_ITER_VIRTUAL", [has_virtual_iterator], _GET
 def choose_get_iter(iterable: Any) -> Chosen:
     if DIALECT.is_virtual(iterable):
         return GET_ITER_VIRTUAL
-    return GET_ITER_SELF if is_its_own_iterator.test(iterable) else None
+    if is_its_own_iterator.test(iterable):
+        return GET_ITER_SELF
+    return Decline("an iterator has to be made for this type")
 
 
 for_iter = Family("FOR_ITER", {"iterator": f"stack[-{_SLOTS}]", "index": "stack[-1]"})
@@ -89,7 +91,9 @@ def choose_for_iter(iterator: Any, index: Any) -> Chosen:
     for member in _BY_TYPE:
         if member.guards[0].test(iterator):
             return member
-    return FOR_ITER_VIRTUAL if is_virtual.test(index) else None
+    if is_virtual.test(index):
+        return FOR_ITER_VIRTUAL
+    return Decline("the loop is not over a list, tuple, range or generator")
 
 
 send = Family(
@@ -135,4 +139,6 @@ def choose_send(iterator: Any, index: Any) -> Chosen:
         return SEND_GEN
     if type(iterator) is type(_step) and SEND_ASYNC_GEN.exists:
         return SEND_ASYNC_GEN
-    return SEND_VIRTUAL if is_virtual.test(index) else None
+    if is_virtual.test(index):
+        return SEND_VIRTUAL
+    return Decline("the receiver is not a generator or a coroutine")

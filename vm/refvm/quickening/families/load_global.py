@@ -14,7 +14,8 @@ from ...host.layout import (
 )
 from ...interpreter.definitions import operation
 from ...interpreter.frame import NULL, Frame
-from ..definitions import Chosen, Family, Guard, guard, mirror
+from ..definitions import Chosen, Decline, Family, Guard, guard, mirror
+from .shared import UNRESOLVED
 
 family = Family(
     "LOAD_GLOBAL",
@@ -79,8 +80,10 @@ LOAD_GLOBAL_BUILTIN = family.add(
 @family.chooser
 def choose(globals: Any, builtins: Any, name: str) -> Chosen:
     index = _index_in(globals, name)
-    if index is None or DIALECT.is_placeholder(globals.get(name, NULL)):
-        return None
+    if index is None:
+        return Decline("the globals are not a plain dict whose keys are all strings")
+    if DIALECT.is_placeholder(globals.get(name, NULL)):
+        return UNRESOLVED
     version = assign_keys_version(keys_of(globals))
     if index >= 0:
         DIALECT.watch_for_placeholders(globals)
@@ -88,8 +91,12 @@ def choose(globals: Any, builtins: Any, name: str) -> Chosen:
             index=index, keys=keys_of(globals), globals_version=version
         )
     index = _index_in(builtins, name)
-    if index is None or index < 0 or DIALECT.is_placeholder(builtins.get(name, NULL)):
-        return None
+    if index is None:
+        return Decline("the builtins are not a plain dict whose keys are all strings")
+    if index < 0:
+        return Decline("the name is not defined")
+    if DIALECT.is_placeholder(builtins.get(name, NULL)):
+        return UNRESOLVED
     DIALECT.watch_for_placeholders(builtins)
     return LOAD_GLOBAL_BUILTIN.caching(
         index=index,

@@ -13,7 +13,7 @@ from ...host.slots import (
 )
 from ...interpreter.definitions import operation
 from ...interpreter.frame import NULL, Frame
-from ..definitions import Chosen, Family, guard
+from ..definitions import Chosen, Decline, Family, guard
 
 family = Family("LOAD_SUPER_ATTR", {"maker": "stack[-3]", "cls": "stack[-2]"})
 
@@ -64,5 +64,5 @@ LOAD_SUPER_ATTR_METHOD = family.add("LOAD_SUPER_ATTR_METHOD", _GUARDS, super_met
 @family.chooser
 def choose(maker: Any, cls: Any, oparg: int) -> Chosen:
     if maker is not super or not is_class(cls):
-        return None
+        return Decline("`super` is not the builtin, or is not given a class")
     return LOAD_SUPER_ATTR_METHOD if oparg & 1 else LOAD_SUPER_ATTR_ATTR

@@ -10,9 +10,14 @@ from ...host.layout import T_OBJECT, T_OBJECT_EX, member_definition, type_versio
 from ...host.slots import IMMUTABLE_TYPE, METHOD_DESCRIPTOR, descr_get_of, descr_set_of, flags_of
 from ...interpreter.frame import NULL, Frame
 from .. import inlining
-from ..definitions import Guard, mirror
+from ..definitions import Decline, Guard, mirror
 
 _DIGIT = 1 << 30
+
+NOT_COMPACT = Decline("an int has more than 30 bits")
+NO_TYPE_VERSION = Decline("the class gets no version tag, as when it has been modified too often")
+NO_FUNCTION_VERSION = Decline("the function has no version, as when its code or defaults were set")
+UNRESOLVED = Decline("the name is a lazy import that has not been resolved")
 
 
 def is_compact(value: Any) -> bool:
@@ -64,6 +69,17 @@ class Kind(Enum):
     OTHER = auto()
 
 
+_KINDS = {
+    Kind.ABSENT: "nothing",
+    Kind.VALUE: "a plain attribute",
+    Kind.METHOD: "a method",
+    Kind.PROPERTY: "a property",
+    Kind.SLOT: "another class's slot",
+    Kind.NON_DATA: "a class method, static method or other non-data descriptor",
+    Kind.MUTABLE: "a descriptor or other instance of a mutable class",
+    Kind.OTHER: "a data descriptor written in C",
+}
+
 # From 3.15 on, a subclass of tuple can have slots. They follow its items, at no fixed offset.
 _AFTER_ITEMS = 1 << 4
 
@@ -83,3 +99,8 @@ def kind_of(found: Any) -> Kind:
     if descr_get_of(cls):
         return Kind.METHOD if flags_of(cls) & METHOD_DESCRIPTOR else Kind.NON_DATA
     return Kind.VALUE
+
+
+def class_has(kind: Kind) -> Decline:
+    """Decline an attribute for what its class holds under that name."""
+    return Decline(f"the class has {_KINDS[kind]} of that name")

@@ -4,13 +4,13 @@ from typing import Any
 
 from ...dialects.current import RULES
 from ...host.layout import READ_ONLY, assign_type_version, managed_dict, member_definition
-from ...host.slots import GENERIC_SETATTRO, is_subtype, setattro_of
+from ...host.slots import GENERIC_SETATTRO, is_class, is_subtype, setattro_of
 from ...interpreter.definitions import operation
 from ...interpreter.lookup import find_in_mro
-from ..definitions import Chosen, Family, guard, mirror, when
+from ..definitions import Chosen, Decline, Family, guard, mirror, when
 from ..routes import Route, slot_route, store_route
 from .instance_dict import choose_instance, hint_is_right, values_are_inline
-from .shared import Kind, kind_of, same_type_version
+from .shared import NO_TYPE_VERSION, Kind, class_has, kind_of, same_type_version
 
 family = Family(
     "STORE_ATTR",
@@ -56,8 +56,12 @@ STORE_ATTR_INSTANCE_VALUE = family.add(
 @family.chooser
 def choose(owner: Any, name: str) -> Chosen:
     cls = type(owner)
-    if setattro_of(cls) != GENERIC_SETATTRO or not (version := assign_type_version(cls)):
-        return None
+    if setattro_of(cls) != GENERIC_SETATTRO:
+        if is_class(owner):
+            return Decline("the store modifies a class, which voids all that is cached about it")
+        return Decline("the class has its own `__setattr__` or `__delattr__`")
+    if not (version := assign_type_version(cls)):
+        return NO_TYPE_VERSION
     found = find_in_mro(cls, name)
     kind = kind_of(found)
     if kind is Kind.ABSENT:
@@ -67,7 +71,7 @@ def choose(owner: Any, name: str) -> Chosen:
         )
         return choose_instance(owner, name, version, *forms, dict_bars_inline=barred)
     if kind is not Kind.SLOT or not is_subtype(found.__objclass__, cls):
-        return None
+        return class_has(kind)
     if member_definition(found)[2] & READ_ONLY:
-        return None
+        return Decline("the slot is read-only")
     return STORE_ATTR_SLOT.caching(type_version=version, route=slot_route(found))

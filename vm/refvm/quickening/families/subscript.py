@@ -19,9 +19,9 @@ from ...interpreter.frame import Frame, Signal
 from ...interpreter.lookup import find_in_mro
 from .. import inlining
 from ..arguments import takes_exactly
-from ..definitions import Chosen, Family, Guard, exactly, guard, mirror
+from ..definitions import Chosen, Decline, Family, Guard, exactly, guard, mirror
 from . import binary_op
-from .shared import is_index, valid_version
+from .shared import NO_FUNCTION_VERSION, NO_TYPE_VERSION, is_index, valid_version
 
 if "BINARY_SUBSCR" in NUMBERS:
     load, _PREFIX = Family("BINARY_SUBSCR", binary_op.family.inputs), "BINARY_SUBSCR"
@@ -137,12 +137,29 @@ def choose_load(frame: Frame, left: Any, right: Any) -> Chosen:
     if cls is list and type(right) is slice and LIST_SLICE.exists:
         return LIST_SLICE
     found = find_in_mro(cls, "__getitem__")
-    if type(found) is FunctionType and flags_of(cls) & HEAP_TYPE and takes_exactly(found, 2):
-        versions = assign_type_version(cls), valid_version(found)
-        if versions[1] and (versions[0] or not RULES.getitem_needs_type_version):
-            frame.code.machine.tier.getitem_cache[id(cls)] = (*versions, id(found))
-            return GETITEM
-    return None
+    if type(found) is not FunctionType or not flags_of(cls) & HEAP_TYPE:
+        return _decline_subscript(left, right, list, tuple, str)
+    if not takes_exactly(found, 2):
+        return Decline("`__getitem__` does not take exactly two plain arguments")
+    versions = assign_type_version(cls), valid_version(found)
+    if not versions[1]:
+        return NO_FUNCTION_VERSION
+    if not versions[0] and RULES.getitem_needs_type_version:
+        return NO_TYPE_VERSION
+    frame.code.machine.tier.getitem_cache[id(cls)] = (*versions, id(found))
+    return GETITEM
+
+
+def _decline_subscript(left: Any, right: Any, *sequences: type) -> Decline:
+    """`sequences` are the types that the instruction can index with an int."""
+    if not [each for each in sequences if type(left) is each]:
+        names = ", ".join([each.__name__ for each in sequences])
+        return Decline(f"the container is not exactly a {names} or dict")
+    if type(right) is not int:
+        return Decline(
+            f"the index is {'a slice' if type(right) is slice else 'not exactly an int'}"
+        )
+    return Decline(f"the index is {'negative' if right < 0 else 'out of range'}")
 
 
 @binary_op.family.chooser
@@ -163,7 +180,6 @@ STORE_SUBSCR_LIST_INT = store.add("STORE_SUBSCR_LIST_INT", _indexing(list), set_
 
 @store.chooser
 def choose_store(left: Any, right: Any) -> Chosen:
-    if type(left) is list:
-        in_range = is_index(right) and right < len(left)
-        return STORE_SUBSCR_LIST_INT if in_range else None
-    return STORE_SUBSCR_DICT if _writes_dict.test(left) else None
+    if type(left) is list and is_index(right) and right < len(left):
+        return STORE_SUBSCR_LIST_INT
+    return STORE_SUBSCR_DICT if _writes_dict.test(left) else _decline_subscript(left, right, list)

@@ -10,8 +10,8 @@ from ...interpreter.definitions import operation
 from ...interpreter.frame import NULL
 from ...interpreter.instructions.operators import TO_BOOL
 from ...interpreter.lookup import find_in_mro
-from ..definitions import Chosen, Family, exactly, guard, when
-from .shared import compact, same_type_version
+from ..definitions import Chosen, Decline, Family, exactly, guard, when
+from .shared import NO_TYPE_VERSION, compact, same_type_version
 
 family = Family("TO_BOOL", {"owner": "stack[-1]"}, cache=("type_version",))
 
@@ -49,7 +49,9 @@ def choose(owner: Any) -> Chosen:
     for member in _BY_TYPE:
         if member.guards[0].test(owner):
             return member
-    if not flags_of(type(owner)) & HEAP_TYPE or not class_has_no_truth_test.test(owner):
-        return None
+    if not flags_of(type(owner)) & HEAP_TYPE:
+        return Decline("of the builtin types, only bool, int, list, str and None have a fast test")
+    if not class_has_no_truth_test.test(owner):
+        return Decline("the class has `__bool__` or `__len__`")
     version = assign_type_version(type(owner))
-    return TO_BOOL_ALWAYS_TRUE.caching(type_version=version) if version else None
+    return TO_BOOL_ALWAYS_TRUE.caching(type_version=version) if version else NO_TYPE_VERSION

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ...interpreter.definitions import operation
-from ..definitions import Chosen, Family, exactly, guard
+from ..definitions import Chosen, Decline, Family, exactly, guard
 
 family = Family("UNPACK_SEQUENCE", {"sequence": "stack[-1]"})
 
@@ -28,6 +28,10 @@ UNPACK_SEQUENCE_LIST = family.add(
 
 @family.chooser
 def choose(sequence: Any, oparg: int) -> Chosen:
-    if type(sequence) is tuple and len(sequence) == oparg:
-        return UNPACK_SEQUENCE_TWO_TUPLE if oparg == 2 else UNPACK_SEQUENCE_TUPLE
-    return UNPACK_SEQUENCE_LIST if type(sequence) is list and len(sequence) == oparg else None
+    if type(sequence) is not tuple and type(sequence) is not list:
+        return Decline("what is unpacked is not exactly a tuple or a list")
+    if len(sequence) != oparg:
+        return Decline("the sequence has the wrong length")
+    if type(sequence) is list:
+        return UNPACK_SEQUENCE_LIST
+    return UNPACK_SEQUENCE_TWO_TUPLE if oparg == 2 else UNPACK_SEQUENCE_TUPLE
