@@ -40,9 +40,7 @@ _COUNTERLESS = {"EXTENDED_ARG", "JUMP_BACKWARD", "LOAD_CONST", "LOAD_FAST", "RES
 
 def freeze_counters() -> None:
     """Keep all code generic by giving each site a counter that never triggers (3.13+)."""
-    freeze = _freezer()
-    _apply_to_existing_code(freeze)
-    _apply_to_new_code(freeze)
+    apply_to_all_code(_freezer())
 
 
 def keep_generic(*names: str) -> None:
@@ -90,8 +88,7 @@ def freeze_warmup() -> None:
         write(code, CodeType.__basicsize__, code.co_code)
         write(code, _WARMUP_OFFSET, bytes(2))
 
-    _apply_to_existing_code(freeze)
-    _apply_to_new_code(freeze)
+    apply_to_all_code(freeze)
 
 
 def hasten_loops(backoff_bits: int) -> None:
@@ -187,6 +184,12 @@ def _writer() -> "Callable[[CodeType, int, bytes], object]":
     if ctypes.string_at(id(probe) + CodeType.__basicsize__, len(units)) != units:
         raise RuntimeError("code objects do not end in their instructions")
     return lambda code, offset, data: memmove(id(code) + offset, data, len(data))
+
+
+def apply_to_all_code(change: "Callable[[CodeType], None]") -> None:
+    """Apply it to the functions that exist, apart from the worker's, and to all code to come."""
+    _apply_to_existing_code(change)
+    _apply_to_new_code(change)
 
 
 def _is_outside_the_worker(path: str) -> bool:

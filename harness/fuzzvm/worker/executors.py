@@ -49,6 +49,9 @@ class Exit(NamedTuple):
     temperature: int
     attached: int
     """The address of the executor that it leads to, if any."""
+    temperature_at: int
+    attached_at: int
+    """The addresses of those two fields."""
 
 
 class Reading(NamedTuple):
@@ -108,11 +111,9 @@ def exits(executor: Executor, trace: list[Uop]) -> Iterator[Exit]:
         if stub.name in _EXITS:
             first = id(executor) + type(executor).__basicsize__
             data = stub.operand or first + _EXIT_SIZE * (stub.target & 0xFFFF)
-            temperature, side = (
-                _read(ctypes.c_uint16, data + _TEMPERATURE),
-                _read(ctypes.c_void_p, data + _WORD),
-            )
-            yield Exit(at, guards.get(at, at), _read(ctypes.c_uint32, data), temperature, side)
+            fields = data + _TEMPERATURE, data + _WORD
+            values = _read(ctypes.c_uint16, fields[0]), _read(ctypes.c_void_p, fields[1])
+            yield Exit(at, guards.get(at, at), _read(ctypes.c_uint32, data), *values, *fields)
 
 
 def attached(code: CodeType) -> Iterator[Executor]:
@@ -144,22 +145,22 @@ class Watch:
         space: dict[str, Any] = {}
         exec(_PROBE, space)
         loop: FunctionType = space["loop"]
-        self._probe = next(attached(loop.__code__))
-        self._untaken = max(each.temperature for each in exits(self._probe, uops(self._probe)))
+        self.probe = next(attached(loop.__code__))
+        self._untaken = max(each.temperature for each in exits(self.probe, uops(self.probe)))
         self._ended: list[Executor] = []
         # A builtin, so that no Python code runs in the midst of an invalidation.
         self._keep = ctypes.PYFUNCTYPE(None, ctypes.py_object)(self._ended.append)
-        slot = ctypes.c_void_p.from_address(id(type(self._probe)) + _DEALLOC)
+        slot = ctypes.c_void_p.from_address(id(type(self.probe)) + _DEALLOC)
         slot.value = ctypes.cast(self._keep, ctypes.c_void_p).value
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))  # the type calls it until the very end
 
-    def readings(self) -> list[Reading]:
-        """Read all executors: the invalidated ones in the order in which they ended, then the rest.
+    def executors(self) -> list[Executor]:
+        """Return all executors: those that have ended, in that order, and then the rest."""
+        alive = filter(type(self.probe).__instancecheck__, gc.get_objects())
+        return [*{id(each): each for each in [*self._ended, *alive]}.values()]
 
-        They are read in one go, since the caller's own loops can make the JIT drop idle executors.
-        """
-        alive = filter(type(self._probe).__instancecheck__, gc.get_objects())
-        found = {id(each): each for each in [*self._ended, *alive]}.values()
+    def readings(self, found: list[Executor]) -> list[Reading]:
+        """Read them in one go, since the caller's own loops can make the JIT drop idle ones."""
         return [
             Reading(
                 id(each),

@@ -16,7 +16,7 @@ def start(run: ProgramRun, include: tuple[str, ...]) -> None:
     watch = executors.Watch()
 
     def finish() -> None:
-        readings = watch.readings()
+        readings = watch.readings(watch.executors())
         functions = [each for each in gc.get_objects() if type(each) is FunctionType]
         modules = dict.fromkeys(map(id, nested(run.code)), "")
         for function in functions:
