@@ -12,7 +12,7 @@ HARNESS = ROOT / "harness" / "fuzzvm"
 
 # An input travels one way, so each part imports only those before it.
 LAYERS = [
-    *("errors", "worker", "targets", "inputs", "generate", "compare", "deopts"),
+    *("errors", "worker", "targets", "patch", "inputs", "generate", "compare", "deopts"),
     *("reduce", "causes", "campaign", "suite", "report", "corpus", "api", "strategies"),
     *("pytest_plugin", "cli"),
 ]
@@ -109,7 +109,7 @@ def test_the_picture_in_the_docs_has_the_layers_in_their_order():
     drawn = re.findall(r"(\w+)/", page.split("```")[1])
     folders = [name for name in LAYERS if (HARNESS / name).is_dir()]
     assert sorted(drawn) == sorted(folders)
-    assert [name for name in drawn if name in folders[4:]] == folders[4:]  # the line of arrows
+    assert [name for name in drawn if name in folders[5:]] == folders[5:]  # the line of arrows
 
 
 def test_every_link_in_the_docs_leads_somewhere():

@@ -13,7 +13,7 @@ from fuzzvm.generate.catalogue.operations import OPERATIONS, QUESTIONS
 from fuzzvm.generate.catalogue.syntax import tame
 from fuzzvm.generate.programs import Programs, position_in_sweep
 from fuzzvm.generate.scenarios import enumerated
-from fuzzvm.generate.sweep import Stage, Sweep
+from fuzzvm.generate.sweep import Aim, Stage, Sweep
 
 CONTEXTS = {
     Dimension.ROUTE: contexts.ROUTES,
@@ -45,7 +45,7 @@ def test_the_first_stage_has_every_operation_and_every_value_of_the_other_dimens
     singles = sweep.blocks[: sweep.size_of(Stage.SINGLES)]
     written = {each.operation for each in sweep.facts.usages} & {*OPERATIONS}
     assert len(written) > 0.95 * len(OPERATIONS)
-    assert {each.form for each in written} <= {each.usage.operation.form for each in singles}
+    assert {each.form for each in written} <= {each.start.operation.form for each in singles}
     found = values_in(sweep, singles)
     for dimension, table in (CONTEXTS | EVENTS).items():
         assert found[dimension] == names(table)
@@ -54,7 +54,7 @@ def test_the_first_stage_has_every_operation_and_every_value_of_the_other_dimens
 
 def test_the_first_stage_reaches_every_specialization_that_any_usage_does(sweep):
     singles = sweep.blocks[: sweep.size_of(Stage.SINGLES)]
-    reached = {name for block in singles for name in block.usage.instructions}
+    reached = {name for block in singles for name in block.start.instructions}
     assert reached == {name for e in sweep.facts.usages if e.result for name in e.instructions}
     assert {"STORE_ATTR_WITH_HINT", "CALL_ALLOC_AND_ENTER_INIT", "FOR_ITER_GEN"} <= reached
 
@@ -62,22 +62,22 @@ def test_the_first_stage_reaches_every_specialization_that_any_usage_does(sweep)
 def test_by_the_end_of_the_pairs_an_operation_has_met_every_context_and_event(sweep):
     pairs = sweep.blocks[: sweep.size_of(Stage.PAIRS)]
     for usage in random.Random(1).sample(enumerated.one_for_each_operation(sweep.facts), 5):
-        found = values_in(sweep, (each for each in pairs if each.usage == usage))
+        found = values_in(sweep, (each for each in pairs if each.start == usage))
         for dimension, table in CONTEXTS.items():
             assert found[dimension] == names(table), usage
 
 
 def test_the_pieces_of_a_product_leave_out_no_case(sweep):
     cut = next(each for each in sweep.blocks if each.pieces > 1)
-    pieces = [e for e in sweep.blocks if e.axes is cut.axes and e.usage == cut.usage]
+    pieces = [e for e in sweep.blocks if e.axes is cut.axes and e.start == cut.start]
     whole = sweep.cases(cut._replace(piece=0, pieces=1))
     assert {case for each in pieces for case in sweep.cases(each)} == {*whole}
 
 
 def test_what_is_in_focus_goes_first_and_belongs_to_the_first_stage(sweep):
     usage = next(each for each in sweep.facts.usages if each.operation.form == "x // y")
-    focused = Sweep(sweep.facts, [usage])
-    own = [each for each in focused.blocks if each.usage == usage and each.stage == Stage.SINGLES]
+    focused = Sweep(sweep.facts, Aim([usage]))
+    own = [each for each in focused.blocks if each.start == usage and each.stage == Stage.SINGLES]
     assert focused.blocks[: len(own)] == own
     assert values_in(focused, own)[Dimension.ROUTE] == names(contexts.ROUTES)
 

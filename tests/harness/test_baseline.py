@@ -14,7 +14,6 @@ from fuzzvm.errors import InputError
 from fuzzvm.generate import printing
 from fuzzvm.targets import Runner, cache, prove, resolve
 from fuzzvm.targets.baseline import with_baseline
-from fuzzvm.targets.definitions import differing
 from fuzzvm.targets.engines import NATIVE
 from fuzzvm.worker.protocol import Inquiry, Limits, Program
 
@@ -196,19 +195,10 @@ def test_a_focus_comes_first_and_one_that_is_not_reached_is_named(cli, tmp_path)
     "name", ["STORE_ATTR_WITH_HINT", pytest.param("UNARY_INVERT", marks=pytest.mark.slow)]
 )
 def test_the_first_program_reaches_whatever_instruction_is_in_focus(runner, plan_for, name):
-    plan = planning.focused(runner, plan_for(), [name])
+    plan = planning.aimed(runner, plan_for(), [name], print)
     source = printing.program(plan.programs.cases(1, 0, 0)[0], plan.timing)
     outcome = runner.run("warm", Program(source, 64, inquiry=Inquiry.INSTRUCTIONS), Limits())
     assert plan.focus.reached_by({*outcome.reached.split()}) == [name]
-
-
-def test_definitions_that_differ_are_found_whatever_their_layout(runner, write, tmp_path):
-    same = "        TARGET(NOP) {\n  DISPATCH(); // %s\n }\n"
-    cases = same + "        TARGET(UNARY_NOT) { %s }\n        case _COPY_r12: { %s }\n"
-    for name, parts in {"a": ("x", "1", "1"), "b": ("y", "2", "2")}.items():
-        write((cases % parts).encode(), f"{name}/Python/generated_cases.c.h")
-    builds = (replace(runner.target, source=tmp_path / name) for name in "ab")
-    assert differing(*builds) == {"UNARY_NOT", "_COPY"}
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from fuzzvm.targets.commits import Commits
+from fuzzvm.targets.recipes import Recipe
 
 DAY, START = 24 * 60 * 60, 1_700_000_000
 # It fails, which ends a review as soon as the base has been chosen and checked out.
@@ -48,7 +49,7 @@ def files_of(folder):
 
 
 def built_content(checkout, name):
-    with Commits(checkout, "cp content python", lambda _: None) as commits:
+    with Commits(checkout, print, Recipe("cp content python")) as commits:
         assert commits.obtain(name)
         return (commits.build(name) / "python").read_text()
 
@@ -82,7 +83,7 @@ def test_the_merge_base_of_a_shallow_pull_request_is_fetched(origin):
     git(origin, "checkout", "--quiet", "-b", "patch", "HEAD~2")
     commit(origin, "patch", 5)
     checkout = clone(origin, "--depth=1", "--no-single-branch")
-    with Commits(checkout, None, lambda _: None) as commits:
+    with Commits(checkout, print) as commits:
         found = commits.merge_base(commits.find("origin/main"), commits.find("HEAD"))
     assert found == git(origin, "rev-parse", "main~2")
 
@@ -91,7 +92,7 @@ def test_after_a_force_push_all_that_was_rewritten_is_reviewed(cli, origin, tmp_
     state, green = tmp_path / "fuzzvm-last-green", git(origin, "rev-parse", "HEAD")
     state.write_text(green)
     os.utime(state, (START + 3 * DAY + 1,) * 2)
-    with Commits(origin, FAILING_BUILD[1], lambda _: None) as commits:  # as the last night left it
+    with Commits(origin, print) as commits:  # as the last night left it
         commits.clone.ask("checkout", "--quiet", "--detach", green)
     git(origin, "reset", "--quiet", "--hard", "HEAD~2")
     for day in (4, 6, 8):

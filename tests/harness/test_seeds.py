@@ -143,16 +143,21 @@ def test_test_functions_that_run_alone_are_seeds(seeded, write, runner):
                 with self.assertRaises(KeyError):
                     {}[0]
             def test_needs_its_class(self):
-                self.helper()
+                self.assertEqual(self.helper(), 77)
+            def helper(self):
+                return 70 + 7
         def test_needs_a_fixture(tmp_path):
             pass
         """,
         "seeds/test_some.py",
     )
     plan = seeded()
-    assert [name.partition("::")[2] for name in plan.seeds_reached] == ["test_alone"]
+    assert sorted(name.partition("::")[2] for name in plan.seeds_reached) == [
+        "test_alone",
+        "test_needs_its_class",
+    ]
     seen = " ".join(observed(runner, plan, each) for each in plan.seeds)
-    assert "6, 6" in seen and "KeyError" in seen
+    assert "6, 6" in seen and "KeyError" in seen and "77, 77" in seen
 
 
 def test_a_setting_of_the_interpreter_gets_no_other_values(seeded):

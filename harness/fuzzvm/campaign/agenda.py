@@ -19,14 +19,15 @@ def sweep_of(plan: Plan) -> Swept:
     if plan.facts is None:
         return Swept()
     target, sweep = plan.abilities.target, plan.programs.sweep
-    focus = [(each.operation, each.kinds) for each in sweep.focus]
+    usages, values, tests = sweep.aim
+    aim = [(each.operation, each.kinds) for each in usages], values, [each.seed for each in tests]
     facts = (
         version("fuzzvm"),
         target.release,
         target.env,
         plan.abilities.builds,
         plan.engines,
-        focus,
+        aim,
     )
     name = hashlib.sha256(ascii((facts, len(sweep.blocks))).encode()).hexdigest()[:16]
     return Swept(name, len(sweep.blocks), sweep.size_of(Stage.SINGLES), sweep.size_of(Stage.PAIRS))

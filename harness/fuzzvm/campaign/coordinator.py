@@ -66,6 +66,7 @@ class Campaign:
         self._backlog = Backlog()
         self._wanted = math.inf  # programs yet to be handed out
         self._deadline = math.inf
+        self._blocks_needed = self._blocks_begun = 0
         self._order_size = 4
         self._running: dict[Future[TaskResult], _Attempt] = {}
         self._again: deque[_Attempt] = deque()
@@ -92,10 +93,19 @@ class Campaign:
             self._backlog.add(suspect)
 
     def run(
-        self, pool: Pool, seconds: float | None, count: int | None, on_progress: Callable[[], None]
+        self,
+        pool: Pool,
+        seconds: float | None,
+        count: int | None,
+        on_progress: Callable[[], None],
+        blocks: int = 0,
     ) -> None:
-        """Closes the pool. A run that fails says why in the recorder's `failures`."""
+        """Closes the pool. A run that fails says why in the recorder's `failures`.
+
+        Unless it is red, it takes the time to do the first so many `blocks` of the sweep.
+        """
         failures, ending = self._recorder.failures, Ending.FAILED
+        self._blocks_needed = blocks
         self._wanted = count or math.inf
         self._deadline = time.monotonic() + (seconds or math.inf)
         try:
@@ -132,6 +142,9 @@ class Campaign:
     def _grace_seconds(self) -> float:
         """A run that is not red goes on while a suspect or a first result is still to come."""
         is_open = self._backlog.unsettled() or self._unsorted() or not self._recorder.run.programs
+        tasks = (each.task for each in self._running.values() if isinstance(each.task, Order))
+        positions = (item.position for task in tasks for item in task.items)
+        is_open = is_open or any(at is not None and at < self._blocks_needed for at in positions)
         return _GRACE_SECONDS if is_open and not self._recorder.is_red() else 0
 
     def _unsorted(self) -> set[int]:
@@ -143,6 +156,8 @@ class Campaign:
     def _next_attempt(self) -> _Attempt | None:
         if self._again:
             return self._again.popleft()
+        if self._blocks_begun < self._blocks_needed and not self._recorder.is_red():
+            self._deadline = max(self._deadline, time.monotonic() + _SAVE_SECONDS)
         has_time = time.monotonic() < self._deadline
         if task := self._settling(has_time):
             return _Attempt(task)
@@ -151,6 +166,7 @@ class Campaign:
             return None
         items = tuple(islice(self._agenda, int(min(self._order_size, self._wanted))))
         self._wanted -= len(items)
+        self._blocks_begun = max(self._blocks_begun, *(each.position or 0 for each in items))
         return _Attempt(self._informed(Order(items)))
 
     def _settling(self, has_time: bool) -> Task | None:
@@ -171,7 +187,7 @@ class Campaign:
         return self._backlog.take(waiting)
 
     def _informed(self, task: Order) -> Order:
-        backlog = self._backlog
+        backlog, lines = self._backlog, self._recorder.run.changed_lines
         wants_old = self._plan.abilities.baseline is not None and self._deadline == math.inf
         return replace(
             task,
@@ -179,6 +195,7 @@ class Campaign:
             unseen=backlog.unseen(),
             wants_old=wants_old,
             wants_sources=bool(self._keep_in),
+            wants_lines=bool(lines and lines.never),
         )
 
     def _settled(self, task: Task) -> frozenset[str]:

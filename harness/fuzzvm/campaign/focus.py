@@ -7,7 +7,6 @@ from fnmatch import filter as matching
 from typing import Self
 
 from fuzzvm.errors import InputError
-from fuzzvm.generate.reflection.facts import Usage
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import JIT, WARM
 from fuzzvm.worker.protocol import Inquiry, Limits, Program
@@ -19,8 +18,6 @@ COMPILED = "program:compiled"
 class Focus:
     features: Mapping[str, frozenset[str]] = field(default_factory=dict)
     """For each name, the features of which any one shows that a program has reached it."""
-    usages: tuple[Usage, ...] = ()
-    """Those that the sweep starts with: see `scouting`."""
 
     @classmethod
     def on(cls, runner: Runner, patterns: Sequence[str]) -> Self:
@@ -36,12 +33,6 @@ class Focus:
                 )
             names += found
         return cls({name: known[name] for name in names})
-
-    @classmethod
-    def on_those_of(cls, runner: Runner, names: Set[str]) -> Self:
-        """A definition that is no instruction or micro-op of the target's is passed over."""
-        known = _known(runner, WARM, JIT)
-        return cls({name: each for name, each in known.items() if name in names})
 
     @property
     def wants_generic(self) -> bool:

@@ -11,6 +11,8 @@ from fuzzvm.compare.cases import Player
 from fuzzvm.generate.case import Case, Timing
 from fuzzvm.generate.programs import Programs
 from fuzzvm.generate.reflection.facts import Facts
+from fuzzvm.generate.sweep import Aim
+from fuzzvm.patch import Patch
 from fuzzvm.targets import Abilities, Runner
 from fuzzvm.targets.engines import BASELINE, COLD, EAGER_JIT, JIT, is_virtual, of_baseline
 from fuzzvm.targets.proofs import SHORT_WARMUP, STOCK_WARMUP
@@ -38,6 +40,8 @@ class Plan:
     seeds_reached: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """By the name of each seed, the specializations that it reaches."""
     focus: Focus = field(default_factory=Focus)
+    patch: Patch = field(default_factory=Patch)
+    aim: Aim = field(default_factory=Aim)
     corpus: Corpus = field(default_factory=Corpus)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -47,7 +51,7 @@ class Plan:
     @cached_property
     def programs(self) -> Programs:
         assert self.facts is not None
-        return Programs(self.facts, self.focus.usages, self.seeds)
+        return Programs(self.facts, self.aim, self.seeds)
 
     @property
     def variants(self) -> dict[str, str]:

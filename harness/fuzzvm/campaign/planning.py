@@ -5,15 +5,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from fuzzvm.campaign.aiming import aim_of
 from fuzzvm.campaign.focus import Focus
+from fuzzvm.campaign.marked import with_patch
 from fuzzvm.campaign.plan import Plan
-from fuzzvm.campaign.scouting import usages_in_focus
 from fuzzvm.campaign.seeds import Seeds
 from fuzzvm.generate.reflection.survey import survey, timing_of
 from fuzzvm.inputs.script import Input
 from fuzzvm.inputs.syntax import Parser
+from fuzzvm.patch import read_patch
 from fuzzvm.targets import Runner
-from fuzzvm.targets.definitions import differing
 from fuzzvm.targets.engines import JIT
 
 
@@ -25,16 +26,22 @@ def surveyed(runner: Runner, plan: Plan) -> Plan:
     )
 
 
-def focused(runner: Runner, plan: Plan, patterns: Sequence[str]) -> Plan:
-    """Return a surveyed plan with a focus on these names, or on what the patch has changed."""
-    assert plan.facts is not None
-    abilities, focus = plan.abilities, Focus()
-    if patterns:
-        focus = Focus.on(runner, patterns)
-    elif abilities.baseline:
-        focus = Focus.on_those_of(runner, differing(abilities.target, abilities.baseline))
-    usages = usages_in_focus(plan.player(runner), plan.facts, focus)
-    return replace(plan, focus=replace(focus, usages=usages))
+def patched(plan: Plan, note: Callable[[str], None]) -> Plan:
+    """Return a review's plan with its patch. That adds engines, so it comes before a runner."""
+    target, baseline = plan.abilities.target, plan.abilities.baseline
+    if baseline is None or not plan.abilities.compares_builds:
+        return plan
+    return with_patch(plan, read_patch(target, baseline, note))
+
+
+def aimed(runner: Runner, plan: Plan, patterns: Sequence[str], note: Callable[[str], None]) -> Plan:
+    """Return a surveyed plan that starts with these names, and with what the patch has changed."""
+    plan = replace(plan, focus=Focus.on(runner, patterns) if patterns else Focus())
+    with Parser(runner.target) as parser:
+        tests = _seeds(runner, plan, parser, note)
+        for path, lines in plan.patch.tests.items():
+            tests.add_changed_tests(path, lines)
+    return replace(plan, aim=aim_of(runner, plan, tests.cases), seeds_reached=tests.reached)
 
 
 def seeded(
@@ -46,11 +53,14 @@ def seeded(
 ) -> Plan:
     """Return the plan with the scenarios of these scripts. The user's own come first."""
     with Parser(runner.target) as parser:
-        player = plan.player(runner)
-        seeds = Seeds(
-            replace(player, engines=player.engines or plan.abilities.names[:1]), parser, note
-        )
+        seeds = _seeds(runner, plan, parser, note)
         for folder in folders:
             seeds.add_folder(folder, random.Random(plan.seed))
         seeds.add_corpus(corpus)
-    return replace(plan, seeds=tuple(seeds.cases), seeds_reached=seeds.reached)
+    reached = {**plan.seeds_reached, **seeds.reached}
+    return replace(plan, seeds=tuple(seeds.cases), seeds_reached=reached)
+
+
+def _seeds(runner: Runner, plan: Plan, parser: Parser, note: Callable[[str], None]) -> Seeds:
+    player = plan.player(runner)
+    return Seeds(replace(player, engines=player.engines or plan.abilities.names[:1]), parser, note)

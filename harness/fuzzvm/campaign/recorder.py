@@ -11,10 +11,21 @@ from pathlib import Path
 from fuzzvm.campaign.agenda import sweep_of
 from fuzzvm.campaign.coverage import KINDS, Coverage
 from fuzzvm.campaign.history import History
+from fuzzvm.campaign.marked import lines_of
 from fuzzvm.campaign.numbers import joined
 from fuzzvm.campaign.plan import Plan
 from fuzzvm.campaign.pool import resident_bytes
-from fuzzvm.campaign.records import AGAIN, Ending, Point, Run, Sighting, StoredFinding, Waiting, now
+from fuzzvm.campaign.records import (
+    AGAIN,
+    Ending,
+    Point,
+    Run,
+    Sighting,
+    StoredFinding,
+    Waiting,
+    followers,
+    now,
+)
 from fuzzvm.campaign.search import Batch, Item
 from fuzzvm.campaign.store import Store
 from fuzzvm.causes import Cause, Finding, Rejection, Suspect
@@ -25,6 +36,7 @@ from fuzzvm.causes.titles import title_of
 from fuzzvm.compare import Blame, Kind
 from fuzzvm.compare.stock import StockRun
 from fuzzvm.inputs.header import lineage
+from fuzzvm.patch import ChangedLines
 from fuzzvm.targets import Runner, prove
 from fuzzvm.targets.engines import NATIVE
 
@@ -69,6 +81,7 @@ class Recorder:
             baseline=abilities.baseline.banner if abilities.baseline else None,
             sweep=sweep_of(self.plan),
             seeds=self.plan.seeds_reached,
+            changed_lines=self._changed_lines(),
         )
         """The totals so far."""
         self._began = time.monotonic()
@@ -89,6 +102,11 @@ class Recorder:
         store.seed = self.plan.seed
         self._carry_over()
 
+    def _changed_lines(self) -> ChangedLines | None:
+        lines, builds = self.plan.patch.lines, self.plan.abilities.builds
+        earlier = (run.changed_lines for run in self.store.runs.values() if run.builds == builds)
+        return lines and lines.after(line for each in earlier if each for line in each.ran)
+
     def _carry_over(self) -> None:
         """What another build of this version has shown counts only if this one shows it too."""
         with Runner(self.plan.abilities) as runner:
@@ -103,6 +121,10 @@ class Recorder:
                     baseline = self.plan.abilities.baseline
                     introduced = (not is_ours and stock.passes_on_baseline()) if baseline else None
                     self._sight(finding, replace(here, builds=self.run.builds), introduced)
+                    lines = lines_of(runner, self.plan, stock.reproducer, finding.blame)
+                    self.store.update(
+                        finding.signature, changed_lines=lines if introduced else None
+                    )
 
     def _sight(self, finding: StoredFinding, sighting: Sighting, introduced: bool | None) -> None:
         """In the place of any other on this target."""
@@ -145,8 +167,9 @@ class Recorder:
         return here is not None and here.builds == self.run.builds
 
     def introduced(self) -> list[StoredFinding]:
-        """By this build against this baseline, in this run or an earlier one."""
-        return [each for each in self.confirmed() if each.introduced]
+        """By this build against this baseline, in any run, without what only follows from a bug."""
+        folded = followers(confirmed := self.confirmed())
+        return [each for each in confirmed if each.introduced and each.id not in folded]
 
     def news(self) -> list[StoredFinding]:
         """Return the findings that make the run red, unless they are of deopts."""
@@ -200,6 +223,7 @@ class Recorder:
         elif is_first:
             reproducer = store.add_variant(signature, text)
             self._sight(before, sighting, finding.introduced)
+            store.update(signature, changed_lines=finding.changed_lines)
         else:
             if before.variants < VARIANTS:
                 store.add_variant(signature, text)
@@ -270,6 +294,7 @@ class Recorder:
             old=run.old + batch.old,
             deopts=run.deopts + batch.deopt_totals,
             coverage=_sum(run.coverage, batch.coverage.programs),
+            changed_lines=run.changed_lines and run.changed_lines.after(batch.lines),
         )
 
     def count_as_done(self, items: Sequence[Item]) -> None:
@@ -377,4 +402,5 @@ def _stored(finding: Finding, signature: str, run: Run, sighting: Sighting) -> S
         title=title_of(finding.suspect.region) if finding.suspect.region else None,
         resembles=finding.cause.resembles,
         differs=finding.cause.differs,
+        changed_lines=finding.changed_lines,
     )

@@ -1,6 +1,6 @@
 """The records in a campaign folder's JSON files. Dates are in ISO 8601 and UTC."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -12,8 +12,10 @@ from fuzzvm.campaign.numbers import Shard, joined
 from fuzzvm.causes import Suspect
 from fuzzvm.causes.evidence import Evidence
 from fuzzvm.causes.regions import Region
+from fuzzvm.compare import Kind
 from fuzzvm.deopts import Totals
 from fuzzvm.inputs.header import lineage
+from fuzzvm.patch import ChangedLines
 
 _FileName = Annotated[str, Meta(pattern=r"\A\w[\w.-]*\Z")]
 AGAIN = " (another)"
@@ -85,6 +87,8 @@ class StoredFinding:
     """The nearest corpus entry, if it is not known."""
     differs: str | None = None
     """How it differs from that entry, in words."""
+    changed_lines: tuple[str, ...] | None = None
+    """The patch's lines that the reproducer of an introduced finding runs, if that can be known."""
 
     @property
     def causes(self) -> set[str]:
@@ -195,6 +199,23 @@ class Run:
     """The corpus entries whose regions had failing cases, none of which it had time to store."""
     seeds: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The seeds that it used, each with the specializations that it reaches."""
+    changed_lines: ChangedLines | None = None
+    """Those of the patch, if they can be known. Earlier runs on the same builds count too."""
+
+
+def followers(findings: Collection[StoredFinding]) -> dict[str, StoredFinding]:
+    """Return, by the id of each introduced deopt finding, the introduced bug that it follows from.
+
+    It does if its reproducer runs no changed line that the bug's does not.
+    """
+    placed = [each for each in findings if each.introduced and each.changed_lines is not None]
+    return {
+        deopt.id: bug
+        for bug in reversed(placed)
+        for deopt in placed
+        if deopt.kind == Kind.DEOPT != bug.kind
+        if {*(deopt.changed_lines or ())} <= {*(bug.changed_lines or ())}
+    }
 
 
 def swept(runs: Iterable[Run], name: str) -> tuple[range, ...]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from fuzzvm import deopts
 from fuzzvm.campaign.coverage import Coverage, coverage_of
 from fuzzvm.campaign.examples import Examples
+from fuzzvm.campaign.marked import marks_of
 from fuzzvm.campaign.plan import Plan
 from fuzzvm.causes import Rejection, Suspect
 from fuzzvm.causes.regions import Region
@@ -18,6 +19,7 @@ from fuzzvm.causes.triage import Discovery, Failure, Failures, Triage, failures_
 from fuzzvm.generate import printing
 from fuzzvm.generate.case import Case, coordinates
 from fuzzvm.generate.programs import example
+from fuzzvm.patch.lines import Line
 from fuzzvm.targets import Runner
 from fuzzvm.worker.protocol import Inquiry
 
@@ -46,6 +48,8 @@ class Order:
     wants_old: bool = False
     """Whether the baseline's own bugs are to be looked into."""
     wants_sources: bool = False
+    wants_lines: bool = False
+    """Whether some of the patch's changed lines have yet to run."""
 
 
 @dataclass
@@ -71,6 +75,8 @@ class Batch:
     """How many cases differ on the baseline too."""
     deopt_totals: deopts.Totals = field(default_factory=deopts.Totals)
     coverage: Coverage = field(default_factory=Coverage)
+    lines: set[Line] = field(default_factory=set)
+    """The changed lines that compared cases were seen to run."""
     sorting_cpu_seconds: float = 0.0
     sources: tuple[str, ...] = ()
     """The example of each item, if the order asked for them."""
@@ -87,6 +93,7 @@ class _Search:
         regions = {each.key: each for each in order.regions}
         self._triage = Triage(self._player, plan.programs.sweep.axes, regions, {*order.unseen})
         self._reached: dict[int, set[str]] = {item.number: set() for item in order.items}
+        self._compared: dict[int, list[Case]] = {item.number: [] for item in order.items}
 
     def run(self) -> Batch:
         plan, batch = self._plan, self._batch
@@ -95,6 +102,8 @@ class _Search:
         }
         chosen = {index: example(cases, index) for index, cases in programs.items()}
         failures = self._play(programs)
+        if self._order.wants_lines:
+            batch.lines = self._lines_run(chosen)
 
         examples = Examples(self._runner, plan, self._player, chosen)
         examples.run([item.number for item in batch.items if plan.programs.is_for_the_vm(*item)])
@@ -131,6 +140,8 @@ class _Search:
             is_played = len(row) > 1 and not first.has_raised
             self._batch.cases += case.size * is_played
             self._batch.unplayed += not is_played
+            if len(row) > 1:
+                self._compared[index].append(case)
             for name, played in row.items():
                 if not played.abstains:
                     voters[index].add(name)
@@ -139,6 +150,16 @@ class _Search:
         self._batch.engines.update(name for each in voters.values() for name in each)
         with self._sorting():
             return failures_among(self._player, numbered, rows)
+
+    def _lines_run(self, examples: Mapping[int, Case]) -> set[Line]:
+        """Play again, on the marked build, the blocks that are aimed and one case of each other."""
+        plan, cases = self._plan, list[Case]()
+        for number, position in self._order.items:
+            block, compared = plan.programs.block_at(position), self._compared[number]
+            is_aimed = block is not None and block.is_aimed
+            cases += (each for each in compared if is_aimed or each is examples[number])
+        scripts = [printing.fragments(each, plan.timing) for each in cases]
+        return plan.patch.lines_behind(set[int]().union(*marks_of(self._runner, plan, scripts)))
 
     def _sort(self, failures: Sequence[Failure]) -> None:
         triage, batch = self._triage, self._batch

@@ -3,14 +3,14 @@
 import random
 import re
 import stat
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from dataclasses import dataclass, field
 from importlib.util import decode_source
 from pathlib import Path
 
 from fuzzvm.compare.cases import Player
 from fuzzvm.errors import InputError
-from fuzzvm.generate.case import Case
+from fuzzvm.generate.case import Case, Seed
 from fuzzvm.generate.scenarios.lifted import lift
 from fuzzvm.generate.scenarios.test_functions import as_scripts, tests_in
 from fuzzvm.inputs.script import Input
@@ -63,6 +63,19 @@ class Seeds:
         if len(self.cases) == before:
             raise InputError(f"--seeds {folder}: it holds no *.py file that can be used")
 
+    def add_changed_tests(self, path: Path, lines: Set[int]) -> None:
+        """Add the test functions of this file that have one of these lines, which a patch wrote."""
+        for _, source in _sources(path, self.note):
+            tree = self.parser.parse(source)
+            for test in tests_in(tree) if tree else ():
+                first, last, *_ = vars(test)["span"]
+                if tree and not lines.isdisjoint(range(first, last + 1)):
+                    name, scripts = f"{path.name}::{test.name}", as_scripts(self.parser, tree, test)
+                    reasons = [self._add(name, each, is_of_the_patch=True) for each in scripts]
+                    if all(reasons):
+                        why = next(iter(reasons), "it cannot be taken out of its file")
+                        self.note(f"the patch's test {name} is no seed: {why}")
+
     def _add_tests(self, suites: list[tuple[Path, str]], folder: Path, rng: random.Random) -> int:
         """Return how many are used. One that fails is tried again with the project on its path."""
         trees = [(path, tree) for path, source in suites if (tree := self.parser.parse(source))]
@@ -79,9 +92,9 @@ class Seeds:
             used += any(self._add(f"{path}::{test.name}", each) is None for each in forms)
         return used
 
-    def _add(self, name: str, source: str) -> str | None:
+    def _add(self, name: str, source: str, *, is_of_the_patch: bool = False) -> str | None:
         """Add the scenarios of a script, or return why it has none that is of use."""
-        cases = lift(self.parser, name, source)
+        cases = lift(self.parser, Seed(name, is_of_the_patch=is_of_the_patch), source)
         if cases is None:
             return f"it does not compile on Python {self.player.runner.target.release}"
         reason, usable = "it has no statement that does any work", list[Case]()

@@ -6,11 +6,12 @@ import sys
 import threading
 import time
 import traceback
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
+from fuzzvm.campaign.marked import lines_of
 from fuzzvm.campaign.plan import Plan
 from fuzzvm.campaign.search import Batch, Order, search
 from fuzzvm.causes import Finding, Rejection, Repeat, Suspect, confirm
@@ -82,7 +83,7 @@ def _perform(runner: Runner, plan: Plan, task: Task, settled: frozenset[str]) ->
             # The coordinator takes a listed region for no news, so that has to be shown by now.
             batch.suspects = [plan.corpus.vetted(runner, each) for each in batch.suspects]
             return batch
-        return confirm(
+        verdict = confirm(
             runner,
             task,
             plan.engines,
@@ -91,6 +92,10 @@ def _perform(runner: Runner, plan: Plan, task: Task, settled: frozenset[str]) ->
             settled=settled,
             corpus=plan.corpus,
         )
+        if isinstance(verdict, Finding) and verdict.introduced:
+            lines = lines_of(runner, plan, verdict.reproducer.text, verdict.divergence.blame)
+            return replace(verdict, changed_lines=lines)
+        return verdict
     except (HarnessError, OSError) as error:
         return Failure(str(error))
     except Exception as error:

@@ -56,6 +56,8 @@ class Finding:
     minimized: bool
     introduced: bool | None = None
     """Whether the reproducer passes on the baseline, if there is one."""
+    changed_lines: tuple[str, ...] | None = None
+    """The lines of the patch that the reproducer runs, if it is introduced and they are known."""
 
 
 @dataclass(frozen=True)

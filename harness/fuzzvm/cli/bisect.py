@@ -20,6 +20,7 @@ from fuzzvm.report.text import printable
 from fuzzvm.targets import cache, resolve
 from fuzzvm.targets.commits import Commits
 from fuzzvm.targets.published import numbers, published
+from fuzzvm.targets.recipes import DEFAULT, Recipe, behavioural_flags, configured_with
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
@@ -61,7 +62,7 @@ def bisect(
             raise click.UsageError("to bisect commits, give all of --repo, --good and --bad")
         if wanted or everything or offline:
             raise click.UsageError("--series, --all and --offline are for releases, not for --repo")
-        with Commits(repo, build, common.note) as commits:
+        with Commits(repo, common.note, Recipe(build) if build else _recipe_of(given)) as commits:
             ends = commits.find(good), commits.find(bad)
             return _of_commits(commits, given, Choices(env=env, timeout=timeout), ends, as_json)
     found = given.header
@@ -95,6 +96,15 @@ def bisect(
         else:
             click.echo(releases.as_text(name, results))
     return common.conclude(total(accounts))
+
+
+def _recipe_of(given: Input) -> Recipe:
+    """Return a recipe for builds like the one on which the script was found."""
+    flags, release = behavioural_flags(given.header.configure), given.header.target
+    if not flags and release in cache.releases():
+        flags = behavioural_flags(resolve(release).configure)
+    common.note(f"Building with {' '.join(flags) or 'the tier-2 interpreter and assertions'}")
+    return configured_with(flags) if flags else DEFAULT
 
 
 def _account_of(results: Sequence[Release]) -> Account:

@@ -18,6 +18,7 @@ from fuzzvm.cli import (
     minimize,
     program,
     report,
+    review,
     run,
     suite,
     targets,
@@ -31,6 +32,7 @@ from fuzzvm.errors import BuildChanged, HarnessError, InputError
 @click.group(
     commands=[
         fuzz.fuzz,
+        review.review,
         check.check,
         minimize.minimize,
         suite.suite,

@@ -77,7 +77,7 @@ build_option = click.option(
     "--build",
     metavar="COMMAND",
     help="A shell command that leaves ./python in a checkout."
-    "  [default: configure with the tier-2 interpreter, and make]",
+    "  [default: configure with a JIT and assertions, and make]",
 )
 include_option = click.option(
     "--include",

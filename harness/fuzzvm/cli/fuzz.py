@@ -5,7 +5,7 @@ import secrets
 import shutil
 import signal
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -17,7 +17,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from fuzzvm.campaign import Plan, Shard, Store, StoredFinding, planning
-from fuzzvm.campaign.accounts import account_of_run
+from fuzzvm.campaign.accounts import account_of_run, blocks_needed
 from fuzzvm.campaign.coordinator import Campaign
 from fuzzvm.campaign.files import as_json as finding_json
 from fuzzvm.campaign.migration import add_missing_evidence
@@ -35,7 +35,7 @@ from fuzzvm.deopts import signals_left_out
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.config import load_config
-from fuzzvm.report import campaigns, issue, sites
+from fuzzvm.report import campaigns, changed_lines, issue, sites
 from fuzzvm.targets import Runner, cache
 from fuzzvm.targets.engines import NATIVE
 from fuzzvm.worker.protocol import Limits
@@ -59,15 +59,15 @@ def _parse_shard(_context: object, _parameter: object, text: str | None) -> Shar
     "--focus",
     metavar="NAME",
     multiple=True,
-    help="Start with what reaches this instruction or micro-op, or a glob of them. Repeatable."
-    "  [default: those that the baseline's source defines otherwise]",
+    help="Start with what reaches this instruction or micro-op, or a glob of them. Repeatable.",
 )
 @click.option(
     "--time",
     "seconds",
     metavar="DURATION",
     callback=common.parse_duration,
-    help="How long to search: 90, 10m, 1h30m.  [default: 60, unless --count is given]",
+    help="How long to search: 90, 10m, 1h30m.  [default: 60 unless --count is given, and in a"
+    " review as long as a verdict takes]",
 )
 @click.option("--count", type=click.IntRange(1), metavar="N", help="Stop after N programs.")
 @click.option("--seed", type=int, metavar="N", help="[default: the folder's last, else random]")
@@ -116,7 +116,12 @@ def _parse_shard(_context: object, _parameter: object, text: str | None) -> Shar
 @common.timeout_option(
     f"CPU time for each program on each engine.  [default: {_PROGRAM_SECONDS:g}]"
 )
-@common.fail_on_option
+@click.option(
+    "--fail-on",
+    type=click.Choice(["deopt", "unreached"]),
+    multiple=True,
+    help="Also fail for a deopt finding, or for a changed line that never ran. Repeatable.",
+)
 @common.json_option
 def fuzz(
     target: str | None,
@@ -137,12 +142,12 @@ def fuzz(
     engines: list[str] | None,
     env: tuple[tuple[str, str], ...],
     timeout: float | None,
-    fail_on: str | None,
+    fail_on: tuple[str, ...],
     as_json: bool,
 ) -> Status:
     """Generate programs, compare the engines on them, and store a reproducer for each finding."""
     start = os.times()
-    if seconds is None and count is None:
+    if is_unlimited := seconds is None and count is None:
         seconds = _DEFAULT_SECONDS
     if cluster is not None and jobs:
         raise click.UsageError("--jobs has no effect with --cluster: each worker thread is a job")
@@ -152,6 +157,8 @@ def fuzz(
         raise click.UsageError("--baseline needs both builds on this machine: leave out --cluster")
     if focus and unguided:
         raise click.UsageError("--focus changes the order of the programs: leave out --unguided")
+    if "unreached" in fail_on and baseline is None:
+        raise click.UsageError("--fail-on unreached is about a patch's lines: give --baseline")
     corpus = Corpus() if no_corpus else Corpus.read(load_config().corpus)
     if baseline is not None and engines is None:  # it takes the VM's part, for a tenth of the cost
         engines = [*NATIVE]
@@ -162,12 +169,13 @@ def fuzz(
     draw = secrets.randbits(32) if seed is None else seed
     limits = Limits(seconds=timeout or _PROGRAM_SECONDS)
     plan = Plan(abilities, chosen, draw, limits, minimize=not no_minimize, guided=not unguided)
-    with Runner(abilities) as runner:
+    plan = planning.patched(plan, common.note)
+    with Runner(plan.abilities) as runner:
         unsought = signals_left_out(runner, chosen)
         for line in sites.left_out_lines(unsought):
             common.note(line)
         plan = planning.surveyed(runner, plan)
-        plan = plan if unguided else planning.focused(runner, plan, focus)
+        plan = plan if unguided else planning.aimed(runner, plan, focus, common.note)
         plan = planning.seeded(runner, plan, corpus.entries, seed_folders, common.note)
 
     if keep_programs:
@@ -195,7 +203,8 @@ def fuzz(
             with ThreadPoolExecutor(1) as beside:
                 entries = corpus.entries if abilities.baseline else ()
                 tried = beside.submit(changes, abilities, entries, lambda: campaign.interrupted)
-                campaign.run(pool, seconds, count, on_progress)
+                blocks = blocks_needed(recorder.run) if is_unlimited else 0
+                campaign.run(pool, seconds, count, on_progress, blocks)
             recorder.add_corpus_changes(tried.result().fixed, tried.result().brought_back)
 
     if as_json:
@@ -224,9 +233,13 @@ def recorder_for(
             print(campaigns.finding_text(finding, target.release, reproducer), flush=True)
 
     def bug_report(found: Finding) -> str:
-        return issue.as_markdown(
+        baseline = plan.abilities.baseline
+        report = issue.as_markdown(
             target, found.divergence, found.cause, found.reproducer, found.suspect.region
         )
+        if baseline and found.introduced:
+            report += changed_lines.for_a_bug_report(baseline, found.changed_lines)
+        return report
 
     return Recorder(plan, store, left_out, bug_report, announce)
 
@@ -242,14 +255,14 @@ def _connect(address: str, plan: Plan, spec: str) -> Pool:
     return ClusterPool(address, plan, spec, common.note)
 
 
-def _account(recorder: Recorder, fail_on: str | None) -> Account:
+def _account(recorder: Recorder, fail_on: Collection[str]) -> Account:
     return account_of_run(
         recorder.run,
         recorder.store.runs.values(),
         recorder.news(),
         recorder.waiting,
         failures=recorder.failures,
-        fail_on_deopt=bool(fail_on),
+        fail_on=fail_on,
     )
 
 

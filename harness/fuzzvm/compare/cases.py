@@ -91,10 +91,12 @@ class Player:
         """Return a row for each case. One that is too slow on the first engine runs on no other."""
         first, *others = engines or self.engines
         scripts = tuple(printing.fragments(each, self.timing) for each in cases)
-        rows = [{first: each} for each in self._on(first, Plays(scripts, self.warmup))]
+        modules = (*dict.fromkeys(name for each in cases for name in each.seed.modules),)
+        plays = Plays(scripts, self.warmup, inquiry=inquiry, modules=modules)
+        rows = [{first: each} for each in self._on(first, plays)]
         timely = [at for at, row in enumerate(rows) if row[first].ending in (None, Ending.CRASH)]
         limits = (max(_SHORTEST_LIMIT, _PATIENCE * rows[at][first].cpu_seconds) for at in timely)
-        plays = Plays(tuple(scripts[at] for at in timely), self.warmup, (*limits,), 0, inquiry)
+        plays = replace(plays, cases=tuple(scripts[at] for at in timely), seconds=(*limits,))
         # Compiling costs as much as playing, so each build does it once.
         compiled = {
             self.runner.build_of(name).path: dict[str, bytes]() for name in (first, *others)
@@ -179,6 +181,8 @@ def mismatch_in(row: Row, case: Case) -> Mismatch | None:
     if len({*map(_gist, row.values())}) < 2:
         return None
     outcomes = {name: _as_outcome(each) for name, each in row.items()}
+    if case.seed.is_of_the_patch and not (COLD in row and row[COLD].ending):
+        outcomes.pop(BASELINE, None)  # the patch may be meant to change this very result
     if not (suspected := suspicion(outcomes)):
         return None
     blame, reference, tested = suspected

@@ -4,12 +4,13 @@ An axis lists the values of one dimension that suit a case, and applies one of t
 products of axes, chains draw from them, and a region is widened along them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from itertools import islice
+from typing import Any
 
 from fuzzvm.generate import edits, places
-from fuzzvm.generate.axis import Axis
+from fuzzvm.generate.axis import Axis, either
 from fuzzvm.generate.case import Case, Input, Phase, Probes, Step
 from fuzzvm.generate.catalogue import changes, contexts, objects, values
 from fuzzvm.generate.catalogue.changes import Change, Sort
@@ -62,6 +63,8 @@ class Axes:
         self.direct_changes = Axis(self._direct_changes, edits.with_change)
         self.moments = Axis(lambda _: changes.MOMENTS, edits.at_moment)
         self.deliveries = Axis(edits.deliveries_for, edits.delivered_by)
+        self.circumstances = self.features, self.routes, self.loops, self.layouts, self.deliveries
+        """Besides `changes`, these are the axes whose values have a name: see `name_of`."""
         self.near_probes = Axis(
             lambda case: self._probe_runs(case, is_near=True), edits.with_probes
         )
@@ -218,6 +221,22 @@ class Axes:
             for each in run.expressions
             if not any(given.is_used_up for given in case.inputs)
         ]
+
+
+def name_of(value: Any) -> str:
+    """Return the name of a change, a context, a delivery, or a feature for one of the inputs."""
+    match value:
+        case Change():
+            return value.label
+        case (Input(), Feature() as feature):
+            return f"{feature.dimension}: {feature.name}"
+    return f"{type(value).__name__}: {value.name}"
+
+
+def named(names: Collection[str], *axes: Axis) -> Axis:
+    """Return an axis with those values of these axes that have one of these names."""
+    whole = either(*axes)
+    return Axis(lambda case: [e for e in whole.values(case) if name_of(e[1]) in names], whole.apply)
 
 
 def _field(name: str, table: Sequence[object]) -> Axis:

@@ -94,6 +94,10 @@ class Seed(NamedTuple):
     name: str = ""
     setup: str = ""
     places: tuple[Place, ...] = ()
+    modules: tuple[str, ...] = ()
+    """Those of the standard library that it imports."""
+    is_of_the_patch: bool = False
+    """True for a test that the patch under review adds or changes. The baseline may fail it."""
 
     @property
     def is_delicate(self) -> bool:

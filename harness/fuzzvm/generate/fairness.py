@@ -12,7 +12,7 @@ def is_fair(case: Case) -> bool:
         return False
     # So is which allocation fails, and a callback would make allocations of its own.
     has_callbacks = collects_often or bool(case.change and case.change.is_instrumenting)
-    is_starved = any(each.operation.family == "allocation" for each in case.steps)
+    is_starved = any(each.operation.is_starved for each in case.steps)
     if has_callbacks and (is_starved or case.seed.is_delicate):
         return False
     if case.change is None:

@@ -7,12 +7,12 @@ a sweep can be shared out and resumed, and a run can say how much of it is done.
 import random
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
-from functools import cached_property
-from itertools import combinations, product
+from functools import cached_property, partial
+from itertools import chain, combinations, product
 from math import prod
 from typing import NamedTuple
 
-from fuzzvm.generate.axes import Axes
+from fuzzvm.generate.axes import Axes, named
 from fuzzvm.generate.axis import AS_IT_IS, Axis, either, first, together
 from fuzzvm.generate.case import Case
 from fuzzvm.generate.fairness import is_fair
@@ -20,7 +20,7 @@ from fuzzvm.generate.reflection.facts import Facts, Usage
 from fuzzvm.generate.scenarios import enumerated
 
 _MOST_IN_FOCUS = 24
-"""So many usages get sections of their own. Any further ones only go first in each wave."""
+"""So many of each kind get sections of their own. Further usages only go first in each wave."""
 _CASES_IN_A_BLOCK = 300
 """A larger product is cut into pieces of about this many runs, so that no task takes long."""
 
@@ -32,24 +32,60 @@ class Stage(IntEnum):
     TRIPLES = 3
 
 
-class Section:
-    """Some usages, each with the product of some axes."""
+class Aim(NamedTuple):
+    """What the sweep starts with. In each of these, what matters most comes first."""
 
-    def __init__(self, usages: Iterable[Usage], *axes: Axis) -> None:
-        self.usages, self.axes = [*dict.fromkeys(usages)], axes
+    usages: Sequence[Usage] = ()
+    values: Sequence[str] = ()
+    """The names of features, contexts, changes and deliveries."""
+    tests: Sequence[Case] = ()
+    """The scenarios of a patch's own tests."""
+
+
+Start = Usage | Case
+"""What a product of axes is applied to. A usage stands for its plainest case."""
+
+
+class Section:
+    """Some usages or scenarios, each with the product of some axes."""
+
+    def __init__(self, starts: Iterable[Start], *axes: Axis, is_aimed: bool = False) -> None:
+        self.starts, self.axes, self.is_aimed = [*dict.fromkeys(starts)], axes, is_aimed
 
 
 class Block(NamedTuple):
-    """One usage with a product of axes, or a piece of that product."""
+    """One usage or scenario with a product of axes, or a piece of that product."""
 
     stage: Stage
-    usage: Usage
+    start: Start
     axes: tuple[Axis, ...]
+    is_aimed: bool = False
     piece: int = 0
     pieces: int = 1
 
 
-def _waves(facts: Facts, axes: Axes, focus: Sequence[Usage]) -> list[tuple[Stage, list[Section]]]:
+def _aimed(facts: Facts, axes: Axes, aim: Aim) -> list[Section]:
+    """Return the sections in which what is aimed at meets the other dimensions."""
+    usages, tests = aim.usages[:_MOST_IN_FOCUS], aim.tests[:_MOST_IN_FOCUS]
+    values = {*aim.values[: _MOST_IN_FOCUS // 2]}
+    near, contexts = axes.near_probes, together(axes.routes, axes.loops, axes.layouts, axes.homes)
+    core = enumerated.core(facts) if values else ()
+    changes, circumstances = named(values, axes.changes), named(values, *axes.circumstances)
+    section = partial(Section, is_aimed=True)
+    return [
+        section(aim.usages[: _MOST_IN_FOCUS**2], near),
+        section(usages, axes.informed_probes),
+        section([*tests, *usages], either(AS_IT_IS, axes.far_probes, axes.changes, axes.values)),
+        section([*tests, *usages], either(axes.questions, contexts), near),
+        section(usages, axes.features),
+        section(usages, axes.structures, axes.direct_changes),
+        section(tests, axes.direct_changes, first(3, axes.moments)),
+        section(core, either(AS_IT_IS, axes.globals), changes),
+        section(core, circumstances, either(first(1, near), first(2, axes.direct_changes))),
+    ]
+
+
+def _waves(facts: Facts, axes: Axes, aim: Aim) -> list[tuple[Stage, list[Section]]]:
     """Return the sections in groups. Those that find most for their time come first.
 
     The selections of usages are those of `enumerated`, from `core`, the smallest, to `distinct`.
@@ -71,13 +107,10 @@ def _waves(facts: Facts, axes: Axes, focus: Sequence[Usage]) -> list[tuple[Stage
     on_values = [each for each in core if not each.instance]
 
     singles = [
-        Section([*focus, *core], informed),
+        Section(core, informed),
         Section(operations, near),
         Section(hosts[:1], either(*others)),
-        Section(focus, either(axes.far_probes, axes.changes, axes.values)),
-        Section(focus, either(axes.questions, together(*contexts)), near),
-        Section(focus, axes.structures, axes.direct_changes),
-        Section([*focus, *objects], axes.features),
+        Section(objects, axes.features),
     ]
     pairs_with_specializations = [
         Section(core, axes.operand_changes),
@@ -127,6 +160,7 @@ def _waves(facts: Facts, axes: Axes, focus: Sequence[Usage]) -> list[tuple[Stage
         Section(objects, axes.features, axes.operand_changes),
     ]
     return [
+        (Stage.SINGLES, _aimed(facts, axes, aim)),
         (Stage.SINGLES, singles),
         *(
             (Stage.PAIRS, each)
@@ -144,31 +178,26 @@ def _product(cases: Iterable[Case], axes: Sequence[Axis]) -> Iterable[Case]:
 
 
 class Sweep:
-    def __init__(self, facts: Facts, focus: Sequence[Usage] = ()) -> None:
-        """`focus` has the usages that matter most, the simplest first."""
-        self.facts, self.focus = facts, focus
+    def __init__(self, facts: Facts, aim: Aim) -> None:
+        self.facts, self.aim = facts, aim
         self.axes = Axes(facts)
 
     @cached_property
     def blocks(self) -> list[Block]:
         """The blocks in their order. The sections of a wave take turns, at an even pace."""
         ordered: list[Block] = []
-        in_focus, rng = {*self.focus}, random.Random(0)
-        for stage, sections in _waves(self.facts, self.axes, self.focus[:_MOST_IN_FOCUS]):
+        aimed_at, rng = {*self.aim.usages}, random.Random(0)
+        for stage, sections in _waves(self.facts, self.axes, self.aim):
             placed: list[tuple[bool, float, Block]] = []
             for section in sections:
-                pieces = self._pieces(section)
-                # Neighbours in the catalogue are alike, and a run may end before a section does.
-                usages = rng.sample(section.usages, len(section.usages))
-                parts = [*product(range(pieces), usages)]
-                placed += [
-                    (
-                        usage not in in_focus,
-                        at / len(parts),
-                        Block(stage, usage, section.axes, piece, pieces),
-                    )
-                    for at, (piece, usage) in enumerate(parts)
-                ]
+                pieces, starts = self._pieces(section), section.starts
+                if not section.is_aimed:  # neighbours in the catalogue are alike
+                    starts = rng.sample(starts, len(starts))
+                parts = [*product(range(pieces), starts)]
+                for at, (piece, start) in enumerate(parts):
+                    is_aimed = section.is_aimed or start in aimed_at
+                    block = Block(stage, start, section.axes, is_aimed, piece, pieces)
+                    placed.append((not is_aimed, at / len(parts), block))
             ordered += [block for *_, block in sorted(placed, key=lambda each: each[:2])]
         return ordered
 
@@ -178,15 +207,20 @@ class Sweep:
 
     def _pieces(self, section: Section) -> int:
         """Estimate the section's largest product from a usage with an object, if it has one."""
-        sample = min(section.usages, key=lambda each: not each.instance, default=None)
+        with_objects = (
+            each for each in section.starts if isinstance(each, Usage) and each.instance
+        )
+        sample = next(chain(with_objects, section.starts), None)
         if sample is None:
             return 0
-        case = enumerated.case_of(sample, self.facts)
-        counts = [len(axis.values(case)) or 1 for axis in section.axes]
+        counts = [len(axis.values(self._plain(sample))) or 1 for axis in section.axes]
         return min(counts[0], -(-prod(counts) // _CASES_IN_A_BLOCK))
 
+    def _plain(self, start: Start) -> Case:
+        return enumerated.case_of(start, self.facts) if isinstance(start, Usage) else start
+
     def cases(self, block: Block) -> list[Case]:
-        plain = enumerated.case_of(block.usage, self.facts)
+        plain = self._plain(block.start)
         outer, *inner = block.axes
         values = outer.values(plain)
         starts = [outer.apply(plain, each) for each in values[block.piece :: block.pieces]]

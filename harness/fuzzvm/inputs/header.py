@@ -30,6 +30,8 @@ class Header:
     blame: str | None = None
     kind: str | None = None
     target: str | None = None
+    configure: str | None = None
+    """The flags that the target was built with, unless it is a fetched release."""
     affected: tuple[str, ...] = ()
     """Releases, ranges such as `3.13.0..3.13.8`, or branches such as `3.16.0a2+dev`."""
     signatures: tuple[str, ...] = ()

@@ -20,6 +20,7 @@ from fuzzvm.reduce.outside_access import OWN_FOLDER, outside_access
 from fuzzvm.reduce.stage import Stage
 from fuzzvm.targets import engines
 from fuzzvm.targets.engines import STOCK
+from fuzzvm.targets.recipes import behavioural_flags
 from fuzzvm.worker.protocol import Ending, Program
 
 _ASSERTIONS_TRIED = 3
@@ -89,6 +90,7 @@ def with_header(stage: Stage, divergence: Divergence, text: str) -> str:
         blame=divergence.blame,
         kind=divergence.kind,
         target=target.release,
+        configure=None if target.is_fetched else " ".join(behavioural_flags(target.configure)),
         env={**dict(target.env), **dict(tested.runner.abilities.stock_switches(tested.engine))},
         options=target.options,
         stress=tested.engine == engines.JIT and _engine_of(tested) != engines.jit(),

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -10,9 +10,10 @@ from typing import Any
 from fuzzvm.campaign import Plan, Shard, Snapshot, StoredFinding
 from fuzzvm.campaign.coverage import Coverage
 from fuzzvm.campaign.recorder import Recorder
+from fuzzvm.campaign.records import followers
 from fuzzvm.compare import Kind
 from fuzzvm.deopts import is_deopt
-from fuzzvm.report import findings, needs
+from fuzzvm.report import changed_lines, findings, needs
 from fuzzvm.report.coverage import reach_of
 from fuzzvm.report.sites import totals_text
 from fuzzvm.report.sweep import Progress, progress_of
@@ -32,11 +33,13 @@ def opening_lines(plan: Plan, shard: Shard) -> Iterator[str]:
         yield f"Baseline: {baseline.release} at {baseline.path}"
         if not abilities.compares_builds:
             yield "It is of another series, so it only tells old bugs from new ones"
-    if plan.focus.usages:
-        yield (
-            f"Starting with {len(plan.focus.usages):,} operations that are in focus or compiled "
-            "otherwise"
-        )
+    if plan.patch.why_unknown:
+        yield f"It cannot be known which changed lines run: {plan.patch.why_unknown}"
+    usages, values, tests = plan.aim
+    counts = {"operations": len(usages), "other values": len(values)}
+    counts["tests of the patch"] = len({each.seed.name for each in tests})
+    if aimed := [f"{kind}: {count:,}" for kind, count in counts.items() if count]:
+        yield f"Starting with what is in focus or reaches the patch ({', '.join(aimed)})"
     if names:
         more = f" and {len(names) - _NAMES_SHOWN} more" * (len(names) > _NAMES_SHOWN)
         yield f"Focus: {', '.join(names[:_NAMES_SHOWN])}{more}"
@@ -55,6 +58,8 @@ def finding_text(finding: StoredFinding, release: str, reproducer: Path) -> str:
     for need in finding.regions[0].needs if finding.regions else ():
         if others := needs.other_values(need, _OTHERS_SHOWN):
             lines.append(f"  also with {excerpt('; '.join(others))}")
+    if finding.changed_lines:
+        lines.append(f"  runs      {excerpt(changed_lines.listed(finding.changed_lines))}")
     if finding.resembles:
         lines.append(f"  {resemblance(finding.resembles, finding.differs)}")
     return "\n".join([*lines, f"  {printable(str(reproducer))}"])
@@ -109,7 +114,9 @@ def summary_text(recorder: Recorder, interrupted: bool) -> str:
         lines.append(f"  programs whose executors could not be followed: {coverage.unfollowed:,}")
     if run.deopts.sites:
         lines.append(f"  deopts: {totals_text(run.deopts)}")
-    lines += _coverage_lines(coverage)
+    lines += _coverage_lines(
+        coverage, ["focus"] if run.baseline else ["focus", "hit", "miss", "uop"]
+    )
     if run.unconfirmed:
         counts = ", ".join(f"{blame} {count}" for blame, count in run.unconfirmed.items())
         lines.append(
@@ -127,7 +134,8 @@ def _deopt_lines(recorder: Recorder) -> Iterator[str]:
     """Yield one line for each kind of deopt finding, with the folder of the most urgent."""
     store, news = recorder.store, {each.id for each in recorder.news()}
     kinds = defaultdict[str, list[StoredFinding]](list)
-    for each in store.findings.values():
+    folded = followers(recorder.confirmed())
+    for each in (each for each in store.findings.values() if each.id not in folded):
         if each.kind == Kind.DEOPT and (each.id in news or each.signature in recorder.signatures):
             kinds[findings.signal_of(each) or each.signature].append(each)
     word = "introduced" if recorder.run.baseline else "new"
@@ -146,6 +154,10 @@ def _review_lines(recorder: Recorder) -> Iterator[str]:
         if finding.kind != Kind.DEOPT:
             folder = recorder.store.before.folder_of(finding)
             yield f"  introduced: {findings.title(finding)}  {folder}"
+    if folded := followers(recorder.confirmed()):
+        yield f"  deopt findings that only follow from those: {len(folded)}"
+    if run.changed_lines:
+        yield from changed_lines.console_lines(run.changed_lines)
     if run.brought_back:
         yield f"  corpus entries that are back: {', '.join(run.brought_back)}"
     if run.fixed:
@@ -182,6 +194,7 @@ def summary_json(recorder: Recorder, interrupted: bool) -> dict[str, Any]:
         "new_findings": len(recorder.new),
         "baseline": run.baseline,
         "introduced": [finding.id for finding in recorder.introduced()],
+        "changed_lines": changed_lines.as_json(run.changed_lines),
         "old_suspects": run.old,
         "fixed": run.fixed,
         "brought_back": run.brought_back,
@@ -221,12 +234,12 @@ def folder_json(folder: Snapshot) -> dict[str, Any]:
     }
 
 
-def _coverage_lines(coverage: Coverage) -> list[str]:
+def _coverage_lines(coverage: Coverage, named: Collection[str]) -> list[str]:
+    """What was never reached is listed for the `named` kinds. --json and the page have the rest."""
     lines = []
     for kind, each in reach_of(coverage).items():
         text = f"{each.title}: {each.reached}/{each.total}"
-        # The guards of our VM are for its developers, who have --json and the page.
-        if never := each.never * (kind != "guard"):
+        if never := each.never * (kind in named):
             text += f"; never reached: {', '.join(never[:_NAMES_SHOWN])}"
         if len(never) > _NAMES_SHOWN:
             text += f" and {len(never) - _NAMES_SHOWN} more (see --json)"

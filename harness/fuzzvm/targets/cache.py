@@ -72,6 +72,30 @@ def fetch(spec: str) -> Path:
     return executable(release)
 
 
+def programs(name: str, packages: list[str]) -> Path:
+    """Return the folder with the programs of these packages, which are fetched the first time."""
+    import rattler  # slow to import, and seldom needed
+
+    async def install() -> None:
+        machine = rattler.VirtualPackage.detect()
+        records = await rattler.solve(["conda-forge"], packages, virtual_packages=machine)
+        await rattler.install(records, prefix, show_progress=sys.stderr.isatty())
+
+    prefix = folder() / "programs" / "+".join(packages)
+    with _lock():
+        if not (prefix / _COMPLETE).exists():
+            print(f"Fetching {name} into {prefix}", file=sys.stderr)
+            linger_at_exit()
+            shutil.rmtree(prefix, ignore_errors=True)
+            try:
+                asyncio.run(install())
+            except Exception as error:  # rattler's errors share no base class
+                cause = str(error).strip().partition("\n")[0]
+                raise InputError(f"cannot fetch {name} from conda-forge ({cause})") from None
+            (prefix / _COMPLETE).touch()
+    return prefix / "bin"
+
+
 def remove(spec: str) -> str:
     """Delete the one fetched release that matches `spec`, and return its name."""
     matching = [release for release in releases() if _matches(release, spec)]

@@ -7,7 +7,7 @@ remote into the clone.
 import os
 import shutil
 import subprocess
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import count
 from pathlib import Path
 from typing import TypeVar
@@ -25,7 +25,10 @@ _KEPT_IN_GIT = "objects", "index"  # with the index, a checkout touches only the
 
 
 def git(
-    folder: Path, *arguments: str, settings: Sequence[_Setting] = ()
+    folder: Path,
+    *arguments: str,
+    settings: Sequence[_Setting] = (),
+    variables: Mapping[str, str] | None = None,
 ) -> subprocess.CompletedProcess[str]:
     """A hook that calls us has variables that would point git at the user's own checkout.
 
@@ -41,7 +44,7 @@ def git(
         env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
     command = ["git", "-C", str(folder), *arguments]
     try:
-        return processes.capture(command, env)
+        return processes.capture(command, {**env, **(variables or {})})
     except FileNotFoundError:
         raise InputError("this takes git, which is not on the path") from None
 
@@ -69,8 +72,8 @@ class Clone:
     def run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         return git(self.folder, *arguments, settings=self._settings)
 
-    def ask(self, *arguments: str) -> str:
-        done = self.run(*arguments)
+    def ask(self, *arguments: str, variables: Mapping[str, str] | None = None) -> str:
+        done = git(self.folder, *arguments, settings=self._settings, variables=variables)
         if done.returncode:
             raise HarnessError(f"git {arguments[0]} failed in {self.folder}: {done.stderr.strip()}")
         return done.stdout.strip()

@@ -3,7 +3,10 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Callable
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -12,15 +15,11 @@ from filelock import FileLock, Timeout
 from fuzzvm.errors import InputError
 from fuzzvm.targets import cache, processes
 from fuzzvm.targets.clone import Clone, git
-
-DEFAULT_BUILD = (
-    '{ test -f Makefile || ./configure --enable-experimental-jit=interpreter OPT="-O1 -DNDEBUG"; }'
-    ' && make -j"$(getconf _NPROCESSORS_ONLN)"'
-)
-"""It needs no LLVM, and has every engine."""
+from fuzzvm.targets.recipes import DEFAULT, Recipe
 
 _NOT_KEPT = shutil.ignore_patterns(".git", "*.o", "*.a", "Doc")
 _EXECUTABLES = "python", "python.exe"
+_PROGRESS_SECONDS = 15
 
 
 class BuildFailed(Exception):
@@ -28,16 +27,14 @@ class BuildFailed(Exception):
 
 
 class Commits:
-    """The user's checkout is only read. Each build command has builds of its own."""
+    """The user's checkout is only read. Each recipe has builds of its own."""
 
-    def __init__(self, repo: Path, command: str | None, say: Callable[[str], None]) -> None:
-        self.repo, self._command, self._say = repo, command or DEFAULT_BUILD, say
+    def __init__(self, repo: Path, say: Callable[[str], None], recipe: Recipe = DEFAULT) -> None:
+        self.repo, self.recipe, self._say = repo, recipe, say
         found = git(repo, "rev-parse", "--absolute-git-dir")
         if found.returncode:
             raise InputError(f"--repo {repo}: {found.stderr.strip().removeprefix('fatal: ')}")
-        origin = found.stdout.strip()
-        key = hashlib.sha256(os.fsencode(f"{origin}\0{self._command}")).hexdigest()[:12]
-        self.home = cache.folder() / "builds" / key
+        self.home = cache.folder() / "builds" / _digest(found.stdout.strip())
         self.tree = self.home / "tree"
         self.clone = Clone(repo, self.tree)
         self._lock = FileLock(self.home / ".lock", blocking=False)
@@ -96,28 +93,71 @@ class Commits:
     def describe(self, commit: str) -> str:
         return self.clone.ask("log", "-1", "--no-show-signature", "--format=%h %s", commit)
 
+    def changed_files(self, base: str, tip: str) -> list[str]:
+        return self.clone.ask("diff-tree", "-r", "-z", "--name-only", base, tip).split("\0")[:-1]
+
     def build(self, commit: str) -> Path:
-        """The folder of its build. A failure is not kept, as the machine may be its cause."""
-        kept, log = self.home / commit, self.home / f"{commit}.log"
-        if kept.exists():
-            return kept
+        """Return the folder of its build, which is kept. A failure is not, as it may pass."""
+        kept = self.home / f"{commit}-{_digest(self.recipe.command)}"
+        if not kept.exists():
+            shutil.rmtree(draft := self.home / "draft", ignore_errors=True)
+            shutil.copytree(self.build_in_place(commit), draft, symlinks=True, ignore=_NOT_KEPT)
+            draft.rename(kept)
+        return kept
+
+    def build_in_place(self, commit: str) -> Path:
+        """Return the clone, built as of this commit. It keeps its objects until the next build."""
+        log, stamp = self.home / f"{commit}.log", self.home / "recipe"
         self._say(f"building {self.describe(commit)}")
+        if not stamp.exists() or stamp.read_text("utf-8") != self.recipe.command:
+            self.clone.ask("clean", "-xdfq")
+            stamp.write_text(self.recipe.command, "utf-8")
         is_used = bool(self.clone.ask("clean", "-xdn"))
         self.clone.ask("checkout", "--quiet", "--force", "--detach", commit)
         if not self._make(log):
-            # What another commit has left may be all that is wrong.
-            self.clone.ask("clean", "-xdfq")
-            if not (is_used and self._make(log)):
+            if not (is_used and self._may_be_stale(commit)):
                 raise BuildFailed(log)
-        shutil.rmtree(draft := self.home / "draft", ignore_errors=True)
-        shutil.copytree(self.tree, draft, symlinks=True, ignore=_NOT_KEPT)
-        return draft.rename(kept)
+            self.clone.ask("clean", "-xdfq")
+            if not self._make(log):
+                raise BuildFailed(log)
+        (self.home / "built").write_text(commit, "utf-8")
+        return self.tree
+
+    def _may_be_stale(self, commit: str) -> bool:
+        """Return whether what the last build has left may be all that is wrong with this one.
+
+        `make` follows changes of C files, so a typing error in one costs no build from scratch.
+        """
+        built = self.home / "built"
+        last = built.read_text("utf-8") if built.exists() else "none"
+        done = self.clone.run("diff-tree", "-r", "--name-only", last, commit)
+        names = done.stdout.splitlines()
+        return not (names and all(name.endswith((".c", ".h")) for name in names))
 
     def _make(self, log: Path) -> bool:
         executables = [self.tree / name for name in _EXECUTABLES]
         for path in filter(Path.is_file, executables):
             path.unlink()
-        with log.open("wb") as stream:
-            command = ["/bin/sh", "-c", self._command]
-            status = processes.run(command, os.environ, cwd=self.tree, stdout=stream, stderr=stream)
+        command, env = ["/bin/sh", "-c", self.recipe.command], self.recipe.environment(self.tree)
+        with log.open("wb") as stream, self._telling_progress(log):
+            status = processes.run(command, env, cwd=self.tree, stdout=stream, stderr=stream)
         return not status and any(map(Path.is_file, executables))
+
+    @contextmanager
+    def _telling_progress(self, log: Path) -> Iterator[None]:
+        started, ended = time.monotonic(), threading.Event()
+
+        def tell() -> None:
+            while not ended.wait(_PROGRESS_SECONDS):
+                compiled = log.read_bytes().count(b" -c ")
+                self._say(f"  {time.monotonic() - started:.0f} s: {compiled} files compiled")
+
+        threading.Thread(target=tell, daemon=True).start()
+        try:
+            yield
+        finally:
+            ended.set()
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:12]

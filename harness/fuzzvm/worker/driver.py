@@ -13,11 +13,12 @@ import sys
 import time
 import warnings
 from binascii import crc32
+from contextlib import suppress
 from itertools import compress
 from types import CodeType
 from typing import Any
 
-from fuzzvm.worker import batch
+from fuzzvm.worker import batch, marks
 from fuzzvm.worker.engines import Engine
 from fuzzvm.worker.protocol import Plays
 from fuzzvm.worker.reach import Reach
@@ -28,6 +29,7 @@ globals()["__builtins__"] = dict(vars(builtins))  # cases may replace any of the
 MAX_CASES = 4000
 """The most in one fork. Specialization silently stops once the versions of dict keys run out."""
 
+_IMPORT_SECONDS = 5
 _ADDRESS = re.compile(r"0x[0-9a-f]{6,}")
 _is_error = BaseException.__subclasscheck__
 _traceback_of, _context_of = (
@@ -71,6 +73,10 @@ def play(engine: Engine, reach: Reach, plays: Plays, start: int, limit: float, r
     """Play from `start` on. Each case writes to `report`, so a death points at the next."""
     warnings.simplefilter("ignore")
     sys.unraisablehook = id  # what a finalizer raises would flood stderr
+    signal.setitimer(signal.ITIMER_PROF, _IMPORT_SECONDS)
+    for name in plays.modules:
+        with suppress(BaseException):  # the case that needs it will raise in its turn
+            __import__(name)
     restore, compiled = batch.checkpoint_process(), dict(plays.compiled)
     for number in range(start, min(start + MAX_CASES, len(plays.cases))):
         signal.setitimer(signal.ITIMER_PROF, plays.seconds[number] if plays.seconds else limit)
@@ -111,14 +117,18 @@ def _run(
                 code = compile(source, batch.FILENAME, "exec", dont_inherit=True)
                 compiled[source] = marshal.dumps(code)
                 new.append((source, compiled[source]))
-            codes.append(code := marshal.loads(compiled[source]))
+            codes.append(marshal.loads(compiled[source]))
+        marks.take(plays.marks)  # those of the compiler and of the driver itself
+        for code in codes:
             exec(code, names)
     except BaseException as error:
         sys.settrace(None)
         sys.setprofile(None)
         has_raised = True
         digests.append(_digest(describe([type(error), *names.get("log", [])[-500:]], lines)))
+    lines_run = marks.take(plays.marks)
     module = _MODULE.replace(co_consts=(*codes,))
     reached = " ".join(batch.reach_of(plays.inquiry, reach, module)) if reach else ""
     names.clear()  # finalizers, and any crash in them, belong to this case and not the next
-    return (*digests,), hash((*lines,)), has_raised, engine.has_strayed(module), reached, (*new,)
+    abstains = engine.has_strayed(module)
+    return (*digests,), hash((*lines,)), has_raised, abstains, reached, (*new,), lines_run

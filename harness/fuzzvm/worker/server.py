@@ -12,7 +12,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from fuzzvm.worker import adaptive, batch, confinement, driver, experiments, script
+from fuzzvm.worker import adaptive, batch, confinement, driver, experiments, marks, script
 from fuzzvm.worker.child import Remains, scratch_file, supervise
 from fuzzvm.worker.engines import Engine
 from fuzzvm.worker.protocol import (
@@ -44,7 +44,7 @@ def serve(engine: Engine, preloaded: frozenset[str]) -> None:
     engine.rehearse()
     # The server has to live, and to report truly, on a build whose faster tiers are wrong.
     with suppress(ImportError, RuntimeError):
-        adaptive.keep_generic("server", "child", "protocol", "batch", "driver", "snapshot")
+        adaptive.keep_generic("server", "child", "protocol", "batch", "driver", "snapshot", "marks")
     gc.collect()
     gc.freeze()  # makes the collection around each program cheap
     with open(pipes[0], "rb") as jobs, open(pipes[1], "wb") as replies:
@@ -105,8 +105,8 @@ class _Server:
             ]
             has_died = remains.ending is not Ending.FINISHED or not records
             if has_died and len(played) < len(plays.cases):
-                last_words = remains.stderr[starts[-1] :]
-                played.append((*Played(stderr=last_words, ending=remains.ending),))
+                last_words, lines_run = remains.stderr[starts[-1] :], marks.take(plays.marks)
+                played.append((*Played(marks=lines_run, stderr=last_words, ending=remains.ending),))
         return tuple(played)
 
     def _alone(self, job: Job, body: Callable[[int], int]) -> Outcome:

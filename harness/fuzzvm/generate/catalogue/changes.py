@@ -7,6 +7,7 @@ value that can take the place of that.
 
 import re
 from enum import Enum, StrEnum, auto
+from functools import cache
 from typing import NamedTuple
 
 from fuzzvm.generate.catalogue import objects
@@ -50,16 +51,24 @@ class Change(NamedTuple):
 
     @property
     def is_instrumenting(self) -> bool:
-        return not names_needed(self.template).isdisjoint({"tracer", "monitor"})
+        return _is_instrumenting(self.template)
 
     @property
     def label(self) -> str:
         """Its name, which is the same wherever it is made. What it writes to comes first."""
-        statement = fill(self.template, it="it", name="a", other="new").replace("\n", "; ")
-        written = _WRITTEN.search(self.template)
-        topic = f"{self.place.sort} {written[1] or written[2]}" if written else self.place.sort
-        topic = "instrumentation" if self.is_instrumenting else topic
-        return f"{topic}: `{statement}`"
+        return _label(self.place.sort, self.template)
+
+
+@cache
+def _label(sort: str, template: str) -> str:
+    statement = fill(template, it="it", name="a", other="new").replace("\n", "; ")
+    written = _WRITTEN.search(template)
+    topic = f"{sort} {written[1] or written[2]}" if written else sort
+    return f"{'instrumentation' if _is_instrumenting(template) else topic}: `{statement}`"
+
+
+def _is_instrumenting(template: str) -> bool:
+    return not names_needed(template).isdisjoint({"tracer", "monitor"})
 
 
 REBINDING = '$it["$name"] = $other'

@@ -169,6 +169,29 @@ def widened(code: types.CodeType, spare: str) -> Any:
     return eval(f"lambda {', '.join([*'abcdefg'[: code.co_argcount], spare])}: s").__code__
 
 
+class Inert(int):
+    """It takes any use. As a number it is small, since it often stands for a threshold."""
+
+    def __getattr__(self, name: str) -> "Inert":
+        return self
+
+    def __call__(self, *values: object, **options: object) -> object:
+        is_decorating = len(values) == 1 and isinstance(values[0], types.FunctionType | type)
+        return values[0] if is_decorating else self
+
+    def __iter__(self) -> Iterator[object]:
+        return iter(())
+
+    def __exit__(self, *error: object) -> None:
+        pass
+
+    __enter__ = __getitem__ = __call__
+
+
+inert = Inert(3)
+"""Takes the place of what would show a seed which tier runs it."""
+
+
 # Callees.
 
 

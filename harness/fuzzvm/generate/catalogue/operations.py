@@ -23,6 +23,11 @@ class Operation(NamedTuple):
     def arity(self) -> int:
         return _arity(self.form)
 
+    @property
+    def is_starved(self) -> bool:
+        """Whether it runs out of memory. Which allocation fails is up to the tier and the heap."""
+        return self.family == "allocation"
+
     def statement(self, result: str, *operands: str) -> str:
         """Return the source that applies it to these expressions, and binds the name `result`."""
         form = self.form if _is_statement(self.form) else f"r = {self.form}"

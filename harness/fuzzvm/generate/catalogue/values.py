@@ -42,7 +42,7 @@ LITERALS: dict[str, tuple[str, ...]] = {
     "NoneType": ("None",),
     "set": ("{1000, 2}", '{"a"}', "{1.5}", "set()"),
     "frozenset": ("frozenset({1000, 2})", 'frozenset({"a"})', "frozenset({1.5})", "frozenset()"),
-    "bytes": ('b"a b"', 'b"a"', 'b"%s"', 'b""'),
+    "bytes": ('b"a b"', 'b"a"', 'b"%s"', 'b""', r'b"\xff\x80\xfe"', r'b"\0\0\0"'),
     "range": (
         *("range(1000, 1002)", "range(3)", "range(1)", "range(0)", "range(5, 0, -2)"),
         *("range(2**30 - 2, 2**30 + 1)", "range(2**63 - 3, 2**63 - 1)", "range(0, 2**63, 2**62)"),

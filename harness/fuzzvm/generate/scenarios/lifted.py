@@ -6,6 +6,7 @@ the places that can be changed.
 """
 
 import ast
+import sys
 from collections.abc import Iterator
 
 from fuzzvm.generate.case import Case, Input, Probes, Seed, Step
@@ -13,10 +14,11 @@ from fuzzvm.generate.catalogue import library
 from fuzzvm.generate.catalogue.changes import Place, Sort
 from fuzzvm.generate.catalogue.operations import OPERANDS, USUAL_QUESTIONS, Operation
 from fuzzvm.generate.catalogue.values import LITERALS, Value
+from fuzzvm.generate.scenarios.blinding import blinded
 from fuzzvm.generate.scenarios.enumerated import asking
 from fuzzvm.inputs.syntax import DEFINITIONS, FUNCTIONS, Edit, Parser, changed, walk
 
-_MOST_SCENARIOS = 4
+_MOST_SCENARIOS, _MOST_OF_A_PATCH = 4, 16
 _LONG_LOOP, _SHORT_LOOP = 100, 3  # the hot loop around a statement is what makes its loops hot
 _OUTPUTS = "print", "observe"
 # The globals of a printed case, besides the helpers.
@@ -28,7 +30,7 @@ _TAKEN = (
 _PART = "def part():\n    pass"
 
 
-def lift(parser: Parser, name: str, source: str) -> list[Case] | None:
+def lift(parser: Parser, seed: Seed, source: str) -> list[Case] | None:
     """Return the plainest case of each scenario, or None if the target cannot compile it."""
     tree = parser.parse(source)
     if tree is None:
@@ -39,14 +41,30 @@ def lift(parser: Parser, name: str, source: str) -> list[Case] | None:
         {
             **dict(_observations(tree)),
             **dict(_shorter_loops(tree)),
+            **dict(blinded(tree)),
             **_without_future(parser, tree),
         },
     )
     if text is None or (tree := parser.parse(text)) is None:
         return None
     working = [at for at, each in enumerate(tree.body) if _does_work(each, tree)]
-    cases = (_scenario(parser, name, tree, at) for at in working[:_MOST_SCENARIOS])
+    seed = seed._replace(modules=(*_standard_modules(tree),))
+    most = _MOST_OF_A_PATCH if seed.is_of_the_patch else _MOST_SCENARIOS
+    cases = (_scenario(parser, seed, tree, at) for at in working[:most])
     return [*filter(None, cases)]
+
+
+def _standard_modules(tree: ast.Module) -> Iterator[str]:
+    """Any other module might hang or crash on import, which only its own case may pay for."""
+    for node in walk(tree):
+        match node:
+            case ast.Import(aliases):
+                names = [each.name for each in aliases]
+            case ast.ImportFrom(str(module)):
+                names = [module]
+            case _:
+                continue
+        yield from (each for each in names if each.partition(".")[0] in sys.stdlib_module_names)
 
 
 def _rename_clashes(tree: ast.Module) -> None:
@@ -124,7 +142,7 @@ def _does_work(statement: ast.stmt, tree: ast.Module) -> bool:
     return any(isinstance(n, ast.comprehension) or vars(n).get("id") in own for n in nodes)
 
 
-def _scenario(parser: Parser, name: str, tree: ast.Module, at: int) -> Case | None:
+def _scenario(parser: Parser, seed: Seed, tree: ast.Module, at: int) -> Case | None:
     before, statement = tree.body[:at], tree.body[at]
     stored = sorted(
         {node.id for node in walk(statement) if isinstance(node, ast.Name) and _is_stored(node)}
@@ -154,7 +172,9 @@ def _scenario(parser: Parser, name: str, tree: ast.Module, at: int) -> Case | No
     step = Step(
         Operation("seed", f"part({', '.join(names)})"), names, (*(each.kind for each in operands),)
     )
-    seed = Seed(name, f"{setup.strip()}\n{part.strip()}".strip(), (*_places(before, kinds),))
+    seed = seed._replace(
+        setup=f"{setup.strip()}\n{part.strip()}".strip(), places=(*_places(before, kinds),)
+    )
     hooks = sorted(
         {node.attr for node in walk(tree) if isinstance(node, ast.Attribute)} - {"extend"}
     )

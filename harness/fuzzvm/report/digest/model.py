@@ -10,6 +10,7 @@ from pathlib import Path
 
 from fuzzvm.campaign import Ending, Run, Snapshot, StoredFinding, read_campaign
 from fuzzvm.campaign.coverage import Coverage
+from fuzzvm.campaign.records import followers
 from fuzzvm.causes.known import Corpus
 from fuzzvm.causes.regions import Region
 from fuzzvm.compare import Blame, Kind
@@ -17,6 +18,7 @@ from fuzzvm.errors import InputError
 from fuzzvm.inputs.header import lineage
 from fuzzvm.inputs.known import entries_on
 from fuzzvm.inputs.script import Input
+from fuzzvm.patch import ChangedLines
 from fuzzvm.report import findings, issue
 from fuzzvm.report.digest.words import counted
 from fuzzvm.report.sweep import Progress, progress_of
@@ -39,6 +41,8 @@ class Case:
     bug_report: str
     entries: tuple[Input, ...]
     """The corpus programs that have its signature, for this release or another."""
+    consequences: tuple[str, ...] = ()
+    """The titles of the deopt findings that only follow from it."""
 
     @property
     def is_deopt(self) -> bool:
@@ -174,6 +178,14 @@ class Digest:
         return progress_of(latest, runs) if latest else None
 
     @property
+    def changed_lines(self) -> ChangedLines | None:
+        """Those of the latest run's patch, as all shards have run them."""
+        if not (self._last and self._last.changed_lines):
+            return None
+        alike = (run.changed_lines for run in self.campaign.runs if run.builds == self._last.builds)
+        return self._last.changed_lines.after(line for each in alike if each for line in each.ran)
+
+    @property
     def unconfirmed(self) -> int:
         return sum(sum(run.unconfirmed.values()) for run in self.campaign.runs)
 
@@ -183,6 +195,8 @@ class Digest:
         if self.campaign.waiting:
             waiting = counted(len(self.campaign.waiting), "suspect")
             notices.append(Notice("Not all is settled", f"{waiting} may be new findings"))
+        if reason := self.changed_lines and self.changed_lines.why_untried:
+            notices.append(Notice("The patch was not tried", reason))
         notices += (notice for run in _latest(self.campaign.runs) for notice in _about(run))
         return list(dict.fromkeys(notices))
 
@@ -196,8 +210,8 @@ def read_digest(folder: Path, corpus: Corpus, *, judge: bool) -> Digest:
     campaign = read_campaign(folder)
     damage = list(map(str, campaign.damage))
     known_on = cache(lambda release: entries_on(corpus.entries, release))
-    cases = []
-    for finding in reversed(campaign.findings):
+    cases, folded = [], followers(campaign.findings)
+    for finding in reversed([each for each in campaign.findings if each.id not in folded]):
         home, known = campaign.folder_of(finding), finding.known
         if judge:
             known = all(
@@ -219,7 +233,11 @@ def read_digest(folder: Path, corpus: Corpus, *, judge: bool) -> Digest:
         except InputError as error:
             damage.append(f"{finding.id}: {error}")
         entries = tuple(each for each in corpus.entries if _has(corpus, each, finding))
-        cases.append(Case(finding, known, reproducer, command, bug_report, entries))
+        following = (
+            e for e in campaign.findings if e.id in folded and folded[e.id].id == finding.id
+        )
+        consequences = (*map(findings.title, following),)
+        cases.append(Case(finding, known, reproducer, command, bug_report, entries, consequences))
     return Digest(
         campaign, tuple(sorted(cases, key=_urgency)), tuple(damage), (*_rejected(folder),)
     )

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from pygments.formatters import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
-from fuzzvm.report import experiments, needs, traces
+from fuzzvm.report import changed_lines, experiments, needs, traces
 from fuzzvm.report.coverage import reach_of
 from fuzzvm.report.digest import charts, words
 from fuzzvm.report.digest.model import Digest, families_of
@@ -31,11 +31,13 @@ def as_html(digest: Digest) -> str:
     environment.filters.update(
         counted=words.counted,
         crash_details=experiments.crash_details,
+        diff_rows=changed_lines.marked_hunks,
         duration=words.duration,
         families=charts.families,
         first_value=needs.first_value,
         heat=charts.heat,
         highlighted=_highlighted,
+        listed=changed_lines.listed,
         moment=words.moment,
         number="{:,}".format,
         other_values=needs.other_values,
@@ -44,6 +46,7 @@ def as_html(digest: Digest) -> str:
         releases=experiments.releases,
         results=experiments.results,
         share=words.share,
+        tally=changed_lines.tally,
         trace_rows=traces.rows,
     )
     return environment.get_template("page.html").render(

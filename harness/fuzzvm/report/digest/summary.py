@@ -4,7 +4,7 @@ import html
 import math
 from collections.abc import Iterator
 
-from fuzzvm.report import needs
+from fuzzvm.report import changed_lines, needs
 from fuzzvm.report.coverage import Reach, reach_of
 from fuzzvm.report.digest.model import Case, Digest
 from fuzzvm.report.digest.words import counted, duration, moment, share
@@ -90,6 +90,10 @@ def _finding(case: Case) -> Iterator[str]:
     yield from needs.as_markdown(case.region)
     if others := case.other_titles[:_LISTED]:
         yield "\n".join(["The same bug shows in other ways:", *(f"- {prose(e)}" for e in others)])
+    if finding.changed_lines:
+        yield f"Changed lines that it runs: {quoted(changed_lines.listed(finding.changed_lines))}"
+    if consequences := case.consequences[:_LISTED]:
+        yield "\n".join(["Deopts that follow from it:", *(f"- {prose(e)}" for e in consequences)])
     if case.resemblance:
         yield prose(case.resemblance)
     if case.entries:
@@ -107,6 +111,8 @@ def _finding(case: Case) -> Iterator[str]:
 
 def _tail(digest: Digest) -> Iterator[str]:
     campaign = digest.campaign
+    if digest.changed_lines:
+        yield from changed_lines.as_markdown(digest.changed_lines)
     kinds = reach_of(campaign.coverage)
     if kinds:
         yield "## Coverage"

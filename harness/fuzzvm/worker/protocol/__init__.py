@@ -2,6 +2,7 @@
 
 from fuzzvm.worker.protocol.profiles import Sampling
 from fuzzvm.worker.protocol.records import (
+    MARKS_ADDRESS,
     NOTE,
     Calls,
     Ending,
@@ -20,6 +21,7 @@ from fuzzvm.worker.protocol.records import (
 from fuzzvm.worker.protocol.wire import receive, send
 
 __all__ = [
+    "MARKS_ADDRESS",
     "NOTE",
     "Calls",
     "Ending",

@@ -11,6 +11,8 @@ Experiment = tuple[Any, ...]
 """The name of a module of `worker.experiments`, then the arguments for its `start`."""
 NOTE = b"\0note "
 """Starts a line of stderr that is an experiment's, and not the program's."""
+MARKS_ADDRESS = 1 << 20
+"""Where a marked build has its marks: see `patch.marking`. No executable is loaded so low."""
 Request = dict[str, Any]
 """The keywords of `worker.script.run`. Plain data, as a script's process has no dataclasses."""
 
@@ -77,6 +79,10 @@ class Plays:
     inquiry: Inquiry = Inquiry.REACH
     compiled: Mapping[str, bytes] = field(default_factory=dict)
     """Fragments as this build has compiled them for another engine, marshalled."""
+    modules: tuple[str, ...] = ()
+    """Those that are imported first, since that may take longer than a case has."""
+    marks: int = 0
+    """How many marks to read after each case, if this is a marked build."""
 
 
 class Played(NamedTuple):
@@ -92,6 +98,8 @@ class Played(NamedTuple):
     reached: str = ""
     compiled: tuple[tuple[str, bytes], ...] = ()
     """The fragments that were compiled for it, for `Plays.compiled`."""
+    marks: tuple[int, ...] = ()
+    """The numbers of those that it has set."""
     cpu_seconds: float = 0.0
     stderr: bytes = b""
     """It is not compared, since a finalizer's errors go there whenever it runs."""
