@@ -27,7 +27,8 @@ from fuzzvm.targets.engines import NATIVE, canonical_names
 class Minimized:
     source: str
     kind: Kind
-    blame: Blame
+    blame: Blame | None
+    """None for a crash that no tier is to blame for."""
     target: str
     signature: str | None
     """None if there was no time to find the cause."""
@@ -49,6 +50,8 @@ class Minimized:
     """The file name of the nearest corpus entry, if none has this cause."""
     differs: str | None = None
     """How the cause differs from that entry's, in words."""
+    failures: int | None = None
+    """In how many of 20 runs `source` failed, for a crash and wherever chance was pinned."""
 
     @classmethod
     def of(cls, given: Input, done: Minimization) -> Self:
@@ -63,7 +66,7 @@ class Minimized:
         return cls(
             source=done.source,
             kind=divergence.kind,
-            blame=divergence.blame,
+            blame=divergence.blame.layer,
             target=done.target.release,
             signature=cause.signature if cause else None,
             standalone=reproducer is not None,
@@ -77,6 +80,7 @@ class Minimized:
             introduced=done.introduced,
             resembles=cause.resembles if cause else None,
             differs=cause.differs if cause else None,
+            failures=reproducer.failures if reproducer else None,
         )
 
 

@@ -249,6 +249,15 @@ def test_bisect_names_the_commit_and_leaves_the_checkout_alone(cli, write, repo,
 
 
 @pytest.mark.slow
+def test_bisect_takes_a_crash_on_every_tier_that_was_an_error_before(cli, write, repo, own_cache):
+    crash = f"import os, sys\nif sys.version.startswith('{WITH_BUG} '): os.abort()\nraise KeyError"
+    ends = "--good", "HEAD~2", "--bad", "HEAD"
+    [found] = cli("bisect", write(crash), *BUILD, *ends, "--json", env=own_cache).records
+    assert found["first_bad"] == repo("rev-parse", "HEAD~1")
+    assert {each["blame"] for each in found["tested"]} == {None}
+
+
+@pytest.mark.slow
 def test_a_nightly_moves_on_only_when_it_is_green(cli, write, repo, own_cache, tmp_path):
     write(NEW, "seeds/new.py")
     search = "--no-corpus", "--engines=cold,warm", "--seed=1", "--jobs=1", "--no-minimize"

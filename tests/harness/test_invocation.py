@@ -101,11 +101,14 @@ def test_an_option_reaches_the_target_and_the_header(cli, write):
 @pytest.mark.slow
 def test_stress_is_kept_in_the_header_only_if_it_is_needed(cli, write):
     assert cli("check", write(SHORT), *NATIVE).status == 0
-    needy = cli("minimize", write(SHORT), *NATIVE, "--stress").out
+    longer = cli("minimize", write(SHORT), *NATIVE, "--stress").out
+    found = header.parse(longer, "")
+    assert "assert " in longer and (found.stress, found.env) == (False, {"PYTHON_JIT": "1"})
+    sees_stress = "print(b'INITIAL_VALUE' in open('/proc/self/environ', 'rb').read())"
+    needy = cli("minimize", write(sees_stress), *NATIVE, "--stress").out
     assert header.parse(needy, "").stress
-    assert cli("check", write(needy), *NATIVE).status == 1
-    calm = cli("minimize", write(SHORT.replace("300", "20000")), *NATIVE, "--stress").out
-    assert not header.parse(calm, "").stress
+    stressed = header.attach(header.Header(stress=True), SHORT)
+    assert cli("check", write(stressed), *NATIVE).status == 1
 
 
 def test_an_exported_variable_is_passed_on_or_said_to_be_dropped(cli, write):

@@ -22,9 +22,8 @@ from fuzzvm.reduce.driver import predicate_for
 from fuzzvm.reduce.passes.reducer import code_lines
 from fuzzvm.reduce.reproducer import make_reproducer
 from fuzzvm.reduce.stage import Stage
-from fuzzvm.reduce.symptom import symptom_of
 from fuzzvm.targets import Runner
-from fuzzvm.worker.protocol import Ending, Limits, Outcome, Program, Script
+from fuzzvm.worker.protocol import Limits, Program, Script
 
 FILLER = "".join(f"def job{n}(a):\n    return a * {n}\nprint(job{n}(3))\n" for n in range(15))
 
@@ -405,16 +404,6 @@ def test_ctrl_c_keeps_the_best_so_far(cli, write, monkeypatch):
     ran = cli("minimize", write(NAMELESS + f"print({WARM.format('names')})"))
     assert "candidates" in ran.err and "stopped early" in ran.err
     assert "assert " in ran.out
-
-
-def test_one_failed_assertion_of_a_debug_build_does_not_pass_for_another():
-    def aborts(condition, line):
-        message = f"python: Python/ceval.c:{line}: f: Assertion `{condition}' failed.\n"
-        return symptom_of("", Outcome(), Outcome(Ending.CRASH, -6, stderr=message.encode()))
-
-    symptom = aborts("tp != NULL", 10).relaxed(numbers=True)
-    assert symptom.admits(aborts("tp != NULL", 20))
-    assert not symptom.admits(aborts("oparg < 2", 10))
 
 
 @pytest.mark.usefixtures("newest_only")

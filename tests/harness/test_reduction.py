@@ -66,6 +66,12 @@ def started(parser, source, holds):
             "def f(self): 0\nclass A: a = property(f)",
             "class A:\n @property\n def a(self): 0",
         ),
+        (
+            generic.with_orphans(idioms.drop_async),
+            "import asyncio\nasync def f():\n async for a in b: await g(a)\nasyncio.run(f())",
+            "def f():\n for a in b: g(a)\nf()",
+        ),
+        (idioms.assert_plainly, "case.assertEqual(a, 1, 'why')", "assert a == 1"),
         (idioms.merge_imports, "import b\nx\nimport a", "import a, b\nx"),
         (
             generic.with_orphans(values.simplify_loops),

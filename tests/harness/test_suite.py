@@ -277,18 +277,25 @@ def test_a_run_is_green_only_if_every_test_reduces_to_a_known_bug(cli, write, fi
 
 
 ASYNCHRONOUS = """
-async def test_name(subtests):
+import pytest_asyncio
+
+@pytest_asyncio.fixture
+async def rounds():
+    yield 20
+
+async def test_name(subtests, rounds):
     with subtests.test("name"):
-        assert [missing_name() for _ in range(20)][-1] == "owner"
+        assert [missing_name() for _ in range(rounds)][-1] == "owner"
 """
 
 
 @pytest.mark.slow
-def test_a_coroutine_with_subtests_is_reduced_without_its_plugin(cli, write):
+def test_a_coroutine_with_fixtures_is_reduced_without_its_plugin(cli, write, tmp_path):
     write("[pytest]\nasyncio_mode = auto\nrequired_plugins = pytest-asyncio", "project/pytest.ini")
     write(NAMES + ASYNCHRONOUS, "project/test_it.py")
     finding, _ = cli("suite", "project", *FLAGS, "--out", "out").records
     assert finding["minimized"] and finding["known"]
+    assert "async" not in (tmp_path / finding["repro"]).read_text()
 
 
 def test_pasted_modules_keep_their_names_apart(runner, write):

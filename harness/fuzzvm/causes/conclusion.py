@@ -2,33 +2,42 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 
 from fuzzvm import deopts
 from fuzzvm.causes.crashes import examine_crash
+from fuzzvm.causes.evidence import Evidence
 from fuzzvm.causes.experiments import gather
 from fuzzvm.causes.guards import lost_guard
 from fuzzvm.causes.naming import name_of
 from fuzzvm.causes.records import Cause
 from fuzzvm.causes.reduced_program import ReducedProgram
 from fuzzvm.causes.releases import Series, affected_releases
-from fuzzvm.compare import Blame, Divergence, Kind, Side
-from fuzzvm.compare.stock import StockRun
+from fuzzvm.compare import Blame, Divergence, Kind
+from fuzzvm.compare.stock import StockRun, as_stock
 from fuzzvm.errors import InputError
+from fuzzvm.inputs import header
 from fuzzvm.inputs.source import encode
 from fuzzvm.reduce import Reduction, Reproducer, Stage
-from fuzzvm.reduce.same_difference import SameDifference
+from fuzzvm.reduce.same_failure import SameFailure
 from fuzzvm.targets import Runner
-from fuzzvm.targets.engines import BASELINE, JIT, STOCK, WARM
+from fuzzvm.targets.engines import BASELINE, WARM
 
 _SITES_SECONDS = 1.0  # a reproducer that leaves tracing on is very slow to follow
+_EVERY_TIER = "every-tier crash"
+_NAMING_FRAMES = 3
 
 
 def cause_of(reduction: Reduction) -> Cause:
     """Put the reduction's best source through the experiments, and name what they find."""
     predicate = reduction.predicate
-    if not isinstance(predicate, SameDifference):
+    if not isinstance(predicate, SameFailure):
         return Cause(predicate.divergence.signal or "")
     program = ReducedProgram(predicate, reduction.parser, reduction.source)
+    if program.blame is Blame.NONE:  # every experiment is about what a tier does otherwise
+        return Cause(
+            f"{_EVERY_TIER} program:{program.digest}", evidence=Evidence(program=program.digest)
+        )
     evidence = gather(program)
     signature, fault = name_of(program.blame, evidence)
     histories = {
@@ -39,8 +48,17 @@ def cause_of(reduction: Reduction) -> Cause:
     return Cause(signature, histories, replace(evidence, fault=fault))
 
 
+def cause_in_library(reduction: Reduction, modules: tuple[str, ...]) -> Cause:
+    """Name a fault in modules that could not be pasted in, and so not experimented on."""
+    predicate = reduction.predicate
+    assert isinstance(predicate, SameFailure)
+    digest = ReducedProgram(predicate, reduction.parser, reduction.source).digest
+    signature = f"{predicate.divergence.blame} in:{','.join(modules)} program:{digest}"
+    return Cause(signature, evidence=Evidence(program=digest, library=modules))
+
+
 def with_lost_guard(reduction: Reduction, cause: Cause) -> Cause:
-    if not isinstance(reduction.predicate, SameDifference):
+    if not isinstance(reduction.predicate, SameFailure):
         return cause
     program = ReducedProgram(reduction.predicate, reduction.parser, reduction.source)
     return replace(
@@ -69,12 +87,18 @@ def with_sites(stage: Stage, cause: Cause, reproducer: Reproducer) -> Reproducer
 
 
 def with_crash(stage: Stage, cause: Cause, divergence: Divergence, reproducer: Reproducer) -> Cause:
-    """Add the C frames of a crash. They take a debugger, and name nothing."""
-    comparison = stage.comparison
-    if divergence.kind is Kind.CRASH and divergence.blame is not Blame.VM:
-        with suppress(InputError):  # nothing can be confined here
-            crash = examine_crash(_as_proved(comparison.tested), reproducer.text, comparison.limits)
-            return replace(cause, evidence=replace(cause.evidence, crash=crash))
+    """Add the C frames of a crash. They take a debugger, and name only a crash on every tier."""
+    if divergence.kind is not Kind.CRASH or divergence.blame is Blame.VM:
+        return cause
+    found = header.parse(reproducer.text, "repro.py") or header.Header()
+    stock = as_stock(stage.comparison.tested, (*found.env.items(),))
+    with suppress(InputError):  # nothing can be confined here
+        crash = examine_crash(stock, reproducer.text, stage.comparison.limits)
+        cause = replace(cause, evidence=replace(cause.evidence, crash=crash))
+        functions = (frame.split()[0] for frame in crash.frames[:_NAMING_FRAMES])
+        named = ",".join(takewhile(str.isidentifier, functions))
+        if divergence.blame is Blame.NONE and named:
+            return replace(cause, signature=f"{_EVERY_TIER} in:{named}")
     return cause
 
 
@@ -93,11 +117,3 @@ def with_releases(
     found = affected_releases(runner, divergence, reproducer.text, limits, series)
     releases = {**found, **cause.evidence.releases}
     return replace(cause, evidence=replace(cause.evidence, releases=releases))
-
-
-def _as_proved(tested: Side) -> Side:
-    """Return the stock interpreter, unless it takes the worker to lower the JIT's thresholds."""
-    runner, abilities = tested.runner, tested.runner.abilities
-    if tested.engine == JIT and abilities.engines[JIT].setup:
-        return Side(runner, JIT)
-    return Side(runner, STOCK, switches=abilities.stock_switches(tested.engine))

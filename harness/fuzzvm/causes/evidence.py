@@ -88,6 +88,8 @@ class Evidence:
     """A digest of the reduced program. None if an earlier release made the experiments, or none."""
     unproved: tuple[str, ...] = ()
     """Why experiments were left out: each failed its proof on this build."""
+    library: tuple[str, ...] = ()
+    """The modules of the standard library that cure it when they are not optimized."""
     crash: Crash | None = None
     releases: Mapping[str, bool] = field(default_factory=dict)
     """Whether each fetched release that could run the reproducer has the bug."""

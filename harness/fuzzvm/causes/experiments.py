@@ -4,7 +4,6 @@ Each finds one fact, and has the name of that fact's field in `Evidence`. None c
 that is left to `naming`.
 """
 
-import hashlib
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
@@ -84,7 +83,7 @@ class _Experiments:
 
     @property
     def program(self) -> str:
-        return hashlib.sha256(self._program.source.encode(errors="replace")).hexdigest()[:8]
+        return self._program.digest
 
     @property
     def changes(self) -> tuple[str, ...]:

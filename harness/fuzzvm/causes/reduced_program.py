@@ -1,6 +1,7 @@
 """A reduced program, and the means to ask whether something cures it."""
 
 import ast
+import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,8 @@ from fuzzvm.causes.evidence import Site
 from fuzzvm.causes.survey import Place, Survey, survey
 from fuzzvm.compare import Blame, Side, same
 from fuzzvm.inputs.syntax import Edit, Parser, changed, walk
-from fuzzvm.reduce.same_difference import LAYOUTS, SameDifference
+from fuzzvm.reduce.same_failure import SameFailure
+from fuzzvm.reduce.same_value import LAYOUTS
 from fuzzvm.targets.engines import COLD, WARM
 
 # These take a value where it stands, and so have its position and not that of its user.
@@ -38,7 +40,7 @@ class Operand:
 
 @dataclass(frozen=True)
 class ReducedProgram:
-    predicate: SameDifference
+    predicate: SameFailure
     parser: Parser
     source: str
 
@@ -49,6 +51,10 @@ class ReducedProgram:
     @property
     def tested(self) -> Side:
         return self.predicate.stage.comparison.tested
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.source.encode(errors="replace")).hexdigest()[:8]
 
     @cached_property
     def cold(self) -> Survey:

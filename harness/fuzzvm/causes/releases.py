@@ -4,10 +4,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import Flag, auto
 
-from fuzzvm.causes.handover import run_with
 from fuzzvm.compare import Blame, Divergence, Kind, Side
 from fuzzvm.compare.bisection import by_series
 from fuzzvm.compare.comparison import HANG_FACTOR
+from fuzzvm.compare.handover import run_with
 from fuzzvm.errors import HarnessError, InputError
 from fuzzvm.inputs import header
 from fuzzvm.inputs.source import encode
@@ -74,6 +74,8 @@ class _ReleaseCheck:
             return False
         if outcome.met_limit and kind is not Kind.HANG:
             return None
+        if self.divergence.blame is Blame.NONE:
+            return outcome.ending is Ending.CRASH or None
         cured = self._run_without_the_layer(release)
         if outcome.met_limit and HANG_FACTOR * cured.cpu_seconds > self.limits.seconds:
             return None  # it may only be slow

@@ -52,7 +52,7 @@ def bisect(
     timeout: float | None,
     as_json: bool,
 ) -> Status:
-    """Show which releases of each series a script diverges on, fetching them as needed.
+    """Show which releases of each series a script crashes or diverges on, fetching them as needed.
 
     With --repo, find the first bad commit. Builds are kept, so running it again resumes.
     """
@@ -81,15 +81,22 @@ def bisect(
 
     _require_syntax([series[name][-1] for name in wanted or series], given)
 
+    tested: dict[str, Release] = {}
+
     def test(name: str) -> Release:
-        release = bisection.try_release(name, given, Choices(env=env, timeout=timeout))
-        click.echo(f"  {name}: {releases.state_text(release)}", err=True)
-        return release
+        if name not in tested or tested[name].state is State.UNKNOWN:
+            known = bisection.as_known_from(given, tested.values())
+            tested[name] = bisection.try_release(name, known, Choices(env=env, timeout=timeout))
+            click.echo(f"  {name}: {releases.state_text(tested[name])}", err=True)
+        return tested[name]
 
     accounts = []
     first = names if everything else [*at_hand, found.target or ""]
     for name in wanted or series:
+        before = bisection.as_known_from(given, tested.values())
         results = bisection.bisect(series[name], first, test)
+        if bisection.as_known_from(given, tested.values()) != before:  # which may settle unknowns
+            results = bisection.bisect(series[name], first, test)
         accounts.append(_account_of(results))
         if as_json:
             common.emit(releases.as_json(str(file), name, results))

@@ -15,13 +15,14 @@ from fuzzvm.causes.diagnosis import InconclusiveError
 from fuzzvm.causes.minimizer import Listener, minimize_script
 from fuzzvm.cli import common
 from fuzzvm.cli.scripts import Invocation, ScriptCommand, takes_scripts
-from fuzzvm.compare import Divergence, Verdict
+from fuzzvm.compare import Blame, Divergence, Kind, Verdict
 from fuzzvm.compare.account import Account, Omission, Status, of_verdict, status_of
 from fuzzvm.errors import InputError
 from fuzzvm.reduce import Reduction
 from fuzzvm.reduce.passes.reducer import code_lines
+from fuzzvm.reduce.reproducer import RUNS
 from fuzzvm.report.text import excerpt, printable, resemblance
-from fuzzvm.report.verdicts import origin_text
+from fuzzvm.report.verdicts import blame_text, origin_text
 
 _LOG_SECONDS = 5.0
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -50,7 +51,7 @@ def minimize(
     unconfined: bool,
     as_json: bool,
 ) -> Status:
-    """Reduce a script that diverges to a standalone reproducer of that divergence.
+    """Reduce a script that crashes or diverges to a standalone reproducer of that failure.
 
     Ctrl-C keeps the best so far. The script and its variants can change nothing outside a scratch
     folder.
@@ -110,7 +111,14 @@ def _summarize(original: str, result: Minimized) -> None:
         lines.append(resemblance(result.resembles, result.differs))
     if result.introduced is not None:
         lines.append(origin_text(result.introduced))
-    if not result.standalone:
+    if result.failures is not None:
+        lines.insert(1, f"it fails in {result.failures} of {RUNS} runs")
+    if not result.standalone and result.kind is Kind.CRASH:
+        lines.append(
+            "it has crashed under fuzzvm, but not as a script on its own: the header has what it "
+            "crashed with, and no report was written"
+        )
+    elif not result.standalone:
         lines.append(
             "it diverges under `fuzzvm check`, but was not confirmed as a script on its own: "
             "it has no assertion, and no report was written"
@@ -130,11 +138,13 @@ class _Progress(Listener):
 
     def diagnosed(self, release: str, divergence: Divergence) -> None:
         difference = divergence.difference
+        sides = {divergence.reference: difference.expected, divergence.tested: difference.actual}
+        if divergence.blame is Blame.NONE:
+            sides = dict.fromkeys(sides, difference.actual)
         lines = [
-            f"Minimizing on {release} ({divergence.kind}, blame: {divergence.blame})",
+            f"Minimizing on {release} ({divergence.kind}, {blame_text(divergence.blame)})",
             f"  {difference.place}:",
-            f"    {divergence.reference:<9} {excerpt(difference.expected)}",
-            f"    {divergence.tested:<9} {excerpt(difference.actual)}",
+            *(f"    {name:<9} {excerpt(text)}" for name, text in sides.items()),
         ]
         self._console.out("\n".join(lines), highlight=False)
 

@@ -12,7 +12,9 @@ from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.script import Input
 from fuzzvm.targets.engines import JIT, NATIVE
 from fuzzvm.targets.published import numbers
-from fuzzvm.worker.protocol import Ending
+
+_LACKING = "AttributeError", "ImportError", "ModuleNotFoundError", "NameError"
+"""The errors in which a script ends on a release that lacks a feature."""
 
 
 class State(StrEnum):
@@ -70,7 +72,7 @@ def bisect(
 
 
 def try_release(name: str, given: Input, choices: Choices) -> Release:
-    """Return the state of one release, which is affected if its native engines diverge.
+    """Return the state of one release, which is affected if its native engines diverge or crash.
 
     A plain failure is not enough, since a reproducer may fail on another series that lacks a
     feature.
@@ -80,22 +82,39 @@ def try_release(name: str, given: Input, choices: Choices) -> Release:
             if given.header.kind == Kind.DEOPT:
                 return _try_deopt(name, given, checker)
             optimized = given.header.blame in (Blame.SPECIALIZER, Blame.JIT)
-            target, result = checker.check(given, type_cache=not optimized, weigh=False)
+            target, result = checker.check(
+                given, type_cache=not optimized, weigh=False, search=True
+            )
     except InputError as error:
         return Release(name, State.UNKNOWN, reason=str(error))
     if result.verdict is Verdict.DIVERGE:
         return Release(name, State.AFFECTED, result.blame, result.kind)
-    if result.verdict is Verdict.INCONCLUSIVE:
+    if result.has_crash and given.header.blame is None:
+        return Release(name, State.AFFECTED, None, Kind.CRASH)
+    is_only_noisy = is_crash_on_every_tier(given) and result.noise  # what it prints is no matter
+    if result.verdict is Verdict.INCONCLUSIVE and not is_only_noisy:
         return Release(name, State.UNKNOWN, reason=result.reason)
     # A failure on every engine may have come before the bug could show.
     outcome = next(iter(result.outcomes.values()))
-    if outcome.exception or outcome.ending is Ending.CRASH:
-        problem = (outcome.exception or "a crash").partition("(")[0]
+    problem = "a crash" if result.has_crash else (outcome.exception or "").partition("(")[0]
+    if problem and (problem in _LACKING or not is_crash_on_every_tier(given)):
         return Release(name, State.UNKNOWN, reason=f"it ends in {problem} on every engine")
     can_have_jit = target.series >= (3, 13) and not target.free_threaded
     if given.header.blame == Blame.JIT and can_have_jit and JIT in result.left_out:
         return Release(name, State.UNKNOWN, reason=result.left_out[JIT])
     return Release(name, State.UNAFFECTED)
+
+
+def is_crash_on_every_tier(given: Input) -> bool:
+    """Such a crash is as a rule mended by raising an error, so that counts as passing."""
+    return given.header.kind == Kind.CRASH and given.header.blame is None
+
+
+def as_known_from(given: Input, tested: Iterable[Release]) -> Input:
+    """Return the script as a crash on every tier, if one of these has shown it to be that."""
+    if given.header.kind is None and any(it.kind is Kind.CRASH and not it.blame for it in tested):
+        return replace(given, header=replace(given.header, kind=Kind.CRASH))
+    return given
 
 
 def _try_deopt(name: str, given: Input, checker: Checker) -> Release:

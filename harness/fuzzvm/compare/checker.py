@@ -5,7 +5,8 @@ from typing import Self
 
 from fuzzvm.compare.cautions import cautions
 from fuzzvm.compare.heat import weighed
-from fuzzvm.compare.judge import TYPE_CACHE_SECONDS, judge
+from fuzzvm.compare.judge import TYPE_CACHE_SECONDS
+from fuzzvm.compare.scripts import NO_SEARCH, USUAL, ScriptJudge
 from fuzzvm.compare.verdict import Result, Verdict
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.choices import Choices, dropped_env
@@ -46,19 +47,22 @@ class Checker:
         return self._runners[key]
 
     def check(
-        self, given: Input, *, type_cache: bool = True, weigh: bool = True
+        self, given: Input, *, type_cache: bool = True, weigh: bool = True, search: bool = False
     ) -> tuple[Target, Result]:
         """Return the target and the verdict on a script.
 
         `type_cache` adds a run on `uncached`. `weigh` adds runs that tell how much got optimized,
-        and whether an agreement means anything.
+        and whether an agreement means anything. It and `search` each add runs that take other
+        courses of the script.
         """
         runner, limits = self.runner_for(given), self.choices.limits_for(given.header)
         wanted = self.choices.engines
         engines = runner.abilities.to_compare(wanted)
-        result = judge(
-            runner, given.script, engines, limits, type_cache=TYPE_CACHE_SECONDS * type_cache
-        )
+        effort = USUAL.unless_told(given.header) if weigh or search else NO_SEARCH
+        hurries_vm = not (wanted or self.choices.timeout or given.header.timeout)
+        seconds = TYPE_CACHE_SECONDS * type_cache
+        judge = ScriptJudge(runner, engines, limits, effort, seconds, hurries_vm=hurries_vm)
+        result = judge.verdict(given.script)
         if weigh:
             result = weighed(runner, given.script, limits, result)
         return runner.target, replace(

@@ -211,7 +211,7 @@ class Comparison:
         program looks at those topics.
         """
         collects = _NO_COLLECTIONS not in self.tested.experiments
-        if collects and self._depends_on_the_collector(subject, noise.expected):
+        if collects and self.depends_on_the_collector(subject, noise.expected):
             return [_NO_COLLECTIONS]
         needs: list[Experiment] = []
         for up in (True, False):
@@ -245,7 +245,7 @@ class Comparison:
             needs += self._for_constants(subject, noise, noise.differences(actual)[:1])
         return [*dict.fromkeys(needs)] if noise.differences(actual) else []
 
-    def _depends_on_the_collector(self, subject: Subject, expected: Outcome) -> bool:
+    def depends_on_the_collector(self, subject: Subject, expected: Outcome) -> bool:
         """Return whether the output moves when automatic collections come sooner or later.
 
         What a finalizer prints can then turn up at any place, and a mask that covered

@@ -5,14 +5,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fuzzvm.compare import Blame, Kind, Verdict
-from fuzzvm.compare.bisection import Release, State, try_release
+from fuzzvm.compare.bisection import (
+    Release,
+    State,
+    as_known_from,
+    is_crash_on_every_tier,
+    try_release,
+)
 from fuzzvm.compare.checker import Checker
 from fuzzvm.errors import HarnessError, InputError
 from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.script import Input
 from fuzzvm.targets.breakage import BrokenBuild, fails_only_on
 from fuzzvm.targets.commits import BuildFailed, Commits
-from fuzzvm.targets.engines import NATIVE
+from fuzzvm.targets.engines import BASELINE, NATIVE
 from fuzzvm.worker.protocol import Ending
 
 _MARKS = {State.AFFECTED: "bad", State.UNAFFECTED: "good", State.UNKNOWN: "skip"}
@@ -42,15 +48,21 @@ def first_bad(
     def test(commit: str) -> Release:
         try:
             build = commits.build(commit)
-            found = _try(build, None if commit == good else commits.build(good), given, choices)
+            known = as_known_from(given, tested.values())
+            found = _try(build, None if commit == good else commits.build(good), known, choices)
         except BuildFailed as log:
             found = Release(commit, State.UNKNOWN, reason=f"it does not build: see {log}")
         tested[commit] = replace(found, name=commit)
         on_tested(tested[commit])
         return tested[commit]
 
+    # Only a crash at the bad commit can tell that an error at the good one is no failure.
+    if test(good).state is not State.AFFECTED:
+        test(bad)
+        if tested[good].state is State.UNKNOWN and as_known_from(given, tested.values()) != given:
+            test(good)
     for flag, commit, state in ("good", good, State.UNAFFECTED), ("bad", bad, State.AFFECTED):
-        if (found := test(commit)).state is not state:
+        if (found := tested[commit]).state is not state:
             why = found.reason or f"{given.name} {'diverges' if flag == 'good' else 'passes'} there"
             raise InputError(
                 f"--{flag} {commits.describe(commit)} cannot be taken for {flag}: {why}"
@@ -74,13 +86,16 @@ def _range(commits: Commits, tested: dict[str, Release]) -> list[str]:
 
 
 def _try(build: Path, good: Path | None, given: Input, choices: Choices) -> Release:
-    """Try one commit, with the good build as baseline so that a bug on every tier shows too."""
+    """Try one commit, with the good build as baseline so that a bug on every tier shows too.
+
+    A crash needs no baseline, which may be of another series and so could not be compared.
+    """
     try:
-        if good is None or given.header.kind == Kind.DEOPT:
+        if good is None or given.header.kind == Kind.DEOPT or is_crash_on_every_tier(given):
             return try_release(str(build), given, choices)
         against = replace(choices, target=str(build), baseline=str(good), engines=NATIVE)
         with Checker(against) as checker:
-            result = checker.check(given, weigh=False)[1]
+            result = checker.check(given, weigh=False, search=True)[1]
     except BrokenBuild as broken:  # it cannot be compared, but the script can still be run there
         found = broken.breakage
         if outcome := fails_only_on(found.target, found.baseline, found.engine, given.text):
@@ -90,6 +105,8 @@ def _try(build: Path, good: Path | None, given: Input, choices: Choices) -> Rele
         return Release("", State.UNKNOWN, reason=str(broken))
     except (InputError, HarnessError) as error:
         return Release("", State.UNKNOWN, reason=str(error))
+    if result.crashes_everywhere or (result.kind, result.reference) == (Kind.CRASH, BASELINE):
+        return Release("", State.AFFECTED, None, Kind.CRASH)
     if result.verdict is Verdict.INCONCLUSIVE:
         return Release("", State.UNKNOWN, reason=result.reason)
     if result.introduced:

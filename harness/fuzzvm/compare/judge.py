@@ -7,7 +7,7 @@ from fuzzvm.compare.comparison import HANG_FACTOR, Answer, Care, Comparison, Sub
 from fuzzvm.compare.noise import Noise
 from fuzzvm.compare.outcomes import first_difference, place_name, same
 from fuzzvm.compare.sides import Side
-from fuzzvm.compare.verdict import Blame, Divergence, Kind, Result, Verdict
+from fuzzvm.compare.verdict import Blame, Difference, Divergence, Kind, Result, Verdict
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import (
     BASELINE,
@@ -26,6 +26,8 @@ TYPE_CACHE_SECONDS = 2.0
 """The time limit of `uncached`, which is very slow, when nothing points at the type cache."""
 
 _BEFORE_A_PROOF = Care(repeats=2, more_seconds=0)
+_VM_SECONDS, _VM_SLOWDOWN = 2.0, 30
+"""A hurried VM engine gets this long, and this many times what the script takes on CPython."""
 _RARE_CRASH_LAYOUTS, _OLD_CRASH_LAYOUTS = 16, 96
 
 
@@ -45,16 +47,18 @@ def judge(
     *,
     type_cache: float = TYPE_CACHE_SECONDS,
     final: bool = True,
+    hurries_vm: bool = False,
+    first: Mapping[str, Outcome] | None = None,
 ) -> Result:
     """Return the verdict on a script or program.
 
     `uncached` gets `type_cache` seconds, or the whole limit if the VM disagrees with `cold`. A
     verdict that is not `final` gets fewer repeats, since the proof of a reproducer is still to
-    come.
+    come. With `hurries_vm`, the VM gets time in proportion to CPython's and not the whole limit.
+    `first` holds any runs that have been made already.
     """
-    result = _Judgement(runner, subject, limits, Care() if final else _BEFORE_A_PROOF).decide(
-        engines, type_cache
-    )
+    judgement = _Judgement(runner, subject, limits, Care() if final else _BEFORE_A_PROOF, first)
+    result = judgement.decide(engines, type_cache, hurries_vm)
     if (result.kind, result.blame) == (Kind.CRASH, Blame.JIT):  # `warm` may have been lucky
         return rare_crash(runner, subject, limits, result, [WARM]) or result
     return result
@@ -133,32 +137,35 @@ def _pairs(outcomes: Mapping[str, Outcome]) -> Iterator[tuple[Blame, str, str]]:
 class _Judgement:
     """The runs and comparisons that lead to one verdict."""
 
-    def __init__(self, runner: Runner, subject: Subject, limits: Limits, care: Care) -> None:
+    def __init__(
+        self,
+        runner: Runner,
+        subject: Subject,
+        limits: Limits,
+        care: Care,
+        first: Mapping[str, Outcome] | None,
+    ) -> None:
         self._care = care
         self._runner = runner
         self._subject = subject
         self._limits = limits
-        self._outcomes: dict[str, Outcome] = {}
+        self._outcomes = dict(first or {})
         self._left_out: dict[str, str] = {}
         self._noise: dict[str, Noise] = {}  # by reference
         self._answers: dict[tuple[str, str], Answer] = {}
 
-    def decide(self, engines: Sequence[str], type_cache: float) -> Result:
+    def decide(self, engines: Sequence[str], type_cache: float, hurries_vm: bool) -> Result:
         outcomes = self._outcomes
-        for name in engines:
-            native = [each for other, each in outcomes.items() if other in NATIVE]
-            if is_virtual(name) and native and all(each.met_limit for each in native):
-                self._left_out[name] = "CPython itself meets a limit"
-            else:
-                outcomes[name] = self._run(name)
+        self._run_once([name for name in engines if not is_virtual(name)])
         if self._runner.abilities.compares_builds:
-            outcomes |= {name: self._run(name) for name in (COLD, BASELINE) if name not in outcomes}
-        if suspicion(outcomes):  # blame needs the layers below, chosen or not
-            for name in self._runner.abilities.choose(None):
-                if name in (COLD, WARM) and name not in outcomes:
-                    outcomes[name] = self._run(name)
+            self._run_once([COLD, BASELINE])
+        self._run_the_layers_below()
         self._allow_for_slowness()
-        self._defeat_type_cache(type_cache)
+        answers = (self._ask(*pair).difference for pair in self._differing_pairs())
+        known = next(filter(None, answers), None)
+        self._run_the_vm([*filter(is_virtual, engines)], known, hurries_vm)
+        self._run_the_layers_below()
+        self._defeat_type_cache(type_cache, may_trust_vm=known is None)
 
         # What is unclear at a lower layer must not hide a clear difference at a higher one.
         doubt = old = None
@@ -211,6 +218,39 @@ class _Judgement:
         limits = self._limits if seconds is None else replace(self._limits, seconds=seconds)
         return self._runner.run(name, self._subject, limits)
 
+    def _run_once(self, names: Sequence[str]) -> None:
+        self._outcomes |= {name: self._run(name) for name in names if name not in self._outcomes}
+
+    def _differing_pairs(self) -> list[tuple[str, str]]:
+        pairs = (pair for _, *pair in _pairs(self._outcomes))
+        return [(a, b) for a, b in pairs if not same(self._outcomes[a], self._outcomes[b])]
+
+    def _run_the_layers_below(self) -> None:
+        """Blame needs them, whether they were chosen or not."""
+        if self._differing_pairs():
+            self._run_once(self._runner.abilities.choose([COLD, WARM]))
+
+    def _run_the_vm(self, names: Sequence[str], known: Difference | None, hurries: bool) -> None:
+        """Once CPython is `known` to differ from itself, the VM is only a brief third opinion."""
+        native = [each for name, each in self._outcomes.items() if name in NATIVE]
+        seconds, excuse = self._limits.seconds, None
+        if native and all(each.met_limit for each in native):
+            excuse = "CPython itself meets a limit"
+        elif known and known.kind in (Kind.CRASH, Kind.HANG):
+            excuse = "CPython itself crashes or hangs"
+        elif native and hurries:
+            allowance = 0 if known else _VM_SLOWDOWN * min(each.cpu_seconds for each in native)
+            seconds = min(seconds, _VM_SECONDS + allowance)
+        for name in names:
+            if excuse:
+                self._left_out[name] = excuse
+                continue
+            self._outcomes[name] = outcome = self._run(name, seconds)
+            if outcome.ending is Ending.TIME and seconds < self._limits.seconds:
+                excuse = f"{name} needs more than {seconds:.0f} s, which --timeout would allow it"
+                self._left_out[name] = excuse
+                del self._outcomes[name]
+
     def _allow_for_slowness(self) -> None:
         """Give a native engine more time if it ran out where another came close to doing so."""
         native = {name: self._outcomes[name] for name in NATIVE if name in self._outcomes}
@@ -222,11 +262,11 @@ class _Judgement:
                 if outcome.ending is Ending.TIME:
                     self._outcomes[name] = self._run(name)
 
-    def _defeat_type_cache(self, seconds: float) -> None:
+    def _defeat_type_cache(self, seconds: float, *, may_trust_vm: bool) -> None:
         cold = self._outcomes.get(COLD)
         if cold is None or not is_compared(COLD, cold):
             return
-        if any(is_virtual(name) and self._differs(name) for name in self._outcomes):
+        if may_trust_vm and any(map(self._differs, filter(is_virtual, self._outcomes))):
             seconds = self._limits.seconds
         if not seconds:
             return

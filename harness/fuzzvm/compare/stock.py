@@ -1,20 +1,107 @@
-"""Runs a reproducer as its header says, with nothing of ours in the process."""
+"""Runs scripts and reproducers as plain `python FILE`, with nothing of ours in the process."""
 
 import math
+import signal
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 
+from fuzzvm.compare.chance import DEBUG_ALLOCATOR, HASH_SEED, with_setting
+from fuzzvm.compare.comparison import Care, Comparison, Subject
+from fuzzvm.compare.outcomes import same
 from fuzzvm.compare.sides import Side
+from fuzzvm.compare.verdict import Result, Verdict
 from fuzzvm.inputs import header
 from fuzzvm.inputs.source import encode
 from fuzzvm.targets import Runner
-from fuzzvm.targets.engines import EAGER_JIT, STOCK, of_baseline
-from fuzzvm.worker.protocol import Ending, Limits
+from fuzzvm.targets.engines import EAGER_JIT, JIT, STOCK, WARM, is_virtual, of_baseline
+from fuzzvm.worker.protocol import Ending, Limits, Outcome, Script
 
 _RUNS = 3
 _SAMPLES, _CRASHES_WANTED = 12, 10
 """A crash depends on the heap, so the baseline gets enough runs to expect this many crashes."""
-_POISON = ("PYTHONMALLOC", "debug")
 _SECONDS = 3.0
+_CARE = Care(repeats=2, more_seconds=0)
+
+
+def as_stock(tested: Side, env: tuple[tuple[str, str], ...] = ()) -> Side:
+    """Return plain Python in the place of an engine, unless only the worker can be that engine."""
+    abilities = tested.runner.abilities
+    if is_virtual(tested.engine) or (tested.engine == JIT and abilities.engines[JIT].setup):
+        return Side(tested.runner, tested.engine, switches=env)
+    return Side(tested.runner, STOCK, switches=abilities.stock_switches(tested.engine) + env)
+
+
+def held_against_stock(
+    runner: Runner, script: Script, limits: Limits, result: Result, first: Mapping[str, Outcome]
+) -> Result:
+    """Add a run of plain Python for `warm` and for `jit`, whose own runs are in `first`.
+
+    If that does otherwise, agreement between the engines says nothing of what the user sees.
+    """
+    path = Path(script.path)
+    if path.parent != runner.scratch and not (
+        path.is_file() and path.read_bytes() == script.source
+    ):
+        return replace(result, left_out={**result.left_out, STOCK: "the script is in no file"})
+    script = with_setting(Side(runner, STOCK), script, HASH_SEED, "0")  # as engines have
+    for name in (WARM, JIT):
+        if name not in first or first[name].met_limit:
+            continue
+        # The user or a header may have switched the JIT on.
+        is_switched = name == JIT or "PYTHON_JIT" in dict(runner.target.env)
+        abilities = runner.abilities
+        switches = (
+            abilities.engines[name].switches if is_switched else abilities.stock_switches(name)
+        )
+        stock = _StockLikeEngine(runner, STOCK, switches=switches, engines_run=first[name])
+        outcome = stock.run(script, limits)
+        result = replace(result, stock={**result.stock, name: outcome})
+        if result.has_crash:  # which counts whatever is printed
+            doubt = None if outcome.ending is first[name].ending else "it ends otherwise"
+        elif same(first[name], outcome):
+            continue
+        else:
+            doubt = _how_unlike(Comparison(Side(runner, name), stock, limits), script, outcome)
+        if doubt:
+            result = replace(result, unlike_stock=(*result.unlike_stock, name))
+            if result.verdict is Verdict.AGREE and not result.has_crash:
+                result = replace(result, verdict=Verdict.INCONCLUSIVE, reason=doubt)
+    return result
+
+
+def _how_unlike(comparison: Comparison, script: Script, outcome: Outcome) -> str | None:
+    """Say how plain Python differs from the engine in more than noise, if it does."""
+    name = comparison.reference.engine
+    if outcome.ending is Ending.CRASH:
+        return f"plain python crashes where {name} does not; `fuzzvm minimize` reduces that"
+    hidden = dict(script.env + comparison.tested.switches)  # by the worker, from the script
+    script = replace(script, prelude=f"import os; os.environ.update({hidden!a})")
+    expected = comparison.run(comparison.reference, script)
+    if not outcome.met_limit and comparison.depends_on_the_collector(script, expected):
+        return None  # no experiment can stop the collections of plain Python
+    found = comparison.ask(script, _CARE, expected, outcome).difference
+    if found is None:
+        return None
+    return (
+        f"plain python does not do what {name} does: {found.place} is {found.actual[:60]}, "
+        f"and not {found.expected[:60]}"
+    )
+
+
+@dataclass(frozen=True)
+class _StockLikeEngine(Side):
+    """Plain Python, which prints a traceback where an engine reports a snapshot of the error."""
+
+    engines_run: Outcome = Outcome()  # noqa: RUF009
+
+    def run(self, subject: Subject, limits: Limits, heap_seed: int = 0) -> Outcome:
+        outcome, theirs = super().run(subject, limits, heap_seed), self.engines_run
+        error = (theirs.exception or "").partition("(")[0].rpartition(".")[2]
+        # After the traceback of a KeyboardInterrupt, Python dies of SIGINT.
+        if error and outcome.status in (1, -signal.SIGINT) and error.encode() in outcome.stderr:
+            return replace(theirs, stdout=outcome.stdout)
+        return outcome
 
 
 @dataclass(frozen=True)
@@ -36,7 +123,7 @@ class StockRun:
             crashes = sum(self._fails(self._side) for _ in range(_SAMPLES))
             runs = math.ceil(_CRASHES_WANTED * _SAMPLES / max(crashes, 1))
         if self._header.kind != "deopt" and self._fails(
-            replace(side, switches=(*side.switches, _POISON))
+            replace(side, switches=(*side.switches, DEBUG_ALLOCATOR))
         ):
             return False  # it reads freed memory there too, and only gets away with it
         return not any(self._fails(side) for _ in range(runs))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from fuzzvm.worker.protocol import Outcome
+from fuzzvm.worker.protocol import Ending, Outcome, Script
 
 
 class Verdict(StrEnum):
@@ -29,6 +29,12 @@ class Blame(StrEnum):
     SPECIALIZER = "specializer"
     JIT = "jit"
     VM = "vm"
+    NONE = "none"
+    """Of a crash from which no tier is spared. Headers, JSON and the API have no blame for it."""
+
+    @property
+    def layer(self) -> "Blame | None":
+        return None if self is Blame.NONE else self
 
 
 @dataclass(frozen=True)
@@ -76,6 +82,17 @@ class Heat:
 
 
 @dataclass(frozen=True)
+class Search:
+    """The further runs of a script with other seeds, hash seeds, heap layouts and allocator."""
+
+    sources: tuple[str, ...]
+    """What the script draws on by chance."""
+    runs: int
+    course: Script
+    """The script that the verdict is on, with whatever was pinned to make it fail."""
+
+
+@dataclass(frozen=True)
 class Result:
     verdict: Verdict
     outcomes: Mapping[str, Outcome]
@@ -100,6 +117,20 @@ class Result:
     """Whether only the target diverges. None without a divergence or a baseline."""
     has_idle_tests: bool = False
     """Whether the script defines tests and never calls them."""
+    search: Search | None = None
+    stock: Mapping[str, Outcome] = field(default_factory=dict)
+    """By engine, a run of plain `python FILE` with that engine's setting of the JIT."""
+    unlike_stock: tuple[str, ...] = ()
+    """The engines that did otherwise than that run."""
+
+    @property
+    def has_crash(self) -> bool:
+        return any(each.ending is Ending.CRASH for each in self.outcomes.values())
+
+    @property
+    def crashes_everywhere(self) -> bool:
+        endings = {each.ending for each in self.outcomes.values()}
+        return self.verdict is Verdict.AGREE and endings == {Ending.CRASH}
 
     @property
     def kind(self) -> Kind | None:

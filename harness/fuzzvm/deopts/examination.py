@@ -78,6 +78,8 @@ def _after(runner: Runner, script: Script, limits: Limits, result: Result) -> Re
         return Report(skipped=f"{WARM} is left out")
     if result.verdict is Verdict.INCONCLUSIVE or result.outcomes[WARM].met_limit:
         return Report(skipped="the script has no dependable result")
+    if result.has_crash:
+        return Report(skipped="the script crashes")
     report = Report(skipped=f"{QUICK} is left out")
     if QUICK in result.outcomes:
         report = examine(runner, script, limits)

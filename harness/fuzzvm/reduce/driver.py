@@ -18,13 +18,20 @@ from fuzzvm.reduce.passes.reducer import code_lines
 from fuzzvm.reduce.predicate import Predicate, TimeIsUp
 from fuzzvm.reduce.recording import values_of
 from fuzzvm.reduce.reproducer import Reproducer, make_reproducer
-from fuzzvm.reduce.same_difference import SameDifference
+from fuzzvm.reduce.same_crash import SameCrash
+from fuzzvm.reduce.same_hang import SameHang
 from fuzzvm.reduce.same_signal import SameSignal
+from fuzzvm.reduce.same_value import SameValue
 from fuzzvm.reduce.stage import Stage
 
 _CALIBRATION_SECONDS = 1.5
 _RUNS_PER_LINE, _SLOW_RUNS_PER_LINE = 60, 12
 _FEWEST_LINES = 15
+_PREDICATES: dict[Kind, Callable[[Stage, Divergence], Predicate]] = {
+    Kind.CRASH: SameCrash,
+    Kind.HANG: SameHang,
+    Kind.DEOPT: SameSignal,
+}
 
 
 class Step(Enum):
@@ -48,7 +55,7 @@ def budget_for(source: str, divergence: Divergence) -> int:
 
 
 def predicate_for(stage: Stage, divergence: Divergence) -> Predicate:
-    return (SameSignal if divergence.kind is Kind.DEOPT else SameDifference)(stage, divergence)
+    return _PREDICATES.get(divergence.kind, SameValue)(stage, divergence)
 
 
 class Reduction:

@@ -5,6 +5,7 @@ import inspect
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import takewhile
 
 from fuzzvm.inputs.syntax import Edit, Parser, after_future_imports, changed, walk
 from fuzzvm.reduce.outputs import output_calls, shown_value
@@ -86,6 +87,16 @@ def prefixed(code: str, source: str) -> str:
     head = _FUTURE_IMPORTS.match(source)
     assert head is not None
     return head[0] + code + source[head.end() :]
+
+
+def repeated(parser: Parser, source: str, times: int) -> str | None:
+    """Return the script with all that follows its imports in a loop."""
+    tree, loop = parser.parse(source), _code(f"for _ in range({times}): pass")
+    if tree is None:
+        return None
+    head = [*takewhile(lambda each: isinstance(each, ast.Import | ast.ImportFrom), tree.body)]
+    body = [*head, changed(loop, body=tree.body[len(head) :])]
+    return parser.unparse(changed(tree, body=body), {})
 
 
 def without_observe(source: str) -> str:

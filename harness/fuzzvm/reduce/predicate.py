@@ -85,7 +85,7 @@ class Predicate(ABC):
         return []
 
     def relax(self, source: str) -> None:
-        """From now on, require only the differing words or the signal of the symptom."""
+        """From now on, require only the differing words, or a fingerprint without its lines."""
         return
 
     def go_back_to(self, source: str) -> None:

@@ -5,11 +5,12 @@ import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, takewhile
 
 from fuzzvm import deopts
 from fuzzvm.compare import Blame, Care, Comparison, Divergence, Kind, Side
 from fuzzvm.compare.outcomes import shown
+from fuzzvm.compare.stock import as_stock
 from fuzzvm.inputs import header
 from fuzzvm.inputs.source import encode
 from fuzzvm.inputs.syntax import Parser
@@ -19,7 +20,6 @@ from fuzzvm.reduce.handlers import without_stored_error
 from fuzzvm.reduce.outside_access import OWN_FOLDER, outside_access
 from fuzzvm.reduce.stage import Stage
 from fuzzvm.targets import engines
-from fuzzvm.targets.engines import STOCK
 from fuzzvm.targets.recipes import behavioural_flags
 from fuzzvm.worker.protocol import Ending, Program
 
@@ -27,6 +27,8 @@ _ASSERTIONS_TRIED = 3
 _PROOF = Care(repeats=1, more_seconds=0, layouts=32)
 _HANG_SECONDS = 2.0
 _SHORT = 30
+RUNS = 20
+"""How often a reproducer that may depend on chance is run, to say how dependable it is."""
 # Stock runs have a random hash seed, and the right answer must not hang on it.
 _ANY_HASH_SEED = (("PYTHONHASHSEED", "random"),)
 
@@ -40,6 +42,8 @@ class Reproducer:
     """What the target does, in a line."""
     sites: tuple[deopts.Site, ...] = ()
     """The sites at fault. They are unknown if CPython crashes before they can be read."""
+    failures: int | None = None
+    """In how many of `RUNS` runs it failed, if that was counted."""
 
 
 def make_reproducer(
@@ -49,7 +53,7 @@ def make_reproducer(
 
     Past `deadline`, only the first form is tried.
     """
-    is_program = isinstance(stage.template, Program)
+    is_program, source = isinstance(stage.template, Program), prefixed(stage.prelude, source)
     if not is_program and (source := harmless(stage, divergence, source) or "") == "":
         return None
     if divergence.signal:
@@ -57,15 +61,35 @@ def make_reproducer(
     aspect = divergence.difference.aspect
     if is_program and aspect != "observations":
         source = without_observe(source)
-    proof = _Proof(stage.comparison, divergence)
+    proof = _Proof(stage, divergence)
     for form in forms(parser, source, aspect):
         text = with_header(stage, divergence, _spaced(form))
         for candidate, claim in proof.completions(text):
             if actual := proof.failure(candidate, asserts=bool(claim)):
-                return Reproducer(candidate, claim or "it exits with status 0", actual)
+                return Reproducer(candidate, claim or proof.expectation, actual)
         if time.monotonic() > deadline:
             break
     return None
+
+
+def count_failures(
+    stage: Stage, divergence: Divergence, reproducer: Reproducer, *, stops_at_a_pass: bool
+) -> int:
+    """Run a proved reproducer `RUNS` times as its header says, and return how often it fails."""
+    found = header.parse(reproducer.text, "repro.py") or header.Header()
+    stock = as_stock(stage.comparison.tested, (*found.env.items(),))
+    limits = stage.comparison.limits
+    if divergence.kind is Kind.HANG:
+        limits = replace(limits, seconds=min(limits.seconds, _HANG_SECONDS))
+
+    def fails() -> bool:
+        outcome = stock.run(stock.runner.alone("repro.py", encode(reproducer.text)), limits)
+        if divergence.kind is Kind.CRASH:
+            return outcome.ending is Ending.CRASH
+        return outcome.met_limit if divergence.kind is Kind.HANG else bool(outcome.status)
+
+    results = (fails() for _ in range(RUNS))
+    return sum(takewhile(bool, results) if stops_at_a_pass else results)
 
 
 def harmless(stage: Stage, divergence: Divergence, source: str) -> str | None:
@@ -86,12 +110,13 @@ def harmless(stage: Stage, divergence: Divergence, source: str) -> str | None:
 def with_header(stage: Stage, divergence: Divergence, text: str) -> str:
     tested = stage.comparison.tested
     target = tested.runner.target
+    switches = tested.runner.abilities.stock_switches(tested.engine)
     found = header.Header(
-        blame=divergence.blame,
+        blame=divergence.blame.layer,
         kind=divergence.kind,
         target=target.release,
         configure=None if target.is_fetched else " ".join(behavioural_flags(target.configure)),
-        env={**dict(target.env), **dict(tested.runner.abilities.stock_switches(tested.engine))},
+        env=dict(target.env + switches + stage.env),
         options=target.options,
         stress=tested.engine == engines.JIT and _engine_of(tested) != engines.jit(),
     )
@@ -112,18 +137,17 @@ def _of_signal(stage: Stage, signature: str, source: str) -> Reproducer | None:
 class _Proof:
     """Runs would-be reproducers, each in a new process and alone in a folder."""
 
-    def __init__(self, comparison: Comparison, divergence: Divergence) -> None:
-        self._on_engines = comparison
-        self._kind = divergence.kind
-        tested = comparison.tested
-        # A VM engine has no stock form, and nor have thresholds that no variable lowers.
-        is_stressed_in_memory = tested.engine == engines.JIT and _engine_of(tested).setup
-        if not (divergence.blame is Blame.VM or is_stressed_in_memory):
-            switches = tested.runner.abilities.stock_switches(tested.engine)
-            tested = Side(tested.runner, STOCK, switches=switches)
+    def __init__(self, stage: Stage, divergence: Divergence) -> None:
+        comparison, env = stage.comparison, stage.env
+        one, other = (
+            replace(each, switches=env) for each in (comparison.reference, comparison.tested)
+        )
+        self._on_engines = replace(comparison, reference=one, tested=other)
+        self._kind, self._has_blame = divergence.kind, divergence.blame is not Blame.NONE
         reference = replace(comparison.reference, switches=_ANY_HASH_SEED)
-        self._on_stock = Comparison(reference, tested, comparison.limits)
-        self._alone = tested.runner.alone
+        self._on_stock = Comparison(reference, as_stock(comparison.tested, env), comparison.limits)
+        self._alone = comparison.tested.runner.alone
+        self.expectation = "it exits with status 0" if self._has_blame else "it does not crash"
 
     def completions(self, form: str) -> Iterator[tuple[str, str]]:
         """Yield the form with each assertion that may work, and what that assertion claims."""
@@ -146,6 +170,10 @@ class _Proof:
     def failure(self, text: str, *, asserts: bool) -> str | None:
         """Return how the script fails on the stock interpreter, if it passes on the reference."""
         script, comparison = self._alone("repro.py", encode(text)), self._on_stock
+        if not self._has_blame:  # then there is nothing on which it must pass
+            crash = comparison.find_crash(script, _PROOF.layouts)
+            again = crash and comparison.find_crash(script, _PROOF.layouts)
+            return f"it {shown(again, 'ending', 0)}" if again else None
         passed = comparison.run(comparison.reference, script)
         if passed.ending is not Ending.FINISHED or passed.status:
             return None

@@ -1,4 +1,4 @@
-"""What tells one divergence from another, in terms that survive the deletion of other code."""
+"""What tells one wrong value from another, in terms that survive the deletion of other code."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -7,11 +7,9 @@ from itertools import zip_longest
 
 from fuzzvm.compare import first_difference
 from fuzzvm.compare.outcomes import NOTHING
-from fuzzvm.worker.protocol import Ending, Outcome
+from fuzzvm.worker.protocol import Outcome
 
 _LINE_NUMBERS = re.compile(r"(?<=lines=\[)[\d, ]+|(?<=, line )\d+|(?<=\.py:)\d+")
-_FRAME = re.compile(r'^  File "(?:<program>|.*\.py)", line (\d+) in (\S+)', re.MULTILINE)
-_COMPLAINT = re.compile(r"Assertion .* failed|Fatal Python error: \w+:|ERROR: \w+Sanitizer: \S+")
 _WORD = re.compile(r"-?\d+\.\d+|-?\w+")
 _INTEGER = re.compile(r"-?\d+")
 _SEES_LINES = re.compile(r"line|frame|trace|stack|warn|tb_")
@@ -28,7 +26,7 @@ class Symptom:
     expected: str | None
     actual: str | None
     place: str | None
-    """The text of the line that raises or crashes, or the outermost function that hangs."""
+    """The text of the line that raises."""
     expected_word: str | None
     actual_word: str | None
     """This and `expected_word` are the first words in which the two sides differ."""
@@ -43,8 +41,7 @@ class Symptom:
             None if not word or (numbers and _INTEGER.fullmatch(word)) else word
             for word in (self.expected_word, self.actual_word)
         ]
-        actual = self.actual if self.aspect == "ending" else None
-        return Symptom(self.aspect, None, actual, None, *words)
+        return Symptom(self.aspect, None, None, None, *words)
 
     def renamed(self, names: Mapping[str, str]) -> "Symptom":
         one, other = (word and names.get(word, word) for word in astuple(self)[-2:])
@@ -52,22 +49,14 @@ class Symptom:
 
 
 def symptom_of(source: str, expected: Outcome, actual: Outcome) -> Symptom | None:
+    """Return None if the two are alike, or if one has crashed or met a limit."""
     difference = first_difference(expected, actual)
-    if difference is None:
+    if difference is None or difference.aspect == "ending":
         return None
     lines = source.split("\n")
 
     def line(number: str) -> str:
         return "".join(lines[int(number) - 1 : int(number)]).strip()
-
-    if difference.aspect == "ending":
-        stderr = actual.stderr.decode(errors="replace")
-        frame, complaint = _FRAME.search(stderr), _COMPLAINT.search(stderr)
-        if actual.ending is not Ending.CRASH:  # which limit comes first is a matter of chance
-            outermost = " ".join(name for _, name in _FRAME.findall(stderr)[-2:])
-            return Symptom("ending", "", str(actual.met_limit), outermost or None, "", "")
-        how = f"{difference.actual} {complaint[0] if complaint else ''}"
-        return Symptom("ending", "", how, frame and line(frame[1]), "", "")
 
     texts = [text.replace(NOTHING, "") for text in (difference.expected, difference.actual)]
     place = ""

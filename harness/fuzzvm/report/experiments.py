@@ -48,6 +48,8 @@ def spelled(sentence: Sentence, code: Callable[[str], str]) -> str:
 
 def results(evidence: Evidence) -> Iterator[Sentence]:
     """An experiment that showed nothing has no sentence."""
+    if evidence.library:
+        yield "The fault is in the standard library's code, in ", *_names(evidence.library), "."
     if evidence.fault == (PROMOTED,):
         yield ("The experiments point at a global that the optimizer takes for a constant.",)
     elif evidence.fault:

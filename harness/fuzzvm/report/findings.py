@@ -12,6 +12,7 @@ _LAYERS = {
     "specializer": "the specializing interpreter",
     "jit": "the JIT",
     "vm": "fuzzvm's own VM",
+    "none": "every tier",
 }
 _SYMPTOMS: dict[str, str] = {
     Kind.RESULT: "Wrong result",

@@ -12,6 +12,7 @@ from fuzzvm.causes.titles import title_of
 from fuzzvm.compare import Blame, Divergence, Kind
 from fuzzvm.inputs import header
 from fuzzvm.reduce import Reproducer
+from fuzzvm.reduce.reproducer import RUNS
 from fuzzvm.report import experiments, needs, traces
 from fuzzvm.report.findings import layer_of, symptom_in_layer
 from fuzzvm.report.markup import fenced, prose, quoted
@@ -25,6 +26,7 @@ _GROUNDS = {
     "is cleared before each instruction.",
     Blame.SPECIALIZER: "It fails with the JIT off, and passes when nothing is specialized.",
     Blame.JIT: "It fails only with the JIT on.",
+    Blame.NONE: "No tier is to blame: it does not take specialization or the JIT.",
     Blame.VM: "This is a defect of fuzzvm. Do not file it against CPython.",
 }
 
@@ -66,6 +68,8 @@ def _paragraphs(
     yield fenced(f"$ {run}", "console")
     yield f"**Expected:** {quoted(reproducer.expected)}"
     yield f"**Actual:** {quoted(reproducer.actual)}"
+    if reproducer.failures is not None:
+        yield f"It fails in {reproducer.failures} of {RUNS} runs."
     grounds = _GROUNDS[blame] if blame is Blame.VM or not divergence.signal else ""
     grounds = "" if tier_of(divergence.reference) != divergence.reference else grounds
     yield f"**Blame:** `{blame}`. {grounds}".rstrip()
@@ -73,7 +77,8 @@ def _paragraphs(
         yield f"**Nearest known bug:** {quoted(resemblance(cause.resembles, cause.differs))}"
     yield from needs.as_markdown(region)
     yield from _evidence(cause.evidence)
-    yield from _histories(cause, reproducer, blame)
+    if blame is not Blame.NONE:
+        yield from _histories(cause, reproducer, blame)
     yield "### CPython versions tested on:"
     yield target.release
     yield from map(_sentence, experiments.releases(cause.evidence.releases))

@@ -7,6 +7,7 @@ from typing import Any
 
 from fuzzvm.compare.bisection import Release, State
 from fuzzvm.report.text import printable
+from fuzzvm.report.verdicts import blame_text
 
 
 def as_json(file: str, series: str, releases: Sequence[Release]) -> dict[str, Any]:
@@ -29,7 +30,7 @@ def as_text(series: str, releases: Sequence[Release]) -> str:
 
 def state_text(release: Release) -> str:
     if release.state is State.AFFECTED:
-        return f"affected ({release.kind}, blame: {release.blame})"
+        return f"affected ({release.kind}, {blame_text(release.blame)})"
     if release.state is State.UNKNOWN:
         reason = printable(release.reason or "").replace(f" on Python {release.name}", "")
         return f"unknown: {reason}"

@@ -5,8 +5,10 @@ from dataclasses import asdict
 from typing import Any
 
 from fuzzvm.compare import Blame, Result, Verdict
+from fuzzvm.compare.chance import pins_of
+from fuzzvm.compare.fingerprints import complaint_in
 from fuzzvm.compare.outcomes import parting, shown
-from fuzzvm.compare.verdict import Heat
+from fuzzvm.compare.verdict import Heat, Search
 from fuzzvm.deopts import Report
 from fuzzvm.report import sites
 from fuzzvm.report.text import excerpt, printable
@@ -33,6 +35,8 @@ def as_json(file: str, target: Target, result: Result, deopts: Report) -> dict[s
         "cautions": list(result.cautions),
         "noise": list(result.noise),
         "heat": result.heat and asdict(result.heat),
+        "search": result.search and _search_as_json(result.search),
+        "like_stock": {name: name not in result.unlike_stock for name in result.stock},
         "dropped_env": list(result.dropped_env),
         **sites.as_json(deopts),
     }
@@ -51,8 +55,8 @@ def _lines(file: str, target: Target, result: Result) -> Iterator[str]:
     start = f"{file}: {result.verdict} on {target.release}"
     if result.verdict is Verdict.AGREE:
         yield f"{start} ({', '.join(_compared(result))})"
-        if all(outcome.ending is Ending.CRASH for outcome in result.outcomes.values()):
-            yield "  it crashes on every engine"
+        if result.crashes_everywhere:
+            yield "  it crashes on every engine, so no tier is to blame; `minimize` reduces it"
         elif raised := next(iter(result.outcomes.values())).exception:
             yield f"  it raises on every engine: {excerpt(raised)}"
     elif result.difference is None:
@@ -67,16 +71,15 @@ def _lines(file: str, target: Target, result: Result) -> Iterator[str]:
         for name, value in _values(result).items():
             yield f"    {name:<9} {excerpt(value, around)}"
         crash = result.outcomes[result.tested or ""]
-        if crash.ending is Ending.CRASH:
-            for line in crash.stderr.decode(errors="replace").splitlines()[:3]:
-                yield f"    {'':<9} {excerpt(line)}"
-        if (
-            result.blame is Blame.VM
-            and result.outcomes[result.reference or ""].ending is Ending.CRASH
-        ):
-            yield "  CPython crashes even with nothing specialized; only fuzzvm's own VM does not"
-        elif result.blame is Blame.VM:
+        if crash.ending is Ending.CRASH and (complaint := complaint_in(crash)):
+            yield f"    {'':<9} {excerpt(complaint)}"
+        if result.blame is Blame.VM:
             yield "  this is a defect of fuzzvm's own VM, not of CPython"
+    if result.search:
+        yield from (f"  {line}" for line in _search_lines(result.search, result))
+    is_pinned = result.search and pins_of(result.search.course)  # which plain Python was not
+    if result.stock and result.verdict is not Verdict.INCONCLUSIVE and not is_pinned:
+        yield f"  {_stock_text(result)}"
     if result.heat:
         yield f"  {_heat_text(result.heat)}"
     if result.noise and result.verdict is not Verdict.INCONCLUSIVE:
@@ -85,6 +88,35 @@ def _lines(file: str, target: Target, result: Result) -> Iterator[str]:
     yield from (f"  {line}" for line in dropped_lines(result.dropped_env))
     for name, reason in result.left_out.items():
         yield f"  {name} left out: {printable(reason)}"
+
+
+def _search_as_json(search: Search) -> dict[str, Any]:
+    return {"chance": search.sources, "runs": search.runs, "pinned": pins_of(search.course)}
+
+
+def _search_lines(search: Search, result: Result) -> Iterator[str]:
+    if pins := pins_of(search.course):
+        yield "it fails only by chance, and does so with:"
+        yield from (f"  {printable(pin)}" for pin in pins)
+    elif search.runs and not result.has_crash:
+        if search.sources:
+            yield f"its course may depend on chance: it uses {', '.join(search.sources)}"
+        seeds = "seeds, hash seeds" if search.sources else "hash seeds"
+        yield (
+            f"nothing failed in {search.runs} more runs, with other {seeds} and heap layouts, "
+            "and with PYTHONMALLOC=debug"
+        )
+
+
+def _stock_text(result: Result) -> str:
+    verb = "end" if result.has_crash else "do"
+    if result.unlike_stock:
+        return f"plain python does not {verb} as {' and '.join(result.unlike_stock)} here"
+    return f"plain python {'ends' if result.has_crash else 'does'} as {' and '.join(result.stock)}"
+
+
+def blame_text(blame: Blame | None) -> str:
+    return f"blame: {blame}" if blame and blame.layer else "no tier is to blame"
 
 
 def origin_text(introduced: bool) -> str:

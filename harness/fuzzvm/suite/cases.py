@@ -37,6 +37,7 @@ from fuzzvm.worker.protocol import Limits, Script
 from fuzzvm.worker.snippets import text_of
 
 _HOTTER = 8
+_STOOD_IN_FOR = "pytest", "pytest_asyncio"  # tests take only `fixture` from the second
 _BLAME_BY_TIER = {COLD: Blame.RUNTIME, WARM: Blame.SPECIALIZER, JIT: Blame.JIT}
 _MINIMIZING_SECONDS = 150.0
 _IN_ITS_RUNNER = "# This does not show outside its test runner, so it needs the suite: {}\n"
@@ -101,10 +102,10 @@ def _shortened(session: Session, case: Case, deadline: float) -> Case | None:
 
 
 def _alone(case: Case) -> Iterator[Case]:
-    """Often the earlier tests have only made the code hot, which more repeats can do as well."""
+    """Often other tests or imports have only made the code hot, as more repeats can do too."""
     last = case.step
     yield replace(case, plan=(last,))
-    if len(case.plan) > 1 and case.compared == last.repeats > 1:
+    if case.compared == last.repeats > 1:
         hotter = last._replace(repeats=_HOTTER * last.repeats, seconds=_HOTTER * last.seconds)
         yield replace(case, plan=(hotter,), compared=hotter.repeats)
 
@@ -169,7 +170,8 @@ def _minimized(
     Raises InconclusiveError if it shows there, and proves to be one that tiers may have.
     """
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "pytest.py").write_text(text_of("bare_pytest"), "utf-8")
+        for name in _STOOD_IN_FOR:
+            Path(folder, f"{name}.py").write_text(text_of("bare_pytest"), "utf-8")
         given = Input.of_source(recipe, Path(folder))
         heated = replace(choices, engines=NATIVE, stress=True)
         try:
@@ -190,6 +192,8 @@ def _is_the_same_bug(done: Minimization, divergence: Divergence) -> bool:
 
     A crash is the exception: its reproducer is short enough to show that the baseline was lucky.
     """
+    if done.divergence.blame is Blame.NONE:  # the test crashes on one tier only
+        return False
     is_crash = divergence.kind is Kind.CRASH and done.divergence.kind is Kind.CRASH
     return not divergence.introduced or bool(done.introduced) or is_crash
 

@@ -50,6 +50,13 @@ def keep_generic(*names: str) -> None:
         _apply_to_existing_code(_freezer(), lambda path: path.startswith(paths))
 
 
+def apply_to_code_in(files: "tuple[str, ...]", change: "Callable[[CodeType], None]") -> None:
+    """Change the code of these files, both what is loaded and what is yet to be."""
+    gc.unfreeze()  # or a fork would not find the functions that it has inherited
+    _apply_to_existing_code(change, files.__contains__)
+    _apply_to_new_code(lambda code: change(code) if code.co_filename in files else None)
+
+
 def _freezer() -> "Callable[[CodeType], None]":
     import opcode
 

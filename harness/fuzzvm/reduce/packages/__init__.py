@@ -20,12 +20,15 @@ from fuzzvm.reduce.packages.pruning import (
 from fuzzvm.worker.protocol import Limits
 
 
-def with_packages(parser: Parser, given: Input, reference: Side, limits: Limits) -> Iterator[str]:
+def with_packages(
+    parser: Parser, given: Input, reference: Side, limits: Limits, library: tuple[str, ...] = ()
+) -> Iterator[str]:
     """Yield versions of the script with its modules pasted in, the shortest first.
 
-    All modules come to share one namespace, so the caller must check that the bug survives.
+    All modules come to share one namespace, so the caller must check that the bug survives. Of
+    the standard library, only the modules named in `library` are pasted.
     """
-    run = reference.under(("imports",)).run(replace(given.script, include=()), limits)
+    run = reference.under(("imports", library)).run(replace(given.script, include=()), limits)
     loaded = [note[1:] for note in run.notes if note[0] == "module"]
     data = contents_of(Path(note[1]) for note in run.notes if note[0] == "read")
     for files, prunes in product([data, {}] if data else [{}], (True, False)):

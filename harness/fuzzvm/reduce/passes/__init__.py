@@ -28,6 +28,8 @@ FINE: tuple[Pass, ...] = (
     generic.with_orphans(values.simplify_loops),
     generic.unwrap_blocks,
     generic.drop_statements,
+    generic.with_orphans(idioms.drop_async),
+    generic.with_orphans(idioms.assert_plainly),
     inlining.unwrap_exec,
     inlining.drop_parameters,
     generic.join_lines,

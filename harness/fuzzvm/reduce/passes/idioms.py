@@ -5,6 +5,15 @@ from collections.abc import Iterator
 
 from fuzzvm.inputs.syntax import FUNCTIONS, Edit, blocks, bound_name, changed, uses, walk
 
+_RELATIONS: dict[str, ast.cmpop] = {
+    "assertEqual": ast.Eq(),
+    "assertNotEqual": ast.NotEq(),
+    "assertIs": ast.Is(),
+    "assertIsNot": ast.IsNot(),
+    "assertIn": ast.In(),
+    "assertNotIn": ast.NotIn(),
+}
+
 
 def pick_items(tree: ast.Module) -> Iterator[Edit]:
     """`(a, b)[i]` becomes one of its items."""
@@ -126,6 +135,37 @@ def define_in_place(tree: ast.Module) -> Iterator[Edit]:
         if (function := functions.get(old)) and statement not in walk(function):
             decorators = [*wrappers, *function.decorator_list]
             yield {function: (), statement: changed(function, name=name, decorator_list=decorators)}
+
+
+def drop_async(tree: ast.Module) -> Iterator[Edit]:
+    """Coroutines become plain functions, and an event loop's `run(call)` just the call."""
+    plain = {ast.AsyncFunctionDef: ast.FunctionDef, ast.AsyncFor: ast.For, ast.AsyncWith: ast.With}
+    edit: dict[ast.AST, ast.AST] = {}
+    for node in walk(tree):
+        match node:
+            case ast.AsyncFunctionDef() | ast.AsyncFor() | ast.AsyncWith():
+                edit[node] = changed(node)
+                edit[node].__class__ = plain[type(node)]
+            case ast.comprehension(is_async=1):
+                edit[node] = changed(node, is_async=0)
+            case ast.Await(value):
+                edit[node] = value
+            case ast.Call(ast.Attribute(_, "run" | "run_until_complete"), [ast.Call() as call]):
+                edit[node] = call
+    if any(isinstance(node, ast.AsyncFunctionDef) for node in edit):
+        yield edit
+
+
+def assert_plainly(tree: ast.Module) -> Iterator[Edit]:
+    """An assertion of `unittest` becomes an `assert`, which needs no test case."""
+    for node in walk(tree):
+        match node:
+            case ast.Expr(ast.Call(ast.Attribute(_, "assertTrue"), [value, *_])):
+                yield {node: ast.Assert(value, None)}
+            case ast.Expr(ast.Call(ast.Attribute(_, "assertFalse"), [value, *_])):
+                yield {node: ast.Assert(ast.UnaryOp(ast.Not(), value), None)}
+            case ast.Expr(ast.Call(ast.Attribute(_, name), [one, other, *_])) if name in _RELATIONS:
+                yield {node: ast.Assert(ast.Compare(one, [_RELATIONS[name]], [other]), None)}
 
 
 def merge_imports(tree: ast.Module) -> Iterator[Edit]:

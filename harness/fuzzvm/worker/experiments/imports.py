@@ -15,7 +15,10 @@ from fuzzvm.worker.experiments import TOOL, ProgramRun, note
 _LIBRARY = os.path.dirname(os.__file__) + os.sep
 
 
-def start(run: ProgramRun) -> None:
+def start(run: ProgramRun, library: tuple[str, ...] = ()) -> None:
+    """`library` names modules of the standard library that are to count as the program's too."""
+    for name in library:  # so that their definitions are seen to run
+        sys.modules.pop(name, None)
     before, lines = {*sys.modules}, dict[str, set[int]]()
     monitoring = vars(sys).get("monitoring")
 
@@ -35,8 +38,9 @@ def start(run: ProgramRun) -> None:
             note("ran", sorted(lines.get(run.code.co_filename, ())))
         for name, module in [*sys.modules.items()]:
             path = vars(module).get("__file__") if type(module) is type(sys) else None
-            if name not in before and type(path) is str and _is_foreign(path):
-                note("module", name, path, sorted(lines.get(path, ())) if monitoring else None)
+            if name not in before and type(path) is str and (name in library or _is_foreign(path)):
+                ran = lines.get(path) or lines.get(f"<frozen {name}>", set())
+                note("module", name, path, sorted(ran) if monitoring else None)
 
     if monitoring:
         monitoring.use_tool_id(TOOL, "fuzzvm")

@@ -1,11 +1,9 @@
-"""Has the program say where it is when it crashes or runs out of time."""
+"""Has the program say where it is when it crashes."""
 
 import faulthandler
-import signal
 
 from fuzzvm.worker.experiments import ProgramRun
 
 
 def start(run: ProgramRun) -> None:
     faulthandler.enable()
-    faulthandler.register(signal.SIGPROF, chain=True)

@@ -28,15 +28,39 @@ def script(session: Any) -> str:
             for module in session.modules_of[source]:
                 _imported(module, modules)
             continue
-        steps = _steps(session.tests[name], modules)
-        lines += f"def run_{number}():", *(f"    {line}" for line in steps)
-        lines += f"for _ in range({repeats}):", f"    run_{number}()"
+        test = session.tests[name]
+        steps, head, call = [*_steps(test, modules)], "def", f"run_{number}()"
+        if _awaits(steps):  # One event loop serves the fixtures and the test.
+            head, call = "async def", _in_event_loop(f"run_{number}", test, modules)
+        lines += f"{head} run_{number}():", *(f"    {line}" for line in steps)
+        lines += f"for _ in range({repeats}):", f"    {call}"
     # The recipe runs on the baseline too, which must keep to its own library.
     own = sys.base_prefix, os.path.dirname(sys.executable), os.path.dirname(os.__file__)
     paths = [
         each for each in sys.path if each not in session.stock_path or not each.startswith(own)
     ]
     return "\n".join([f"import sys\nsys.path += {paths!a}", *dict.fromkeys(modules), *lines, ""])
+
+
+def _awaits(steps: list[str]) -> bool:
+    code = compile("\n".join(steps), "<steps>", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+    return bool(code.co_flags & inspect.CO_COROUTINE)
+
+
+def _in_event_loop(function: str, test: Any, modules: list[str]) -> str:
+    """Return the call that runs a coroutine function as the test's plugin would."""
+    backend = getattr(getattr(test, "callspec", None), "params", {}).get("anyio_backend")
+    is_marked = hasattr(test, "get_closest_marker") and test.get_closest_marker("trio")
+    if is_marked or "trio" in (backend if isinstance(backend, tuple) else [backend]):
+        modules.append("import trio")
+        return f"trio.run({function})"
+    modules.append("import asyncio")
+    return f"asyncio.run({function}())"
+
+
+def _awaited(function: Any, call: str) -> str:
+    is_coroutine = any(map(inspect.iscoroutinefunction, (function, inspect.unwrap(function))))
+    return f"await {call}" if is_coroutine else call
 
 
 def _steps(test: Any, modules: list[str]) -> Iterator[str]:
@@ -47,7 +71,9 @@ def _steps(test: Any, modules: list[str]) -> Iterator[str]:
     elif owner and issubclass(owner, unittest.TestCase):
         method = getattr(test, "_testMethodName", None) or test.name
         yield f"case = {_named(owner, modules)}({method!a})"
-        yield from (f"case.{name}()" for name in ("setUpClass", "setUp", method, "tearDown"))
+        for name in "setUpClass", "setUp", "asyncSetUp", method, "asyncTearDown", "tearDown":
+            if hasattr(owner, name):
+                yield _awaited(getattr(owner, name), f"case.{name}()")
     else:
         yield from _of_pytest(test, modules)
 
@@ -81,7 +107,8 @@ def _of_pytest(item: Any, modules: list[str]) -> Iterator[str]:
     def call(function: Any, names: list[str]) -> str:
         is_method = "." in function.__qualname__
         callee = f"case.{function.__name__}" if is_method else _named(function, modules)
-        return f"{callee}({', '.join(f'{name}={name}_value' for name in names)})"
+        arguments = ", ".join(f"{name}={name}_value" for name in names)
+        return _awaited(function, f"{callee}({arguments})")
 
     def make(name: str) -> Iterator[str]:
         if name in made or name == "request":
@@ -91,13 +118,18 @@ def _of_pytest(item: Any, modules: list[str]) -> Iterator[str]:
         if name in _BUILTIN_FIXTURES:
             yield f"{name}_value = {_BUILTIN_FIXTURES[name]}"
         elif not fixture.func.__module__.startswith("_pytest."):
-            for each in fixture.argnames:
+            # A plugin may have wrapped a coroutine, and added arguments of its own.
+            function = inspect.unwrap(fixture.func)
+            names = [it for it in fixture.argnames if it in inspect.signature(function).parameters]
+            for each in names:
                 yield from make(each)
-            if "request" in fixture.argnames:
+            if "request" in names:
                 yield f"request_value = __import__('pytest').Request({_literal(given.get(name))})"
-            value = call(fixture.func, fixture.argnames)
-            if inspect.isgeneratorfunction(fixture.func):  # which must live as long as the test
+            value = call(function, names)
+            if inspect.isgeneratorfunction(function):  # which must live as long as the test
                 value = f"next({name}_fixture := {value})"
+            elif inspect.isasyncgenfunction(function):
+                value = f"await anext({name}_fixture := {value})"
             yield f"{name}_value = {value}"
         elif name in given:
             yield f"{name}_value = {_literal(given[name])}"
@@ -113,11 +145,7 @@ def _of_pytest(item: Any, modules: list[str]) -> Iterator[str]:
         is_asked_for = name in item._fixtureinfo.argnames
         if name in definitions and (is_asked_for or not _is_the_runners(definitions[name][-1])):
             yield from make(name)
-    test = call(item.function, item._fixtureinfo.argnames)
-    if inspect.iscoroutinefunction(inspect.unwrap(item.function)):
-        modules.append("import asyncio")
-        test = f"asyncio.run({test})"
-    yield test
+    yield call(item.function, item._fixtureinfo.argnames)
 
 
 def _is_the_runners(fixture: Any) -> bool:

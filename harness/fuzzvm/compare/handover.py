@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from fuzzvm.compare import Side
+from fuzzvm.compare.sides import Side
 from fuzzvm.inputs.source import encode
 from fuzzvm.worker.protocol import Limits, Outcome
 
