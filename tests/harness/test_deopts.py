@@ -211,7 +211,7 @@ def test_explain_shows_the_history_under_the_line(cli, write):
 
 def test_explain_shows_cpython_alone_where_there_is_no_vm(cli, write):
     ran = cli("explain", "--target", "3.12.15", write(TWO_CLASSES.format(others=7)))
-    assert ran.status == 0 and "7 misses" in ran.out and "no dialect" in ran.out
+    assert ran.status == 0 and "7 misses" in ran.out and "3.13 or later" in ran.out
     assert "Minimizing" not in ran.err
 
 

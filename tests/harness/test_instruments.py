@@ -24,7 +24,7 @@ def loop():
             print(step)
 loop()
 """
-# A build from between two releases has the number of the later and the layout of the earlier.
+# A build from between two releases has the number of one and the layout of the other.
 CLAIMS_VERSION = """
 import collections, sys
 Version = collections.namedtuple("version_info", "major minor micro releaselevel serial")
@@ -40,20 +40,20 @@ def test_a_release_passes_the_proofs_of_all_that_it_has(runner_for, release):
     assert signals_left_out(runner, runner.abilities.engines) == {}
 
 
-def test_the_exits_of_a_build_between_two_releases_are_unknown(cli, altered_build, write):
-    python = altered_build("3.14.8", CLAIMS_VERSION.format(15))
-    [record] = cli("explain", write(LOOP), "--target", python, "--json").records
-    assert (record["executors"], record["executors_skipped"]) == ([], Instrument.EXECUTORS.value)
-    assert record["signals_left_out"].keys() >= {"churn", "stuck", "needless", "leak", "slow"}
-    assert any(site["cpython"]["specialized"] for site in record["sites"])
-
-
-def test_micro_ops_are_read_at_the_size_that_the_build_has(altered_build, write):
-    """As with `--enable-pystats`, they are larger here than the version says."""
-    python = altered_build("3.14.8", CLAIMS_VERSION.format(13))
+@pytest.mark.parametrize(("release", "claimed"), [("3.14.8", 13), ("3.14.8", 16), ("3.15.1", 14)])
+def test_exits_are_read_as_the_build_lays_them_out(altered_build, write, release, claimed):
+    python = altered_build(release, CLAIMS_VERSION.format(claimed))
     with Runner(prove(resolve(str(python)), NATIVE)) as runner:
         [executor] = executors_of(runner, Input.of_file(write(LOOP)).script, Limits())
     assert [(each.line, each.taken) for each in executor.exits if each.taken] == [(3, 1), (5, 7)]
+
+
+def test_exits_that_cannot_be_found_are_unknown(write):
+    """Here an exit is hot at once, and so never counts."""
+    target = resolve("3.15.1", {"PYTHON_JIT_SIDE_EXIT_INITIAL_VALUE": "1"})
+    with Runner(prove(target, NATIVE)) as runner:
+        found = executors_of(runner, Input.of_file(write(LOOP)).script, Limits())
+    assert found == Instrument.EXECUTORS.value
 
 
 @pytest.mark.slow

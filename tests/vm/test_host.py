@@ -28,9 +28,15 @@ def test_the_assembler_refuses_code_that(lines):
         assembler.finish()
 
 
-def test_a_build_is_refused_with_the_name_of_what_it_lacks():
+def test_a_missing_function_fails_only_when_it_is_called(monkeypatch):
+    monkeypatch.setattr(memory, "MISSING", [])
+    function = memory.c_function("PyNo_SuchFunction", None)
+    assert memory.MISSING == ["PyNo_SuchFunction"]
     with pytest.raises(refvm.UnsupportedError, match="PyNo_SuchFunction"):
-        memory.c_function("PyNo_SuchFunction", None)
+        function()
+
+
+def test_a_field_that_is_not_found_is_named():
     with pytest.raises(refvm.UnsupportedError, match="some_field"):
         memory.find_field(slice(1), object(), "some_field")
     with pytest.raises(refvm.UnsupportedError, match="some_flag"):

@@ -10,7 +10,7 @@ import pytest
 from support import needs_hiding, run
 
 import refvm
-from refvm.dialects import known_versions, module_name
+from refvm.proof import Proof
 
 
 def instructions_of(snippet, tier):
@@ -223,15 +223,6 @@ class TestInclude:
 
 
 class TestRefusal:
-    def test_this_version_has_a_dialect(self):
-        assert sys.version_info[:2] in known_versions()
-        assert refvm.refusal() is None
-
-    @pytest.mark.parametrize("version", [(3, 12), (3, 99), (4, 0)])
-    def test_an_unknown_version(self, version):
-        with pytest.raises(refvm.UnsupportedError, match=rf"{version[0]}\.{version[1]}, only 3"):
-            module_name(version)
-
     def test_an_unknown_tier(self):
         assert "'turbo'" in refvm.refusal("turbo")
 
@@ -241,13 +232,49 @@ class TestRefusal:
     def test_an_opcode_that_no_compiler_emits(self):
         code = compile("pass", "<test>", "exec")
         code = code.replace(co_code=bytes([opcode.opmap["RESERVED"], 0]) + code.co_code)
-        with refvm.Machine() as machine, pytest.raises(refvm.UnsupportedError, match="RESERVED"):
+        with refvm.Machine() as machine, pytest.raises(refvm.UnsupportedError):
             machine.execute(code, {})
-        assert machine.instructions == 0
+        assert "RESERVED" in machine.abstention
 
-    def test_an_opcode_that_the_dialect_lacks(self, monkeypatch):
+    def test_an_opcode_that_the_dialect_lacks(self, tier, monkeypatch):
         dialect = refvm.Machine.dialect
         rest = {k: v for k, v in dialect.instructions.items() if k != "UNARY_INVERT"}
         monkeypatch.setattr(refvm.Machine, "dialect", replace(dialect, instructions=rest))
-        with pytest.raises(refvm.UnsupportedError, match="UNARY_INVERT"):
-            run("x = 1; ~x")
+        assert run(RARELY.format("x > 99 and ~x"), tier)[1].abstention is None
+        assert "UNARY_INVERT" in run(RARELY.format("x > 98 and ~x"), tier)[1].abstention
+
+
+RARELY = """
+def loop():
+    for x in range(100):
+        try:
+            {}
+        except BaseException:
+            print("handled")
+    print("ended")
+>>> loop()
+"""
+
+
+@pytest.mark.parametrize(
+    ("use", "other", "this"),
+    [
+        ("UNARY_NEGATIVE", "x > 99 and -x", "x > 98 and -x"),
+        ("BINARY_OP %", "x + x", "x + x < 190 or x % 2"),
+        ("CONTAINS_OP with oparg 1", "y = x in [x]", "y = x > 98 and x not in [x]"),
+    ],
+)
+def test_an_unproved_use_stops_only_the_programs_that_run_it(tier, use, other, this):
+    proof = Proof(unproved={use: "it differs"})
+    text, machine = run(RARELY.format(other), tier, proof=proof)
+    assert ("ended" in text, machine.abstention) == (True, None)
+    text, machine = run(RARELY.format(this), tier, proof=proof)
+    assert use in machine.abstention
+    assert "handled" not in text and "ended" not in text
+
+
+def test_an_unproved_error_costs_only_the_programs_that_have_it(tier):
+    proof = Proof(unproved={"UNPACK_SEQUENCE raising ValueError": "it is worded otherwise"})
+    assert run(RARELY.format("[y] = x < 99 and [x]"), tier, proof=proof)[1].abstention is None
+    longer = RARELY.format("[y] = [x] * (1 + x // 99)")
+    assert "raising ValueError" in run(longer, tier, proof=proof)[1].abstention

@@ -6,13 +6,14 @@ import sys
 from itertools import zip_longest
 
 import pytest
-from support import FILENAME, cases, needs_hiding, run, transcript
+from support import cases, needs_hiding, run, transcript
 
 import refvm
 
 refvm.prepare()
 
 from refvm.interpreter.tracing import Hooks  # noqa: E402
+from refvm.proving.transcripts import FILENAME  # noqa: E402
 
 TOOL = 4
 # What each event of sys.monitoring is called in the VM. A throw resumes the generator.

@@ -1,11 +1,12 @@
 """A reference VM for CPython's bytecode, which runs inside the CPython that it checks.
 
-Importing this package works on any Python and loads nothing else. `refusal` says whether the VM
-can run here; `prepare` loads it.
+Importing this package works on any Python and loads nothing else. `prove` finds out what the VM
+can do on this build, and `prepare` loads it.
 """
 
 import importlib
 import sys
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from .errors import BudgetExceeded, UnsupportedError
@@ -21,26 +22,52 @@ __all__ = [
     "checks",
     "memory_cache",
     "prepare",
+    "prove",
     "refusal",
 ]
 
 TIERS = ("plain", "quick", "jit")
 
 
-def prepare() -> None:
-    """Load the VM, or raise `UnsupportedError`. Further calls do nothing."""
+def prepare(proof: Mapping[str, Any] | None = None) -> None:
+    """Load the VM, or raise `UnsupportedError`. Further calls do nothing.
+
+    `proof` has the fields of a `proof.Proof`. Without one, the build's rules of specialization are
+    measured now, and the VM takes every opcode that it knows to be as it knows it.
+    """
     if f"{__name__}.machine" in sys.modules:
         return
-    from .dialects import module_name
+    _check_requirements()
     from .host.hiding import hidden_imports
+    from .proof import PROOF
 
-    module_name(sys.version_info[:2])
+    if proof is None:
+        from .proving.rules import measure_rules
+
+        proof = {"rules": measure_rules()}
+    vars(PROOF).update(proof)
+    with hidden_imports(__name__):
+        importlib.import_module(f"{__name__}.machine")
+
+
+def prove() -> dict[str, Any]:
+    """Try the VM against this build, and return what `proving.prove` reports.
+
+    It takes a process of its own, which forks and has not loaded the VM yet.
+    """
+    _check_requirements()
+    from . import proving
+
+    return proving.prove()
+
+
+def _check_requirements() -> None:
+    if sys.hexversion < 0x030D0000:
+        raise UnsupportedError("the VM needs Python 3.13 or later")
     try:
         importlib.import_module("_ctypes")
     except ImportError:
         raise UnsupportedError("the VM needs ctypes, which this build lacks") from None
-    with hidden_imports(__name__):
-        importlib.import_module(f"{__name__}.machine")
 
 
 def refusal(tier: str = "plain") -> str | None:

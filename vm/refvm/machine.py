@@ -7,23 +7,26 @@ import sys
 from collections.abc import Sequence
 from itertools import repeat
 from operator import length_hint
+from sys import maxsize
 from types import CodeType
 from typing import Any, ClassVar, Self
 
 from . import faults
 from .dialects.current import DIALECT
-from .errors import UnsupportedError
-from .host.assembler import OPCODES
+from .errors import UnsupportedError, refusing
+from .host.frames import CURRENT
 from .host.functions import version_for
 from .host.hiding import hidden_imports
 from .host.stubs import make_stub, payload_of
+from .interpreter import uses
 from .interpreter.code import Code
 from .interpreter.definitions import Handler
-from .interpreter.dispatch import ENTRIES
+from .interpreter.dispatch import ENTRIES, HEADROOM
 from .interpreter.imports import IncludeFinder
 from .interpreter.limits import Watch
 from .interpreter.tier import Tier
 from .interpreter.tracing import Hooks, Printer, Stream, traced
+from .proof import PROOF, Proof
 
 _TIER_CLASSES = {
     "plain": ("interpreter.tier", "Tier"),
@@ -71,13 +74,10 @@ class Machine:
     `budget` limits the instructions. Imports of the packages in `include` run in the VM too.
     Tracing events go to `hooks`, or are printed to `trace`. The check named `fault` is switched
     off; by default, that which REFVM_FAULT names. The JIT stores its executors in `cache`, which
-    `refvm.memory_cache` makes, or else on disk.
+    `refvm.memory_cache` makes, or else on disk. `proof` says what the VM leaves out.
     """
 
     dialect: ClassVar = DIALECT
-    opcodes: ClassVar = {
-        OPCODES[name] for name in ("CACHE", *DIALECT.instructions) if name in OPCODES
-    }
 
     def __init__(
         self,
@@ -90,7 +90,9 @@ class Machine:
         settings: Any = None,
         fault: str | None = None,
         cache: Any = None,
+        proof: Proof = PROOF,
     ) -> None:
+        self.proof = proof
         self.fault = chosen_fault(fault)
         # The guards that failed, invalidations that fired and preconditions that refused.
         self.tripped = faults.begin(self.fault)
@@ -101,12 +103,12 @@ class Machine:
         self._finder = IncludeFinder(include, self.stub_for) if include else None
         # The dispatch loop takes one item an instruction, which both counts and limits them.
         self.budget, self.settings, self.cache = budget, settings, cache
-        self._budget = sys.maxsize if budget is None else budget
+        self._budget = maxsize if budget is None else budget
         self.fuel = self._fuel = repeat(None, self._budget)
         # By the id of the original, which the stub keeps alive.
         self._loaded: dict[int, tuple[CodeType, int]] = {}
         self.tier: Any = load_tier(tier)(self)
-        self.table: list[Handler] = self.tier.build_table()
+        self.table: list[Handler] = self._build_table()
         if hooks := hooks if trace is None else Printer(trace):
             self.set_hooks(hooks)
 
@@ -117,14 +119,17 @@ class Machine:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        remaining = CURRENT.thread.remaining  # The program may have left a very low limit.
+        remaining[0] += HEADROOM
         if self._finder:
             self._finder.uninstall()
         self.watch.restore()
         self.tier.close()
         self._loaded.clear()
         faults.begin("")
+        remaining[0] -= HEADROOM
         # Finalizers and exit handlers may still call the program's functions.
-        self.fuel = repeat(None, sys.maxsize)
+        self.fuel = repeat(None, maxsize)
 
     @property
     def instructions(self) -> int:
@@ -136,10 +141,23 @@ class Machine:
         """Report events to `hooks` from now on, also from frames that are running."""
         self.hooks = hooks
         self.tier.drop_executors()
-        self.table[:] = traced(self.tier.build_table(), hooks)
+        self.table[:] = traced(self._build_table(), hooks)
+
+    def _build_table(self) -> list[Handler]:
+        return uses.with_refusals(self.tier.build_table(), self.proof.unproved)
 
     def abstain(self, reason: str) -> None:
         self.abstention = self.abstention or reason
+
+    def halt(self, reason: str) -> None:
+        """Abstain, and run no further instruction, not even of a handler of exceptions."""
+        self.abstain(reason)
+        self.table[:] = [refusing(reason)] * len(self.table)
+
+    def recover(self) -> None:
+        """Undo `abstain` and `halt`, for a proof that goes on to another program."""
+        self.abstention = None
+        self.table[:] = self._build_table()
 
     def execute(self, code: CodeType, globals: dict[str, Any]) -> None:
         """Run module code, like `exec`."""
@@ -156,12 +174,15 @@ class Machine:
         """The stub of `original`, and the version that functions made from it have."""
         if id(original) not in self._loaded:
             code = Code(original, self)
+            code.unproved = uses.unproved_in(code, self.proof.unproved)
             self.tier.adopt(code)
+            resumes_early = code.first_resume < code.find("RETURN_GENERATOR")
             stub = make_stub(
                 original,
                 code,
                 ENTRIES,
-                begins_early=code.first_resume < code.find("RETURN_GENERATOR"),
+                begins_early=code.begins_early,
+                early_resume=code.oparg_at(code.first_resume) if resumes_early else None,
                 receiver_slots=self.dialect.receiver_slots,
             )
             code.stub_offset = len(stub.co_code) - len(code.units)

@@ -1,11 +1,15 @@
 """`fuzzvm targets`"""
 
+from collections.abc import Iterator
+
 import click
 
 from fuzzvm.cli import common
 from fuzzvm.errors import HarnessError, InputError
 from fuzzvm.targets import Target, cache, prove, resolve
+from fuzzvm.targets.engines import is_virtual
 from fuzzvm.targets.interpreter import identify, locate
+from fuzzvm.targets.vm import VmProof
 
 
 @click.group(invoke_without_command=True)
@@ -66,6 +70,7 @@ def remove(specs: tuple[str, ...]) -> None:
 def _show(target: Target, as_json: bool) -> None:
     abilities = prove(target)
     left_out = abilities.left_out(None) | abilities.missing_variants(abilities.names)
+    vm = abilities.vm if any(map(is_virtual, abilities.names)) else None
     if as_json:
         common.emit(
             {
@@ -74,6 +79,7 @@ def _show(target: Target, as_json: bool) -> None:
                 "debug": target.debug,
                 "engines": list(abilities.names),
                 "left_out": left_out,
+                "vm": vm and _vm_json(vm),
             }
         )
         return
@@ -81,3 +87,27 @@ def _show(target: Target, as_json: bool) -> None:
     click.echo(f"  engines: {', '.join(abilities.names)}")
     for name, reason in left_out.items():
         click.echo(f"  {name} left out: {reason}")
+    for line in _vm_lines(vm) if vm else ():
+        click.echo(f"  {line}")
+
+
+def _vm_lines(vm: VmProof) -> Iterator[str]:
+    opcodes = f"runs {len(vm.proved_opcodes)} of {len(vm.opcodes)} opcodes"
+    families = f", and predicts {len(vm.predicted_families)} of {len(vm.families)} families"
+    yield f"the VM {opcodes}{families * bool(vm.families)}"
+    yield from (f"  abstains at {use}: {why}" for use, why in vm.proof.unproved.items())
+    yield from (f"  does not predict {name}: {why}" for name, why in vm.proof.unpredicted.items())
+    yield from (f"  abstains where it needs {name}, which is not exported" for name in vm.missing)
+
+
+def _vm_json(vm: VmProof) -> dict[str, object]:
+    def part(proved: list[str], total: tuple[str, ...], left_out: object) -> dict[str, object]:
+        return {"proved": len(proved), "total": len(total), "left_out": left_out}
+
+    return {
+        "opcodes": part(vm.proved_opcodes, vm.opcodes, vm.proof.unproved),
+        "families": part(vm.predicted_families, vm.families, vm.proof.unpredicted),
+        "missing_functions": vm.missing,
+        "changes": vm.changes,
+        "rules": vm.proof.rules,
+    }

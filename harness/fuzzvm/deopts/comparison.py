@@ -12,8 +12,6 @@ from fuzzvm.worker.protocol.profiles import CodeProfile, Ledger, Profile
 
 RESULTS_DIFFER = "the results differ"
 
-_COOLDOWN = 52
-
 
 def compare(warm: Outcome, quick: Outcome, *, every_site: bool = False) -> Report:
     """Compare two runs. Without `every_site`, only sites that need a closer look are listed."""
@@ -55,7 +53,12 @@ def compare(warm: Outcome, quick: Outcome, *, every_site: bool = False) -> Repor
             for index in sorted(wanted):
                 cpython, vm = _side(native, theirs, index), _side(virtual, ours, index)
                 parting = _parting(cpython, vm, min(theirs.horizon, ours.horizon))
-                missed = _has_missed(cpython) or _has_missed(vm)
+                missed = _has_missed(cpython, native.cooldown)
+                # In such a family the VM has a say only where CPython's counters bear it out.
+                if parting is not None and places[index].instruction in virtual.unpredicted:
+                    sites.append(Site(places[index], cpython, None, missed=missed))
+                    continue
+                missed = missed or _has_missed(vm, virtual.cooldown)
                 sites.append(Site(places[index], cpython, vm, parting, missed))
 
     # Where CPython hits unsoundly the VM goes the right way, which may run other code.
@@ -77,12 +80,16 @@ def sites_of(outcome: Outcome) -> tuple[Site, ...]:
         places = _places(profile, number)
         for index in sorted(_ran(code)):
             side = _side(profile, code, index)
-            sites.append(Site(places[index], side, None, missed=_has_missed(side)))
+            sites.append(
+                Site(places[index], side, None, missed=_has_missed(side, profile.cooldown))
+            )
     return _in_order(sites)
 
 
 def count(sites: Iterable[Site]) -> Totals:
-    flags = [(1, site.agreed, site.missed, site.missed and site.agreed) for site in sites]
+    flags = [
+        (1, site.agreed, site.missed, site.missed and site.agreed) for site in sites if site.vm
+    ]
     return Totals(*map(sum, zip(*flags, strict=True)))
 
 
@@ -135,12 +142,12 @@ def _parting(cpython: SiteOnEngine, vm: SiteOnEngine, horizon: int) -> int | Non
     return None
 
 
-def _has_missed(side: SiteOnEngine) -> bool:
+def _has_missed(side: SiteOnEngine, cooldown: int) -> bool:
     """Return whether the site is known to have missed. Only a miss changes a specialized site."""
     base = side.timeline[0][1].instruction
     states = [state for _, state in side.timeline]
     return bool(side.misses) or any(
-        before.instruction != base or (after.instruction != base and after.value < _COOLDOWN)
+        before.instruction != base or (after.instruction != base and after.value < cooldown)
         for before, after in pairwise(states)
     )
 
@@ -156,7 +163,8 @@ def _hits_unsoundly(site: Site) -> bool:
 
 
 def _signals(site: Site, comparable: bool) -> Iterator[Signal]:
-    assert site.vm is not None
+    if site.vm is None:
+        return
     ledger = site.vm.ledger
     if site.parting is not None:
         if comparable:

@@ -74,7 +74,7 @@ _TEMPLATES = {
 }
 
 
-def script_for(signal: JitSignal, source: str, names: list[str], series: tuple[int, ...]) -> str:
+def script_for(signal: JitSignal, source: str, names: list[str], backoff_bits: int) -> str:
     """Return the script. `source` is the program as a literal, and `names` fill its globals."""
     spot = signal.spot or Spot("", 0, "", 0, 0)
     text = _TEMPLATES[signal.kind].format(
@@ -85,7 +85,7 @@ def script_for(signal: JitSignal, source: str, names: list[str], series: tuple[i
         since=spot.since,
         until=spot.since + signal.count,
         count=signal.count,
-        bits=4 if series < (3, 15) else 3,
+        bits=backoff_bits,
         rebuilt=LEAST_REBUILT,
         orphans=LEAST_ORPHANS,
         slowdown=SLOWDOWN - 1,

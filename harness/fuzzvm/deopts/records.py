@@ -83,7 +83,7 @@ class Site:
     place: Place
     cpython: SiteOnEngine
     vm: SiteOnEngine | None
-    """None if the VM did not run, or abstained."""
+    """None if the VM did not run, abstained, or does not predict this site on this build."""
     parting: int | None = None
     """The first checkpoint at which the two differ."""
     missed: bool = False

@@ -14,7 +14,7 @@ from fuzzvm.deopts.report import AnySignal
 from fuzzvm.inputs import header
 from fuzzvm.inputs.source import decode, encode
 from fuzzvm.targets import Runner
-from fuzzvm.targets.engines import STOCK
+from fuzzvm.targets.engines import STOCK, WARM
 from fuzzvm.worker.protocol import Limits, Outcome, Program, Sampling, Script
 from fuzzvm.worker.protocol.profiles import Profile
 
@@ -94,7 +94,8 @@ def _of_the_jit(runner: Runner, subject: Program | Script, signal: JitSignal) ->
     if isinstance(subject, Program):
         given = {"WARMUP": subject.warmup, "observe": "type"}
         names += [f'"{name}": {value}' for name, value in given.items() if name in source]
-    return script_for(signal, _literal(source), names, runner.target.series)
+    profile = runner.run(WARM, Program("", 0), Limits(), sampling=Sampling.SPARSE).profile
+    return script_for(signal, _literal(source), names, Profile.read(profile or ()).backoff_bits)
 
 
 def _source_of(subject: Program | Script) -> str:

@@ -1,7 +1,7 @@
 """How each engine is switched on. Where there are several ways, `proofs` picks one that works."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -96,8 +96,8 @@ def jit() -> Engine:
     return Engine(JIT, (_JIT_ON,))
 
 
-def virtual(tier: str) -> Engine:
-    return Engine(f"vm-{tier}", setup=f"vm-{tier}")
+def virtual(tier: str, proof: Mapping[str, object]) -> Engine:
+    return Engine(f"vm-{tier}", setup=f"vm-{tier} {proof!r}")
 
 
 def cold_ways(target: Target) -> list[Engine]:

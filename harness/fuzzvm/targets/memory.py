@@ -32,8 +32,9 @@ class BuildMemory:
     time, so a cache that is damaged or read-only is no error.
     """
 
-    def __init__(self, target: Target) -> None:
-        self._folder = cache.folder() / "facts" / _fingerprint(target)
+    def __init__(self, target: Target, ignoring: tuple[str, ...] = ()) -> None:
+        """`ignoring` has the prefixes of variables that the facts in question do not rest on."""
+        self._folder = cache.folder() / "facts" / _fingerprint(target, ignoring)
 
     def recall(
         self,
@@ -74,11 +75,12 @@ def _forget_old_builds(facts: Path) -> None:
                 shutil.rmtree(folder)
 
 
-def _fingerprint(target: Target) -> str:
+def _fingerprint(target: Target, ignoring: tuple[str, ...]) -> str:
     variables = sorted(
         (name, value)
         for name, value in target.environment().items()
-        if name not in _IRRELEVANT_VARIABLES and not name.startswith(_IRRELEVANT_PREFIX)
+        if name not in _IRRELEVANT_VARIABLES
+        and not name.startswith((_IRRELEVANT_PREFIX, *ignoring))
     )
     files = [(path, _version_of(path)) for path in sorted(_files_that_matter(target))]
     return _digest(repr((files, variables, target.flags, platform.release())))

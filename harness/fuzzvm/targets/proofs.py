@@ -1,18 +1,18 @@
 """Finds out which engines a target can run, by proving that each does what its name says."""
 
 import platform
-import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 
 from fuzzvm.errors import HarnessError, InputError
-from fuzzvm.targets import cache, engines, processes
+from fuzzvm.targets import cache, engines
 from fuzzvm.targets.connection import Connection, WorkerDied
 from fuzzvm.targets.engines import COLD, EAGER_JIT, JIT, NATIVE, UNCACHED, VARIANT_OF, WARM, Engine
 from fuzzvm.targets.interpreter import Target
 from fuzzvm.targets.memory import BuildMemory
+from fuzzvm.targets.vm import VmProof, prove_vm
 from fuzzvm.worker.protocol import Ending, Job, Limits, Outcome, Program
 
 STOCK_WARMUP = 20_000
@@ -91,6 +91,8 @@ class Abilities:
     missing: Mapping[str, str]
     """Why each of the others is left out, `eager-jit` and `uncached` included."""
     baseline: Target | None = None
+    vm: VmProof | None = None
+    """None if none of the VM's engines was wanted."""
 
     @property
     def builds(self) -> str:
@@ -199,14 +201,15 @@ def prove(target: Target, wanted: Iterable[str] | None = None) -> Abilities:
         why = missing.get(UNCACHED, "it needs cold")
         missing[UNCACHED] = f"a stale type cache cannot be ruled out, as {why}"
 
-    if wanted is None or not set(engines.canonical_names(wanted)) <= set(NATIVE):
-        for tier, refusal in _tiers_of_vm(target, memory).items():
-            engine = engines.virtual(tier)
-            if refusal:
-                missing[engine.name] = refusal
-            else:
-                attempt([engine], lambda engine: _vm_flaw(target, engine))
-    return Abilities(target, proved, missing)
+    if wanted is not None and set(engines.canonical_names(wanted)) <= set(NATIVE):
+        return Abilities(target, proved, missing)
+    vm = prove_vm(target)
+    for tier, refusal in vm.tiers.items():
+        if refusal:
+            missing[vm.engine(tier).name] = refusal
+        else:
+            attempt([vm.engine(tier)], lambda engine: _vm_flaw(target, engine))
+    return Abilities(target, proved, missing, vm=vm)
 
 
 @dataclass(frozen=True)
@@ -273,28 +276,12 @@ def _uncached_flaw(target: Target, engine: Engine) -> str | None:
     return None if outcome.observations[1:] == ("True",) else "nothing empties that cache"
 
 
-def _tiers_of_vm(target: Target, memory: BuildMemory) -> dict[str, str]:
-    """The VM's tiers, each with its reason for refusing this target, or with an empty string."""
-    try:
-        return memory.recall("tiers of the VM", dict[str, str], partial(_ask_vm, target))
-    except HarnessError as error:
-        return {"plain": str(error)}
-
-
-def _ask_vm(target: Target) -> dict[str, str]:
-    host = engines.warm()
-    answer = processes.ask(target.path, host.arguments("describe-vm"), host.environment(target))
-    if status := answer.returncode:
-        cause = answer.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise HarnessError(f"the VM does not load ({cause or f'exit status {status}'})")
-    return dict(re.findall(r"^tier\t(.*)\t(.*)$", answer.stdout.decode(), re.MULTILINE))
-
-
 def _vm_flaw(target: Target, engine: Engine) -> str | None:
     try:
         outcome = _trial(target, engine, _SUM)
     except HarnessError as error:
         return f"the VM fails on this build ({error})"
     if outcome.observations != ("14",) or not outcome.instructions:
-        return f"the VM fails on this build ({outcome.exception or outcome.ending})"
+        cause = outcome.abstention or outcome.exception or outcome.ending
+        return f"the VM fails on this build ({cause})"
     return None

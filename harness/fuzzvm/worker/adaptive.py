@@ -23,15 +23,14 @@ else:
 # This module's functions run in the midst of programs that may have replaced builtins.
 globals()["__builtins__"] = dict(vars(builtins))
 
-UNMISSED = 52 << (3 if sys.version_info >= (3, 15) else 4)
-"""A site's counter after specializing, from 3.12 on. Each miss lowers it."""
-
 _WORKER_FOLDER = os.path.dirname(__file__)
 _ADAPTIVE, _ORIGINAL = attrgetter("_co_code_adaptive"), attrgetter("co_code")
 _NEVER = b"\xff\xff"  # a backoff counter that does not trigger, from 3.13 on
 # 3.11's `short co_warmup` follows the object header, three pointers and `int co_flags`.
 _WARMUP_OFFSET = object.__basicsize__ + 4 * tuple.__itemsize__ + 4
 _FRESH_WARMUP = -8
+_WARM = 200  # runs, for any warm-up of a site that a build may have
+_counter_constants: list[tuple[int, int]] = []
 _IS_INSTRUCTION = b"\0" + b"\1" * 255  # for `translate`
 
 # Forms of these instructions are chosen without a counter and assume nothing about values.
@@ -117,6 +116,33 @@ def hasten_loops(backoff_bits: int) -> None:
                 write(code, CodeType.__basicsize__ + 2 * unit + 2, soon)
 
     _apply_to_new_code(hasten)
+
+
+def counter_constants() -> tuple[int, int]:
+    """Return how many bits of backoff a counter has, and its whole value after specializing.
+
+    Each miss lowers that value. They are measured on first use, and are 0 if nothing specializes.
+    """
+
+    def unspecializable(pair: tuple[()] = ()) -> object:
+        return pair < pair
+
+    def specializable(number: int = 1) -> object:  # three sites, as a patch may make one miss
+        return number + number, number < number, not number
+
+    def counters(function: "Callable[[], object]") -> list[int]:
+        function()
+        code, bases = function.__code__, {*map(opcode_numbers().get, counted_families())}
+        sites = [2 * at for at, each in enumerate(code.co_code[::2]) if each in bases]
+        return [int.from_bytes(_adaptive(code)[at + 2 : at + 4], sys.byteorder) for at in sites]
+
+    if not _counter_constants:
+        falling = [counters(unspecializable)[0] for _ in range(12)]
+        step = max(map(int.__sub__, falling, falling[1:]))
+        [*map(specializable, [1] * _WARM)]
+        unmissed = max(counters(specializable))
+        _counter_constants.append((step.bit_length() - 1, unmissed) if step > 0 else (0, 0))
+    return _counter_constants[0]
 
 
 def opcode_numbers() -> dict[str, int]:

@@ -21,8 +21,8 @@ def main() -> None:
 
     from fuzzvm.worker import engines
 
-    if role == "describe-vm":
-        engines.describe_vm(vm_folder)
+    if role == "prove-vm":
+        engines.prove_vm(vm_folder)
     elif role == "call":
         from fuzzvm.worker import calls
 

@@ -1,7 +1,7 @@
 """The ways to execute a code object inside the target.
 
-The harness names one by a *setup*: `vm-TIER`, or a comma-separated list of the steps in `_STEPS`.
-Whatever an environment variable can switch, the harness has switched already.
+The harness names one by a *setup*: `vm-TIER PROOF`, or a comma-separated list of the steps in
+`_STEPS`. Whatever an environment variable can switch, the harness has switched already.
 """
 
 import os
@@ -153,9 +153,12 @@ class Interrupted(Cold):
 class Virtual(Engine):
     """Runs programs on one tier of the reference VM."""
 
-    def __init__(self, tier: str, vm_folder: str) -> None:
+    def __init__(self, tier: str, vm_folder: str, proof: str) -> None:
+        from ast import literal_eval
+
         self._tier = tier
         self._refvm = _load_vm(vm_folder)
+        self._refvm.prepare(literal_eval(proof))
         # Load the tier now: once for all forks, and before a script's folder can shadow a module.
         if refusal := self._refvm.refusal(tier):
             raise RuntimeError(refusal)
@@ -174,7 +177,10 @@ class Virtual(Engine):
         """Have the VM build its tables, and the host specialize the VM."""
         for cache in (None, self._cache, self._cache) if self._cache else (None, None):
             with self._refvm.Machine(self._tier, fault="", cache=cache) as machine:
-                machine.execute(compile(_REHEARSAL, "<rehearsal>", "exec"), {"__name__": "_"})
+                try:  # noqa: SIM105
+                    machine.execute(compile(_REHEARSAL, "<rehearsal>", "exec"), {"__name__": "_"})
+                except self._refvm.UnsupportedError:
+                    pass  # Programs that do without that opcode can still run.
 
     def _start(self) -> "Executor":
         self._machine = self._refvm.Machine(
@@ -196,7 +202,7 @@ class Virtual(Engine):
         machine, self._machine = self._machine, None
         for look in self.program_run.on_machine if self.program_run else ():
             look(machine)
-        machine.__exit__(*sys.exc_info())
+        machine.__exit__()
         # No builtin is used here, since the program may have replaced it.
         self._tripped = machine.tripped
         self._has_loaded = machine.cache is not None and machine.tier.statistics.cache_hits > 0
@@ -210,7 +216,8 @@ def create(setup: str, vm_folder: str) -> Engine:
     jit = os.environ.get("PYTHON_JIT") == "1"
     _forget_switches()
     if setup.startswith("vm-"):
-        return Virtual(setup.removeprefix("vm-"), vm_folder)
+        tier, _, proof = setup.removeprefix("vm-").partition(" ")
+        return Virtual(tier, vm_folder, proof)
     steps = setup.split(",")
     for step in steps:
         if step in _STEPS:
@@ -222,11 +229,17 @@ def create(setup: str, vm_folder: str) -> Engine:
     return Cold() if "verify-cold" in steps else Engine(jit=jit)
 
 
-def describe_vm(vm_folder: str) -> None:
-    """Print a line for each of the VM's tiers: its name, and why it cannot run here, if so."""
+def prove_vm(vm_folder: str) -> None:
+    """Print what the VM can do on this build, as one line of JSON for `targets.vm`."""
+    import json
+
+    _forget_switches()
     refvm = _load_vm(vm_folder)
-    for tier in refvm.TIERS:
-        print("tier", tier, refvm.refusal(tier) or "", sep="\t")
+    try:
+        report = refvm.prove()
+    except refvm.UnsupportedError as error:
+        report = {"tiers": dict.fromkeys(refvm.TIERS, str(error))}
+    print(json.dumps(report))
 
 
 def _forget_switches() -> None:

@@ -1,36 +1,29 @@
 """Reads CPython's executors from raw memory, where `_opcode` does not show enough.
 
-An executor is followed by its exits, of 16 bytes each: where the interpreter goes on, a
-temperature, and the executor that is attached there. A guard jumps to a stub at the end of the
-trace, which names the exit. Each time an exit is taken its temperature falls by one, until at zero
-a side trace is tried. Invalidation overwrites all temperatures.
+An executor is followed by its exits. Each says where the interpreter goes on, and has a temperature
+and the executor that is attached there. A guard jumps to a stub at the end of the trace, which
+names the exit. Each time an exit is taken its temperature falls by one, until at zero a side trace
+is tried. Invalidation overwrites all temperatures.
 
-The offsets are those of 3.13 to 3.15. `targets.instruments` proves them on each build before use.
+`executor_layout` finds the offsets, and `targets.instruments` proves them before they are used.
 """
 
 import ctypes
 import gc
 import re
-import sys
 from collections.abc import Iterator
 from functools import cache
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
-from fuzzvm.worker.adaptive import opcode_numbers
+from fuzzvm.worker.adaptive import counter_constants, opcode_numbers
+from fuzzvm.worker.executor_layout import EXITS, layout, start_of_exit
 
-_WORD = ctypes.sizeof(ctypes.c_void_p)
-_DEALLOC, _TRACE = 6 * _WORD, 3 * _WORD  # in a type, and in an executor
-_CODE = 5 * _WORD  # before the exits
-_UOP_SIZES = range(16, 65, 8)
-_JUMPS = 1 << 15  # in a micro-op's first field: its target is the place of a stub
-_EXIT_SIZE, _TEMPERATURE = 16, 4 if sys.version_info < (3, 15) else 6
-BACKOFF_BITS = 4 if sys.version_info < (3, 15) else 3
-_EXITS = "_EXIT_TRACE", "_DYNAMIC_EXIT"
+_DEALLOC = 6 * ctypes.sizeof(ctypes.c_void_p)  # in a type
+BACKOFF_BITS = counter_constants()[0]
 _PROBE = "def loop(n):\n    for i in range(n):\n        if i < 0:\n            n = 0\nloop(20_000)"
 
 Executor = Any
-_uop_size = 0  # until the first executor is read
 
 
 class Uop(NamedTuple):
@@ -78,42 +71,27 @@ def names(executor: Executor) -> list[str]:
 
 
 def uops(executor: Executor) -> list[Uop]:
-    global _uop_size
-    size = _uop_size = _uop_size or _measure_uops(executor)
-    raw = ctypes.string_at(_read(ctypes.c_void_p, id(executor) + _TRACE), len(executor) * size)
-    heads = memoryview(raw).cast("H")[:: size // 2]
+    found = layout()
+    start, size = _read(ctypes.c_void_p, id(executor) + found.trace), found.uop_size
+    raw = memoryview(ctypes.string_at(start, len(executor) * size))
+    formats = raw.cast("H")[found.format // 2 :: size // 2]
     return [
-        Uop(_stem(name), target, operand, target & 0xFFFF if head & _JUMPS else None)
-        for head, (name, _, target, operand) in zip(heads, executor, strict=True)
+        Uop(_stem(name), target, operand, target & 0xFFFF if format & found.jumps else None)
+        for format, (name, _, target, operand) in zip(formats, executor, strict=True)
     ]
-
-
-def _measure_uops(executor: Executor) -> int:
-    """Return the stride at which memory holds the opargs and targets that `_opcode` shows.
-
-    It grows with the release, and with `--enable-pystats`.
-    """
-    start = _read(ctypes.c_void_p, id(executor) + _TRACE)
-    for size in _UOP_SIZES:
-        if all(
-            _read(ctypes.c_uint16, start + at * size + 2) == oparg
-            and _read(ctypes.c_uint32, start + at * size + 4) == target
-            for at, (_, oparg, target, _) in enumerate(executor)
-        ):
-            return size
-    raise RuntimeError("micro-ops are not laid out as any release has them")
 
 
 def exits(executor: Executor, trace: list[Uop]) -> Iterator[Exit]:
     """Yield an executor's exits as they are now. `trace` is its `uops`, which are slow to read."""
     guards = {each.stub: at for at, each in reversed([*enumerate(trace)])}
+    found = layout()
     for at, stub in enumerate(trace):
-        if stub.name in _EXITS:
-            first = id(executor) + type(executor).__basicsize__
-            data = stub.operand or first + _EXIT_SIZE * (stub.target & 0xFFFF)
-            fields = data + _TEMPERATURE, data + _WORD
+        if stub.name in EXITS:
+            data = start_of_exit(executor, found.exit_size, stub.target, stub.operand)
+            fields = data + found.temperature, data + found.attached
             values = _read(ctypes.c_uint16, fields[0]), _read(ctypes.c_void_p, fields[1])
-            yield Exit(at, guards.get(at, at), _read(ctypes.c_uint32, data), *values, *fields)
+            target = _read(ctypes.c_uint32, data + found.target)
+            yield Exit(at, guards.get(at, at), target, *values, *fields)
 
 
 def attached(code: CodeType) -> Iterator[Executor]:
@@ -135,7 +113,7 @@ def opcodes_of(code: CodeType) -> "ctypes.Array[ctypes.c_uint8]":
 
 def is_entered(executor: Executor) -> bool:
     """Return whether an instruction enters this executor, which then points back at its code."""
-    return bool(_read(ctypes.c_void_p, id(executor) + type(executor).__basicsize__ - _CODE))
+    return bool(_read(ctypes.c_void_p, id(executor) + layout().code))
 
 
 class Watch:

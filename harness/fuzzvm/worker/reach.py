@@ -79,7 +79,7 @@ class Specializations(Reach):
     """Reports specializations. A hit leaves no mark, but a site runs as soon as it specializes."""
 
     def __init__(self) -> None:
-        self._counted = _specializations()
+        self._counted, self._unmissed = _specializations(), adaptive.counter_constants()[1]
         self._names = {_NUMBERS[name]: name for name in self._counted}
         self._is_known = bytes([number in self._names for number in range(256)])
 
@@ -107,7 +107,7 @@ class Specializations(Reach):
         features = set()
         for number, counter in sites:
             if name := self._names.get(number):
-                missed = self._counted[name] and counter < adaptive.UNMISSED
+                missed = self._counted[name] and counter < self._unmissed
                 features.add(f"miss:{name}" if missed else f"hit:{name}")
         return [*features]
 

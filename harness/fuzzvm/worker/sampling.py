@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 globals()["__builtins__"] = dict(vars(builtins))  # programs may replace any of them
 
 _TOOL = 3  # a sys.monitoring id with no conventional owner
-_COOLDOWN = 52
+_BITS, _UNMISSED = adaptive.counter_constants()
+_COOLDOWN = _UNMISSED >> _BITS
 _MAX_SAMPLES = 1000  # per code object
 _MAX_EVENTS = 200  # per site
 
@@ -96,15 +97,14 @@ class _Code:
 class Sampler:
     """Follows the code of one program. Make it before the program runs."""
 
+    _unpredicted: tuple[str, ...] = ()
+
     def __init__(self, module: "CodeType", dense: bool, loops: bool = False) -> None:
         """With `loops`, the sites to sample are the backward jumps, which get executors."""
         self._dense, self._is_site = dense, _IS_LOOP if loops else _IS_BASE
         self._called_back, self._earlier_collections = False, _collections()
         self._codes: dict[int, _Code] = {}
-        # A fresh counter is the value 1 above a backoff of 1.
-        probe = compile("a.b", "<probe>", "eval")
-        at = 2 * probe.co_code[::2].index(opcode.opmap["LOAD_ATTR"])
-        self._bits = _Code(probe, [at], "").latest[1].bit_length() - 1
+        self._bits = _BITS
         self._add(module, "")
 
     def _add(self, module: "CodeType", name: str) -> None:
@@ -150,7 +150,7 @@ class Sampler:
             used.update(*[state[::2] for _, state in each.samples])
         names = {number: _NAMES.get(number, f"opcode {number}") for number in used}
         heard = _collections() - self._earlier_collections if self._called_back else 0
-        return names, self._bits, codes, heard
+        return names, self._bits, codes, heard, _COOLDOWN, self._unpredicted
 
     def _ledgers(self, followed: _Code) -> "dict[int, Any]":
         raise NotImplementedError
@@ -273,7 +273,7 @@ class NativeSampler(Sampler):
 
 class VirtualSampler(Sampler):
     def __init__(self, module: "CodeType", dense: bool, tier: "Any") -> None:
-        self._tier = tier
+        self._tier, self._unpredicted = tier, (*tier.machine.proof.unpredicted,)
         super().__init__(module, dense)
         if dense:
             tier.call_at_checkpoints(self._at_checkpoint)

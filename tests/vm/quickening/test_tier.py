@@ -6,10 +6,10 @@ import textwrap
 
 import pytest
 from support import compare, needs_hiding
-from sweeps import nested
 
 import refvm
 from refvm.interpreter.code import NAMES
+from refvm.proving.sites import nested
 from refvm.quickening.families import FAMILIES
 
 

@@ -1,24 +1,7 @@
-"""All that differs between versions of CPython: one module a version, named `py3NN`.
+"""All that differs between builds of CPython. Nothing here looks at a version number.
 
-Each module defines `DIALECT` as its predecessor's, with changes.
+`py313` is the oldest dialect. Each later module has the instructions that its version added, and
+lists its changes to older ones, each with a test of whether this build has it. A build from between
+two releases has some of them. `current` puts them together, `behaviour` asks the build about the
+details that its bytecode does not show, and `rules` are how it specializes.
 """
-
-import os
-
-from ..errors import UnsupportedError
-
-
-def known_versions() -> list[tuple[int, int]]:
-    names = os.listdir(os.path.dirname(__file__))
-    return sorted((3, int(name[3:-3])) for name in names if name.startswith("py3"))
-
-
-def module_name(version: tuple[int, int]) -> str:
-    """The module that holds the dialect of `version`."""
-    known = known_versions()
-    if version not in known:
-        listed = ", ".join(f"{major}.{minor}" for major, minor in known)
-        raise UnsupportedError(
-            f"the VM has no dialect for {version[0]}.{version[1]}, only {listed}"
-        )
-    return f"{__name__}.py{version[0]}{version[1]}"

@@ -1,10 +1,13 @@
 """The dialect of the running interpreter."""
 
-import importlib
-import sys
+from functools import reduce
 
-from . import module_name
+from ..proof import PROOF
+from . import behaviour, py313, py314, py315, py316
 from .dialect import Dialect
+from .rules import Rules
 
-DIALECT: Dialect = importlib.import_module(module_name(sys.version_info[:2])).DIALECT
-RULES = DIALECT.rules
+CHANGES = [each for module in (py314, py315, py316) for each in module.CHANGES if each.is_present]
+
+DIALECT = behaviour.with_orders_of_release(reduce(Dialect.changed_by, CHANGES, py313.DIALECT))
+RULES = Rules(**PROOF.rules)

@@ -1,7 +1,6 @@
 """CPython 3.13."""
 
 import operator
-import sys
 from typing import Any
 
 from ..host.slots import type_name
@@ -11,11 +10,8 @@ from ..interpreter.instructions import COMMON, calls
 from ..interpreter.instructions.exceptions import exit_arguments
 from ..interpreter.instructions.generators import delegate_of
 from ..interpreter.lookup import special_method
-from .dialect import Dialect, Wording
-from .rules import Rules
-
-BINARY_SLICE = COMMON["BINARY_SLICE"].releasing("start", "stop", "owner")
-STORE_SLICE = COMMON["STORE_SLICE"].releasing("start", "stop", "value", "owner")
+from . import behaviour
+from .dialect import Dialect
 
 
 @operation()
@@ -78,32 +74,15 @@ def WITH_EXCEPT_START(leave: Any, origin: int, outer: Any, error: BaseException,
 
 DIALECT = Dialect(
     instructions=COMMON | instructions_in(globals()),
-    wording=Wording(
-        not_awaitable=lambda value: (
-            f"object {type_name(value)} can't be used in 'await' expression"
-        ),
-        await_gave_coroutine=lambda value: "__await__() returned a coroutine",
-        await_gave_non_iterator=lambda value, result: (
-            f"__await__() returned non-iterator of type '{type_name(result)}'"
-        ),
-        pattern_needs_class="called match pattern must be a class",
-    ),
-    rules=Rules(
-        backoff_bits=4,
-        backoff_values=tuple([(2 << backoff) - 1 for backoff in range(12)]),
-        highest_backoff=12,
-        first_function_version=1,
-        dict_bars_inline_stores=sys.version_info >= (3, 13, 2),
-        hinted_stores_need_exact_dict=sys.version_info >= (3, 13, 5),
-        general_calls_check_depth=sys.version_info >= (3, 13, 8),
-    ),
-    releases_locals_in_order=True,
+    wording=behaviour.WORDING,
+    loop_slots=1,
+    receiver_slots=1,
+    resume_place_mask=behaviour.resume_place_mask(),
+    counts_surplus=behaviour.counts_surplus(),
+    wrapped_groups_have_traceback=behaviour.wrapped_groups_have_traceback(),
+    releases_locals_in_order=behaviour.releases_locals_in_order(),
     is_virtual=lambda iterable: False,
     is_placeholder=lambda value: False,
     watch_for_placeholders=lambda namespace: None,
-    receiver_slots=1,
-    resume_place_mask=0x3,
-    counts_surplus=False,
-    wrapped_groups_have_traceback=sys.version_info >= (3, 13, 2),
     resolve=lambda value, name, namespace: value,
 )

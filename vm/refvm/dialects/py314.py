@@ -1,31 +1,36 @@
 """CPython 3.14: borrowed loads, `with` through LOAD_SPECIAL, and template strings."""
 
 import opcode
-import sys
-from dataclasses import replace
 from typing import Any
 
+from ..host.assembler import OPCODES, effect_of
+from ..host.memo import memoized
 from ..host.primitives import primitive
-from ..host.slots import METHOD_DESCRIPTOR, descr_get_of, flags_of, qualified_type_name, type_name
-from ..interpreter.definitions import handler, instructions_in, operation
+from ..host.slots import METHOD_DESCRIPTOR, descr_get_of, flags_of, qualified_type_name
+from ..interpreter.definitions import handler, operation
 from ..interpreter.frame import NULL, Frame
 from ..interpreter.instructions import COMMON
 from ..interpreter.instructions.exceptions import exit_arguments
 from ..interpreter.lookup import bind, find_in_mro
-from . import py313
+from .dialect import Change
 
-COMMON_CONSTANTS: list[Any] = vars(opcode)["_common_constants"]
-_SPECIAL_METHODS: list[str] = vars(opcode)["_special_method_names"]
+_SPECIAL_METHODS: list[str] = vars(opcode).get("_special_method_names", [])
 _PROTOCOLS = (("context manager", "with"), ("asynchronous context manager", "async with"))
 
-# Only the runtime can construct these without importing `string`.
-_interpolation = primitive("BUILD_INTERPOLATION", inputs=2)
-_template = primitive("BUILD_TEMPLATE", inputs=2)
-_Interpolation = type(_interpolation(None, ""))
 
-BINARY_OP = COMMON["BINARY_OP"].releasing("left", "right")
-STORE_SLICE = COMMON["STORE_SLICE"].releasing("start", "stop", "owner", "value")
-CALL_FUNCTION_EX = COMMON["CALL_FUNCTION_EX"]
+@memoized
+def _common_constant(oparg: int) -> Any:
+    return primitive("LOAD_COMMON_CONSTANT", oparg, inputs=0)()
+
+
+# Only the runtime can construct templates without importing `string`.
+@memoized
+def _interpolation(oparg: int) -> Any:
+    return primitive("BUILD_INTERPOLATION", oparg, inputs=2 + (oparg & 1))
+
+
+_template = primitive("BUILD_TEMPLATE", inputs=2)
+
 NOT_TAKEN = COMMON["NOP"].renamed("NOT_TAKEN")
 POP_ITER = COMMON["POP_TOP"].renamed("POP_ITER")
 # Borrowing changes only reference counts.
@@ -42,12 +47,12 @@ def LOAD_SMALL_INT(frame: Frame, stack: list[Any], oparg: int) -> None:
 
 @operation()
 def LOAD_COMMON_CONSTANT(oparg: int) -> Any:
-    return COMMON_CONSTANTS[oparg]
+    return _common_constant(oparg)
 
 
 @operation(gathers=lambda oparg: 2 + (oparg & 1))
 def BUILD_INTERPOLATION(items: list[Any], /, oparg: int) -> Any:
-    return _Interpolation(*items[:2], (None, "s", "r", "a")[oparg >> 2], *items[2:])
+    return _interpolation(oparg)(*items)
 
 
 @operation()
@@ -82,31 +87,20 @@ def WITH_EXCEPT_START(
     return leave(*(() if self is NULL else (self,)), *exit_arguments(error))
 
 
-DIALECT = replace(
-    py313.DIALECT,
-    instructions={**py313.DIALECT.instructions, **instructions_in(globals())},
-    wording=replace(
-        py313.DIALECT.wording,
-        not_awaitable=lambda value: f"'{type_name(value)}' object can't be awaited",
-    ),
-    rules=replace(
-        py313.DIALECT.rules,
-        first_function_version=2,
-        hinted_stores_need_exact_dict=False,
-        looks_for_shadowing=True,
-        module_subclasses=True,
-        metaclasses=True,
-        unbound_class_methods=sys.version_info >= (3, 14, 4),
-        unused_overrides=sys.version_info >= (3, 14, 1),
-        getitem_needs_type_version=True,
-        general_hints=False,
-        splits_methods_early=True,
-        calls_any_builtin_class=True,
-        dict_bars_inline_values=True,
-        property_version=False,
-        exact_initializers=False,
-        plain_len=True,
-    ),
-    releases_locals_in_order=False,
-    counts_surplus=True,
+_NEW = (
+    *(BUILD_INTERPOLATION, BUILD_TEMPLATE, LOAD_COMMON_CONSTANT, LOAD_SMALL_INT),
+    *(LOAD_FAST_BORROW, LOAD_FAST_BORROW_LOAD_FAST_BORROW, NOT_TAKEN, POP_ITER),
 )
+CHANGES = [
+    Change("the new opcodes of 3.14", any(each.name in OPCODES for each in _NEW), _NEW),
+    Change(
+        "`with` loads its methods by LOAD_SPECIAL",
+        "LOAD_SPECIAL" in OPCODES,
+        [LOAD_SPECIAL, WITH_EXCEPT_START],
+    ),
+    Change(
+        "CALL_FUNCTION_EX always takes keywords",
+        effect_of("CALL_FUNCTION_EX") == -3,
+        [COMMON["CALL_FUNCTION_EX"]],
+    ),
+]

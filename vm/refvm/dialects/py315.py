@@ -3,29 +3,40 @@
 A loop keeps two values on the stack: an iterator and NULL, or a sequence and the next index.
 """
 
+import sys
 import types
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import Any
 
-from ..host import lazy
+from ..host.assembler import effect_of
 from ..host.frames import interpreter_frame
 from ..host.primitives import import_from
-from ..host.slots import qualified_type_name
-from ..interpreter.definitions import handler, instructions_in, operation
+from ..interpreter.definitions import handler, operation
 from ..interpreter.frame import NULL, Frame
 from ..interpreter.ghosts import frame_object
-from ..interpreter.instructions import COMMON
 from ..interpreter.instructions.control import loop_with
 from ..interpreter.instructions.generators import SEND_SIZE, delegate_of, send_to
 from ..interpreter.instructions.imports import import_name
-from . import py314
+from .dialect import Change
 
-_LazyImport = vars(types)["LazyImportType"]
-_VIRTUAL = {id(list), id(tuple), id(str), id(bytes)}
+_LazyImport: Any = vars(types).get("LazyImportType")
 _LAZY, _EAGER = 0x1, 0x2
+_lazy_mode: Any = vars(sys).get("get_lazy_imports", str)
+if _LazyImport:
+    from ..host import lazy
 
-BINARY_OP = COMMON["BINARY_OP"]
-BINARY_SLICE = COMMON["BINARY_SLICE"]
+
+def _is_its_own_receiver(sequence: Any) -> bool:
+    def delegate() -> Iterator[Any]:
+        yield from sequence
+
+    generator: Any = delegate()
+    next(generator)
+    return generator.gi_yieldfrom is sequence
+
+
+# Lists and tuples came first, and at first only in loops.
+_VIRTUAL = {id(list), id(tuple), *[id(type(s)) for s in ("a", b"a") if _is_its_own_receiver(s)]}
 
 
 def is_virtual(iterable: Any) -> bool:
@@ -77,10 +88,15 @@ def _located(value: Any, frame: Frame) -> Any:
     return value
 
 
+def _asks_for_laziness(frame: Frame) -> bool:
+    """Whether an import statement without the keyword may be lazy."""
+    return "__lazy_modules__" in frame.globals or _lazy_mode() != "normal"
+
+
 @operation()
 def IMPORT_NAME(level: Any, fromlist: Any, /, frame: Frame, oparg: int) -> Any:
     name = frame.names[oparg >> 2]
-    if oparg & _EAGER:
+    if oparg & _EAGER or not (oparg & _LAZY or _asks_for_laziness(frame)):
         return import_name(frame, name, fromlist, level)
     scopes = frame.builtins, frame.globals, frame.namespace
     module = lazy.import_name(*scopes, name, fromlist, level, keyword=bool(oparg & _LAZY))
@@ -100,44 +116,27 @@ def _resolve(value: Any, name: str, namespace: Any) -> Any:
     return lazy.reify(value, name, namespace) if type(value) is _LazyImport else value
 
 
-def _await_gave(value: Any, result: str) -> str:
-    return f"{qualified_type_name(value)}.__await__() must return an iterator, not {result}"
-
-
-DIALECT = replace(
-    py314.DIALECT,
-    instructions={**py314.DIALECT.instructions, **instructions_in(globals())},
-    wording=replace(
-        py314.DIALECT.wording,
-        await_gave_coroutine=lambda value: _await_gave(value, "coroutine"),
-        await_gave_non_iterator=lambda value, result: _await_gave(
-            value, qualified_type_name(result)
-        ),
-        pattern_needs_class="class pattern must refer to a class",
+CHANGES = [
+    Change(
+        "loops have virtual iterators",
+        effect_of("GET_ITER") == 1,
+        [GET_ITER, FOR_ITER, POP_ITER],
+        {"loop_slots": 2, "is_virtual": is_virtual},
     ),
-    rules=replace(
-        py314.DIALECT.rules,
-        backoff_bits=3,
-        backoff_values=(1, 6, 30, 126, 508, 2052, 8190),
-        highest_backoff=6,
-        modules_with_getattr=True,
-        members_of_their_class=True,
-        split_namespaces=False,
-        property_version=True,
-        unbound_class_methods=True,
-        initializers_check_depth=True,
-        appends_to_exact_lists=True,
-        plain_isinstance=True,
-        compact_arithmetic=True,
-        negative_list_index=True,
-        dict_subclasses=True,
-        extends_sequences=True,
-        extends_in_place=True,
+    Change(
+        "`yield from` has virtual iterators",
+        effect_of("END_SEND") == -2,
+        [SEND],
+        {"receiver_slots": 2},
     ),
-    is_virtual=is_virtual,
-    is_placeholder=lambda value: type(value) is _LazyImport,
-    watch_for_placeholders=lazy.watch,
-    receiver_slots=2,
-    resume_place_mask=0x7,
-    resolve=_resolve,
-)
+    Change(
+        "imports can be lazy",
+        _LazyImport is not None,
+        [IMPORT_NAME, IMPORT_FROM],
+        {
+            "is_placeholder": lambda value: type(value) is _LazyImport,
+            "watch_for_placeholders": lambda namespace: lazy.watch(namespace),
+            "resolve": _resolve,
+        },
+    ),
+]

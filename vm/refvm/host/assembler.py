@@ -22,6 +22,13 @@ def size_of(name: str) -> int:
     return 2 + 2 * _CACHE_ENTRIES.get(name, 0)
 
 
+def effect_of(name: str, oparg: int = 0) -> int | None:
+    """How much an instruction deepens the stack, or None if this build has no such instruction."""
+    if name not in OPCODES:
+        return None
+    return dis.stack_effect(OPCODES[name], oparg if OPCODES[name] in opcode.hasarg else None)
+
+
 @dataclass(frozen=True, slots=True)
 class Assembly:
     code: bytes
@@ -91,9 +98,8 @@ class Assembler:
                 continue
             depths[index] = depth
             line = self._lines[index]
-            number = OPCODES[line.name]
             argument = line.argument if isinstance(line.argument, int) else 0
-            depth += dis.stack_effect(number, argument if number in opcode.hasarg else None)
+            depth += effect_of(line.name, argument) or 0
             if line.handler is not None:
                 pending.append((self._labels[line.handler], 2))
             if isinstance(line.argument, str):

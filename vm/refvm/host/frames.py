@@ -22,22 +22,23 @@ def call_untraced(tracer: Callable[..., Any], *arguments: object) -> Any:
         _leave_tracing(thread_state())
 
 
-def _probe_frame() -> int:
+def _probe_frame() -> tuple[int, int]:
+    """The offsets of f_trace and of f_lineno, which is the one that can change the line."""
     # A generator's frame is complete, and so can be had even though this function is hidden.
     generator = (None for _ in ())
     frame: FrameType = generator.gi_frame  # type: ignore[attr-defined]
     frame.f_trace = tracer = lambda *_: None
-    offset = find_field(frame, tracer, "f_trace")
-    slot = (id(frame) + offset + WORD) // 4
-    expect(INTS[slot] == 0, "f_lineno")
-    INTS[slot] = 12345
-    expect(frame.f_lineno == 12345, "f_lineno")
-    return offset
+    trace, lines = find_field(frame, tracer, "f_trace"), list[int]()
+    for offset in range(trace + WORD, FrameType.__basicsize__, 4):
+        if not lines and not INTS[slot := (id(frame) + offset) // 4]:
+            INTS[slot] = 12345
+            line, INTS[slot] = frame.f_lineno, 0
+            lines += [offset] * (line == 12345)
+    expect(bool(lines), "f_lineno")
+    return trace, lines[0]
 
 
-_F_TRACE = _probe_frame()
-
-_LINE = _F_TRACE + WORD
+_F_TRACE, _LINE = _probe_frame()
 
 
 def line_field(frame: FrameType) -> memoryview:
@@ -58,11 +59,11 @@ def interpreter_frame(frame: FrameType) -> int:
 def _probe_recursion() -> int:
     start = thread_state() // 4
     limit = sys.getrecursionlimit()
-    before = INTS[start : start + 32].tolist()
+    before = INTS[start : start + 64].tolist()
     sys.setrecursionlimit(limit + 77)
-    after = INTS[start : start + 32].tolist()
+    after = INTS[start : start + 64].tolist()
     sys.setrecursionlimit(limit)
-    moved = [i for i in range(32) if after[i] == before[i] + 77 and before[i] != limit]
+    moved = [i for i in range(64) if after[i] == before[i] + 77 and before[i] != limit]
     expect(len(moved) == 1, "py_recursion_remaining")
     return moved[0]
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from types import CodeType, FunctionType
 from typing import Any
 
-from .memory import WORD, Member, c_method, expect, field, getter_of
+from .memory import Member, c_method, contents_of, expect, field, getter_of
 from .primitives import primitive
 
 _make_function = primitive("MAKE_FUNCTION", inputs=1)
@@ -16,9 +16,23 @@ new_function = c_method("PyFunction_New", CodeType, binary=True)
 
 _setters = {1 << bit: primitive("SET_FUNCTION_ATTRIBUTE", 1 << bit, inputs=2) for bit in range(5)}
 
-_VERSION = field(FunctionType, FunctionType.__basicsize__ - WORD, Member.UINT)
-expect(_VERSION.__get__(FunctionType(field.__code__, {})) == 0, "func_version")
-expect(_VERSION.__get__(lambda: None) > 0, "func_version")
+
+def _find_version() -> tuple[int, int]:
+    """The offset of func_version, and its value once cleared. Assigning code changes no more."""
+
+    def sample() -> None: ...
+
+    before = memoryview(contents_of(sample)).cast("I")
+    sample.__code__ = sample.__code__
+    after = memoryview(contents_of(sample)).cast("I")
+    changed = [(4 * at, after[at]) for at in range(len(before)) if before[at] > after[at]]
+    expect(len(changed) == 1, "func_version")
+    return changed[0]
+
+
+# Only a version above the cleared one is valid.
+_OFFSET, CLEARED_VERSION = _find_version()
+_VERSION = field(FunctionType, _OFFSET, Member.UINT)
 
 # The guard of every specialized call. CPython clears it when the code or the defaults change.
 version_of: Callable[[FunctionType], int] = getter_of(_VERSION)

@@ -4,27 +4,29 @@ from collections.abc import Callable, Iterator
 from types import GeneratorType
 from typing import Any
 
-from .memory import WORD, Member, expect, field
-
-# Generators and coroutines share this layout: six pointers, three flags, then the state.
-_STATE = field(object, object.__basicsize__ + 6 * WORD + 3, Member.BYTE)
-state_of: Callable[[Any], int] = _STATE.__get__
-set_state: Callable[[Any, int], None] = _STATE.__set__
+from .memory import Member, contents_of, expect, field
 
 
-def _probe() -> tuple[int, int, int, int]:
-    def sample() -> Iterator[int]:
-        yield state_of(generator)
+def _probe() -> tuple[int, ...]:
+    """The offset of the first byte that tells four states of a generator apart, and its values."""
+
+    def sample() -> Iterator[Any]:
+        yield contents_of(generator)
         yield from (0,)
 
     generator = sample()
     assert isinstance(generator, GeneratorType)
-    created, executing, suspended = state_of(generator), next(generator), state_of(generator)
+    moments = [contents_of(generator), next(generator), contents_of(generator)]
     next(generator)
-    states = created, executing, suspended, state_of(generator)
-    expect(len(set(states)) == 4, "gi_frame_state")
-    return states
+    states = [*enumerate(zip(*moments, contents_of(generator), strict=True))]
+    found = [(at, *each) for at, each in states[object.__basicsize__ :] if len({*each}) == 4]
+    expect(bool(found), "gi_frame_state")
+    return found[0]
 
 
-CREATED, EXECUTING, SUSPENDED, DELEGATING = _probe()
+# Generators and coroutines share their layout.
+_OFFSET, CREATED, EXECUTING, SUSPENDED, DELEGATING = _probe()
+_STATE = field(object, _OFFSET, Member.BYTE)
+state_of: Callable[[Any], int] = _STATE.__get__
+set_state: Callable[[Any, int], None] = _STATE.__set__
 RESUMABLE = frozenset({CREATED, SUSPENDED, DELEGATING})

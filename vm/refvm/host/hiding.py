@@ -9,6 +9,7 @@ And `super()` without arguments needs a complete frame, so the VM names the base
 """
 
 import builtins
+import functools
 import opcode
 import os
 import sys
@@ -21,6 +22,9 @@ VISIBLE = os.environ.get("REFVM_VISIBLE") == "1"
 
 # A program may replace `builtins.len`; the VM keeps the real one.
 PRIVATE_BUILTINS = globals()["__builtins__"] = dict(vars(builtins))
+
+# The same goes for the functions of these modules, which the VM calls as the program runs.
+_COPIED = "dis", "functools", "gc", "operator"
 
 _CO_OPTIMIZED = 0x1
 _CO_SUSPENDS = 0x20 | 0x80 | 0x200
@@ -47,12 +51,22 @@ def hide(code: CodeType) -> CodeType:
     return code.replace(co_code=bytes(units), co_consts=consts, co_flags=flags)
 
 
+@functools.cache
+def _copy_of(module: ModuleType) -> ModuleType:
+    copy = ModuleType(module.__name__)
+    vars(copy).update(vars(module))
+    return copy
+
+
 class _HidingLoader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         code = self.get_code(module.__name__)
         assert code is not None
         vars(module)["__builtins__"] = PRIVATE_BUILTINS
         exec(hide(code), vars(module))
+        for name, value in vars(module).items():
+            if type(value) is ModuleType and value.__name__ in _COPIED:
+                vars(module)[name] = _copy_of(value)
 
 
 class _HidingFinder:

@@ -21,15 +21,16 @@ from .memory import (
     WORD,
     WORDS,
     Member,
+    contents_of,
     expect,
     field,
+    find_field,
     find_word,
     object_at,
 )
 from .memory import reader as field_reader
 from .slots import (
     INLINE_VALUES,
-    MANAGED_DICT,
     OVERRIDDEN_GETATTRO,
     TYPE_GETATTRO,
     count_as_searched,
@@ -84,7 +85,29 @@ _GENERAL_KEYS, _UNICODE_KEYS, _SPLIT_KEYS = 0, 1, 2
 _next_keys_version = itertools.count(1 << 30).__next__
 _versions_keys = True
 
-keys_of: Callable[[dict[Any, Any]], int] = field_reader(dict, _HEAD + 2 * WORD, Member.POINTER)
+
+class _Sample:
+    def __init__(self) -> None:
+        self.first, self.second = 1, 2
+
+
+def _find_keys() -> int:
+    """The offset of ma_keys: the one word that two instances' dicts share, and no other dict."""
+    dicts = vars(_Sample()), vars(_Sample()), {"first": 1, "second": 2}
+    words = zip(*[memoryview(contents_of(each)).cast("P") for each in dicts], strict=True)
+    found = [at * WORD for at, (a, b, c) in enumerate(words) if a == b != c and a > 1 << 16]
+    expect(len(found) == 1, "ma_keys")
+    return found[0]
+
+
+def _find_indices() -> int:
+    """The offset of dk_indices. The smallest keys have eight bytes of them, then their entries."""
+    sample = {"key": None}
+    return find_word(keys_of(sample), 16 * WORD, id("key"), "dk_indices") - 8
+
+
+keys_of: Callable[[dict[Any, Any]], int] = field_reader(dict, _find_keys(), Member.POINTER)
+_INDICES = _find_indices()
 # An address is too large an int for the host's quick arithmetic, so fields are read together.
 _kind_and_version = Struct(f"{WORD + 2}xBi").unpack_from
 _index_kind_and_count = Struct(f"{WORD + 1}xBB{WORD + 5}xn").unpack_from
@@ -135,7 +158,7 @@ def assign_keys_version(keys: int) -> int:
 def _key_slots(keys: int) -> range:
     """Where in WORDS the key of each entry is. Only general keys store a hash before it."""
     log2_index_bytes, kind, count = _index_kind_and_count(BYTES, keys)
-    first = (keys + (4 * WORD + (1 << log2_index_bytes))) // WORD
+    first = (keys + (_INDICES + (1 << log2_index_bytes))) // WORD
     width = 3 if kind == _GENERAL_KEYS else 2
     return range(first + width - 2, first + width * count, width)
 
@@ -143,8 +166,8 @@ def _key_slots(keys: int) -> range:
 def key_is_at(keys: int, index: int, name: str) -> bool:
     """Whether entry `index` has this very string as its key."""
     log2_index_bytes, kind, count = _index_kind_and_count(BYTES, keys)
-    word = 3 * index + 5 if kind == _GENERAL_KEYS else 2 * index + 4
-    offset = (1 << log2_index_bytes) + WORD * word
+    word = 3 * index + 1 if kind == _GENERAL_KEYS else 2 * index
+    offset = _INDICES + (1 << log2_index_bytes) + WORD * word
     return index < count and _word(BYTES, keys + offset) == (id(name),)
 
 
@@ -164,19 +187,15 @@ def key_index(keys: int, name: str) -> int:
 
 # -- Instances
 
-
-class _Sample:
-    def __init__(self) -> None:
-        self.first, self.second = 1, 2
-
-
 MANAGED_DICT_OFFSET = -3 * WORD
 shared_keys_of: Callable[[type], int] = field_reader(
     type,
     find_word(id(_Sample), type.__basicsize__, keys_of(vars(_Sample())), "ht_cached_keys"),
     Member.POINTER,
 )
-module_dict: Callable[[ModuleType], dict[str, Any]] = field_reader(ModuleType, _HEAD, Member.OBJECT)
+module_dict: Callable[[ModuleType], dict[str, Any]] = field_reader(
+    ModuleType, find_field(sys, vars(sys), "md_dict"), Member.OBJECT
+)
 
 
 def managed_dict(owner: object) -> dict[str, Any] | None:
@@ -213,7 +232,7 @@ def peek_managed(owner: object, name: str, default: object) -> Any:
         namespace = dict_at(owner, MANAGED_DICT_OFFSET)
         return default if namespace is None else dict.get(namespace, name, default)
     log2_index_bytes, _, count = _index_kind_and_count(BYTES, keys := shared_keys_of(cls))
-    start = keys + (4 * WORD + (1 << log2_index_bytes))
+    start = keys + (_INDICES + (1 << log2_index_bytes))
     index = _indices(BYTES[start : start + 2 * WORD * count].tobytes()).get(name)
     if index is None or not WORDS[slot := values // WORD + (1 + index)]:
         return default
@@ -252,17 +271,22 @@ def member_definition(member: MemberDescriptorType) -> tuple[int, int, int]:
     )
 
 
+def _check_dicts() -> None:
+    """Check each field before anything is read through it, so that a wrong one crashes nothing."""
+    space, mixed, sample = {"a": 1, "b": 2}, {1: 1, "b": 2}, _Sample()
+    expect(_index_kind_and_count(BYTES, keys_of(space)) == (3, _UNICODE_KEYS, 2), "dk_nentries")
+    expect(key_index(keys_of(space), "b") == 1 and not keys_version(keys_of(space)), "dk_version")
+    expect(not has_string_keys(keys_of(mixed)) and key_index(keys_of(mixed), "b") == 1, "dk_kind")
+    expect(has_inline_values(sample) and holds_inline_value(sample, 1), "an inline value")
+    expect(not holds_pointer(sample, MANAGED_DICT_OFFSET), "a managed dict")
+    expect(peek_managed(sample, "second", None) == 2, "an inline value")
+    expect(id(vars(sample)) == WORDS[(id(sample) + MANAGED_DICT_OFFSET) // WORD], "a managed dict")
+
+
 def _check() -> None:
     class Slotted:
         __slots__ = ("slot",)
 
-    sample = _Sample()
-    expect(bool(flags_of(_Sample) & MANAGED_DICT) and managed_dict(sample) is None, "a dict")
-    expect(has_inline_values(sample) and peek_managed(sample, "second", None) == 2, "inline values")
-    expect(vars(sample) is managed_dict(sample), "a managed dict")
-    expect(is_combined(keys_of(space := {"a": 1, "b": 2})), "dk_kind")
-    expect(key_index(keys_of(space), "b") == 1 and not keys_version(keys_of(space)), "dict keys")
-    expect(key_index(keys_of(mixed := {1: 1, "b": 2}), "b") == 1 and bool(mixed), "general keys")
     expect(_GETATTRO.__get__(type) == TYPE_GETATTRO, "tp_getattro")
     expect(bool(mapping_slot_of(tuple, MP_SUBSCRIPT)), "tp_as_mapping")
     expect(not mapping_slot_of(tuple, MP_ASS_SUBSCRIPT), "tp_as_mapping")
@@ -274,3 +298,11 @@ def _check() -> None:
 
 
 _check()
+
+# Why keys and inline values cannot be read, if they cannot. The families that cache their indices
+# then stay generic.
+UNREADABLE_DICTS = ""
+try:
+    _check_dicts()
+except UnsupportedError as error:
+    UNREADABLE_DICTS = str(error)

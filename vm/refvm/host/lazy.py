@@ -13,9 +13,21 @@ _watch_dict = c_function("PyDict_Watch", INT, INT, OBJECT)
 _MODULE_WATCHER = 2  # MODULE_WATCHER_ID, which the runtime reserves
 
 
+def _has_module_watcher() -> bool:
+    try:
+        _watch_dict(_MODULE_WATCHER, OBJECT({}))
+    except ValueError:
+        return False
+    return True
+
+
+_HAS_MODULE_WATCHER = _has_module_watcher()
+
+
 def watch(namespace: object) -> None:
     """Have the runtime clear the keys' version when a placeholder is stored, as in a module."""
-    _watch_dict(_MODULE_WATCHER, OBJECT(namespace))
+    if _HAS_MODULE_WATCHER:
+        _watch_dict(_MODULE_WATCHER, OBJECT(namespace))
 
 
 def import_name(*arguments: object, keyword: bool) -> Any:

@@ -12,7 +12,7 @@ from enum import IntEnum
 from types import MemberDescriptorType
 from typing import Any
 
-from ..errors import UnsupportedError
+from ..errors import UnsupportedError, refusing
 
 WORD = ctypes.sizeof(ctypes.c_void_p)
 
@@ -62,20 +62,27 @@ INT: Any = ctypes.c_int
 SIZE: Any = ctypes.c_ssize_t
 
 
+# The functions that the VM has asked for, and that this build does not export.
+MISSING: list[str] = []
+
+
+def exports(name: str) -> bool:
+    return hasattr(ctypes.pythonapi, name)
+
+
 def c_function(name: str, result: Any, *arguments: Any) -> Callable[..., Any]:
     """A function of the C API, with a prototype of its own so that no other user is affected."""
-    try:
-        function: Callable[..., Any] = ctypes.PYFUNCTYPE(result, *arguments)(
-            (name, ctypes.pythonapi)
-        )
-    except AttributeError:
-        raise UnsupportedError(f"this build does not export {name}") from None
+    if not exports(name):
+        MISSING.append(name)
+        return refusing(f"this build does not export {name}")
+    function: Callable[..., Any] = ctypes.PYFUNCTYPE(result, *arguments)((name, ctypes.pythonapi))
     return function
 
 
 def c_address(name: str) -> int:
-    """The address of a function of the C API."""
-    address = ctypes.cast(c_function(name, None), POINTER).value  # type: ignore[arg-type]
+    """The address of a function of the C API. If there is none, a number that no slot holds."""
+    function: Any = c_function(name, None)
+    address = ctypes.cast(function, POINTER).value if exports(name) else -1
     assert isinstance(address, int)
     return address
 
@@ -119,6 +126,8 @@ def reader(owner: type, offset: int, kind: Member) -> Callable[[Any], Any]:
 
 def c_method(name: str, owner: type, *, binary: bool = False) -> Callable[..., Any]:
     """A fast wrapper for a C function of one or two objects that returns a new reference."""
+    if not exports(name):
+        return c_function(name, None)
     flags = _METH_O if binary else _METH_NOARGS
     definition = _MethodDef(name.encode(), c_address(name), flags, None)
     method: Callable[..., Any] = _new_method(owner, _permanent(definition))
@@ -138,8 +147,13 @@ def find_field(holder: object, value: object, what: str) -> int:
     return find_word(id(holder), type(holder).__basicsize__, id(value), what)
 
 
+def contents_of(holder: object) -> bytes:
+    """The bytes of an object's own struct, as they are now."""
+    return BYTES[id(holder) : id(holder) + type(holder).__basicsize__].tobytes()
+
+
 def expect(condition: bool, what: str) -> None:
-    """Refuse the build if a probe of its layout does not give the expected answer."""
+    """Raise `UnsupportedError` if a probe of the layout does not give the expected answer."""
     if not condition:
         raise UnsupportedError(f"{what} is not where the VM expects it in this build")
 

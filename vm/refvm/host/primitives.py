@@ -8,7 +8,8 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any, NoReturn
 
-from .assembler import Assembler
+from ..errors import refusing
+from .assembler import Assembler, effect_of
 from .hiding import CO_NO_MONITORING_EVENTS
 from .memory import OBJECT, SIZE, c_function
 
@@ -18,6 +19,8 @@ def primitive(
 ) -> Callable[..., Any]:
     """A hidden function that pushes its arguments, runs one instruction, and returns the lowest
     (or the `top`) of the `outputs` values that this leaves."""
+    if effect_of(name, oparg) != outputs - inputs:
+        return refusing(f"this build's {name} does not take the values that the VM gives it")
     assembler = Assembler()
     for index in range(inputs):
         assembler.emit("LOAD_FAST", index)

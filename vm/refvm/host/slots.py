@@ -3,7 +3,18 @@
 from collections.abc import Callable
 from typing import Any
 
-from .memory import INT, OBJECT, WORD, Member, c_address, c_function, c_method, expect, reader
+from .memory import (
+    INT,
+    OBJECT,
+    WORD,
+    Member,
+    c_address,
+    c_function,
+    c_method,
+    expect,
+    exports,
+    reader,
+)
 
 # Bits of tp_flags.
 INLINE_VALUES = 1 << 2
@@ -41,7 +52,10 @@ namespace_of: Callable[[type], dict[str, Any]] = c_method("PyType_GetDict", type
 _qualified_name: Callable[[type], str] = c_method("PyType_GetFullyQualifiedName", type)
 # Takes (base, derived). Unlike issubclass(), this runs none of the program.
 is_subtype: Callable[[type, type], bool] = type.__subclasscheck__
-clear_type_cache: Callable[[], int] = c_function("PyType_ClearCache", INT)
+# Where each type has a cache of its own, there may be none to clear.
+clear_type_cache: Callable[[], int] = (
+    c_function("PyType_ClearCache", INT) if exports("PyType_ClearCache") else int
+)
 _assign_version = c_function("PyUnstable_Type_AssignVersionTag", INT, OBJECT)
 _is_sequence = c_function("PySequence_Check", INT, OBJECT)
 

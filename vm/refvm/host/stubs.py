@@ -27,9 +27,6 @@ CO_ITERABLE_COROUTINE = 0x100
 CO_ASYNC_GENERATOR = 0x200
 CO_SUSPENDS = 0x20 | CO_COROUTINE | CO_ASYNC_GENERATOR
 
-# The oparg of a RESUME that prepares code for monitoring and yet leaves its frame incomplete.
-_BEFORE_GENERATOR = 4
-
 # The VM answers a stub with (outcome, value). Identity tells the outcomes apart.
 RETURNED = None
 RAISED = "raised"
@@ -57,6 +54,7 @@ class _Shape(NamedTuple):
     optimized: bool
     suspends: bool = False
     begins_early: bool = False
+    early_resume: int | None = None
     receiver_slots: int = 1
 
 
@@ -72,12 +70,20 @@ def variables_of(code: CodeType) -> tuple[str, ...]:
 
 
 def make_stub(
-    code: CodeType, payload: object, entries: Entries, *, begins_early: bool, receiver_slots: int
+    code: CodeType,
+    payload: object,
+    entries: Entries,
+    *,
+    begins_early: bool,
+    early_resume: int | None,
+    receiver_slots: int,
 ) -> CodeType:
     """A stub for `code` that passes `payload` to `entries`.
 
-    `begins_early` says that the code does real work before its generator exists. `receiver_slots`
-    is the room that a suspended `yield from` takes on the host's stack.
+    `begins_early` says that the code does real work before its generator exists, and `early_resume`
+    is the oparg of the RESUME before that work, if there is one. It prepares code for monitoring
+    and yet leaves its frame incomplete. `receiver_slots` is the room that a suspended `yield from`
+    takes on the host's stack.
     """
     shape = _Shape(
         own=len(variables_of(code)),
@@ -86,6 +92,7 @@ def make_stub(
         optimized=bool(code.co_flags & CO_OPTIMIZED),
         suspends=bool(code.co_flags & CO_SUSPENDS),
         begins_early=begins_early,
+        early_resume=early_resume,
         receiver_slots=receiver_slots,
     )
     consts = (None, YIELDED, DELEGATED, entries.call, entries.begin, entries.send, entries.throw)
@@ -161,8 +168,9 @@ class _StubAssembler(Assembler):
         self.emit("POP_JUMP_IF_TRUE", target)
 
     def generator(self) -> None:
+        if self.shape.early_resume is not None:
+            self.emit("RESUME", self.shape.early_resume)
         if self.shape.begins_early:
-            self.emit("RESUME", _BEFORE_GENERATOR)
             self.enter(_BEGIN)
             self.raise_if_raised("begun")
         self.located = True

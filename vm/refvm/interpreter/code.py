@@ -7,7 +7,6 @@ from itertools import batched, compress
 from types import CodeType
 from typing import Any
 
-from ..errors import UnsupportedError
 from ..host.assembler import OPCODES, size_of
 from ..host.stubs import make_ghost, variables_of
 from .runtime import Runtime
@@ -21,6 +20,7 @@ BASES = {number: number for number in OPCODES.values()} | {
     for form in forms
 }
 SIZES = [size_of(NAMES[BASES[number]]) if number in BASES else 2 for number in range(256)]
+_SETTING_UP = bytes([OPCODES[name] for name in ("COPY_FREE_VARS", "EXTENDED_ARG", "MAKE_CELL")])
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,9 +48,6 @@ class Code:
         self.units: list[Any] = list(original.co_code)
         # One a code unit, and zero in inline caches.
         self.opcodes = original.co_code[::2]
-        for number in set(self.opcodes) - machine.opcodes:
-            name = NAMES.get(number, f"opcode {number}")
-            raise UnsupportedError(f"{original.co_qualname} uses {name}, which the VM lacks")
         self.names = original.co_names
         self.consts = original.co_consts
         self.variables = variables_of(original) + original.co_freevars
@@ -61,6 +58,8 @@ class Code:
             self.lines += [line or 0] * (end - start)
         self.lines += [0] * (len(self.units) + 2 - len(self.lines))
         self.first_resume = self.find("RESUME")
+        # By offset: why the machine abstains when it comes to that instruction.
+        self.unproved: dict[int, str] = {}
         # How far the original bytecode is shifted in the stub.
         self.stub_offset = 0
         # The upper tiers keep what they learn here.
@@ -70,7 +69,7 @@ class Code:
 
     def find(self, name: str) -> int:
         """The offset of the first instruction called `name`, or -1."""
-        at = self.opcodes.find(OPCODES[name])
+        at = self.opcodes.find(OPCODES[name]) if name in OPCODES else -1
         return 2 * at if at >= 0 else -1
 
     def offsets(self) -> list[int]:
@@ -86,6 +85,12 @@ class Code:
         units = self.original.co_code
         extended = offset and units[offset - 2] == OPCODES["EXTENDED_ARG"]
         return units[offset + 1] | (self.oparg_at(offset - 2) << 8 if extended else 0)
+
+    @property
+    def begins_early(self) -> bool:
+        """Whether it has more to do than setting up its cells before its generator exists."""
+        before = self.opcodes[: max(self.find("RETURN_GENERATOR"), 0) // 2]
+        return bool(before.translate(None, _SETTING_UP))
 
     @cached_property
     def handles_exceptions(self) -> bool:

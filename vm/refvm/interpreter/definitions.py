@@ -58,6 +58,12 @@ class Instruction:
     handler: Handler
     operation: Operation | None = None
 
+    @property
+    def function(self) -> Callable[..., Any]:
+        """An operation as a function of its inputs and operands."""
+        assert self.operation is not None
+        return self.operation.function
+
     def renamed(self, name: str) -> "Instruction":
         return Instruction(name, self.handler, self.operation)
 

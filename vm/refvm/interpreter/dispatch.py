@@ -5,15 +5,17 @@ from dataclasses import dataclass
 from types import CellType
 from typing import Any
 
-from ..errors import BudgetExceeded
+from ..errors import BudgetExceeded, UnsupportedError
 from ..host.frames import CURRENT
 from ..host.stubs import DELEGATED, RAISED, RETURNED, YIELDED, Entries, Outcome
 from .code import SIZES, Code
 from .frame import Frame, Stop
-from .unwinding import drop_traceback_entry, raised, unwind
+from .unwinding import TOO_DEEP, drop_traceback_entry, raised, unwind
 
 # Host frames that the VM may use beyond the program's recursion limit, to raise and unwind.
 HEADROOM = 60
+# Nested generators use up the C stack, which the host does not check when it comes to close them.
+DEEPEST_GENERATOR = 2000
 
 # The most hidden frames that there are between two of the program's.
 _HIDDEN_AT_MOST = 20
@@ -52,6 +54,9 @@ def run(frame: Frame, signal: Any = None) -> tuple[Outcome, Any]:
         depth -= _HIDDEN_AT_FIRST
     if depth > limit:
         return RAISED, too_deep()
+    if depth > DEEPEST_GENERATOR and frame.code.find("RETURN_GENERATOR") >= 0:
+        machine.halt(TOO_DEEP)
+        return RAISED, UnsupportedError(TOO_DEEP)
     refund = limit - depth + HEADROOM - remaining[0]
     remaining[0] += refund
     thread.depth = depth

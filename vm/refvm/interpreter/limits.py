@@ -22,8 +22,10 @@ _AUDITING = "the program installs an audit hook, which would hear the VM too"
 _MEMORY = "the program measures or limits allocations"
 BYTECODE = "the program looks at the host's bytecode or executors"
 _SIGNALS = "the program depends on the timing of signals"
+_LOW_LIMIT = "the program sets a recursion limit that it has all but reached"
 _STACK = "the program walks the stack through inlined frames"
 
+_MONITORING = "register_callback set_events set_local_events get_events _all_events"
 _UNMATCHABLE = {
     "sys": {
         "getrefcount": _REFERENCES,
@@ -37,7 +39,7 @@ _UNMATCHABLE = {
         "set_coroutine_origin_tracking_depth": _TRACING,
     },
     # With the VM's frames in view, it is coverage.py that calls these.
-    "sys.monitoring": {} if VISIBLE else {"set_events": _TRACING, "set_local_events": _TRACING},
+    "sys.monitoring": {} if VISIBLE else dict.fromkeys(_MONITORING.split(), _TRACING),
     "gc": {
         **dict.fromkeys(("get_referrers", "get_referents", "get_objects"), _REFERENCES),
         **dict.fromkeys(("get_count", "get_stats"), _MEMORY),
@@ -48,6 +50,13 @@ _UNMATCHABLE = {
     "dis": dict.fromkeys(("_get_code_array", "code_info"), BYTECODE),  # All the rest use the first.
     "_opcode": {"get_executor": BYTECODE},
 }
+# These instrument no instruction, so without a callback they change nothing that a program sees.
+_EVENTS_OF_EXCEPTIONS = sum(
+    [
+        getattr(sys.monitoring.events, name)
+        for name in ("RAISE", "RERAISE", "EXCEPTION_HANDLED", "PY_THROW", "PY_UNWIND")
+    ]
+)
 _STACK_WALKERS = {"sys": ("_getframe", "_getframemodulename"), "warnings": ("warn",)}
 # By the id of the builtin, which its look-alike keeps alive.
 _DOUBLES: dict[int, Callable[..., Any]] = {}
@@ -76,6 +85,8 @@ class Watch:
                 self._swap(module, attribute, _unmatchable, reason)
             for attribute in _STACK_WALKERS.get(name, ()):
                 self._swap(module, attribute, _walk_stack, _STACK)
+            if name == "sys":
+                self._swap(module, "setrecursionlimit", _set_limit, _LOW_LIMIT)
 
     def restore(self) -> None:
         Watch.active = None
@@ -94,13 +105,29 @@ class Watch:
 
 
 def _unmatchable(reason: str, builtin: Any, /, *args: Any, **keywords: Any) -> Any:
-    switches_off = reason is _TRACING and args and not args[-1]  # That is harmless.
-    if (machine := Watch.active) and not switches_off:
+    name, last = builtin.__name__, args[-1] if args else True
+    if name == "set_events" and type(last) is int:
+        is_harmless = not last & ~_EVENTS_OF_EXCEPTIONS
+    else:
+        is_harmless = reason is _TRACING and "get" not in name and not last  # It switches off.
+    if (machine := Watch.active) and not is_harmless:
         machine.abstain(reason)
-        if builtin.__name__ == "settrace" and not machine.hooks:
+        if name == "settrace" and not machine.hooks:
             machine.set_hooks(LinesForTracers())
-    if builtin.__name__ == "set_nomemory":
+    if name == "set_nomemory":
         return None  # The failure would hit the VM's own allocations, and may crash the host.
+    result = builtin(*args, **keywords)
+    if name == "set_events":
+        # Some events read the monitoring data of the VM's frames, which have none.
+        builtin(args[0], 0)
+    return result
+
+
+def _set_limit(reason: str, builtin: Any, /, *args: Any, **keywords: Any) -> Any:
+    # The host would accept it, as it leaves the VM some room, where natively it refuses.
+    is_low = len(args) == 1 and type(args[0]) is int and 0 < args[0] <= CURRENT.thread.depth + 2
+    if Watch.active and is_low:
+        return Watch.active.abstain(reason)
     return builtin(*args, **keywords)
 
 

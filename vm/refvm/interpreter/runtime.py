@@ -6,11 +6,12 @@ from types import CodeType
 from typing import Any, ClassVar, Protocol
 
 from ..dialects.dialect import Dialect
+from ..proof import Proof
 
 
 class Runtime(Protocol):
     dialect: ClassVar[Dialect]
-    opcodes: ClassVar[set[int]]
+    proof: Proof
     table: list[Callable[..., Any]]
     fuel: "repeat[None]"
     budget: int | None
@@ -22,6 +23,7 @@ class Runtime(Protocol):
     watch: Any
 
     def abstain(self, reason: str) -> None: ...
+    def halt(self, reason: str) -> None: ...
     def set_hooks(self, hooks: Any) -> None: ...
     def load(self, original: CodeType) -> tuple[CodeType, int]: ...
     def stub_for(self, code: CodeType) -> CodeType: ...

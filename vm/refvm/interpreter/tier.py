@@ -12,7 +12,8 @@ from .runtime import Runtime
 
 
 def _unknown(frame: Frame, stack: list[Any], oparg: int) -> None:
-    raise UnsupportedError(f"the VM has no instruction {NAMES.get(frame.units[frame.pc])}")
+    name = NAMES.get(number := frame.units[frame.pc], f"opcode {number}")
+    raise UnsupportedError(f"the program runs {name}, which the VM has no definition of")
 
 
 @functools.cache

@@ -1,11 +1,19 @@
 """From a raised exception to its handler: traceback entries and the exception table."""
 
+from sys import getrecursionlimit as _limit
 from types import TracebackType
 from typing import Any
 
+from ..errors import UnsupportedError
+from ..host.frames import CURRENT
 from ..host.hiding import PRIVATE_BUILTINS, VISIBLE
 from .frame import Frame, Unwind
 from .ghosts import TRACEBACK, frame_object
+from .uses import failing_use, why_abstaining
+
+# A RecursionError this far from both ends of the stack is not about the recursion limit.
+_DEEP = 500
+TOO_DEEP = "the program recurses too deeply for the VM, which uses the C stack"
 
 
 def drop_traceback_entry(error: BaseException) -> None:
@@ -24,10 +32,19 @@ def raised(frame: Frame, error: BaseException) -> Unwind:
     rest = TRACEBACK.__get__(error)
     while VISIBLE and rest and rest.tb_frame.f_builtins is PRIVATE_BUILTINS:
         rest = rest.tb_next
+    machine = frame.code.machine
+    if type(error) is UnsupportedError:
+        machine.halt(str(error))
+    elif type(error) is RecursionError and _DEEP < CURRENT.thread.depth < _limit() - _DEEP:
+        machine.abstain(TOO_DEEP)
+    elif machine.proof.unproved and rest is None:
+        use = failing_use(frame.code.name_at(frame.pc), error)
+        if use in machine.proof.unproved:
+            machine.abstain(why_abstaining(use))
     # Until its generator exists a frame is incomplete, and gets no entry.
     started = frame.host is not None or frame.caller is not None
     TRACEBACK.__set__(error, traceback_entry(frame, rest) if started else rest)
-    if hooks := frame.code.machine.hooks:
+    if hooks := machine.hooks:
         hooks.on_raise(frame, error)
     return Unwind(frame, error)
 

@@ -47,6 +47,7 @@ class Flow:
         # Where paths meet. Traces end and begin at these.
         self.merges = {pc for pc, count in arrivals.items() if count > 1} | loops
         self.generator_at = code.find("RETURN_GENERATOR")
+        self.begins_early = code.begins_early
         flags = code.original.co_flags
         # A generator's variables outlive a run, and a module's frame is in everyone's view.
         self.in_registers = flags & (CO_OPTIMIZED | CO_SUSPENDS) == CO_OPTIMIZED and not in_view

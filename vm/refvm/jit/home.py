@@ -15,7 +15,7 @@ from ..host.hiding import VISIBLE
 from ..host.primitives import reraise
 from ..host.stubs import CO_VARARGS, CO_VARKEYWORDS, RAISED, RETURNED, YIELDED, Outcome
 from ..interpreter.code import NUMBERS, Code
-from ..interpreter.dispatch import HEADROOM, run, suspension
+from ..interpreter.dispatch import DEEPEST_GENERATOR, HEADROOM, run, suspension
 from ..interpreter.frame import NULL, Frame, Signal, Stop
 from ..quickening import inlining
 from . import cache
@@ -110,7 +110,8 @@ class Home:
             if not is_due(self._heat[frame.pc], threshold * self.patience):
                 return None
             if not self.traces.maps:
-                cache.load(self._store, self, self.traces)
+                with CollectorPaused():
+                    cache.load(self._store, self, self.traces)
             if frame.pc not in self.entries:
                 return self._start(frame)
         # The collector may retire it from here on, and then it leaves at its first check.
@@ -208,10 +209,10 @@ class Home:
 
     def begin(self, frame: Frame) -> tuple[Outcome, Any]:
         """Run a generator's frame up to RETURN_GENERATOR."""
-        until = self.traces.flow.generator_at
-        if until > frame.code.first_resume:
+        flow = self.traces.flow
+        if flow.begins_early:
             return run(frame)
-        self.tier.meter.count += run_prologue(frame, until) + 1
+        self.tier.meter.count += run_prologue(frame, flow.generator_at) + 1
         return RETURNED, frame
 
     def resume(self, frame: Frame) -> tuple[Outcome, Any]:
@@ -232,6 +233,7 @@ class Home:
             and thread is self.tier.thread
             and room > 0
             and allowed > HEADROOM
+            and depth < DEEPEST_GENERATOR
         ):
             return run(frame)
         thread.depth, thread.inlined = depth + 1, inlined + self._unseen

@@ -3,6 +3,7 @@
 from itertools import chain
 from typing import Any
 
+from ..errors import UnsupportedError
 from ..faults import trips
 from ..interpreter.code import NUMBERS, Code
 from ..interpreter.definitions import Handler
@@ -54,7 +55,7 @@ class JitTier(CompilingTier):
         table = CompilingTier.build_table(self)
         # Each instruction's first run settles it into the first of these forms that exists.
         table[_first_of("JUMP_BACKWARD_JIT", "JUMP_BACKWARD")] = self._at_loop
-        table[_first_of("RESUME_CHECK_JIT", "RESUME_CHECK")] = self._at_resume
+        table[_first_of("RESUME_CHECK_JIT", "RESUME_CHECK", "RESUME")] = self._at_resume
         return table
 
     def _at_loop(self, frame: Frame, stack: list[Any], oparg: int) -> Signal:
@@ -117,7 +118,12 @@ class JitTier(CompilingTier):
 
     def close(self) -> None:
         self._open = False
-        self.drop_executors()
-        self.store.trim()
+        # The program is over, so a failure to store its executors is no reason to abstain.
+        try:
+            self.drop_executors()
+            with CollectorPaused():
+                self.store.trim()
+        except UnsupportedError:
+            DEPENDENCIES.clear()
         DEPENDENCIES.forget_changes()
         CompilingTier.close(self)

@@ -1,7 +1,7 @@
 """Builds the handlers of a family: warm up, specialize, hit, miss and back off."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 from ..faults import trips
@@ -9,7 +9,7 @@ from ..interpreter.code import NAMES, NUMBERS
 from ..interpreter.definitions import Handler, compile_handler, parameters_of
 from ..interpreter.frame import Frame, Signal
 from .counters import CACHE, COOLDOWN, COUNTER, STEP, backed_off
-from .definitions import Choice, Decline, Family, Specialization
+from .definitions import Choice, Decline, Family, Guard, Specialization
 from .sites import shape
 
 
@@ -26,8 +26,11 @@ def fill_cache(units: list[Any], pc: int, choice: Choice) -> None:
         units[at] = choice.cache.get(name, 0)
 
 
-def handlers_of(family: Family, generic: Handler) -> dict[int, Handler]:
-    """The handler of the family's base instruction and of each specialization, by opcode."""
+def handlers_of(family: Family, generic: Handler, lacking: Collection[str]) -> dict[int, Handler]:
+    """The handler of the family's base instruction and of each specialization, by opcode.
+
+    `lacking` names the guards that this build does not have.
+    """
     base = NUMBERS[family.name]
     choose = chooser_of(family)
     values = [source for name, source in family.inputs.items() if name != "name"]
@@ -41,7 +44,11 @@ def handlers_of(family: Family, generic: Handler) -> dict[int, Handler]:
         chosen = choose(frame, stack, oparg)
         if type(chosen) is Specialization:
             chosen = Choice(chosen)
-        if type(chosen) is Decline and not chosen.stays:
+        if type(chosen) is Choice and not chosen.specialization.exists:
+            chosen = Decline(f"this build has no {chosen.specialization.name}")
+        if type(chosen) is Decline and chosen.unasked:
+            units[pc + COUNTER] += 1 << 16
+        elif type(chosen) is Decline and not chosen.stays:
             units[pc], units[pc + COUNTER] = base, backed_off(units[pc + COUNTER])
             site.back_off()
         elif type(chosen) is Decline:
@@ -72,35 +79,49 @@ def handlers_of(family: Family, generic: Handler) -> dict[int, Handler]:
         return count_down(frame, stack, oparg)
 
     def settle(frame: Frame, stack: list[Any], oparg: int) -> Signal:
-        frame.units[frame.pc] = opcode = NUMBERS[choose(frame, stack, oparg).name]
+        if not (chosen := choose(frame, stack, oparg)).exists:
+            return generic(frame, stack, oparg)
+        frame.units[frame.pc] = opcode = NUMBERS[chosen.name]
         return handlers[opcode](frame, stack, oparg)
 
     handlers[base] = count_down if family.counted else settle
     for member in family.members:
         handlers[NUMBERS[member.name]] = (
-            _guarded(member, miss, generic) if family.counted else member.action.handler
+            _guarded(member, miss, generic, lacking) if family.counted else member.action.handler
         )
     return handlers
 
 
-def _guarded(member: Specialization, miss: Callable[..., Signal], generic: Handler) -> Handler:
+def _guarded(
+    member: Specialization, miss: Callable[..., Signal], generic: Handler, lacking: Collection[str]
+) -> Handler:
     names: dict[str, object] = {"miss": miss, "generic": generic, "action": member.action.handler}
     names |= {"name": member.name, "trips": trips}
     site = "frame.code.profile[frame.pc]"
-    body = []
-    for index, check in enumerate(member.guards + member.audits):
-        arguments = member.family.arguments(check.parameters)
-        names[f"test{index}"] = check.exact_type or check.test
-        if check.exact_type:
-            body.append(f"if type({arguments}) is not test{index}:")
+
+    def unless(check: Guard, *then: str) -> list[str]:
+        arguments, test = member.family.arguments(check.parameters), f"test{len(names)}"
+        names[test] = check.exact_type or check.test
+        fails = (
+            f"type({arguments}) is not {test}" if check.exact_type else f"not {test}({arguments})"
+        )
+        return [f"if {fails}:", *[f"    {line}" for line in then]]
+
+    def audited(*audits: Guard) -> list[str]:
+        unsound = f"{site}.hit_unsoundly(name, {{!r}})"
+        blocks = [unless(each, unsound.format(each.name), run_generic) for each in audits]
+        return [line for block in blocks for line in block]
+
+    run_generic, body = "return generic(frame, stack, oparg)", list[str]()
+    for check in member.guards:
+        if member.name_of(check) in lacking:
+            # The later guards and the action rely on this one, so they are passed over.
+            own = [Guard(check.name, check.audit, check.parameters)] if check.audit else []
+            body += unless(check, *audited(*own, *member.audits), f"{site}.hit(name)", run_generic)
         else:
-            body.append(f"if not test{index}({arguments}):")
-        if index < len(member.guards):
-            body.append(f"    if trips({member.name_of(check)!r}):")
-            body.append(f"        return miss(frame, stack, oparg, name, {check.name!r})")
-        else:
-            body.append(f"    {site}.hit_unsoundly(name, {check.name!r})")
-            body.append("    return generic(frame, stack, oparg)")
+            missing = f"    return miss(frame, stack, oparg, name, {check.name!r})"
+            body += unless(check, f"if trips({member.name_of(check)!r}):", missing)
+    body += audited(*member.audits)
     # A site keeps its form from one hit to the next, so a run of hits needs only counting.
     body += [
         f"if (event := {site}.latest).kind == 'hit': event.count += 1",

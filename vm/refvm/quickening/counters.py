@@ -9,13 +9,10 @@ from ..dialects.current import RULES
 # Where a site's counter and cache are in the instruction array, counted from its opcode.
 COUNTER, CACHE = 2, 3
 
-STEP = 1 << RULES.backoff_bits
-WARMUP = STEP | 1
-COOLDOWN_VALUE = 52
-COOLDOWN = COOLDOWN_VALUE * STEP
+STEP, WARMUP, COOLDOWN = RULES.counter_step, RULES.warmup, RULES.cooldown
+_RESTARTS = dict(RULES.restarts)
 
 
 def backed_off(counter: int) -> int:
-    values = RULES.backoff_values
-    backoff = counter % STEP
-    return values[min(backoff, len(values) - 1)] * STEP | min(backoff + 1, RULES.highest_backoff)
+    """The counter of a site that has failed to specialize."""
+    return _RESTARTS.get(counter % STEP, WARMUP)

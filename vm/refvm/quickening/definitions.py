@@ -9,9 +9,11 @@ the generic interpreter.
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
-from ..interpreter.code import NUMBERS
+from ..host.slots import IMMUTABLE_TYPE, flags_of, is_subtype, mro_of, namespace_of
+from ..interpreter.code import BASES, NUMBERS, SIZES
 from ..interpreter.definitions import Instruction, parameters_of
 from .counters import CACHE
 
@@ -25,10 +27,13 @@ class Guard:
     mirror: bool = False
     # The guard is that its one parameter has exactly this type.
     exact_type: type | None = None
+    # What a hit needs in order to be sound, on a build that lacks this guard. For a mirror, that is
+    # up to the specialization's own audits.
+    audit: Callable[..., object] | None = None
 
 
 def guard(test: Callable[..., object]) -> Guard:
-    return Guard(test.__name__, test, parameters_of(test))
+    return Guard(test.__name__, test, parameters_of(test), audit=test)
 
 
 def mirror(test: Callable[..., object]) -> Guard:
@@ -36,8 +41,15 @@ def mirror(test: Callable[..., object]) -> Guard:
 
 
 def exactly(parameter: str, cls: type) -> Guard:
-    name = f"{parameter}_is_{cls.__name__}"
-    return Guard(name, lambda value: type(value) is cls, (parameter,), exact_type=cls)
+    name, audit = f"{parameter}_is_{cls.__name__}", partial(_acts_as, cls)
+    return Guard(name, lambda value: type(value) is cls, (parameter,), exact_type=cls, audit=audit)
+
+
+def _acts_as(cls: type, value: object) -> bool:
+    """Whether `value` is a `cls` in which no class of the program's overrides a method."""
+    added = [each for each in mro_of(type(value)) or () if not flags_of(each) & IMMUTABLE_TYPE]
+    names = {name for each in added for name in namespace_of(each)} - {"__doc__"}
+    return is_subtype(cls, type(value)) and names.isdisjoint(namespace_of(cls))
 
 
 def when(condition: bool, *guards: Guard) -> tuple[Guard, ...]:
@@ -55,8 +67,8 @@ class Specialization:
 
     @property
     def exists(self) -> bool:
-        """Whether this dialect has it."""
-        return self.name in NUMBERS
+        """Whether this build has it, and in this family."""
+        return self.name in NUMBERS and BASES[NUMBERS[self.name]] == NUMBERS.get(self.family.name)
 
     def name_of(self, check: Guard) -> str:
         """What `faults` calls one of its guards."""
@@ -84,6 +96,8 @@ class Decline:
     stays: bool = False
     # No operands would do better, so a program cannot avoid it.
     inherent: bool = False
+    # CPython does not even try, so the counter goes on down, past zero.
+    unasked: bool = False
 
 
 type Chosen = Choice | Specialization | Decline
@@ -105,6 +119,8 @@ class Family:
     counted: bool = True
     # Takes the stack, the oparg, and the specialization and guard that have just missed.
     after_miss: Callable[[list[Any], int, str, str], None] | None = None
+    # Why its guards cannot be evaluated on this build, if they cannot.
+    flaw: str = ""
     members: list[Specialization] = field(default_factory=list)
     choose: Callable[..., Chosen] | None = None
 
@@ -115,6 +131,15 @@ class Family:
         if member.exists:
             self.members.append(member)
         return member
+
+    @property
+    def obstacle(self) -> str:
+        """Why the VM cannot specialize this instruction on this build, or else nothing."""
+        if not self.members:
+            return "the VM knows none of its specializations"
+        if self.counted and SIZES[NUMBERS[self.name]] < CACHE + len(self.cache):
+            return "its inline cache is too small for the VM's"
+        return self.flaw
 
     def chooser[F: Callable[..., Any]](self, choose: F) -> F:
         self.choose = choose

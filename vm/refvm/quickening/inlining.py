@@ -195,7 +195,7 @@ def resumable(caller: Frame, generator: Any) -> Frame | None:
             generator.send(None)
         finally:
             tier.starting.discard(id(host))
-    frame: Frame = tier.generator_frames[id(host)]
+    frame: Frame = tier.generator_frames[id(host)]()
     return frame
 
 

@@ -9,7 +9,7 @@ happen to end in equal values.
 from types import FunctionType, MemberDescriptorType, ModuleType
 from typing import Any
 
-from ..host.layout import member_definition, peek_managed
+from ..host.layout import UNREADABLE_DICTS, member_definition, peek_managed
 from ..host.slots import (
     GENERIC_GETATTRO,
     GENERIC_SETATTRO,
@@ -32,6 +32,7 @@ type Route = tuple[str, int]
 INSTANCE: Route = ("instance", 0)
 OWN_CLASS: Route = ("class", 0)
 _ELSEWHERE: Route = ("elsewhere", 0)
+_PEEKABLE = 0 if UNREADABLE_DICTS else MANAGED_DICT
 CLASS_DESCRIPTOR = vars(object)["__class__"]
 _LIKE_TYPE = vars(type)["__getattribute__"]
 # The lookups whose course `load_route` can follow.
@@ -41,7 +42,7 @@ _KNOWN_METHODS = {id(vars(cls)["__getattribute__"]) for cls in (object, type, Mo
 
 def peek_instance(owner: Any, cls: type, name: str) -> Any:
     """An instance's own attribute, read without giving the instance a dict."""
-    if flags_of(cls) & MANAGED_DICT:
+    if flags_of(cls) & _PEEKABLE:
         return peek_managed(owner, name, NULL)
     return from_instance_dict(owner, cls, name)
 

@@ -6,7 +6,7 @@ from itertools import compress, count
 from operator import itemgetter
 from types import CodeType
 from typing import Any
-from weakref import WeakValueDictionary
+from weakref import ref
 
 from ..dialects.current import DIALECT
 from ..host.frames import CURRENT
@@ -28,12 +28,11 @@ _IS_COUNTED = bytes([number in _COUNTED for number in range(256)])
 
 
 @functools.cache
-def _adaptive_handlers() -> dict[int, Handler]:
+def _adaptive_handlers(lacking: tuple[str, ...]) -> dict[int, Handler]:
     handlers: dict[int, Handler] = {}
     for family in FAMILIES:
-        handlers |= handlers_of(
-            family, (family.generic or DIALECT.instructions[family.name]).handler
-        )
+        generic = family.generic or DIALECT.instructions[family.name]
+        handlers |= handlers_of(family, generic.handler, lacking)
     return handlers
 
 
@@ -42,8 +41,9 @@ class QuickTier(Tier):
         Tier.__init__(self, machine)
         # CPython's cache of `__getitem__` is on the class: (type version, function version) by id.
         self.getitem_cache: dict[int, tuple[int, int, int]] = {}
-        # The frame of each started generator, by the id of its host frame.
-        self.generator_frames: WeakValueDictionary[int, Frame] = WeakValueDictionary()
+        # The frame of each started generator, by the id of its host frame. A `WeakValueDictionary`
+        # would call builtins that the program can replace.
+        self.generator_frames: dict[int, ref[Frame]] = {}
         self.starting: set[int] = set()
         # Whether specialized calls may do without a host frame.
         self.inlines = True
@@ -51,7 +51,7 @@ class QuickTier(Tier):
 
     def build_table(self) -> list[Handler]:
         table = Tier.build_table(self)
-        for opcode, handler in _adaptive_handlers().items():
+        for opcode, handler in _adaptive_handlers((*self.machine.proof.lacking_guards,)).items():
             table[opcode] = handler
         return table
 
@@ -67,8 +67,9 @@ class QuickTier(Tier):
         CURRENT.thread.inlined = 0
 
     def started(self, frame: Frame) -> bool:
-        self.generator_frames[id(frame.host)] = frame
-        return id(frame.host) in self.starting
+        frames, key = self.generator_frames, id(frame.host)
+        frames[key] = ref(frame, lambda dead: frames.get(key) is dead and frames.pop(key))
+        return key in self.starting
 
     def suspend(self, frame: Frame) -> Signal:
         return inlining.suspend(frame)

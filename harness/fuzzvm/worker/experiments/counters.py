@@ -5,7 +5,7 @@ The program is not looked at. `targets.instruments` holds the notes against the 
 
 from typing import Any
 
-from fuzzvm.worker.adaptive import UNMISSED
+from fuzzvm.worker.adaptive import counter_constants
 from fuzzvm.worker.counting import sites_in
 from fuzzvm.worker.experiments import ProgramRun, note
 
@@ -16,7 +16,7 @@ def start(run: ProgramRun, runs: int) -> None:
     add = namespace["add"]
     [site] = sites_in(add.__code__).values()
     sum(map(add, range(100)))
-    note("unmissed", site.units[1] == UNMISSED)
+    note("unmissed", site.units[1] == counter_constants()[1])
     site.start_counting()
     sum(map(add, range(runs)))
     note("runs", site.stop_counting())

@@ -14,6 +14,7 @@ from types import CodeType
 
 from fuzzvm.worker.adaptive import executors_from, nested
 from fuzzvm.worker.counting import Site
+from fuzzvm.worker.executor_layout import layout
 from fuzzvm.worker.executors import is_entered
 from fuzzvm.worker.experiments import ProgramRun, call, note
 from fuzzvm.worker.loops import Loop
@@ -40,6 +41,7 @@ class _AddTicks(ast.NodeTransformer):
 
 
 def start(run: ProgramRun) -> None:
+    layout()  # now, and not in the midst of the program's first loop
     loops: dict[int, Loop] = {}
     codes: Counter[int] = Counter()
     ticks, caller = _AddTicks(), sys._getframe

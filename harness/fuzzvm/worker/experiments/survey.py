@@ -22,7 +22,7 @@ from contextlib import suppress
 from types import FrameType
 from typing import Any
 
-from fuzzvm.worker.adaptive import UNMISSED, counted_families, nested, opcode_numbers
+from fuzzvm.worker.adaptive import counted_families, counter_constants, nested, opcode_numbers
 from fuzzvm.worker.experiments import TOOL, ProgramRun, call, note, wrap
 from fuzzvm.worker.heap import Heap
 
@@ -31,6 +31,7 @@ _LIBRARY = os.path.dirname(ast.__file__)
 _WARM = 3  # runs of one statement
 _LOOP = dis.opmap["JUMP_BACKWARD"]
 _DEEP = 500  # frames
+_UNMISSED = counter_constants()[1]
 _NAMES = {number: name for name, number in opcode_numbers().items()}
 _ADAPTIVE = {name.removesuffix("_ADAPTIVE") for name in counted_families()}
 _TRACING = "sys.settrace", "sys.setprofile", "sys.monitoring.register_callback"
@@ -116,7 +117,7 @@ class _Survey:
                 name = _NAMES.get(number, place[0])
                 if name != place[0] and not name.endswith("_ADAPTIVE") and "INSTRUMENT" not in name:
                     self.note("special", place, name)
-                    if low | high << 8 < UNMISSED:
+                    if low | high << 8 < _UNMISSED:
                         self.note("missed", place)
 
     def follow_exceptions(self) -> None:

@@ -76,10 +76,12 @@ class Profile:
     """The program's code and all that is nested in it, as far as it has sites."""
     collections: int
     """How many garbage collections there were, if the program had callbacks for them."""
+    cooldown: int
+    """The value of a site's counter when it has just specialized."""
+    unpredicted: tuple[str, ...]
+    """From the VM: the families that it is not proved to predict on this build."""
 
     @staticmethod
     def read(fields: tuple[Any, ...]) -> "Profile":
-        names, backoff_bits, codes, collections = fields
-        return Profile(
-            names, backoff_bits, tuple(CodeProfile(*code) for code in codes), collections
-        )
+        names, backoff_bits, codes, *rest = fields
+        return Profile(names, backoff_bits, tuple(CodeProfile(*code) for code in codes), *rest)

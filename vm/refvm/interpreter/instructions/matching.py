@@ -60,7 +60,7 @@ def MATCH_CLASS(
     subject: Any, cls: Any, keywords: tuple[str, ...], /, oparg: int, dialect: Dialect
 ) -> tuple[Any, ...] | None:
     if not is_class(cls):
-        raise TypeError(dialect.wording.pattern_needs_class)
+        raise TypeError(dialect.wording.pattern_needs_class(cls))
     if not isinstance(subject, cls):
         return None
     values: dict[str, Any] = {}

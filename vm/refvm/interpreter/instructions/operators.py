@@ -4,17 +4,27 @@ These go through `operator`'s C functions: the host would specialize `left + rig
 lend the VM any bug that it has.
 """
 
+import opcode
 import operator
 from typing import Any
 
+from ...errors import refusing
 from ..definitions import operation
 
-_ARITHMETIC = "add and floordiv lshift matmul mul mod or pow rshift sub truediv xor".split()  # noqa: SIM905
+_SYMBOLS = "+ - * / // % ** @ & | ^ << >>"
+_NAMES = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift"
+_ARITHMETIC = dict(zip(_SYMBOLS.split(), _NAMES.split(), strict=True))
+_BY_SYMBOL = {
+    **{symbol: getattr(operator, f"__{name}__") for symbol, name in _ARITHMETIC.items()},
+    **{f"{symbol}=": getattr(operator, f"__i{name}__") for symbol, name in _ARITHMETIC.items()},
+    "[]": operator.getitem,
+}
 # By the oparg of BINARY_OP.
-BINARY_OPERATORS = (
-    *[getattr(operator, f"__{name}__") for name in _ARITHMETIC],
-    *[getattr(operator, f"__i{name}__") for name in _ARITHMETIC],
-    operator.getitem,
+BINARY_OPERATORS = tuple(
+    [
+        _BY_SYMBOL.get(symbol) or refusing(f"the VM has no operator {symbol}")
+        for _, symbol in vars(opcode)["_nb_ops"]
+    ]
 )
 COMPARISONS = (operator.lt, operator.le, operator.eq, operator.ne, operator.gt, operator.ge)
 _CONVERSIONS = {1: str, 2: repr, 3: ascii}

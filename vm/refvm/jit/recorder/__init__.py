@@ -87,7 +87,7 @@ def _translate(trace: Recording) -> Finish:
         return None
     trace.begin_step()
     try:
-        if trace.length > _LONGEST:
+        if trace.length > _LONGEST or trace.step.pc in trace.frame.code.unproved:
             raise UntraceableError
         finish: Finish = _TRANSLATORS.get(trace.step.name, operations.translate)(trace)
         if not trace.ended and next(trace.frame.code.machine.fuel, trace) is trace:

@@ -3,7 +3,8 @@
 The recorder only guards on the owner's class. `passes.promote` makes use of that.
 """
 
-from ...interpreter.instructions.attributes import STORE_ATTR
+from ...interpreter.frame import NULL
+from ...interpreter.instructions.attributes import DELETE_ATTR, STORE_ATTR
 from ...quickening.families import load_attr
 from ..pool import NOTHING
 from .operations import MEGAMORPHIC, specialization_for, write_operation
@@ -34,7 +35,11 @@ def _load_attr(trace: Recording) -> None:
 
 @translates(TRANSLATORS, "STORE_ATTR")
 def _store_attr(trace: Recording) -> None:
+    assert DELETE_ATTR.operation and STORE_ATTR.operation
+    if trace.frame.stack[-2] is NULL:  # A `del` statement, so it is NULL every time.
+        del trace.stack[-2]
+        write_operation(trace, DELETE_ATTR.operation)
+        return
     if trace.attempts < MEGAMORPHIC:
         trace.guard_type("trace.store_attr_owner", trace.stack[-1], type(trace.frame.stack[-1]))
-    assert STORE_ATTR.operation is not None
     write_operation(trace, STORE_ATTR.operation)

@@ -15,11 +15,14 @@ from .recording import Finish, Level, Recording, Translator, UntraceableError, t
 
 TRANSLATORS: dict[str, Translator] = {}
 _OF_VIRTUAL_ITERATORS = (
-    *("trace.iterable_type", "trace.iterator_is_virtual", "trace.sends_none"),
+    *("trace.iterable_type", "trace.iterator_is_virtual"),
     *("trace.sequence_ended", "trace.sequence_goes_on"),
 )
 # The guards here that this dialect has no use for.
-UNUSED = _OF_VIRTUAL_ITERATORS if DIALECT.receiver_slots == 1 else ()
+UNUSED = (
+    *(_OF_VIRTUAL_ITERATORS if DIALECT.loop_slots == 1 else ()),
+    *(("trace.sends_none",) if DIALECT.receiver_slots == 1 else ()),
+)
 
 
 @translates(TRANSLATORS, "JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_BACKWARD_NO_INTERRUPT")
@@ -70,8 +73,6 @@ def _get_iter(trace: Recording) -> Finish:
 
 def _walks_by_index(trace: Recording, depth: int) -> bool:
     """Whether the iterator `depth` slots down is virtual. If so, its index is just above it."""
-    if trace.frame.code.dialect.receiver_slots == 1:
-        return False
     virtual = trace.frame.stack[-depth + 1] is not NULL
     test = "different" if virtual else "same"
     trace.guard("trace.iterator_is_virtual", test, trace.stack[-depth + 1], NOTHING)
@@ -94,8 +95,8 @@ def _step_by_index(trace: Recording, depth: int) -> int | None:
 
 @translates(TRANSLATORS, "FOR_ITER")
 def _for_iter(trace: Recording) -> Finish:
-    depth = trace.frame.code.dialect.receiver_slots
-    if _walks_by_index(trace, depth):
+    depth = DIALECT.loop_slots
+    if depth == 2 and _walks_by_index(trace, depth):
         item = _step_by_index(trace, depth)
         trace.stack.append(NONE if item is None else item)
         return None
@@ -167,8 +168,8 @@ def _yield(trace: Recording) -> Finish:
 
 @translates(TRANSLATORS, "SEND")
 def _send(trace: Recording) -> Finish:
-    depth = trace.frame.code.dialect.receiver_slots + 1
-    if _walks_by_index(trace, depth):
+    depth = DIALECT.receiver_slots + 1
+    if DIALECT.receiver_slots == 2 and _walks_by_index(trace, depth):
         if trace.frame.stack[-1] is not None:
             raise UntraceableError
         trace.guard("trace.sends_none", "same", trace.stack[-1], NONE)

@@ -46,7 +46,7 @@ def specialization_for(trace: Recording) -> Specialization | None:
     chosen = choose(frame, frame.stack, trace.step.oparg)
     frame.pc = start
     member = chosen.specialization if type(chosen) is Choice else chosen
-    return member if type(member) is Specialization else None
+    return member if type(member) is Specialization and member.exists else None
 
 
 @functools.cache
@@ -129,10 +129,10 @@ def translate(trace: Recording) -> Finish:
         write_operation(trace, member.action.operation)
         trace.handler = member.action.handler
         return None
-    operation = trace.frame.code.dialect.instructions[name].operation
-    if operation is None or name in _NEED_THEIR_FRAME:
+    instruction = trace.frame.code.dialect.instructions.get(name)
+    if instruction is None or instruction.operation is None or name in _NEED_THEIR_FRAME:
         raise UntraceableError
-    write_operation(trace, operation)
+    write_operation(trace, instruction.operation)
     return None
 
 

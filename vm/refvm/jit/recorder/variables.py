@@ -54,7 +54,7 @@ def _common(trace: Recording, stack: list[int], oparg: int) -> None:
 
 _shuffle("NOP", "NOT_TAKEN")(lambda trace, stack, oparg: None)
 _shuffle("POP_TOP", "END_FOR")(lambda trace, stack, oparg: stack.pop())
-_shuffle("POP_ITER")(lambda trace, stack, _: trace.pop(trace.frame.code.dialect.receiver_slots))
+_shuffle("POP_ITER")(lambda trace, stack, _: trace.pop(trace.frame.code.dialect.loop_slots))
 _shuffle("PUSH_NULL")(lambda trace, stack, oparg: stack.append(NOTHING))
 _shuffle("COPY")(lambda trace, stack, oparg: stack.append(stack[-oparg]))
 _shuffle("SWAP")(_swap)

@@ -50,8 +50,8 @@ def waiting_frame(generator: Any, stand_in: Frame, pc: int) -> Frame | None:
     """The frame of a generator that runs the stand-in's code and is suspended at `pc`."""
     if state_of(generator) != SUSPENDED:
         return None
-    frames = stand_in.code.machine.tier.generator_frames
-    frame: Frame | None = frames.get(id(generator.gi_frame))
+    reference = stand_in.code.machine.tier.generator_frames.get(id(generator.gi_frame))
+    frame: Frame | None = reference and reference()
     if frame and frame.code is stand_in.code and frame.globals is stand_in.globals:
         return frame if frame.pc == pc else None
     return None

@@ -1,6 +1,5 @@
 """One module a family of instructions, or a few that belong together."""
 
-from ...interpreter.code import NUMBERS
 from ..definitions import Family
 from . import (
     binary_op,
@@ -35,10 +34,10 @@ _MODULES = (
     to_bool,
     unpack,
 )
-_DEFINED = [v for module in _MODULES for v in vars(module).values() if isinstance(v, Family)]
+DEFINED = {v.name: v for module in _MODULES for v in vars(module).values() if isinstance(v, Family)}
 
-# Those that this dialect specializes.
-FAMILIES = [f for f in dict.fromkeys(_DEFINED) if f.name in NUMBERS and f.members]
+# Those that the VM specializes on this build.
+FAMILIES = [family for family in DEFINED.values() if not family.obstacle]
 
 
 def check_names() -> list[str]:

@@ -1,5 +1,7 @@
 """CALL: the family, and calls to Python functions and to classes."""
 
+from functools import partial
+from operator import is_
 from types import FunctionType, MethodType
 from typing import Any
 
@@ -200,9 +202,8 @@ def callee_is_not_python(callee: Any) -> bool:
 
 
 def callee_is(builtin: Any) -> Guard:
-    return Guard(
-        f"callee_is_{builtin.__name__}", lambda callee: callee is builtin, ("callee",), True
-    )
+    test = partial(is_, builtin)
+    return Guard(f"callee_is_{builtin.__name__}", test, ("callee",), mirror=True, audit=test)
 
 
 CALL_ALLOC_AND_ENTER_INIT = family.add(

@@ -96,9 +96,7 @@ def choose_descriptor(frame: Frame, callee: Any, count: int, oparg: int) -> Chos
     if count != {METH_NOARGS: 1, METH_O: 2}.get(convention, count):
         return WRONG_COUNT
     discarded = frame.units[frame.pc + SIZES[NUMBERS["CALL"]]] == NUMBERS["POP_TOP"]
-    if callee is list.append and oparg == 1:
-        if RULES.appends_to_exact_lists and type(frame.stack[-2]) is list:
-            return CALL_LIST_APPEND
-        if discarded and not RULES.appends_to_exact_lists:
-            return CALL_LIST_APPEND
+    appends = callee is list.append and oparg == 1 and (discarded or RULES.appends_give_a_result)
+    if appends and (type(frame.stack[-2]) is list or not RULES.appends_to_exact_lists):
+        return CALL_LIST_APPEND
     return _DESCRIPTORS.get(convention, CALL_NON_PY_GENERAL)

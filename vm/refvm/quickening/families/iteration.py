@@ -19,7 +19,7 @@ from ...interpreter.instructions.generators import SEND_SIZE
 from .. import inlining
 from ..definitions import Chosen, Decline, Family, exactly, guard, mirror
 
-_SLOTS = DIALECT.receiver_slots
+_SLOTS, _RECEIVER_SLOTS = DIALECT.loop_slots, DIALECT.receiver_slots
 _VIRTUAL = _SLOTS == 2
 _GET_ITER: Instruction = DIALECT.instructions["GET_ITER"]
 _FOR_ITER: Instruction = DIALECT.instructions["FOR_ITER"]
@@ -97,7 +97,8 @@ def choose_for_iter(iterator: Any, index: Any) -> Chosen:
 
 
 send = Family(
-    "SEND", {"iterator": f"stack[-{_SLOTS + 1}]", "index": "stack[-2]", "value": "stack[-1]"}
+    "SEND",
+    {"iterator": f"stack[-{_RECEIVER_SLOTS + 1}]", "index": "stack[-2]", "value": "stack[-1]"},
 )
 
 
@@ -121,7 +122,7 @@ def value_is_none(value: Any) -> bool:
 
 @handler
 def resume_with_value(frame: Frame, stack: list[Any], oparg: int) -> Signal:
-    receiver = stack[-1 - _SLOTS]
+    receiver = stack[-1 - _RECEIVER_SLOTS]
     refused = stack[-1] is not None and state_of(receiver) == CREATED
     if refused or not (callee := inlining.resumable(frame, receiver)):
         return _SEND.handler(frame, stack, oparg)

@@ -10,6 +10,7 @@ from typing import Any
 from ...dialects.current import RULES
 from ...host.functions import version_of
 from ...host.layout import (
+    UNREADABLE_DICTS,
     holds_inline_value,
     holds_pointer,
     keys_of,
@@ -24,7 +25,7 @@ from ...interpreter.frame import Frame, Signal
 from ...interpreter.lookup import DISGUISES, find_in_mro
 from .. import inlining
 from ..arguments import takes_exactly
-from ..definitions import Family, Guard, Specialization, guard, mirror
+from ..definitions import Family, Guard, Specialization, guard, mirror, when
 from ..routes import Route, call_route, load_route
 from .instance_dict import hint_is_right, values_are_inline
 from .load_attr_generic import load_generically
@@ -38,6 +39,7 @@ family = Family(
     {"owner": "stack[-1]", "name": "frame.names[oparg >> 1]"},
     cache=("type_version", "other_version", "index", "route"),
     generic=load_generically,
+    flaw=UNREADABLE_DICTS,
 )
 
 
@@ -118,7 +120,7 @@ def load_from_type(owner: Any, /, attribute: str) -> Any:
     return find_in_mro(type(owner), attribute)
 
 
-_WITH_VALUES = [same_type_version, values_are_inline, same_shared_keys]
+_WITH_VALUES = [same_type_version, values_are_inline, *when(RULES.keys_version, same_shared_keys)]
 LOAD_ATTR_METHOD_WITH_VALUES = _add(
     "LOAD_ATTR_METHOD_WITH_VALUES", _WITH_VALUES, load_unbound_method
 )

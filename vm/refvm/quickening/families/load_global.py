@@ -4,6 +4,7 @@ from typing import Any
 
 from ...dialects.current import DIALECT, RULES
 from ...host.layout import (
+    UNREADABLE_DICTS,
     assign_keys_version,
     has_entries_of,
     has_string_keys,
@@ -21,6 +22,7 @@ family = Family(
     "LOAD_GLOBAL",
     {"globals": "frame.globals", "builtins": "frame.builtins", "name": "frame.names[oparg >> 1]"},
     cache=("index", "keys", "globals_version", "builtins_version"),
+    flaw=UNREADABLE_DICTS,
 )
 
 

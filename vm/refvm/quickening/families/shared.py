@@ -4,8 +4,7 @@ from enum import Enum, auto
 from types import FunctionType, MemberDescriptorType
 from typing import Any
 
-from ...dialects.current import RULES
-from ...host.functions import version_of
+from ...host.functions import CLEARED_VERSION, version_of
 from ...host.layout import T_OBJECT, T_OBJECT_EX, member_definition, type_version_of
 from ...host.slots import IMMUTABLE_TYPE, METHOD_DESCRIPTOR, descr_get_of, descr_set_of, flags_of
 from ...interpreter.frame import NULL, Frame
@@ -41,7 +40,7 @@ def compact(parameter: str) -> Guard:
 def valid_version(function: FunctionType) -> int:
     """The function's version, or zero if it has none that a cache may use."""
     version = version_of(function)
-    return version if version >= RULES.first_function_version else 0
+    return version if version > CLEARED_VERSION else 0
 
 
 @mirror

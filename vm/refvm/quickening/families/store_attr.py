@@ -3,9 +3,16 @@
 from typing import Any
 
 from ...dialects.current import RULES
-from ...host.layout import READ_ONLY, assign_type_version, managed_dict, member_definition
+from ...host.layout import (
+    READ_ONLY,
+    UNREADABLE_DICTS,
+    assign_type_version,
+    managed_dict,
+    member_definition,
+)
 from ...host.slots import GENERIC_SETATTRO, is_class, is_subtype, setattro_of
 from ...interpreter.definitions import operation
+from ...interpreter.frame import NULL
 from ...interpreter.lookup import find_in_mro
 from ..definitions import Chosen, Decline, Family, guard, mirror, when
 from ..routes import Route, slot_route, store_route
@@ -16,6 +23,7 @@ family = Family(
     "STORE_ATTR",
     {"owner": "stack[-1]", "name": "frame.names[oparg]"},
     cache=("type_version", "index", "route"),
+    flaw=UNREADABLE_DICTS,
 )
 
 
@@ -54,7 +62,9 @@ STORE_ATTR_INSTANCE_VALUE = family.add(
 
 
 @family.chooser
-def choose(owner: Any, name: str) -> Chosen:
+def choose(stack: list[Any], owner: Any, name: str) -> Chosen:
+    if stack[-2] is NULL:
+        return Decline("it deletes", inherent=True, unasked=not RULES.deletions_back_off)
     cls = type(owner)
     if setattro_of(cls) != GENERIC_SETATTRO:
         if is_class(owner):

@@ -35,7 +35,7 @@ _BY_TYPE = [
     family.add("TO_BOOL_STR", [exactly("owner", str)], TO_BOOL),
     family.add(
         "TO_BOOL_INT",
-        [exactly("owner", int), *when(RULES.compact_arithmetic, compact("owner"))],
+        [exactly("owner", int), *when(RULES.compact_truth, compact("owner"))],
         TO_BOOL,
     ),
 ]

@@ -1,62 +1,18 @@
 """Inputs that lie on either side of each guard and of each choice of a specializer.
 
-One body, input or change a line; ` ;; ` stands for a line break.
+One body, input or change a line; ` ;; ` stands for a line break. They may use `samples`.
 """
 
-import sys
+from typing import NamedTuple
 
-from sweeps import Probe
 
-CLASSES = """
-    import abc, builtins, collections, enum, functools, math, operator, re, sys, types
+class Inputs(NamedTuple):
+    """Each body is that of a function of `a` and `b`. Each input gives `a`, or both."""
 
-    def cls(*bases, meta=type, **members):
-        return meta("C", bases, members)
+    bodies: str
+    inputs: str
+    changes: str = ""
 
-    def having(owner, **attributes):
-        for name, value in attributes.items():
-            setattr(owner, name, value)
-        return owner
-
-    def with_dict(owner, namespace=None):
-        if namespace is None:
-            owner.__dict__
-        else:
-            owner.__dict__ = namespace
-        return owner
-
-    def without_x(owner):
-        del owner.x
-        return owner
-
-    def sibling(owner):
-        return type(owner)()
-
-    def crowded(owner):
-        return having(owner, **{f"a{i}": i for i in range(40)})
-
-    def module(base=types.ModuleType, **attributes):
-        return having(base("m"), **attributes)
-
-    def versionless(function):
-        function.__code__ = function.__code__
-        return function
-
-    def worn_out(owner):
-        for i in range(1001):
-            type(owner).y = i
-            owner.y
-        return owner
-
-    def pair(x, y):
-        return y
-
-    def generator():
-        yield 1
-        yield 2
-
-    frozendict = getattr(builtins, "frozendict", dict)
-"""
 
 _OWNERS = """
     having(cls()(), x=1)
@@ -137,8 +93,8 @@ _OWNERS = """
     module()
     module(x=1, __getattr__=lambda name: 2)
     module(__getattr__=lambda name: 2)
-    module(cls(types.ModuleType), x=1)
-    module(cls(types.ModuleType, __getattr__=lambda self, name: 2), x=1)
+    module(cls(ModuleType), x=1)
+    module(cls(ModuleType, __getattr__=lambda self, name: 2), x=1)
     cls(x=1)
     cls()
     cls(cls(x=lambda: 1))
@@ -149,7 +105,7 @@ _OWNERS = """
     cls(x=1, __getattribute__=lambda self, name: 2)
     cls(x=1, __getattr__=lambda self, name: 2)
     cls(dict, x=1)
-    cls(types.ModuleType, x=1)
+    cls(ModuleType, x=1)
     cls(__slots__=("x",))
     cls(x=1, meta=cls(type))
     cls(x=1, meta=cls(type, x=2))
@@ -413,7 +369,7 @@ _RECEIVERS = """
     module(append=cls(__init__=lambda self, x: None))
     module(append=cls(m=lambda self, x: x)().m)
     module(append=cls(m=lambda self, x, y=0: x)().m)
-    module(cls(types.ModuleType, append=lambda self, x: x))
+    module(cls(ModuleType, append=lambda self, x: x))
 """
 
 _ITERABLES = """
@@ -444,52 +400,16 @@ _ITERABLES = """
     lambda: 1
 """
 
-_ITERATION = """
-    import time
-
-    def spent(iterator):
-        list(iterator)
-        return iterator
-
-    @types.coroutine
-    def pause():
-        yield
-
-    async def coroutine():
-        await pause()
-
-    async def stream():
-        yield 1
-        await pause()
-
-    def drive(runner, value=None):
-        runner.send(None)
-        for _ in range(4):
-            runner.send(value)
-"""
-
-_NAMESPACES = """
-    def reader(namespace, base=None):
-        if base is not None:
-            namespace["__builtins__"] = base
-        return lambda code: types.FunctionType(code, namespace)(), namespace, base
-
-    def split(**names):
-        return vars(having(cls()(), __builtins__={}, **names))
-"""
-
-PROBES = {
-    "load_attr": Probe("return a.x\nreturn a.x()", _OWNERS, setup=CLASSES),
-    "store_attr": Probe("a.x = 7", _OWNERS, setup=CLASSES),
-    "changed_owner": Probe(
-        "return a.x\nreturn a.x()\na.x = 7", _CHANGED_OWNERS, _OWNER_CHANGES, CLASSES
-    ),
-    "unused_class": Probe(
+INPUTS = {
+    "load_attr": Inputs("return a.x\nreturn a.x()", _OWNERS),
+    "store_attr": Inputs("a.x = 7", _OWNERS),
+    "delete_attr": Inputs("a.x = 7; del a.x", _CHANGED_OWNERS),
+    "changed_owner": Inputs("return a.x\nreturn a.x()\na.x = 7", _CHANGED_OWNERS, _OWNER_CHANGES),
+    "unused_class": Inputs(
         "for owner in (module(x=1), a): owner.x",
         "cls(__getattribute__=lambda self, name: 2)()",
-        setup=CLASSES,
     ),
-    "special_attribute": Probe(
+    "special_attribute": Inputs(
         """
         return a.__class__
         return a.__doc__
@@ -517,17 +437,15 @@ PROBES = {
         super(int, 1)
         module()
         """,
-        setup=CLASSES,
     ),
-    "arithmetic": Probe(
+    "arithmetic": Inputs(
         "\n".join(f"return a {op} b\na {op}= b" for op in ("+", "-", "*", "/", "&", "|", "^", "//"))
         + "\nc = a + b\na += b; c = a\nc = a if b else None; c = a + b",
         _NUMBERS,
-        setup=CLASSES,
     ),
-    "compare": Probe("return a < b\nreturn a == b\nif a != b: pass", _NUMBERS, setup=CLASSES),
-    "subscript": Probe("return a[b]\na[b] = 1\nreturn b in a", _CONTAINERS, setup=CLASSES),
-    "changed_getitem": Probe(
+    "compare": Inputs("return a < b\nreturn a == b\nif a != b: pass", _NUMBERS),
+    "subscript": Inputs("return a[b]\na[b] = 1\nreturn b in a", _CONTAINERS),
+    "changed_getitem": Inputs(
         "return a[0]",
         "cls(cls(), __getitem__=lambda self, key: 1)()",
         """
@@ -537,9 +455,8 @@ PROBES = {
         type(a).__getitem__.__defaults__ = (1,)
         del type(a).__getitem__
         """,
-        CLASSES,
     ),
-    "truth": Probe(
+    "truth": Inputs(
         "return not a",
         """
         True
@@ -562,14 +479,12 @@ PROBES = {
         functools.partial(abs)
         """,
         "type(a).other = 1\ntype(a).__bool__ = lambda self: False",
-        CLASSES,
     ),
-    "unpack": Probe(
+    "unpack": Inputs(
         "x, y = a\nx, y, z = a\n() = a",
         "(1, 2)\n(1, 2, 3)\n()\n[1, 2]\n[1, 2, 3]\n[]\n'ab'\ncls(tuple)((1, 2))",
-        setup=CLASSES,
     ),
-    "call": Probe(
+    "call": Inputs(
         """
         a()
         a(b)
@@ -579,14 +494,12 @@ PROBES = {
         a(*[], **{"x": b})
         """,
         _CALLEES,
-        setup=CLASSES + "\n    def identity(x, y=0): return x",
     ),
-    "method_call": Probe(
+    "method_call": Inputs(
         "a.append(())\nx = a.append(())\na.append()\na.append(1, int)\na.append(x=1)",
         _RECEIVERS,
-        setup=CLASSES,
     ),
-    "changed_callee": Probe(
+    "changed_callee": Inputs(
         "a(1)\na(x=1)",
         """
         lambda x: x
@@ -606,10 +519,9 @@ PROBES = {
         a.__init__.__defaults__ = (1,)
         a.__init__.__code__ = (lambda self, x, y=0: None).__code__
         """,
-        CLASSES,
     ),
-    "changing_class": Probe("a.other = 1; a()", "cls()\ncls(__slots__=())", setup=CLASSES),
-    "replaced_method": Probe(
+    "changing_class": Inputs("a.other = 1; a()", "cls()\ncls(__slots__=())"),
+    "replaced_method": Inputs(
         "a[0](1)\na[0](x=1)",
         "[cls(m=lambda self, x: x)().m]\n[cls(m=lambda self, x, y=0: x)().m]",
         """
@@ -618,9 +530,8 @@ PROBES = {
         a[0] = types.MethodType(max, 1)
         a[0] = types.MethodType(cls(m=lambda self, x, y: 2)().m, 1)
         """,
-        CLASSES,
     ),
-    "recursion": Probe(
+    "recursion": Inputs(
         """
         near_the_limit(lambda: a(1))
         near_the_limit(lambda: a(x=1))
@@ -637,24 +548,8 @@ PROBES = {
         cls(__getitem__=lambda self, key: 1, x=property(lambda self: 1))()
         cls(__getattribute__=lambda self, name: 1)()
         """,
-        setup=CLASSES
-        + """
-    def descend(action):
-        try:
-            descend(action)
-        except RecursionError:
-            action()
-
-    def near_the_limit(action):
-        limit = sys.getrecursionlimit()
-        sys.setrecursionlimit(120)
-        try:
-            descend(action)
-        finally:
-            sys.setrecursionlimit(limit)
-        """,
     ),
-    "iteration": Probe(
+    "iteration": Inputs(
         """
         for x in a(): pass
         for x in a(): break
@@ -664,9 +559,8 @@ PROBES = {
         def g(): yield from a() ;; drive(g(), 1)
         """,
         _ITERABLES,
-        setup=CLASSES + _ITERATION,
     ),
-    "await": Probe(
+    "await": Inputs(
         """
         async def g(): await a() ;; drive(g())
         async def g(): return [x async for x in a()] ;; drive(g())
@@ -681,9 +575,8 @@ PROBES = {
         lambda: cls(__await__=lambda self: generator())()
         lambda: cls(__await__=lambda self: spent(generator()))()
         """,
-        setup=CLASSES + _ITERATION,
     ),
-    "load_global": Probe(
+    "load_global": Inputs(
         "return a[0]((lambda: x).__code__)",
         """
         reader({"x": 1}, {})
@@ -708,46 +601,29 @@ PROBES = {
         a[2]["other"] = 0
         del a[2]["x"]
         """,
-        CLASSES + _NAMESPACES,
     ),
-}
-PROBES["super"] = Probe(
-    """
-    globals()["super"] = a[0] ;; return super(a[1], a[2]).x
-    globals()["super"] = a[0] ;; return super(a[1], a[2]).x()
-    """,
-    """
-    chain(lambda self: 1)
-    chain(classmethod(lambda cls: 1))
-    chain(property(lambda self: int))
-    chain(int)
-    chain(lambda self: 1, __getattr__=lambda self, name: 1)
-    (builtins.super, (c := cls(cls(x=lambda: 1))), c)
-    (builtins.super, (c := cls(cls(x=classmethod(lambda cls: 1)))), c)
-    (builtins.super, 1, 1)
-    (builtins.super, int, "a")
-    (lambda *a: module(x=int), int, 1)
-    """,
-    setup=CLASSES
-    + """
-    def chain(x, **members):
-        derived = cls(cls(x=x), **members)
-        return builtins.super, derived, derived()
-    """,
-)
-
-if sys.version_info >= (3, 15):
-    _LAZY = """
-    def lazily(owner):
-        exec("lazy import sys as x", vars(owner))
-        return owner
-    """
-    PROBES["lazy_attribute"] = Probe(
-        "return a.x", "module(x=1)\nlazily(module())", "lazily(a)", CLASSES + _LAZY
-    )
-    PROBES["lazy_global"] = Probe(
+    "super": Inputs(
+        """
+        globals()["super"] = a[0] ;; return super(a[1], a[2]).x
+        globals()["super"] = a[0] ;; return super(a[1], a[2]).x()
+        """,
+        """
+        lineage(lambda self: 1)
+        lineage(classmethod(lambda cls: 1))
+        lineage(property(lambda self: int))
+        lineage(int)
+        lineage(lambda self: 1, __getattr__=lambda self, name: 1)
+        (builtins.super, (c := cls(cls(x=lambda: 1))), c)
+        (builtins.super, (c := cls(cls(x=classmethod(lambda cls: 1)))), c)
+        (builtins.super, 1, 1)
+        (builtins.super, int, "a")
+        (lambda *a: module(x=int), int, 1)
+        """,
+    ),
+    "lazy_attribute": Inputs("return a.x", "module(x=1)\nlazily(module())", "lazily(a)"),
+    "lazy_global": Inputs(
         "return types.FunctionType((lambda: x).__code__, vars(a))()",
         "module(x=1)\nlazily(module())",
         "lazily(a)",
-        CLASSES + _LAZY,
-    )
+    ),
+}
