@@ -206,6 +206,11 @@ class TestMinimize:
         assert "PyDict_Check(kwargs)" in result.evidence.crash.assertion
         assert "No tier is to blame" in result.report
 
+    def test_a_crash_on_every_tier_in_a_neighbour_stands_alone(self, cli, write):
+        write("import os\ndef idle(): pass\ndef fall(): os.abort()", "helper.py")
+        [found] = cli("minimize", write("import helper\nhelper.fall()"), "--json").records
+        assert found["standalone"] and found["source"].endswith("import os\nos.abort()\n")
+
     def test_a_crash_that_came_once_is_not_given_up(self, tmp_path, cli, write, monkeypatch):
         # Hundreds of runs would look for it again, each time in vain.
         monkeypatch.setattr("fuzzvm.causes.diagnosis.USUAL", Effort(1, 1, 600))

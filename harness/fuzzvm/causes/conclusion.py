@@ -49,11 +49,16 @@ def cause_of(reduction: Reduction) -> Cause:
 
 
 def cause_in_library(reduction: Reduction, modules: tuple[str, ...]) -> Cause:
-    """Name a fault in modules that could not be pasted in, and so not experimented on."""
-    predicate = reduction.predicate
-    assert isinstance(predicate, SameFailure)
-    digest = ReducedProgram(predicate, reduction.parser, reduction.source).digest
-    signature = f"{predicate.divergence.blame} in:{','.join(modules)} program:{digest}"
+    """Name a fault in modules that could not be pasted in, and so not experimented on.
+
+    Any instruction of a trace that leads into them may seem to be at fault, so the script's own
+    code names it only on firmer evidence.
+    """
+    own, blame = cause_of(reduction), reduction.predicate.divergence.blame
+    if own.evidence.believed_at or (own.evidence.fault and blame is Blame.SPECIALIZER):
+        return own
+    digest = own.evidence.program
+    signature = f"{blame} in:{','.join(modules)} program:{digest}"
     return Cause(signature, evidence=Evidence(program=digest, library=modules))
 
 

@@ -76,7 +76,11 @@ def diagnose(
 
     if len(engines) > 1:
         first, patience = _first_runs(runner, script, engines, limits)
-        if tentative and runner.abilities.baseline is None and (seen := _at_a_glance(first)):
+        seen = _at_a_glance(first) if tentative and runner.abilities.baseline is None else None
+        # A script that draws on chance may yet crash on another course.
+        if seen and (
+            seen.kind is Kind.HANG or not chance.sources_of_chance(lowest, script, limits)
+        ):
             return Diagnosis(runner, seen, patience, script, wants, is_tentative=True)
         judge = ScriptJudge(runner, engines, patience, USUAL.unless_told(given.header), final=False)
         if found := _from_verdict(runner, script, patience, judge.verdict(script, first)):

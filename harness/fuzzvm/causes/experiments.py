@@ -91,7 +91,7 @@ class _Experiments:
 
     @property
     def circumstances(self) -> tuple[str, ...]:
-        return tuple(sorted(self._program.cold.circumstances - {"deep"}))
+        return tuple(sorted(self._program.cold.circumstances))
 
     @property
     def suspects(self) -> tuple[str, ...]:
@@ -177,7 +177,7 @@ class _Experiments:
     @property
     def raises(self) -> tuple[str, ...]:
         program, cold = self._program, self._program.cold
-        if "deep" in cold.circumstances:  # the survey's own code meets the limit first
+        if "RecursionError" in cold.exceptions.values():  # the survey's code meets the limit first
             return ("RecursionError",)
         places = self._curing_places if self.can_make("sites") else []
         places = [each for each in places if telling([program.name_of(each)])] or places

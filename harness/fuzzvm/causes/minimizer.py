@@ -148,12 +148,12 @@ class _Work:
         if (fault := fault_in_library(self.reduction)) is None:
             return cause_of(self.reduction)
         before, pasted = self.reduction, with_library_pasted(self.reduction, self._given, fault)
+        is_inside = False
         try:
-            is_inside = pasted and self._go_on_with(pasted) and not fault_in_library(pasted)
-        finally:  # the unfinished one holds whole modules
-            self.reduction = self.reduction if self.reduction.complete else before
+            is_inside = bool(pasted and self._go_on_with(pasted) and not fault_in_library(pasted))
+        finally:  # even after Ctrl-C, since the unfinished one holds whole modules
+            self.reduction = self.reduction if is_inside else before
         if not is_inside:
-            self.reduction = before
             return cause_in_library(before, fault.modules)
         cause = cause_of(self.reduction)
         return replace(cause, evidence=replace(cause.evidence, library=fault.modules))

@@ -9,6 +9,7 @@ from typing import Self
 
 from fuzzvm.compare.sides import Side
 from fuzzvm.targets.engines import STOCK
+from fuzzvm.worker.batch import FILENAME
 from fuzzvm.worker.protocol import Outcome, Program, Script
 
 _TOP_FRAMES = 2  # those further down depend on how the script makes its call
@@ -113,7 +114,7 @@ def faulthandler_frames(said: str) -> list[tuple[str, str]]:
 
 def _lines(said: str, subject: Program | Script) -> tuple[str, ...]:
     if isinstance(subject, Program):
-        file, source = "<program>", subject.source
+        file, source = FILENAME, subject.source
     else:
         file = subject.path.encode("ascii", "backslashreplace").decode()
         source = (subject.source or b"").decode(errors="replace")

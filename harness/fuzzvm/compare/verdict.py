@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from fuzzvm.targets.engines import NATIVE
 from fuzzvm.worker.protocol import Ending, Outcome, Script
 
 
@@ -125,7 +126,9 @@ class Result:
 
     @property
     def has_crash(self) -> bool:
-        return any(each.ending is Ending.CRASH for each in self.outcomes.values())
+        """Whether CPython has crashed, and not just the VM."""
+        native = (self.outcomes[name] for name in NATIVE if name in self.outcomes)
+        return any(each.ending is Ending.CRASH for each in native)
 
     @property
     def crashes_everywhere(self) -> bool:

@@ -100,8 +100,11 @@ def harmless(stage: Stage, divergence: Divergence, source: str) -> str | None:
     comparison = stage.comparison
     if divergence.kind is Kind.HANG:  # both engines do the same until one is stuck
         comparison = replace(comparison, tested=comparison.reference)
+    elif comparison.tested.engine == engines.STOCK:  # on which nothing can be watched
+        watched = comparison.tested.on(engines.WARM)
+        comparison = replace(comparison, reference=watched, tested=watched)
     for text in (source, prefixed(OWN_FOLDER, source)):
-        script = comparison.tested.runner.alone("repro.py", encode(text))
+        script = replace(comparison.tested.runner.alone("repro.py", encode(text)), env=stage.env)
         if not outside_access(comparison, script, may_use_scratch=False):
             return text
     return None if comparison.limits.confined else source

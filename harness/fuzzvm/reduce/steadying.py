@@ -35,6 +35,8 @@ def steady_reproducer(reduction: Reduction, deadline: float) -> Reproducer | Non
         return made and counted(made, is_all_or_nothing)
 
     def counted(made: Reproducer, is_all_or_nothing: bool) -> Reproducer | None:
+        if time.monotonic() > deadline:
+            return made
         failures = count_failures(stage, divergence, made, stops_at_a_pass=is_all_or_nothing)
         return None if is_all_or_nothing and failures < RUNS else replace(made, failures=failures)
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from fuzzvm.compare import Blame, comparison_for
 from fuzzvm.inputs.syntax import DEFINITIONS, Edit, changed, walk
 from fuzzvm.reduce.driver import Reduction
+from fuzzvm.reduce.same_failure import SameFailure
 from fuzzvm.targets import Runner, engines
 from fuzzvm.targets.engines import JIT, of_baseline
 from fuzzvm.targets.proofs import STOCK_WARMUP
@@ -22,9 +23,10 @@ def at_stock_thresholds(reduction: Reduction, stack: ExitStack) -> Reduction | N
 
     `stack` closes its runner.
     """
-    stage, divergence = reduction.predicate.original_stage, reduction.predicate.divergence
+    predicate = reduction.predicate
+    stage, divergence = predicate.original_stage, predicate.divergence
     given = stage.comparison.tested.runner.abilities
-    if divergence.blame is not Blame.JIT or divergence.signal:
+    if divergence.blame is not Blame.JIT or not isinstance(predicate, SameFailure):
         return None
     env = tuple(each for each in given.target.env if not each[0].startswith(_THRESHOLD_VARIABLES))
     stock = {
@@ -39,7 +41,9 @@ def at_stock_thresholds(reduction: Reduction, stack: ExitStack) -> Reduction | N
     limits = replace(stage.comparison.limits, seconds=min(_SECONDS, stage.seconds))
     stage = stage.moved_to(comparison_for(runner, divergence, limits))
     longer = filter(None, (reduction.parser.unparse(tree, edit) for edit in _longer_loops(tree)))
-    starts = ((text, stage) for text in dict.fromkeys([reduction.source, *longer]))
+    watched = stage.testing(replace(predicate.stage.comparison.tested, runner=runner))
+    texts = dict.fromkeys([reduction.source, *longer])
+    starts = ((text, stage) for text in texts if predicate.shows(watched, text))
     return Reduction.start(reduction.parser, divergence, starts)
 
 

@@ -11,6 +11,7 @@ from fuzzvm.inputs.script import Input
 from fuzzvm.inputs.source import decode, read_script
 from fuzzvm.inputs.syntax import Parser
 from fuzzvm.reduce.packages.files import contents_of, take_in
+from fuzzvm.reduce.packages.loading import loaded_by
 from fuzzvm.reduce.packages.pasting import Module, pasted
 from fuzzvm.reduce.packages.pruning import (
     with_whole_functions,
@@ -28,21 +29,21 @@ def with_packages(
     All modules come to share one namespace, so the caller must check that the bug survives. Of
     the standard library, only the modules named in `library` are pasted.
     """
-    run = reference.under(("imports", library)).run(replace(given.script, include=()), limits)
-    loaded = [note[1:] for note in run.notes if note[0] == "module"]
-    data = contents_of(Path(note[1]) for note in run.notes if note[0] == "read")
+    loaded = loaded_by(reference, replace(given.script, include=()), limits, library)
+    data = contents_of(loaded.data)
     for files, prunes in product([data, {}] if data else [{}], (True, False)):
-        if not (loaded or (files and not prunes)):
+        if not (loaded.modules or (files and not prunes)):
             continue
         modules = {}
-        for name, path, lines in loaded:
+        for name, path in loaded.modules.items():
             try:
                 tree = parser.parse(decode(read_script(Path(path))))
             except InputError:
                 continue  # it stays an import
             if tree is not None:
-                if prunes and lines is not None:
-                    without_idle_code(tree, with_whole_functions(tree, {*lines}))
+                if prunes and loaded.lines:
+                    lines = loaded.lines.get(path, set())
+                    without_idle_code(tree, with_whole_functions(tree, lines))
                 modules[name] = Module(name, Path(path), tree)
         if (main := parser.parse(given.text)) is None:
             return

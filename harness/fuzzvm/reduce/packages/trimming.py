@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from fuzzvm.inputs.syntax import DEFINITIONS, FUNCTIONS, Edit, Parser, changed, walk
+from fuzzvm.reduce.packages.loading import loaded_by
 from fuzzvm.reduce.packages.pruning import (
     with_whole_functions,
     without_idle_code,
@@ -13,6 +14,8 @@ from fuzzvm.reduce.packages.pruning import (
 from fuzzvm.reduce.passes import Reducer, generic, values
 from fuzzvm.reduce.passes.reducer import code_lines, halvings
 from fuzzvm.reduce.stage import Stage
+from fuzzvm.worker.batch import FILENAME
+from fuzzvm.worker.protocol import Script
 
 _LONG = 300  # lines
 _LITTLE_GAIN = 0.8
@@ -79,12 +82,15 @@ def _keep_only_definitions(tree: ast.Module) -> Iterator[Edit]:
 
 
 def _drop_idle_code(reducer: Reducer, parser: Parser, stage: Stage) -> None:
-    watched = stage.comparison.reference.under(("imports",))
-    notes = stage.within(stage.seconds + _TRACING_SECONDS).run(watched, reducer.source).notes
-    for _, lines in [note for note in notes if note[0] == "ran"]:
+    sides, subject = (
+        stage.within(stage.seconds + _TRACING_SECONDS).comparison,
+        stage.subject(reducer.source),
+    )
+    own = subject.path if isinstance(subject, Script) else FILENAME
+    if lines := loaded_by(sides.reference, subject, sides.limits).lines.get(own):
         for whole in (False, True):
             if reducer.tree and (copy := parser.parse(reducer.source)):
-                ran = with_whole_functions(copy, {*lines}) if whole else {*lines}
+                ran = with_whole_functions(copy, lines) if whole else lines
                 without_idle_code(copy, ran)
                 without_unused_definitions(copy)
                 if reducer.attempt({reducer.tree: copy}):

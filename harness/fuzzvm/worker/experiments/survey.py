@@ -30,7 +30,6 @@ _WORKER = os.path.dirname(os.path.dirname(__file__))
 _LIBRARY = os.path.dirname(ast.__file__)
 _WARM = 3  # runs of one statement
 _LOOP = dis.opmap["JUMP_BACKWARD"]
-_DEEP = 500  # frames
 _UNMISSED = counter_constants()[1]
 _NAMES = {number: name for name, number in opcode_numbers().items()}
 _ADAPTIVE = {name.removesuffix("_ADAPTIVE") for name in counted_families()}
@@ -69,8 +68,8 @@ class _Survey:
 
     def note(self, *fact: object) -> None:
         if fact not in self._facts:
+            note(*fact)  # first, since near the recursion limit it may fail
             self._facts.add(fact)
-            note(*fact)
 
     def step(self, number: object, line: object) -> bool:
         if type(number) is not int or type(line) is not int:  # the program has replaced constants
@@ -107,8 +106,6 @@ class _Survey:
         }
         for name in filter(circumstances.get, circumstances):
             self.note("seen", name)
-        with suppress(ValueError):
-            self.note("seen", sys._getframe(_DEEP) and "deep")
 
     def sample(self) -> None:
         for (code, offset), place in self.sites.items():
