@@ -11,7 +11,7 @@
 #     "3.15.0..3.15.1",
 # ]
 # signatures = [
-#     "specializer CALL_ALLOC_AND_ENTER_INIT raising:RecursionError",
+#     "specializer CALL_ALLOC_AND_ENTER_INIT",
 # ]
 # ///
 class Node:
