@@ -45,6 +45,10 @@ class Care:
     repeats_tested: bool = True
 
 
+BRIEF = Care(repeats=1, more_seconds=0, varies=False, repeats_tested=False)
+"""One repeat of the reference, for a difference that gets a closer look later."""
+
+
 @dataclass(frozen=True)
 class Answer:
     verdict: Verdict

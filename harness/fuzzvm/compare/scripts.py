@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from fuzzvm.compare import chance
-from fuzzvm.compare.comparison import Care, Comparison
+from fuzzvm.compare.comparison import BRIEF, Comparison
 from fuzzvm.compare.crashes import blame_crash
 from fuzzvm.compare.judge import TYPE_CACHE_SECONDS, judge
 from fuzzvm.compare.sides import Side
@@ -19,7 +19,6 @@ from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import NATIVE, is_virtual
 from fuzzvm.worker.protocol import Ending, Limits, Outcome, Script
 
-_AT_A_GLANCE = Care(repeats=1, more_seconds=0, varies=False, repeats_tested=False)
 _STEADY_RUNS = 4
 _UNSTEADY_COURSES = 4  # after which it is taken to come and go whatever is pinned
 
@@ -97,7 +96,10 @@ class ScriptJudge:
 
     def _judge(self, script: Script, first: Mapping[str, Outcome]) -> Result:
         return judge(
-            *(self.runner, script, self.engines, self.limits),
+            self.runner,
+            script,
+            self.engines,
+            self.limits,
             type_cache=self.type_cache,
             final=self.final,
             hurries_vm=self.hurries_vm,
@@ -123,10 +125,9 @@ class _Courses:
 
     @cached_property
     def _sources(self) -> tuple[str, ...]:
-        limits = self._comparison.limits
-        return (
-            chance.sources_of_chance(self.side, self.script, limits) if self._effort.courses else ()
-        )
+        if not self._effort.courses:
+            return ()
+        return chance.sources_of_chance(self.side, self.script, self._comparison.limits)
 
     def summary(self, course: Script) -> Search:
         return Search(self._sources, self._runs, course)
@@ -166,7 +167,7 @@ class _Courses:
             if outcome.ending is Ending.CRASH:
                 yield script, outcome
             elif self._sources and not (seen or self.differing):
-                answer = self._comparison.ask(script, _AT_A_GLANCE, actual=outcome)
+                answer = self._comparison.ask(script, BRIEF, actual=outcome)
                 self.differing = script if answer.difference else None
             if runner.cpu_seconds > deadline:
                 return

@@ -40,20 +40,16 @@ def held_against_stock(
     If that does otherwise, agreement between the engines says nothing of what the user sees.
     """
     path = Path(script.path)
-    if path.parent != runner.scratch and not (
-        path.is_file() and path.read_bytes() == script.source
-    ):
+    is_on_disk = path.is_file() and path.read_bytes() == script.source
+    if not (is_on_disk or path.parent == runner.scratch):
         return replace(result, left_out={**result.left_out, STOCK: "the script is in no file"})
     script = with_setting(Side(runner, STOCK), script, HASH_SEED, "0")  # as engines have
     for name in (WARM, JIT):
         if name not in first or first[name].met_limit:
             continue
-        # The user or a header may have switched the JIT on.
-        is_switched = name == JIT or "PYTHON_JIT" in dict(runner.target.env)
-        abilities = runner.abilities
-        switches = (
-            abilities.engines[name].switches if is_switched else abilities.stock_switches(name)
-        )
+        switches = runner.abilities.stock_switches(name)
+        if "PYTHON_JIT" in dict(runner.target.env):  # from the user or a header, for every engine
+            switches = runner.abilities.engines[name].switches
         stock = _StockLikeEngine(runner, STOCK, switches=switches, engines_run=first[name])
         outcome = stock.run(script, limits)
         result = replace(result, stock={**result.stock, name: outcome})
@@ -65,7 +61,7 @@ def held_against_stock(
             doubt = _how_unlike(Comparison(Side(runner, name), stock, limits), script, outcome)
         if doubt:
             result = replace(result, unlike_stock=(*result.unlike_stock, name))
-            if result.verdict is Verdict.AGREE and not result.has_crash:
+            if result.verdict is not Verdict.DIVERGE and not result.has_crash:
                 result = replace(result, verdict=Verdict.INCONCLUSIVE, reason=doubt)
     return result
 
@@ -136,10 +132,11 @@ class StockRun:
     def _side(self) -> Side:
         """The stock interpreter, or `eager-jit` if no variable can give what `--stress` does."""
         found = self._header
-        own = {name: value for name, value in found.env.items() if name.startswith("PYTHON_JIT")}
+        own = [(name, value) for name, value in found.env.items() if name.startswith("PYTHON_JIT")]
+        pins = [each for each in found.env.items() if each[0] in (HASH_SEED, DEBUG_ALLOCATOR[0])]
         if found.stress and len(own) == 1:
-            return Side(self.runner, EAGER_JIT)
-        return Side(self.runner, STOCK, switches=tuple(own.items()))
+            return Side(self.runner, EAGER_JIT, switches=(*pins,))
+        return Side(self.runner, STOCK, switches=(*own, *pins))
 
     def _fails(self, side: Side) -> bool:
         script = self.runner.alone("repro.py", encode(self.reproducer))

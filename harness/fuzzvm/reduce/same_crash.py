@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 from fuzzvm.compare import Blame, Divergence
+from fuzzvm.compare.comparison import BRIEF
 from fuzzvm.compare.debugger import backtrace
 from fuzzvm.compare.fingerprints import Fingerprint, located
 from fuzzvm.compare.retries import Retries, first_failure
@@ -14,7 +15,7 @@ from fuzzvm.compare.stock import as_stock
 from fuzzvm.inputs.source import encode
 from fuzzvm.reduce.forms import prefixed
 from fuzzvm.reduce.predicate import ends_like
-from fuzzvm.reduce.same_failure import BRIEF, Run, SameFailure
+from fuzzvm.reduce.same_failure import Run, SameFailure
 from fuzzvm.reduce.stage import Stage
 from fuzzvm.worker.protocol import Ending, Outcome, Program
 

@@ -5,14 +5,11 @@ from abc import abstractmethod
 from dataclasses import dataclass, replace
 from functools import partial
 
-from fuzzvm.compare import Care
 from fuzzvm.compare.retries import first_failure
 from fuzzvm.reduce.predicate import Predicate, TimeIsUp, seconds_after
 from fuzzvm.reduce.stage import Stage
 from fuzzvm.worker.protocol import Outcome, Program
 
-BRIEF = Care(repeats=1, more_seconds=0, varies=False, repeats_tested=False)
-"""The reproducer is compared with full care in the end. Until then, one repeat will do."""
 _EXPERIMENT_SECONDS = 0.5  # for the imports of an experiment
 
 

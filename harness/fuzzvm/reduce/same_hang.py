@@ -3,9 +3,10 @@
 import math
 from dataclasses import replace
 
-from fuzzvm.compare.comparison import HANG_FACTOR
+from fuzzvm.compare import Divergence
+from fuzzvm.compare.comparison import BRIEF, HANG_FACTOR
 from fuzzvm.reduce.predicate import ends_like
-from fuzzvm.reduce.same_failure import BRIEF, Run, SameFailure
+from fuzzvm.reduce.same_failure import Run, SameFailure
 from fuzzvm.reduce.stage import Stage
 from fuzzvm.worker.protocol import Outcome
 
@@ -15,7 +16,11 @@ _MARGIN_SECONDS = 0.5
 
 
 class SameHang(SameFailure):
-    _original: Run | None = None
+    def __init__(self, stage: Stage, divergence: Divergence) -> None:
+        # In a shared fork, a candidate might hang only because of those before it.
+        alone = replace(stage.comparison.tested, shares_forks=False)
+        super().__init__(stage.testing(alone), divergence)
+        self._original: Run | None = None
 
     def calibrate(self, source: str, seconds: float = math.inf) -> bool:
         for heap_seed in range(_SAMPLES):

@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from fuzzvm.compare import Difference, Divergence, first_difference, same
+from fuzzvm.compare.comparison import BRIEF
 from fuzzvm.reduce.predicate import ends_like
-from fuzzvm.reduce.same_failure import BRIEF, Run, SameFailure
+from fuzzvm.reduce.same_failure import Run, SameFailure
 from fuzzvm.reduce.stage import Stage
 from fuzzvm.reduce.symptom import SHIFT, Symptom, common, may_see_lines, symptom_of
 from fuzzvm.worker.protocol import Outcome
