@@ -101,7 +101,7 @@ class _Search:
             item.number: plan.programs.cases(plan.seed, *item) for item in self._order.items
         }
         chosen = {index: example(cases, index) for index, cases in programs.items()}
-        failures = self._play(programs)
+        failures = self._play(programs, chosen)
         if self._order.wants_lines:
             batch.lines = self._lines_run(chosen)
 
@@ -124,16 +124,22 @@ class _Search:
             self._sort_old(failures.old)
         return batch
 
-    def _play(self, programs: Mapping[int, Sequence[Case]]) -> Failures:
+    def _play(
+        self, programs: Mapping[int, Sequence[Case]], examples: Mapping[int, Case]
+    ) -> Failures:
         if len(self._player.engines) < 2:
             return Failures([], [])
         numbered = [(index, case) for index, cases in programs.items() for case in cases]
         inquiry = Inquiry.INSTRUCTIONS if self._plan.focus.wants_generic else Inquiry.REACH
-        rows = (
-            self._player.play([case for _, case in numbered], (), _REACH_INTERVAL, inquiry)
-            if numbered
-            else []
-        )
+        # The last engine runs a loop on each lower tier before its own, and again after a change.
+        # Only probes come to its own tier alone.
+        skimmed = {
+            at
+            for at, (index, case) in enumerate(numbered)
+            if not (case.probes.expressions or case is examples[index])
+        }
+        cases = [case for _, case in numbered]
+        rows = self._player.play(cases, (), _REACH_INTERVAL, inquiry, skimmed)
         voters: dict[int, set[str]] = {index: set() for index in programs}
         for (index, case), row in zip(numbered, rows, strict=True):
             first = next(iter(row.values()))

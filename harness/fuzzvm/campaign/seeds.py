@@ -23,6 +23,7 @@ MAX_BYTES = 64 * 1024
 
 _HAS_TESTS = re.compile(r"^ *def test\w*\(", re.MULTILINE)
 _MAX_FILE_BYTES = 1 << 20
+_SHARE_OF_AN_ENTRY = 1 / 16  # some have a long search of their own, which nobody has asked for
 _TESTS_TRIED, _FILES_OF_TESTS = 300, 30  # in one run; each run draws others
 
 
@@ -42,7 +43,7 @@ class Seeds:
         release = self.player.runner.target.release
         for entry in entries:
             if not entry.header.affects(release) and entry.header.kind != "deopt":
-                self._add(entry.path.name, decode_source(entry.source))
+                self._add(Seed(entry.path.name), decode_source(entry.source), _SHARE_OF_AN_ENTRY)
 
     def add_folder(self, folder: Path, rng: random.Random) -> None:
         if not folder.exists():
@@ -53,7 +54,7 @@ class Seeds:
                 suites.append((path, source))
             elif len(source) > MAX_BYTES:
                 self.note(f"seed {path} skipped: it is larger than {MAX_BYTES // 1024} KiB")
-            elif reason := self._add(str(path), source):
+            elif reason := self._add(Seed(str(path)), source):
                 self.note(f"seed {path} skipped: {reason}")
         if suites:
             used = self._add_tests(
@@ -71,7 +72,9 @@ class Seeds:
                 first, last, *_ = vars(test)["span"]
                 if tree and not lines.isdisjoint(range(first, last + 1)):
                     name, scripts = f"{path.name}::{test.name}", as_scripts(self.parser, tree, test)
-                    reasons = [self._add(name, each, is_of_the_patch=True) for each in scripts]
+                    reasons = [
+                        self._add(Seed(name, is_of_the_patch=True), each) for each in scripts
+                    ]
                     if all(reasons):
                         why = next(iter(reasons), "it cannot be taken out of its file")
                         self.note(f"the patch's test {name} is no seed: {why}")
@@ -89,12 +92,15 @@ class Seeds:
                 for each in as_scripts(self.parser, tree, test)
                 for start in ("", extend)
             )
-            used += any(self._add(f"{path}::{test.name}", each) is None for each in forms)
+            used += any(self._add(Seed(f"{path}::{test.name}"), each) is None for each in forms)
         return used
 
-    def _add(self, name: str, source: str, *, is_of_the_patch: bool = False) -> str | None:
-        """Add the scenarios of a script, or return why it has none that is of use."""
-        cases = lift(self.parser, Seed(name, is_of_the_patch=is_of_the_patch), source)
+    def _add(self, seed: Seed, source: str, share: float = 1.0) -> str | None:
+        """Add the scenarios of a script, or return why it has none that is of use.
+
+        `share` is the part of a case's time limit that a scenario may take.
+        """
+        cases = lift(self.parser, seed, source)
         if cases is None:
             return f"it does not compile on Python {self.player.runner.target.release}"
         reason, usable = "it has no statement that does any work", list[Case]()
@@ -104,6 +110,8 @@ class Seeds:
             played = one[engine]
             if played.ending not in (None, Ending.CRASH):
                 reason = f"it meets the {played.ending} of a case"
+            elif other[engine].cpu_seconds > share * self.player.seconds:
+                reason = "it is too slow"
             elif played.has_raised:
                 reason = (
                     "it raises before its work begins, perhaps on an import that the target lacks"
@@ -113,7 +121,7 @@ class Seeds:
             else:
                 usable.append(case)
                 names = {each.partition(":")[2] for each in played.reached.split()}
-                self.reached[name] = sorted(names.union(self.reached.get(name, ())))
+                self.reached[seed.name] = sorted(names.union(self.reached.get(seed.name, ())))
         self.cases += usable
         return None if usable else reason
 

@@ -4,9 +4,11 @@ This is only a first screening. It compares digests, and cases share a process, 
 verdict.
 """
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from enum import Enum, StrEnum, auto
+from pathlib import Path
 from signal import SIGABRT
 from zlib import crc32
 
@@ -87,32 +89,38 @@ class Player:
         engines: Sequence[str] = (),
         reach_interval: int = 0,
         inquiry: Inquiry = Inquiry.REACH,
+        skimmed: Set[int] = frozenset(),
     ) -> list[dict[str, Played]]:
-        """Return a row for each case. One that is too slow on the first engine runs on no other."""
-        first, *others = engines or self.engines
+        """Return a row for each case. One that is too slow on the first engine runs on no other.
+
+        The cases at the positions in `skimmed` are played by the first engine and the last, and by
+        those between only if that does not clear them.
+        """
+        first, *others = names = engines or self.engines
         scripts = tuple(printing.fragments(each, self.timing) for each in cases)
         modules = (*dict.fromkeys(name for each in cases for name in each.seed.modules),)
         plays = Plays(scripts, self.warmup, inquiry=inquiry, modules=modules)
         rows = [{first: each} for each in self._on(first, plays)]
-        timely = [at for at, row in enumerate(rows) if row[first].ending in (None, Ending.CRASH)]
-        limits = (max(_SHORTEST_LIMIT, _PATIENCE * rows[at][first].cpu_seconds) for at in timely)
-        plays = replace(plays, cases=tuple(scripts[at] for at in timely), seconds=(*limits,))
+        wanted = [at for at, row in enumerate(rows) if row[first].ending in (None, Ending.CRASH)]
         # Compiling costs as much as playing, so each build does it once.
-        compiled = {
-            self.runner.build_of(name).path: dict[str, bytes]() for name in (first, *others)
-        }
+        compiled = defaultdict[Path, dict[str, bytes]](dict)
         latest = first
-        for name in others:
+        for name in others[-1:] + others[:-1]:
             compiled[self.runner.build_of(latest).path].update(
-                e for at in timely for e in rows[at][latest].compiled
+                each for row in rows if latest in row for each in row[latest].compiled
             )
-            own = compiled[self.runner.build_of(latest := name).path]
-            wanted = replace(
-                plays, reach_interval=reach_interval * (name in (WARM, JIT)), compiled=own
+            limits = (_PATIENCE * rows[at][first].cpu_seconds for at in wanted)
+            own = replace(
+                plays,
+                cases=tuple(scripts[at] for at in wanted),
+                seconds=tuple(max(_SHORTEST_LIMIT, each) for each in limits),
+                reach_interval=reach_interval * (name in (WARM, JIT)),
+                compiled=compiled[self.runner.build_of(latest := name).path],
             )
-            for at, each in zip(timely, self._on(name, wanted), strict=True):
+            for at, each in zip(wanted, self._on(name, own), strict=True):
                 rows[at][name] = each
-        return rows
+            wanted = [at for at in wanted if at not in skimmed or not _is_clear(rows[at])]
+        return [{name: row[name] for name in names if name in row} for row in rows]
 
     def _on(self, engine: str, plays: Plays) -> list[Played]:
         chosen = self.variants.get(engine, engine)
@@ -165,6 +173,11 @@ def digested(outcome: Outcome) -> Played:
 
 def _gist(played: Played) -> object:
     return played.digests, played.lines, played.ending
+
+
+def _is_clear(row: Row) -> bool:
+    """Return whether all these engines have had a say, and have said the same."""
+    return len({*map(_gist, row.values())}) == 1 and not any(e.abstains for e in row.values())
 
 
 def _as_outcome(played: Played) -> Outcome:

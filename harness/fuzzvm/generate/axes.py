@@ -62,7 +62,16 @@ class Axes:
         self.operand_changes = Axis(self._operand_changes, edits.with_change)
         self.direct_changes = Axis(self._direct_changes, edits.with_change)
         self.moments = Axis(lambda _: changes.MOMENTS, edits.at_moment)
+        self.tracing = Axis(lambda _: [changes.WHILE_TRACED], edits.at_moment)
+        """The one moment at which the JIT learns what it will rely on."""
         self.deliveries = Axis(edits.deliveries_for, edits.delivered_by)
+        self.reentries = Axis(
+            lambda case: [each for each in edits.deliveries_for(case) if each.feature],
+            edits.delivered_by,
+        )
+        """The deliveries in the midst of the operation: by an operand's member, or its death."""
+        self.deaths = Axis(edits.mortals_in, edits.dying)
+        """An operand dies in the operation, and logs when."""
         self.circumstances = self.features, self.routes, self.loops, self.layouts, self.deliveries
         """Besides `changes`, these are the axes whose values have a name: see `name_of`."""
         self.near_probes = Axis(

@@ -125,6 +125,15 @@ def _deliverer(case: Case, feature: Feature) -> Input | None:
     return None
 
 
+def mortals_in(case: Case) -> list[Input]:
+    return [*filter(None, [_deliverer(case, objects.FINALIZER_TICKS)])]
+
+
+def dying(case: Case, operand: Input) -> Case:
+    mortal = with_feature(case, (operand, objects.FINALIZER_LOGS))
+    return lodged(mortal, Lodging((operand.name,), Home.TEMPORARY))
+
+
 def delivered_by(case: Case, delivery: Delivery) -> Case:
     if not case.moment.is_in_loop or case.change is None:
         case = at_moment(case, case.moment if case.moment.is_in_loop else changes.IN_THE_TRACE)

@@ -115,12 +115,13 @@ def _waves(facts: Facts, axes: Axes, aim: Aim) -> list[tuple[Stage, list[Section
     pairs_with_specializations = [
         Section(core, axes.operand_changes),
         Section(objects, axes.structures, axes.direct_changes),
-        Section(core, axes.globals, axes.direct_changes),
+        Section(core, axes.globals, axes.direct_changes, either(AS_IT_IS, axes.tracing)),
+        Section(objects, axes.direct_changes, either(AS_IT_IS, axes.tracing), axes.reentries),
         Section(on_values, axes.globals, axes.operand_changes),
         Section(core, together(*contexts, near)),
         Section(on_values, first(1, axes.routes), informed),
-        Section(on_objects, first(3, axes.deliveries)),
-        Section(hosts[:1], axes.changes, first(3, axes.moments)),
+        Section([*objects, *on_objects], either(axes.reentries, axes.deaths)),
+        Section(hosts[:1], axes.changes, either(first(3, axes.moments), axes.tracing)),
     ]
     pairs_with_values = [
         Section(usual, informed),

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,7 +34,8 @@ class Recipe:
         folders = [os.environ.get("PATH", os.defpath)]
         if self.needs_llvm:
             folders += map(str, _llvm_for(checkout))
-        return {**os.environ, "PATH": os.pathsep.join(folders)}
+        # `configure` takes the first name that it finds, which may be a version manager's stub.
+        return {"PYTHON_FOR_REGEN": sys.executable, **os.environ, "PATH": os.pathsep.join(folders)}
 
 
 def configured_with(flags: Iterable[str]) -> Recipe:

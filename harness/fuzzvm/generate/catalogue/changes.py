@@ -196,6 +196,8 @@ class Moment(NamedTuple):
 
 AFTER_THE_LOOP = Moment("after the loop", is_in_loop=False)
 IN_THE_TRACE = Moment("in the trace")
+WHILE_TRACED = Moment("at the loop's threshold-1", Anchor.LOOP_THRESHOLD, -1)
+"""The round that a trace is made from."""
 MOMENTS = (
     AFTER_THE_LOOP,
     IN_THE_TRACE,

@@ -211,6 +211,7 @@ _SHADOWS = _dimension(
 )
 
 FINALIZER_TICKS = Feature("other hook", "a __del__ that delivers", "__del__ = tick")
+FINALIZER_LOGS = Feature("other hook", "__del__", "def __del__(self):\n    log.append(0)")
 _OTHER_HOOKS = _dimension(
     "other hook",
     {
@@ -218,7 +219,6 @@ _OTHER_HOOKS = _dimension(
         "__getattribute__": "def __getattribute__(self, name):\n    return $replacement",
         "__setattr__": "def __setattr__(self, name, value):\n    log.append(name)",
         "__new__": "def __new__(cls, *p, **q):\n    log.append(0)\n    return object.__new__(cls)",
-        "__del__": "def __del__(self):\n    log.append(0)",
         "__bool__": "def __bool__(self):\n    return False",
         "__len__": "def __len__(self):\n    return 0",
         "__eq__": "def __eq__(self, other):\n    return True\ndef __hash__(self):\n    return 1",
@@ -238,7 +238,16 @@ _PASTS = _dimension(
 
 FEATURES = (
     *(*_HOLDERS, *_MEMBERS, _INHERITED, _OVERRIDDEN, _GRAFTED, _MIXED_IN, *_LAYOUTS, *_HISTORIES),
-    *(*_SHADOWS, *_METACLASSES, *_OTHER_HOOKS, *_PASTS, *_ANSWERS, *_BODIES, *_EFFECTS),
+    *(
+        *_SHADOWS,
+        *_METACLASSES,
+        *_OTHER_HOOKS,
+        FINALIZER_LOGS,
+        *_PASTS,
+        *_ANSWERS,
+        *_BODIES,
+        *_EFFECTS,
+    ),
     *(*_SIGNATURES, *_ORIGINS),
 )
 """`reflection` adds the builtin types that can be extended, as features of the dimension `base`."""

@@ -56,4 +56,5 @@ class Facts:
 
     @cached_property
     def _instructions(self) -> dict[tuple[str, tuple[str, ...]], tuple[str, ...]]:
-        return {(e.operation.form, e.kinds): e.instructions for e in self.usages if not e.instance}
+        plainest_last = (each for each in reversed(self.usages) if not each.instance)
+        return {(each.operation.form, each.kinds): each.instructions for each in plainest_last}

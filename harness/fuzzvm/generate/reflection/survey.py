@@ -1,4 +1,4 @@
-"""Has a build explored, and scouts which instructions each usage specializes to."""
+"""Has a build explored, and finds which instructions each usage specializes to."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -6,8 +6,9 @@ from dataclasses import replace
 from fuzzvm.generate import printing
 from fuzzvm.generate.case import Timing
 from fuzzvm.generate.catalogue import objects
+from fuzzvm.generate.catalogue.values import LITERALS, PLAIN, Value
 from fuzzvm.generate.reflection.facts import Facts, Usage
-from fuzzvm.generate.scenarios.enumerated import case_of
+from fuzzvm.generate.scenarios.enumerated import case_of, core
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import COLD, JIT, WARM, of_baseline
 from fuzzvm.targets.memory import BuildMemory
@@ -57,7 +58,7 @@ def _survey(runner: Runner, cold: str, warm: str) -> Facts:
     facts: Facts = runner.call(cold if cold in engines else warm, calls)[0]
     if warm not in engines:
         return facts
-    usages = _scouted(runner, warm, facts, facts.usages)
+    usages = _with_instructions(runner, warm, facts, facts.usages)
     shapes = *objects.SHAPES, *facts.bases
     seen = {_gist(each) for each in usages}
     parents = [
@@ -76,12 +77,30 @@ def _survey(runner: Runner, cold: str, warm: str) -> Facts:
             if each.instance and objects.suits(feature, each.instance)
         )
         parents, reached = [], {_reach(each) for each in usages if each.instance}
-        for each in _scouted(runner, warm, facts, shaped):
+        for each in _with_instructions(runner, warm, facts, shaped):
             if each.result and _gist(each) not in seen:
                 seen.add(_gist(each))
                 usages.append(each)
                 parents += [each] * (_reach(each) not in reached)
                 reached.add(_reach(each))
+    return _with_boundaries(runner, warm, replace(facts, usages=tuple(usages)))
+
+
+def _with_boundaries(runner: Runner, engine: str, facts: Facts) -> Facts:
+    """Add a usage for each specialization that only a value at a boundary leads to."""
+    variants = [
+        usage._replace(operands=(*usage.operands[:at], other, *usage.operands[at + 1 :]))
+        for usage in core(facts)
+        for at, operand in enumerate(usage.operands)
+        if operand.value and not usage.instance
+        for expression in LITERALS.get(operand.value.kind, ())[PLAIN:]
+        for other in [operand._replace(value=Value(expression, operand.value.kind))]
+    ]
+    usages, known = [*facts.usages], {name for each in facts.usages for name in each.instructions}
+    for each in _with_instructions(runner, engine, facts, variants):
+        if each.result and not known.issuperset(each.instructions):
+            usages.append(each)
+            known.update(each.instructions)
     return replace(facts, usages=tuple(usages))
 
 
@@ -93,7 +112,9 @@ def _gist(usage: Usage) -> object:
     return usage.operation, usage.instructions, bool(usage.result), bool(usage.instance)
 
 
-def _scouted(runner: Runner, engine: str, facts: Facts, usages: Iterable[Usage]) -> list[Usage]:
+def _with_instructions(
+    runner: Runner, engine: str, facts: Facts, usages: Iterable[Usage]
+) -> list[Usage]:
     """Return the usages with their instructions. One that fails loses its result."""
     usages = [*usages]
     scripts = tuple(printing.bare(case_of(each, facts)) for each in usages)
