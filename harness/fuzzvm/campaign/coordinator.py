@@ -1,7 +1,9 @@
 """Hands out programs and suspects to the worker processes, and takes in their results.
 
 There is one budget. Confirming takes at most `CONFIRMING_SHARE` of the CPU time, except while the
-run has nothing to report: then each suspect that could make it red is confirmed at once.
+run has nothing to report: then each suspect that could make it red is confirmed at once. New
+findings are what a campaign is for, so the time that ends in one is not charged. In a review it is,
+since the verdict is settled and another mistake may be waiting to be met.
 """
 
 import math
@@ -74,6 +76,7 @@ class Campaign:
         self._unfinished: list[Item] = []
         """Programs that have been played. One counts as done once it has no strays left."""
         self._failures_in_a_row = 0
+        self._well_spent = 0.0
         now = os.times()
         start = start or now
         self._own_cpu_seconds = start.user + start.system
@@ -174,7 +177,8 @@ class Campaign:
         run, waiting = self._recorder.run, [*self._backlog.in_state(State.WAITING)]
         # CPU time is known only afterwards, so the budget is trusted to one process at a time.
         is_busy = any(_is_settling(each.task) for each in self._running.values())
-        has_budget = run.confirming_cpu_seconds < CONFIRMING_SHARE * run.cpu_seconds and not is_busy
+        charged = run.confirming_cpu_seconds - self._well_spent
+        has_budget = charged < CONFIRMING_SHARE * run.cpu_seconds and not is_busy
         is_swamped = len(self._strays) > MOST_STRAYS
         if not (has_time and (has_budget or is_swamped or self._wanted <= 0)):
             if self._recorder.is_red():
@@ -218,7 +222,10 @@ class Campaign:
         if isinstance(result, Batch):
             self._take_batch(result, done.cpu_seconds)
         else:
+            was_new = len(self._recorder.new)
             self._take_verdict(result)
+            if len(self._recorder.new) > was_new and not self._plan.abilities.baseline:
+                self._well_spent += done.cpu_seconds
 
     def _take_batch(self, batch: Batch, cpu_seconds: float) -> None:
         if self._keep_in:
