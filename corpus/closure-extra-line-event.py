@@ -9,7 +9,7 @@
 #     "3.13.16",
 # ]
 # signatures = [
-#     "jit near:LOAD_ATTR_SLOT tracing program:40c77076",
+#     "jit near:LOAD_ATTR_SLOT tracing program:a98bca09",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -9,7 +9,7 @@
 #     "3.14.8",
 # ]
 # signatures = [
-#     "jit near:CALL_METHOD_DESCRIPTOR_O in:finalizer tracing program:b81b398f",
+#     "jit in:finalizer tracing program:5bfa5fb0",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -9,7 +9,7 @@
 #     "3.15.0..3.15.1",
 # ]
 # signatures = [
-#     "jit near:BINARY_OP raising:ZeroDivisionError program:420b7305",
+#     "jit BINARY_OP raising:ZeroDivisionError",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

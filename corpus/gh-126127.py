@@ -10,7 +10,7 @@
 #     "3.13.0..3.13.16",
 # ]
 # signatures = [
-#     "jit near:BINARY_SUBSCR collector program:b0979508",
+#     "jit near:BINARY_SUBSCR collector program:fe0e399a",
 # ]
 # timeout = 2.0
 # env = { PYTHON_JIT = "1" }

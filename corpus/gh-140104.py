@@ -11,8 +11,7 @@
 #     "3.14.0",
 # ]
 # signatures = [
-#     "jit raising:NameError program:bd2f42dd",
-#     "jit raising:NameError program:e937e8bf",
+#     "jit LOAD_GLOBAL raising:NameError",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -10,7 +10,7 @@
 #     "3.11.0",
 # ]
 # signatures = [
-#     "specializer near:BUILD_SET,LOAD_ATTR_SLOT,SET_ADD raising:TypeError program:f618c5af",
+#     "specializer LOAD_ATTR_SLOT raising:TypeError",
 # ]
 # ///
 class Donor:

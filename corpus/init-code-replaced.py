@@ -10,7 +10,7 @@
 #     "3.15.1",
 # ]
 # signatures = [
-#     "jit near:CALL_ALLOC_AND_ENTER_INIT after:__code__ program:99152124",
+#     "jit CALL_ALLOC_AND_ENTER_INIT after:__code__",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

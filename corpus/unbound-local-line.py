@@ -10,7 +10,7 @@
 #     "3.11.17",
 # ]
 # signatures = [
-#     "specializer near:LOAD_ATTR raising:UnboundLocalError program:9673860c",
+#     "specializer LOAD_FAST raising:UnboundLocalError",
 # ]
 # ///
 def read(x):

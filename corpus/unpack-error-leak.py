@@ -9,7 +9,7 @@
 #     "3.13.16",
 # ]
 # signatures = [
-#     "jit near:CONTAINS_OP,DELETE_SUBSCR,LIST_EXTEND after:namespace leak program:8e94d356",
+#     "jit LIST_EXTEND",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -10,7 +10,7 @@
 #     "3.15.1",
 # ]
 # signatures = [
-#     "jit near:LOAD_SPECIAL after:class custom-mro program:9acd75f6",
+#     "jit LOAD_SPECIAL after:class custom-mro",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -10,7 +10,7 @@
 #     "3.15.1",
 # ]
 # signatures = [
-#     "jit near:LOAD_SPECIAL after:class program:15b08602",
+#     "jit LOAD_SPECIAL after:class",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

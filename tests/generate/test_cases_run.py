@@ -13,7 +13,7 @@ from fuzzvm.generate.catalogue.operations import Operation
 from fuzzvm.generate.catalogue.values import Value
 from fuzzvm.generate.programs import example, position_in_sweep
 from fuzzvm.generate.scenarios import enumerated
-from fuzzvm.targets.engines import COLD, WARM
+from fuzzvm.targets.engines import COLD, JIT, WARM
 from fuzzvm.worker.protocol import Ending, Limits, Plays, Program
 
 OLDER = [pytest.param(each, marks=pytest.mark.slow) for each in ("3.11.17", "3.13.16", "3.14.8")]
@@ -91,6 +91,39 @@ def test_each_kind_of_harm_is_observed(runner, plan_for, harm, symptom):
     rows = player.play([healthy, harmed], [COLD])
     mismatch = mismatch_in({COLD: rows[0][COLD], WARM: rows[1][COLD]}, healthy)
     assert mismatch and mismatch.symptom is symptom
+
+
+@pytest.mark.parametrize(
+    ("condition", "call", "symptom"),
+    [
+        ("len(log) < 2", "Py_IncRef", Symptom.RESIDUE),
+        ("True", "Py_IncRef", Symptom.LEDGER),
+        ("len(log) < 2", "Py_DecRef", Symptom.LEDGER),
+    ],
+)
+def test_a_callable_that_is_kept_once_is_told_from_a_leak_in_each_round(
+    runner, plan_for, condition, call, symptom
+):
+    harm = (
+        f"import ctypes\nr = 0\nif {condition}:\n    ctypes.pythonapi.{call}(ctypes.py_object(x))"
+    )
+    healthy, harmed = (case_of(each, "[same] * 9 and same", "function") for each in ("0", harm))
+    rows = plan_for().player(runner).play([healthy, harmed], [COLD])
+    assert mismatch_in({WARM: rows[0][COLD], JIT: rows[1][COLD]}, healthy).symptom is symptom
+
+
+def test_a_skimmed_case_meets_the_middle_engine_only_if_the_others_differ(runner, plan_for):
+    player = plan_for(engines=(COLD, WARM, JIT)).player(runner)
+    cases = [case_of("0"), case_of("sys._jit.is_enabled()"), case_of("1")]
+    rows = player.play(cases, skimmed={0, 1})
+    assert [[*row] for row in rows] == [[COLD, JIT], [COLD, WARM, JIT], [COLD, WARM, JIT]]
+
+
+def test_no_case_sees_what_another_has_done_to_the_builtins_or_to_monitoring(runner):
+    look = "import builtins, sys\nobserve([*vars(builtins), sys.monitoring.get_tool(4)])"
+    harm = "builtins.abs = vars(builtins).pop('abs')\nsys.monitoring.use_tool_id(4, 'taken')"
+    first, second = runner.play(WARM, Plays(((look, harm), (look,))), Limits())
+    assert first.digests == second.digests and not first.has_raised
 
 
 def test_the_ledger_of_a_healthy_case_is_empty(runner, plan_for):

@@ -6,6 +6,7 @@ from fuzzvm.causes.regions import Region
 from fuzzvm.causes.triage import Triage, failures_among
 from fuzzvm.generate.case import Case, Dimension, Input, Phase, Probes, Step
 from fuzzvm.generate.catalogue import contexts
+from fuzzvm.generate.catalogue.changes import WATCHED, Change
 from fuzzvm.generate.catalogue.operations import Operation
 from fuzzvm.generate.catalogue.values import Value
 
@@ -35,7 +36,7 @@ def case_of(*steps, **changes):
 
 @pytest.fixture
 def sort(runner, plan_for):
-    """Play cases, sort those that fail, and return the triage with the strays."""
+    """Play cases, sort those that fail, and return the triage with what is unsorted."""
     plan = plan_for()
     player = plan.player(runner)
 
@@ -55,17 +56,17 @@ def needs(region: Region):
 def test_a_region_needs_only_what_matters_and_lists_the_other_probes_that_show_it(sort):
     step = faulty(-1, "a b")
     cluttered = case_of(HARMLESS, step, QUESTION, route=contexts.ROUTES[3], loop=contexts.LOOPS[2])
-    triage, strays = sort([cluttered])
+    triage, unsorted = sort([cluttered])
     [region] = triage.regions.values()
-    assert not strays
+    assert not unsorted
     assert needs(region) == {(Dimension.OPERATION, step.label), (Dimension.PROBE, "-1")}
     assert '"a b"' in {e.dimension: e.values for e in region.needs}[Dimension.PROBE]
 
 
 def test_one_fault_in_every_context_is_one_region_and_is_looked_into_once(sort):
     cases = [case_of(faulty(-1), route=each) for each in contexts.ROUTES[:10]]
-    triage, strays = sort(cases, investigations=1)
-    assert not strays and len(triage.discoveries) == 1
+    triage, unsorted = sort(cases, investigations=1)
+    assert not unsorted and len(triage.discoveries) == 1
     assert [*triage.hits.values()] == [10]
 
 
@@ -80,8 +81,18 @@ def test_a_second_fault_does_not_hide_in_a_case_of_a_known_region(sort):
     }
 
 
+def test_a_fault_that_any_operation_shows_has_one_region(sort):
+    # Once the loop has logged anything, the change shows whether its head has specialized.
+    names = "[e.opname for e in __import__('dis').get_instructions(hot, adaptive=True)]"
+    change = Change(WATCHED, f"log.append(log and 'FOR_ITER_LIST' in {names})")
+    steps = HARMLESS, Step(Operation("other", "[x]"), ("x",), ("int",))
+    cases = [case_of(each, probes=Probes(), change=change) for each in steps]
+    [region] = sort(cases)[0].regions.values()
+    assert needs(region) == {(Dimension.OPERATION, "`1000`"), (Dimension.CHANGE, change.label)}
+
+
 def test_failures_beyond_the_budget_are_handed_back_and_none_is_dropped(sort):
     cases = [case_of(faulty(each)) for each in (-1, None, 1.5)]
-    triage, strays = sort(cases, investigations=1)
+    triage, unsorted = sort(cases, investigations=1)
     assert len(triage.discoveries) == 1
-    assert [each.case for each in strays] == cases[1:]
+    assert [each.case for each in unsorted] == cases[1:]

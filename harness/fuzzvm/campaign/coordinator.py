@@ -23,8 +23,8 @@ from fuzzvm.campaign.pool import Pool
 from fuzzvm.campaign.recorder import Recorder
 from fuzzvm.campaign.records import Ending, swept
 from fuzzvm.campaign.search import INVESTIGATIONS, Batch, Item, Order
-from fuzzvm.campaign.strays import MOST_STRAYS, Strays
 from fuzzvm.campaign.tasks import Failure, Task, TaskResult
+from fuzzvm.campaign.unsorted import MOST_UNSORTED, Unsorted
 from fuzzvm.causes import Finding, Rejection, Repeat, Suspect
 from fuzzvm.causes.regions import Region
 from fuzzvm.errors import HarnessError
@@ -72,9 +72,9 @@ class Campaign:
         self._order_size = 4
         self._running: dict[Future[TaskResult], _Attempt] = {}
         self._again: deque[_Attempt] = deque()
-        self._strays = Strays()
+        self._failures = Unsorted()
         self._unfinished: list[Item] = []
-        """Programs that have been played. One counts as done once it has no strays left."""
+        """Programs that have been played. One counts as done once its failures are sorted."""
         self._failures_in_a_row = 0
         self._well_spent = 0.0
         now = os.times()
@@ -154,7 +154,7 @@ class Campaign:
         """Return the numbers of the programs that have a failing case in no region yet."""
         tasks = (each.task for each in (*self._again, *self._running.values()))
         away = {each.number for task in tasks if isinstance(task, Order) for each in task.failures}
-        return away | self._strays.numbers()
+        return away | self._failures.numbers()
 
     def _next_attempt(self) -> _Attempt | None:
         if self._again:
@@ -165,7 +165,7 @@ class Campaign:
         if task := self._settling(has_time):
             return _Attempt(task)
         has_begun = self._recorder.run.programs or self._running
-        if self._wanted <= 0 or (has_begun and not has_time) or len(self._strays) > MOST_STRAYS:
+        if self._wanted <= 0 or (has_begun and not has_time) or len(self._failures) > MOST_UNSORTED:
             return None
         items = tuple(islice(self._agenda, int(min(self._order_size, self._wanted))))
         self._wanted -= len(items)
@@ -173,21 +173,21 @@ class Campaign:
         return _Attempt(self._informed(Order(items)))
 
     def _settling(self, has_time: bool) -> Task | None:
-        """Return a suspect to confirm or strays to look into, if the budget allows either."""
+        """Return a suspect to confirm or failures to look into, if the budget allows either."""
         run, waiting = self._recorder.run, [*self._backlog.in_state(State.WAITING)]
         # CPU time is known only afterwards, so the budget is trusted to one process at a time.
         is_busy = any(_is_settling(each.task) for each in self._running.values())
         charged = run.confirming_cpu_seconds - self._well_spent
         has_budget = charged < CONFIRMING_SHARE * run.cpu_seconds and not is_busy
-        is_swamped = len(self._strays) > MOST_STRAYS
+        is_swamped = len(self._failures) > MOST_UNSORTED
         if not (has_time and (has_budget or is_swamped or self._wanted <= 0)):
             if self._recorder.is_red():
                 return None
             waiting = [e for e in waiting if e.is_news and (e.region or not has_time)]
         is_news_waiting = any(each.is_news and each.region for each in waiting)
-        is_sorting_due = is_swamped or (self._strays.has_new_shape and self._recorder.is_red())
-        if self._strays and (is_sorting_due or not is_news_waiting):
-            return self._informed(Order(failures=self._strays.take(INVESTIGATIONS)))
+        is_sorting_due = is_swamped or (self._failures.has_new_shape and self._recorder.is_red())
+        if self._failures and (is_sorting_due or not is_news_waiting):
+            return self._informed(Order(failures=self._failures.take(INVESTIGATIONS)))
         return self._backlog.take(waiting)
 
     def _informed(self, task: Order) -> Order:
@@ -242,7 +242,7 @@ class Campaign:
         self._backlog.fold_relatives({each.signature for each in batch.suspects})
         for rejection in batch.rejections:
             self._recorder.add_rejection(rejection)
-        self._strays.add(batch.strays)
+        self._failures.add(batch.unsorted)
         self._unfinished += batch.items
 
     def _take_verdict(self, result: Finding | Repeat | Rejection) -> None:

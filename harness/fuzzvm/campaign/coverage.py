@@ -17,7 +17,7 @@ KINDS = {
     "guard": "VM guards",
 }
 """A feature is `KIND:NAME`."""
-WITHOUT_VM = "program:scout"
+WITHOUT_VM = "program:scout"  # as stored runs have it
 UNFOLLOWED = "program:unfollowed"
 CACHED = "program:cached"
 _CATALOGUES: WeakKeyDictionary[Runner, list[str]] = WeakKeyDictionary()

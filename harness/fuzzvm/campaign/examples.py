@@ -18,7 +18,7 @@ from fuzzvm.compare.cases import Player, digested, mismatch_in
 from fuzzvm.compare.judge import is_compared
 from fuzzvm.deopts import may_have_signals, steady_signals
 from fuzzvm.generate import printing
-from fuzzvm.generate.case import Case, Observer, Probes
+from fuzzvm.generate.case import COUNTING, Case, Observer, Probes
 from fuzzvm.generate.catalogue import contexts
 from fuzzvm.generate.catalogue.changes import Sort
 from fuzzvm.generate.catalogue.objects import RECURSES, Instance
@@ -188,7 +188,7 @@ def _shortened(case: Case, index: int) -> Case:
     return case._replace(
         probes=case.probes._replace(expressions=probes[index % stride :: stride]),
         layout=contexts.PLAIN_LAYOUT if is_slow else case.layout,
-        observers=case.observers - {Observer.LEDGER},
+        observers=case.observers - COUNTING,
     )
 
 
@@ -205,4 +205,4 @@ def _has_comparable_counters(case: Case) -> bool:
         isinstance(e.value, Instance) and RECURSES in e.value.features for e in case.inputs
     )
     meets_a_limit = any(each.operation.family in ("allocation", "depth") for each in case.steps)
-    return not (recurses or meets_a_limit or "gc." in case.layout.prelude or case.seed.name)
+    return not (recurses or meets_a_limit or case.layout.collects_often or case.seed.name)

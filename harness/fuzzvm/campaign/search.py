@@ -37,7 +37,7 @@ class Item(NamedTuple):
 
 @dataclass(frozen=True)
 class Order:
-    """Programs to search, or strays of an earlier order to look into, the most promising first."""
+    """Programs to search, or earlier failures to look into, the most promising first."""
 
     items: tuple[Item, ...] = ()
     failures: tuple[Failure, ...] = ()
@@ -69,7 +69,7 @@ class Batch:
     hits: Mapping[str, int] = field(default_factory=dict)
     """By the key of the region."""
     rejections: list[Rejection] = field(default_factory=list)
-    strays: list[Failure] = field(default_factory=list)
+    unsorted: list[Failure] = field(default_factory=list)
     """The failures that are in no region yet."""
     old: int = 0
     """How many cases differ on the baseline too."""
@@ -130,13 +130,15 @@ class _Search:
         if len(self._player.engines) < 2:
             return Failures([], [])
         numbered = [(index, case) for index, cases in programs.items() for case in cases]
+        # A seed may leave anything changed, so it comes last, and has the same past on each engine.
+        numbered.sort(key=lambda each: bool(each[1].seed.name))
         inquiry = Inquiry.INSTRUCTIONS if self._plan.focus.wants_generic else Inquiry.REACH
         # The last engine runs a loop on each lower tier before its own, and again after a change.
         # Only probes come to its own tier alone.
         skimmed = {
             at
             for at, (index, case) in enumerate(numbered)
-            if not (case.probes.expressions or case is examples[index])
+            if not (case.probes.expressions or case.seed.name or case is examples[index])
         }
         cases = [case for _, case in numbered]
         rows = self._player.play(cases, (), _REACH_INTERVAL, inquiry, skimmed)
@@ -169,7 +171,7 @@ class _Search:
 
     def _sort(self, failures: Sequence[Failure]) -> None:
         triage, batch = self._triage, self._batch
-        batch.strays = triage.sort(failures, INVESTIGATIONS * bool(self._order.failures))
+        batch.unsorted = triage.sort(failures, INVESTIGATIONS * bool(self._order.failures))
         batch.suspects += [self._suspect(each) for each in triage.discoveries]
         batch.hits, batch.regions = triage.hits, [triage.regions[key] for key in triage.hits]
         for each in triage.unrepeatable:

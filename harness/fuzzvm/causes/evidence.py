@@ -80,6 +80,8 @@ class Evidence:
     """What the generic instruction raises at the fault."""
     raises_when_hot: bool = False
     """Whether any of the hot code raises."""
+    raised_in: tuple[str, ...] = ()
+    """The hot instructions that raise. The reduction has shown that the bug needs them to."""
     also_shown_by: tuple[str, ...] = ()
     """Other operations that show it, put in the place of one of the program's."""
     symptom: str | None = None

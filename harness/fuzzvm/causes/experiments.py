@@ -49,6 +49,7 @@ _SCOPES = {
     "sites": _Scope(_OPTIMIZED, Instrument.FROZEN_SITES, WARM),
     "raises": _Scope(_OPTIMIZED),
     "raises_when_hot": _Scope(_OPTIMIZED),
+    "raised_in": _Scope(_OPTIMIZED),
     "inspected_in": _Scope(_JIT),
     "symptom": _Scope(_ANY),
 }
@@ -187,6 +188,15 @@ class _Experiments:
     @property
     def raises_when_hot(self) -> bool:
         return bool(self._program.cold.raised_when_hot)
+
+    @property
+    def raised_in(self) -> tuple[str, ...]:
+        """An error only passes through a call."""
+        cold = self._program.cold
+        raising = (
+            each for each in cold.in_loop if cold.exceptions.get(each) in cold.raised_when_hot
+        )
+        return tuple(self._names(each for each in raising if not each[0].startswith("CALL")))
 
     @property
     def inspected_in(self) -> tuple[str, ...]:

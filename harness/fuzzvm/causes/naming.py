@@ -47,6 +47,11 @@ def _promotion(evidence: Evidence) -> list[str]:
     return [PROMOTED] if is_stale and has_cure else []
 
 
+def _is_disturbed(evidence: Evidence) -> bool:
+    """Return whether the program changes anything but its own variables, or uses a hook."""
+    return bool({*evidence.changes} - {"namespace"} or evidence.circumstances)
+
+
 class _Row(NamedTuple):
     fault: Callable[[Evidence], Sequence[str]]
     """Gives what is at fault, or nothing if the row does not apply."""
@@ -78,6 +83,10 @@ _TABLE = (
     _Row(lambda e: telling(e.missed_in_tier_one)[:1]),
     # Keeping any part of a loop generic changes its trace, but in tier 1 it is a true cure.
     _Row(_curing_sites, blames=(Blame.SPECIALIZER,)),
+    # No change brings the error about, so it is this instruction's error path that goes wrong.
+    _Row(lambda e: e.raised_in * (len(e.raised_in) == 1 and not _is_disturbed(e))),
+    # The reduction has left one instruction to rely on what the program changes.
+    _Row(lambda e: e.suspects * (len(e.suspects) == 1 and bool({*e.changes} - _NAMESPACES))),
 )
 """The first row that applies says what is at fault."""
 
@@ -107,8 +116,8 @@ def _conditions(evidence: Evidence, fault: tuple[str, ...]) -> list[str]:
         if change in evidence.changes
         and (not fault or fault[0].startswith(_READERS.get(change, "")))
     ]
-    # What is raised has been traced to the fault only if that is a site which cures it.
-    raises = evidence.raises if {*fault} <= {*_curing_sites(evidence)} else ()
+    # What is raised has been traced to the fault only if that site cures it or raises it.
+    raises = evidence.raises if {*fault} <= {*_curing_sites(evidence), *evidence.raised_in} else ()
     circumstances = [each.replace("finalizer", "in:finalizer") for each in evidence.circumstances]
     cause = events[:1] or [f"raising:{name}" for name in raises]
     # A fault that many instructions share may be several bugs, so a cure that says where is kept.

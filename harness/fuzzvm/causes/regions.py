@@ -20,6 +20,8 @@ _INCIDENTAL = frozenset(
         *(Dimension.REPEATS, Dimension.MOMENT, Dimension.DELIVERY, Dimension.SEED),
     }
 )
+# A tier that loses its place, or keeps what it has seen of a loop, does so whatever the loop does.
+_ANYWHERE = Symptom.POSITION, Symptom.RESIDUE
 _OF_VALUES = frozenset({Dimension.OPERATION, Dimension.PROBE, Dimension.VALUE, Dimension.HOME})
 
 
@@ -87,10 +89,12 @@ class Region:
         the region's has a claim too, as long as enough else says that the fault is the same.
         """
         at = case.coordinates
-        if (case.blame, case.symptom) != (self.blame, self.symptom):
+        # What leaks an operand leaks it no less if that is a callable.
+        symptoms = case.symptom, Symptom.LEDGER if case.symptom is Symptom.RESIDUE else None
+        if case.blame != self.blame or self.symptom not in symptoms:
             return None
-        if self.symptom is Symptom.POSITION and not (self.entry or self.is_rejected):
-            return Claim(self, (), len(self.needs))  # a tier that loses its place does so anywhere
+        if self.symptom in _ANYWHERE and not (self.entry or self.is_rejected):
+            return Claim(self, (), len(self.needs))
         if any(each.dimension not in at for each in self.needs):
             return None
         held, met, unmet = list[Need](), list[Need](), list[Need]()

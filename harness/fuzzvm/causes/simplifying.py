@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
+from itertools import takewhile
 
 from fuzzvm.generate import edits
+from fuzzvm.generate.axes import REPEATS
 from fuzzvm.generate.case import Case, Dimension, Input, Observer, Probes, Step, coordinates
 from fuzzvm.generate.catalogue import changes, contexts
 from fuzzvm.generate.catalogue.contexts import Home
 from fuzzvm.generate.catalogue.objects import Instance
+from fuzzvm.generate.catalogue.operations import READ_MODE, STAND_INS, TRIGGER, Operation
 from fuzzvm.generate.catalogue.values import LITERALS, PLAIN, Value
 
 Simplification = Callable[[Case], Case]
@@ -75,6 +78,10 @@ def simplifications(case: Case) -> Iterator[Simplification]:
             first = partial(_input_without, dimension=Dimension.VALUE, values={value}, choice=0)
             yield partial(_changing_input, each.name, first)
     # Where a dimension is needed, its commonest value may still do.
+    if case.change or case.layout != _PLAIN.layout:
+        own = {each.operation for each in case.steps}
+        plainer = takewhile(lambda each: each not in own, STAND_INS)
+        yield from (partial(_standing_in, each) for each in plainer)
     if case.change and case.moment.is_in_loop:
         yield partial(edits.at_moment, moment=changes.IN_THE_TRACE)
     if case.route.function:
@@ -90,10 +97,18 @@ def _fewer_probes(expressions: tuple[str, ...]) -> Iterator[Simplification]:
         yield from (
             partial(_with_probes, each) for each in (expressions[:half], expressions[half:])
         )
+    if half >= 4:  # so many may be needed only because they make a site specialize again
+        yield from (partial(_with_one_probe_often, each) for each in expressions[:: half // 2])
     if 1 < half < 4:
         yield from (
             partial(without, dimension=Dimension.PROBE, values={each}) for each in expressions
         )
+
+
+def _with_one_probe_often(expression: str, case: Case) -> Case:
+    if len(case.probes.expressions) < 2:
+        return case
+    return case._replace(probes=case.probes._replace(expressions=(expression,), repeats=REPEATS))
 
 
 def _with_probes(wanted: Collection[str], case: Case) -> Case:
@@ -122,6 +137,14 @@ def _without_step(result: str, case: Case) -> Case:
         elif step is not dropped and result not in step.operands:
             steps.append(step)
     return case._replace(steps=(*steps,))
+
+
+def _standing_in(operation: Operation, case: Case) -> Case:
+    """Put one operation in the place of all that the round does, unless a plainer one has."""
+    if any(each.operation in STAND_INS for each in case.steps[:1]) and operation != STAND_INS[0]:
+        return case
+    kept = (each for each in case.steps if each.operation in (TRIGGER, READ_MODE))
+    return case._replace(steps=(Step(operation), *kept), probes=Probes(), seed=_PLAIN.seed)
 
 
 def _without_input(name: str, case: Case) -> Case:

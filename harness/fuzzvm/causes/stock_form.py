@@ -27,16 +27,17 @@ def warmup_to_confirm(blame: str) -> int:
 def stock_form(player: Player, stock: Timing, case: Case, mismatch: Mismatch) -> str:
     """Return the case as a program. It uses `WARMUP` unless it needs exact rounds."""
     usual = stock if mismatch.blame is Blame.JIT else player.timing
-    patient = replace(
-        player, variants={}, warmup=warmup_to_confirm(mismatch.blame), seconds=32 * player.seconds
-    )
+    stock_player = replace(player, variants={}, warmup=warmup_to_confirm(mismatch.blame))
     # The fewer results are observed, the less there is for a reproducer to spell out.
     plain = [
         case._replace(timing=usual, results_observed=_FEW_RESULTS),
         case._replace(timing=usual),
     ]
     exact = [case._replace(timing=each) for each in _exact_timings(player, stock, mismatch)]
-    for forms in plain[:1], plain[1:], exact[:_LIKELIEST], exact[_LIKELIEST:]:
+    # The many unlikely ones get little time, since a case that is slow is slow in each of them.
+    tries = (plain[:1], 32), (plain[1:], 32), (exact[:_LIKELIEST], 16), (exact[_LIKELIEST:], 1)
+    for forms, patience in tries:
+        patient = replace(stock_player, seconds=patience * player.seconds)
         for form, standing in zip(forms, patient.standings(forms, mismatch), strict=True):
             if standing is not Standing.AGREES:
                 return printing.program(form, usual)

@@ -17,6 +17,7 @@ _FAULTS = {
     Symptom.RESULTS: ("give", "a wrong result"),
     Symptom.LEFTOVERS: ("leave", "an operand in a wrong state"),
     Symptom.LEDGER: ("get", "reference counts wrong"),
+    Symptom.RESIDUE: ("keep", "a function or a class alive"),
     Symptom.POSITION: ("report", "an error at the wrong place"),
 }
 _CHANGES = {

@@ -84,28 +84,28 @@ class Triage:
     unrepeatable: list[Failure] = field(default_factory=list)
 
     def sort(self, failures: Iterable[Failure], investigations: int) -> list[Failure]:
-        """Return the strays: the failures that are in no region after so many investigations."""
-        strays = self._claim(failures, self.regions.values())
+        """Return the failures that are in no region after so many investigations."""
+        unsorted = self._claim(failures, self.regions.values())
         for _ in range(investigations):
-            if strays and (region := self._investigate(strays.pop(0))):
-                strays = self._claim(strays, [region])
-        return strays
+            if unsorted and (region := self._investigate(unsorted.pop(0))):
+                unsorted = self._claim(unsorted, [region])
+        return unsorted
 
     def _position(self, failure: Failure) -> Position:
         return Position.of(failure.case, failure.mismatch, self.axes.facts)
 
     def _claim(self, failures: Iterable[Failure], regions: Iterable[Region]) -> list[Failure]:
         """Count the hits of these regions, and return the failures that none of them explains."""
-        strays, pending, candidates = list[Failure](), [*failures], [*regions]
+        unsorted, pending, candidates = list[Failure](), [*failures], [*regions]
         while pending:
             claims = [(each, best_claim(self._position(each), candidates)) for each in pending]
             made = [(each, claim) for each, claim in claims if claim]
             upheld = [*compress(made, self._need_no_surplus(made))]
             taken = {id(each) for each, _ in upheld}
-            strays += [each for each in pending if id(each) not in taken]
+            unsorted += [each for each in pending if id(each) not in taken]
             pending = self._test(upheld)
             candidates = [*self.regions.values()]
-        return strays
+        return unsorted
 
     def _need_no_surplus(self, claims: Sequence[tuple[Failure, Claim]]) -> list[bool]:
         """Return for each claim whether its case still fails without its surplus."""

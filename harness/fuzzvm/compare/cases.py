@@ -45,6 +45,7 @@ class Symptom(StrEnum):
     """
     LEFTOVERS = Observer.LEFTOVERS
     LEDGER = Observer.LEDGER
+    RESIDUE = Observer.RESIDUE
     POSITION = "the position of an error"
     """An error has another line in its traceback, or misses its handler."""
 
@@ -203,6 +204,8 @@ def mismatch_in(row: Row, case: Case) -> Mismatch | None:
         reference = WARM  # so that a bug of the specializer's does not pass for the JIT's
     difference = first_difference(outcomes[reference], outcomes[tested])
     symptom = _symptom(row[reference], row[tested], case)
+    if symptom is Symptom.RESIDUE and blame is not Blame.JIT:  # no other tier makes traces
+        symptom = Symptom.LEDGER
     return Mismatch(blame, reference, tested, difference.kind, symptom) if difference else None
 
 

@@ -26,7 +26,7 @@ from fuzzvm.generate.scenarios.enumerated import asking
 PROBES_IN_A_RUN = 50
 """A site takes 52 misses before it specializes again."""
 _QUESTIONS_IN_A_ROUND = 4
-_REPEATS = 70  # enough for a site to specialize again, and for an exit of 3.13's to get hot
+REPEATS = 70  # enough for a site to specialize again, and for an exit of 3.13's to get hot
 
 
 class Axes:
@@ -208,7 +208,10 @@ class Axes:
         made = [*self.near_probes.variants(case)]
         for given in case.inputs if len(names) > 1 else ():
             others = Lodging(tuple(each for each in names if each != given.name), Home.CONSTANT)
-            made += self.near_probes.variants(edits.lodged(case, others))
+            runs = [*self.near_probes.variants(edits.lodged(case, others))]
+            made += *runs, *map(edits.unguarded, runs[:1])
+        if not any(each.is_used_up for each in case.inputs):
+            made += [*map(edits.after_its_twin, made[: len(names)])]
         # Once its type has been guarded, only another value of that type gets to the operation.
         primed = edits.lodged(case, Lodging(names, None))
         for given in case.inputs:
@@ -225,7 +228,7 @@ class Axes:
     def _repeated_probes(self, case: Case) -> list[Probes]:
         """Return runs in which one near value comes so often that the code adapts to it."""
         return [
-            run._replace(expressions=(each,), repeats=_REPEATS)
+            run._replace(expressions=(each,), repeats=REPEATS)
             for run in self._probe_runs(case, is_near=True)
             for each in run.expressions
             if not any(given.is_used_up for given in case.inputs)

@@ -86,6 +86,11 @@ class Observer(StrEnum):
     RESULTS = "results"
     LEFTOVERS = "what is left of the operands"
     LEDGER = "reference counts"
+    RESIDUE = "a few references to a callable"
+    """What making a trace may leave behind, unlike running one. `LEDGER` leaves these out."""
+
+
+COUNTING = frozenset({Observer.LEDGER, Observer.RESIDUE})
 
 
 class Seed(NamedTuple):

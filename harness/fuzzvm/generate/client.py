@@ -4,7 +4,7 @@ import random
 from weakref import WeakKeyDictionary
 
 from fuzzvm.generate import printing
-from fuzzvm.generate.case import Case, Observer, Timing
+from fuzzvm.generate.case import COUNTING, Case, Timing
 from fuzzvm.generate.programs import Programs, example, position_in_sweep
 from fuzzvm.generate.reflection.survey import survey, timing_of
 from fuzzvm.targets import Runner
@@ -43,4 +43,4 @@ def grown_source(runner: Runner, steps: int, seed: int) -> str:
 
 
 def _without_ledger(case: Case) -> Case:
-    return case._replace(observers=case.observers - {Observer.LEDGER})
+    return case._replace(observers=case.observers - COUNTING)

@@ -9,6 +9,7 @@ from fuzzvm.generate.catalogue.changes import Change, Delivery, Moment, Sort
 from fuzzvm.generate.catalogue.contexts import Home
 from fuzzvm.generate.catalogue.objects import Feature, Instance
 from fuzzvm.generate.catalogue.operations import READ_MODE, TRIGGER, guarding
+from fuzzvm.generate.catalogue.values import Value
 
 _REPEATED = "_again"  # ends the name of a repeated step's result
 
@@ -48,6 +49,18 @@ def lodged(case: Case, lodging: Lodging) -> Case:
     if not lodging.home.comes_with_rows and {*lodging.names} & {*case.probes.inputs}:
         case = case._replace(probes=Probes(hooks=case.probes.hooks))
     return case
+
+
+def after_its_twin(case: Case) -> Case:
+    """Return the case with its operation done once before, on operands that get no probes.
+
+    What the optimizer learns of those must not pass for knowledge of the others.
+    """
+    step = next(each for each in case.steps if each.phase is Phase.OPERATION)
+    twins = [Input(f"{e.name}_twin", Value(e.name, "twin")) for e in case.inputs]
+    operands = tuple(f"{name}_twin" for name in step.operands)
+    first = step._replace(operands=operands, result="r_twin", phase=Phase.PRIMING)
+    return case._replace(steps=(first, *case.steps), inputs=(*case.inputs, *twins))
 
 
 def with_feature(case: Case, choice: tuple[Input, Feature]) -> Case:

@@ -7,8 +7,8 @@ from fuzzvm.generate.catalogue import changes, contexts
 def is_fair(case: Case) -> bool:
     """Return False if the case would observe something that tiers may rightly differ in."""
     # When a collection comes, and which frame hears a signal, are up to the tier.
-    collects_often = "gc." in case.layout.prelude
-    if collects_often and (case.seed.name or "in_collection" in case.delivery.action):
+    collects_often = case.layout.collects_often
+    if collects_often and (case.seed.name or case.delivery == changes.BY_COLLECTOR):
         return False
     # So is which allocation fails, and a callback would make allocations of its own.
     has_callbacks = collects_often or bool(case.change and case.change.is_instrumenting)
@@ -18,7 +18,6 @@ def is_fair(case: Case) -> bool:
     if case.change is None:
         return True
     is_signal = case.change.template == changes.SIGNAL
-    has_other_frames = "in_thread" in case.layout.run or case.layout == contexts.RACING
-    if (is_signal or case.change.is_instrumenting) and (has_other_frames or collects_often):
+    if (is_signal or case.change.is_instrumenting) and (case.layout.uses_threads or collects_often):
         return False
     return not (is_signal and case.layout == contexts.COUNTING_BLOCKS)

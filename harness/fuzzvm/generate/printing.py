@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import groupby
 
-from fuzzvm.generate.case import Case, Input, Observer, Phase, Probes, Step, Timing
+from fuzzvm.generate.case import COUNTING, Case, Input, Observer, Phase, Probes, Step, Timing
 from fuzzvm.generate.catalogue import objects
 from fuzzvm.generate.catalogue.changes import SIGNAL, Anchor, Change, Delivery, Moment
 from fuzzvm.generate.catalogue.contexts import Handler, Home, Layout, Loop, Route
@@ -254,14 +254,15 @@ def _run(
     if moment and not moment.is_in_loop:
         is_first = moment.anchor is Anchor.START
         run = lines("change()", run) if is_first else lines(run, "change()", "hot(later)")
-    if Observer.LEDGER in observers:
+    if observers & COUNTING:
         held = f"*gc.get_referents({', '.join(each.name for each in inputs)})"
         watched = ", ".join([*operands, held, *_parts(inputs)])
         run = lines(f"ledger = open_ledger([{watched}])", run)
     observations = {
         Observer.RESULTS: f"log[-{results}:]",
         Observer.LEFTOVERS: f"[{', '.join([*operands, 'sys.exception()'])}]",
-        Observer.LEDGER: "close_ledger(*ledger)",
+        Observer.LEDGER: "close_ledger(*ledger, len(rows) // 4)",
+        Observer.RESIDUE: "close_ledger(*ledger)",
     }
     for each in inputs:
         if each.value.kind in ("object", "Token") and each.home.comes_with_rows:
@@ -270,7 +271,9 @@ def _run(
         observations[Observer.LEFTOVERS] += " + [*map(attributes, probes)]"
     if any(each.is_used_up for each in inputs):
         observations[Observer.LEFTOVERS] += f" + leftovers([{', '.join(operands)}])"
-    return run, lines(*(f"observe({text})" for by, text in observations.items() if by in observers))
+    made = {by: f"observe({text})" for by, text in observations.items() if by in observers}
+    counting = [made.pop(by) for by in [*made] if by in COUNTING]
+    return run, lines(*made.values(), *["settle()"] * bool(counting), *counting)
 
 
 def _parts(inputs: tuple[Input, ...]) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """The sweep: a finite, ordered, numbered list of scenarios, each with its cases.
 
-Each section of `_waves` crosses some usages with some axes. The same build gives the same list, so
+Each of `_sections` crosses some usages with some axes. The same build gives the same list, so
 a sweep can be shared out and resumed, and a run can say how much of it is done.
 """
 
@@ -20,7 +20,7 @@ from fuzzvm.generate.reflection.facts import Facts, Usage
 from fuzzvm.generate.scenarios import enumerated
 
 _MOST_IN_FOCUS = 24
-"""So many of each kind get sections of their own. Further usages only go first in each wave."""
+"""So many of each kind get sections of their own. Further usages only go first in each group."""
 _CASES_IN_A_BLOCK = 300
 """A larger product is cut into pieces of about this many runs, so that no task takes long."""
 
@@ -85,7 +85,7 @@ def _aimed(facts: Facts, axes: Axes, aim: Aim) -> list[Section]:
     ]
 
 
-def _waves(facts: Facts, axes: Axes, aim: Aim) -> list[tuple[Stage, list[Section]]]:
+def _sections(facts: Facts, axes: Axes, aim: Aim) -> list[tuple[Stage, list[Section]]]:
     """Return the sections in groups. Those that find most for their time come first.
 
     The selections of usages are those of `enumerated`, from `core`, the smallest, to `distinct`.
@@ -120,6 +120,8 @@ def _waves(facts: Facts, axes: Axes, aim: Aim) -> list[tuple[Stage, list[Section
         Section(on_values, axes.globals, axes.operand_changes),
         Section(core, together(*contexts, near)),
         Section(on_values, first(1, axes.routes), informed),
+        Section(enumerated.conversions(facts), informed),
+        Section(hosts[:1], axes.deliveries, axes.direct_changes),
         Section([*objects, *on_objects], either(axes.reentries, axes.deaths)),
         Section(hosts[:1], axes.changes, either(first(3, axes.moments), axes.tracing)),
     ]
@@ -185,10 +187,10 @@ class Sweep:
 
     @cached_property
     def blocks(self) -> list[Block]:
-        """The blocks in their order. The sections of a wave take turns, at an even pace."""
+        """The blocks in their order. The sections of a group take turns, at an even pace."""
         ordered: list[Block] = []
         aimed_at, rng = {*self.aim.usages}, random.Random(0)
-        for stage, sections in _waves(self.facts, self.axes, self.aim):
+        for stage, sections in _sections(self.facts, self.axes, self.aim):
             placed: list[tuple[bool, float, Block]] = []
             for section in sections:
                 pieces, starts = self._pieces(section), section.starts

@@ -28,6 +28,7 @@ FILENAME = "<program>"
 MAX_PROGRAMS = 200
 """The most in one fork. Specialization silently stops once dict or type versions run out."""
 _LENGTH_BYTES = 4
+_TOOLS = 6  # of `sys.monitoring`
 
 # What generated programs import. Once in the server is cheaper than once in every fork.
 _IMPORTED = "abc collections enum functools itertools math operator threading weakref _testcapi"
@@ -156,14 +157,15 @@ def checkpoint_process() -> Callable[[], None]:
     saved = dict(shared)
     contents = [*saved, *saved.values()]
     limit, thresholds, hook = sys.getrecursionlimit(), gc.get_threshold(), sys.unraisablehook
-    monitoring = vars(sys).get("monitoring")
+    monitoring: Any = vars(sys).get("monitoring")
+    free_tools = [each for each in range(_TOOLS) if monitoring and not monitoring.get_tool(each)]
 
     def restore() -> None:
         sys.settrace(None)
         sys.setprofile(None)
-        if monitoring and monitoring.get_tool(monitoring.PROFILER_ID):
-            monitoring.set_events(monitoring.PROFILER_ID, 0)
-            monitoring.free_tool_id(monitoring.PROFILER_ID)
+        for tool in filter(monitoring.get_tool, free_tools) if monitoring else ():
+            monitoring.set_events(tool, 0)
+            monitoring.free_tool_id(tool)
         sys.setrecursionlimit(limit)
         sys.unraisablehook = hook
         gc.set_threshold(*thresholds)
@@ -171,10 +173,7 @@ def checkpoint_process() -> Callable[[], None]:
         gc.enable()
         if len(shared) == len(saved) and all(map(is_, [*shared, *shared.values()], contents)):
             return
-        for name in shared.keys() - saved.keys():
-            del shared[name]
-        for name, value in saved.items():
-            if shared.get(name, restore) is not value:
-                shared[name] = value
+        shared.clear()  # their order shows too
+        shared.update(saved)
 
     return restore

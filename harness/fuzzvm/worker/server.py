@@ -9,6 +9,7 @@ import signal
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -89,6 +90,9 @@ class _Server:
         """Run cases. A crash counts for the case that was running, and the rest get a new fork."""
         played: list[tuple[Any, ...]] = []
 
+        compiled = dict(plays.compiled)  # which outlives a fork that crashes
+        plays = replace(plays, compiled=compiled)
+
         def body(report: int) -> int:
             gc.freeze()
             confinement.confine()
@@ -103,6 +107,8 @@ class _Server:
                 (*r[:-1], remains.stderr[at : r[-1]])
                 for at, r in zip(starts, records, strict=False)
             ]
+            if len(played) < len(plays.cases):
+                compiled.update(each for record in records for each in Played(*record).compiled)
             has_died = remains.ending is not Ending.FINISHED or not records
             if has_died and len(played) < len(plays.cases):
                 last_words, lines_run = remains.stderr[starts[-1] :], marks.take(plays.marks)

@@ -237,11 +237,13 @@ _RELEASES = (
 C_CALL = Delivery("a call of C")
 BY_HOOK = Delivery("the operand's member", "", feature=objects.TICKS)
 BY_DYING_OPERAND = Delivery("the operand's finalizer", "", feature=objects.FINALIZER_TICKS)
+BY_COLLECTOR = Delivery("the collector", action=_through("in_collection"))
 DELIVERIES = (
     *(C_CALL, BY_HOOK, BY_DYING_OPERAND),
     Delivery("a callee", "tick()"),
+    Delivery("an iterator of C", "for t in due:\n    break"),
     Delivery("a thread", action=_through("in_thread")),
     Delivery("a signal handler", action=_through("in_handler")),
-    Delivery("the collector", action=_through("in_collection")),
+    BY_COLLECTOR,
     *(Delivery(f"a finalizer in `{'; '.join(each.splitlines())}`", each) for each in _RELEASES),
 )

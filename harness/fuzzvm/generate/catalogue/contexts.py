@@ -211,6 +211,8 @@ class Layout(NamedTuple):
     run: str = "hot(rows)"
     handler: Handler = Handler.ROUND
     splits_lines: bool = False
+    collects_often: bool = False
+    uses_threads: bool = False
 
 
 _EAGER_COLLECTOR = "gc.set_threshold(5, 10**6, 10**6)"
@@ -227,7 +229,7 @@ RENEWED = Layout(
     "code that is replaced again and again",
     run="for _ in range(10):\n    hot(rows)\n    hot.__code__ = hot.__code__.replace()",
 )
-RACING = Layout("two threads at once", run="racing(lambda: hot(rows * 9))")
+RACING = Layout("two threads at once", run="racing(lambda: hot(rows * 9))", uses_threads=True)
 """Only for a free-threaded build."""
 LAYOUTS = (
     Layout("a long body", entry="pad = 1", top="; ".join(["pad = -pad"] * 90)),
@@ -244,9 +246,13 @@ LAYOUTS = (
         handler=Handler.CALLER,
     ),
     PRIVATE_BUILTINS,
-    Layout("an eager collector", prelude=_EAGER_COLLECTOR),
-    Layout("a collection always due", prelude=f"gc.callbacks.append(pressure)\n{_EAGER_COLLECTOR}"),
-    Layout("another thread", run="in_thread(lambda: hot(rows))"),
+    Layout("an eager collector", prelude=_EAGER_COLLECTOR, collects_often=True),
+    Layout(
+        "a collection always due",
+        prelude=f"gc.callbacks.append(pressure)\n{_EAGER_COLLECTOR}",
+        collects_often=True,
+    ),
+    Layout("another thread", run="in_thread(lambda: hot(rows))", uses_threads=True),
     Layout("the end of the data stack", run="hot(rows)\nacross_chunks(lambda: hot(rows[:3]))"),
     COUNTING_BLOCKS,
 )

@@ -461,7 +461,9 @@ def open_ledger(values: list[object]) -> tuple[list[object], list[int]]:
     return values, [*map(sys.getrefcount, values)]
 
 
-def close_ledger(watched: list[object], counts: list[int]) -> list[int]:
-    """Return the changes of those counts that have changed."""
-    settle()
-    return [*filter(None, map(operator.sub, map(sys.getrefcount, watched), counts))]
+def close_ledger(watched: list[object], counts: list[int], few: int = 0) -> list[int]:
+    """Return the changes of those counts that have changed, but for a callable's gain of a few."""
+    changes = [*map(operator.sub, map(sys.getrefcount, watched), counts)]
+    sizes = map((1 << 32).__rmod__, changes)  # of which any loss has a large one
+    allowed = map(few.__mul__, map(callable, watched))
+    return [*itertools.compress(changes, map(operator.gt, sizes, allowed))]

@@ -205,6 +205,8 @@ def guarding(kind: str) -> Operation:
     return Operation("question", _GUARDS.get(kind, "x.__class__"))
 
 
+STAND_INS = (*_family("stand-in", "1000", "same(1000)"),)
+"""The plainest operations. One takes the place of a failing case's own, if any will do there."""
 READ_MODE = Operation("global", "mode")
 TRIGGER = Operation("trigger", "")
 """Stands in a round where a change may be delivered. The case's delivery supplies the source."""

@@ -133,6 +133,16 @@ def distinct(facts: Facts) -> list[Usage]:
     return _firsts(facts.usages, key)
 
 
+def conversions(facts: Facts) -> list[Usage]:
+    """Return a builtin for each way in which a specialization makes one scalar from others."""
+    usages = (
+        each
+        for each in facts.usages
+        if each.operation.family in _REFLECTED and {*each.kinds, each.result} <= {*_SCALARS}
+    )
+    return _firsts(usages, lambda each: (each.instructions, each.kinds, each.result))
+
+
 def of_the_language(usages: Iterable[Usage]) -> list[Usage]:
     """Return those whose operation is Python's syntax, and not a builtin that reflection found."""
     return [each for each in usages if each.operation.family not in (*_REFLECTED, "syntax")]

@@ -6,12 +6,12 @@ from itertools import chain, islice, zip_longest
 
 from fuzzvm.causes.triage import Failure
 
-MOST_STRAYS = 3000
+MOST_UNSORTED = 3000
 """With more, the search waits for them."""
 _IN_ONE_TASK = 100
 
 
-class Strays:
+class Unsorted:
     """One bug can fail most cases. Shapes take turns, so that it does not hide the rare ones."""
 
     def __init__(self) -> None:
