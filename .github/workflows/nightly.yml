@@ -70,10 +70,10 @@ jobs:
           target: main
       - name: Install the headers that ctypes and zlib need
         run: sudo apt-get update -q && sudo apt-get install -qy libffi-dev zlib1g-dev
-      # The engines are named so that a build whose JIT does not work is an error.
+      # The engines are named so that a build on which the JIT or the VM does not work is an error.
       - run: >-
           scripts/nightly shard main 1/1 --build cpython
-          -- --time "$TIME" --engines cold,warm,jit
+          -- --time "$TIME" --engines cold,warm,jit,vm-plain,vm-quick,vm-jit
       - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:

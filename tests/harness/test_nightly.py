@@ -2,12 +2,18 @@
 
 import json
 import os
+import runpy
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+
+from fuzzvm.campaign.coverage import abstentions_in
+from fuzzvm.targets import Runner
+from fuzzvm.worker.protocol import Limits, Program
 
 SCRIPTS = Path(__file__).parent.parent.parent / "scripts"
 SEARCH = [
@@ -150,3 +156,16 @@ def test_cpython_failing_to_build_is_inconclusive_and_apart_from_our_own_failure
     project.nightly("shard", "n", "1/1", "--build", "cpython", PATH=path)
     found, summary, _ = project.collect(shards=1)
     assert found == status and words in summary
+
+
+def test_a_vm_that_abstains_in_more_than_a_tenth_of_its_programs_is_red(runner):
+    why_the_vm_lags = runpy.run_path(SCRIPTS / "nightly")["why_the_vm_lags"]
+    abilities = runner.abilities
+    proof = replace(abilities.vm.proof, unproved={"UNARY_INVERT": "its result differs"})
+    lagging = {"vm-plain": replace(abilities.vm, proof=proof).engine("plain")}
+    programs = [Program("x = 1\nobserve(-x)", 0), Program("x = 1\nobserve(~x)", 0)]
+    with Runner(replace(abilities, engines=lagging)) as on_main:
+        runs, abstains = on_main.run_batch(["vm-plain"], programs, Limits())
+    assert why_the_vm_lags(abstentions_in([runs] * 9 + [abstains])) is None
+    problem = why_the_vm_lags(abstentions_in([runs] * 8 + [abstains]))
+    assert "8 of its 9 programs" in problem and "UNARY_INVERT" in problem

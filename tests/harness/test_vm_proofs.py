@@ -2,23 +2,32 @@
 
 import pytest
 
+from fuzzvm import deopts
+from fuzzvm.campaign import Plan, Store
+from fuzzvm.campaign.focus import Focus
+from fuzzvm.causes import Suspect, confirm
+from fuzzvm.cli.fuzz import recorder_for
 from fuzzvm.compare import Verdict, same
+from fuzzvm.targets import Runner, prove, resolve
+from fuzzvm.targets.baseline import with_baseline
 from fuzzvm.targets.vm import Limitations
-from fuzzvm.worker.protocol import Ending, Limits
+from fuzzvm.worker.protocol import Ending, Limits, Program
 
 VIRTUAL = "vm-plain", "vm-quick", "vm-jit"
-# A build that calls itself 3.17, has renamed a specialization and lacks a function of lazy imports.
-LATER = """
-import collections, ctypes, opcode, sys
-Version = collections.namedtuple("version_info", "major minor micro releaselevel serial")
-sys.version_info = Version(3, 17, 0, "alpha", 0)
-
+RENAMED = """
+import opcode
 renamed = {"LOAD_ATTR_SLOT": "LOAD_ATTR_MEMBER"}
 opcode._specialized_opmap = {renamed.get(k, k): v for k, v in opcode._specialized_opmap.items()}
 opcode._specializations = {
     family: [renamed.get(each, each) for each in members]
     for family, members in opcode._specializations.items()
 }
+"""
+# A build that calls itself 3.17, and lacks a function of lazy imports.
+LATER = """
+import collections, ctypes, sys
+Version = collections.namedtuple("version_info", "major minor micro releaselevel serial")
+sys.version_info = Version(3, 17, 0, "alpha", 0)
 
 def find(library, name, find=ctypes.PyDLL.__getattr__):
     return find(library, name.replace("_PyLazyImport_Reify", "_PyLazyImport_Gone"))
@@ -42,7 +51,7 @@ def test_nothing_is_left_out_on_a_release(runner_for, dialect):
 
 
 def test_a_later_build_loses_only_what_has_changed(cli, altered_build, write):
-    python = altered_build("3.15.1", LATER)
+    python = altered_build("3.15.1", RENAMED + LATER)
     [listed] = cli("targets", "list", python, "--json").records
     assert listed["engines"][-3:] == [*VIRTUAL]
     assert listed["vm"]["opcodes"]["left_out"] == {}
@@ -57,6 +66,43 @@ def test_a_later_build_loses_only_what_has_changed(cli, altered_build, write):
     assert (renamed["verdict"], renamed["signals"]) == ("agree", [])
     assert renamed["deopts"]["agreed"] == renamed["deopts"]["sites"] > 0
     assert lazy["verdict"] != "diverge" and "_PyLazyImport_Reify" in str(lazy)
+
+
+@pytest.mark.slow
+def test_a_review_says_what_the_proofs_show_to_be_changed_and_starts_there(cli, altered_build):
+    python = altered_build("3.15.1", RENAMED)
+    options = "--baseline=3.15.1", "--count=1", "--jobs=1", "--no-corpus", "--unguided"
+    summary = cli("fuzz", "--target", python, *options, "--json").records[-1]
+    assert summary["vm_differences"] == ["LOAD_ATTR: the VM does not know LOAD_ATTR_MEMBER"]
+    assert [summary["engines"][each] for each in VIRTUAL] == [1, 1, 1]
+    with Runner(with_baseline(prove(resolve(str(python))), resolve("3.15.1"))) as runner:
+        assert [*Focus.on(runner, []).features] == ["LOAD_ATTR_MEMBER"]
+
+
+# On 3.14 the load hits in the module's dict, although the property comes first.
+UNSOUND = """
+import sys, types
+class Settings(types.ModuleType):
+    level = property(lambda self: "same")
+conf = Settings("conf")
+vars(conf).update({"level": "same"} if %s else {})
+for _ in range(60):
+    conf.level
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("condition", "is_new"), [("True", False), ("sys.version_info[2]", True)])
+def test_an_unsound_hit_is_red_only_if_the_baseline_lacks_it(tmp_path, condition, is_new):
+    abilities = with_baseline(prove(resolve("3.14.8")), resolve("3.14.0"))
+    plan, source = Plan(abilities, abilities.names, 1, Limits()), UNSOUND % condition
+    with Runner(abilities) as runner, Store(tmp_path / "out", print) as store:
+        [signal] = deopts.examine(runner, Program(source, 0), plan.limits).signals
+        assert (signal.kind, signal.introduced) == ("unsound", is_new)
+        suspect = Suspect(1, 0, source, (), signal.blame, signal.signature)
+        recorder = recorder_for(plan, store, {}, as_json=False)
+        recorder.add_finding(confirm(runner, suspect, plan.engines, plan.limits, minimize=False))
+        assert recorder.is_red() == is_new
 
 
 @pytest.mark.slow

@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from fuzzvm.campaign.agenda import is_share_of
 from fuzzvm.campaign.records import Ending, Run, StoredFinding, swept
-from fuzzvm.compare import Kind
 from fuzzvm.compare.account import Account, Omission
 
 
@@ -30,7 +29,7 @@ def account_of_run(
         omissions.append(
             Omission(f"programs whose failures are not sorted: {run.unsorted}", count=0)
         )
-    red = [each.id for each in news if "deopt" in fail_on or each.kind != Kind.DEOPT]
+    red = [each.id for each in news if "deopt" in fail_on or each.is_bug]
     return Account(
         meant,
         compared,

@@ -92,7 +92,7 @@ class Campaign:
                     self._backlog.know(signature, None, finding.signature)
                 for region in finding.regions:
                     self._backlog.know(region.key, region, finding.signature)
-        for suspect in recorder.inherited():
+        for suspect in *recorder.inherited(), *plan.suspects:
             self._backlog.add(suspect)
 
     def run(

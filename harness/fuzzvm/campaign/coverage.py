@@ -7,7 +7,8 @@ from weakref import WeakKeyDictionary
 
 from fuzzvm.campaign.plan import Plan
 from fuzzvm.targets import Runner
-from fuzzvm.worker.protocol import Inquiry, Limits, Program
+from fuzzvm.targets.engines import is_virtual
+from fuzzvm.worker.protocol import Inquiry, Limits, Outcome, Program
 
 KINDS = {
     "focus": "names in focus",
@@ -18,6 +19,7 @@ KINDS = {
 }
 """A feature is `KIND:NAME`."""
 WITHOUT_VM = "program:scout"  # as stored runs have it
+FOR_THE_VM = "program:vm"
 UNFOLLOWED = "program:unfollowed"
 CACHED = "program:cached"
 _CATALOGUES: WeakKeyDictionary[Runner, list[str]] = WeakKeyDictionary()
@@ -32,6 +34,16 @@ class Coverage:
     def without_vm(self) -> int:
         """How many of the programs had no say on any VM engine, though one was chosen."""
         return self.programs.get(WITHOUT_VM, 0)
+
+    @property
+    def for_the_vm(self) -> int:
+        """How many of the programs were given to the VM."""
+        return self.programs.get(FOR_THE_VM, 0)
+
+    @property
+    def abstentions(self) -> dict[str, int]:
+        """At how many of those an engine of the VM abstained, by reason, the commonest first."""
+        return dict(Counter(self.of("abstention")).most_common())
 
     @property
     def unfollowed(self) -> int:
@@ -70,6 +82,16 @@ def coverage_of(runner: Runner, plan: Plan, programs: Iterable[Set[str]]) -> Cov
     for features in programs:
         reached.update([*features, *(f"focus:{name}" for name in plan.focus.reached_by(features))])
     return Coverage({**dict.fromkeys(known, 0), **_of_known_kinds(reached, known)})
+
+
+def abstentions_in(rows: Sequence[Mapping[str, Outcome]]) -> Coverage:
+    """Count the programs that the VM was given, and for each the first reason to abstain."""
+    counts: Counter[str] = Counter()
+    for row in rows:
+        reasons = (each.abstention for name, each in row.items() if is_virtual(name))
+        if reason := next(filter(None, reasons), None):
+            counts[f"abstention:{reason}"] += 1
+    return Coverage({FOR_THE_VM: len(rows), **counts})
 
 
 def _of_known_kinds(reached: Mapping[str, int], known: Sequence[str]) -> dict[str, int]:

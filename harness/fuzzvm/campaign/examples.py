@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from fuzzvm import deopts
-from fuzzvm.campaign.coverage import UNFOLLOWED, WITHOUT_VM, Coverage
+from fuzzvm.campaign.coverage import UNFOLLOWED, WITHOUT_VM, Coverage, abstentions_in
 from fuzzvm.campaign.plan import Plan
 from fuzzvm.causes import Suspect
 from fuzzvm.causes.triage import Failure
@@ -99,7 +99,8 @@ class Examples:
             for index, each in cases.items()
         ]
         abstained = len(self._cases) - len(cases)
-        for (index, case), row in zip(cases.items(), self._rows(engines, programs), strict=True):
+        rows = self._rows(engines, programs)
+        for (index, case), program, row in zip(cases.items(), programs, rows, strict=True):
             voters = [name for name, outcome in row.items() if is_compared(name, outcome)]
             self.engines.update(voters)
             self.cases += case.size * (len(voters) > 1)
@@ -111,8 +112,9 @@ class Examples:
             elif WARM in row and QUICK in row and _has_comparable_counters(case):
                 report = deopts.compare(row[WARM], row[QUICK])
                 self.totals += report.totals
-                self._suspect(index, case, report.signals)
-        self.coverage += Coverage({WITHOUT_VM: abstained})
+                signals = deopts.not_old(self._runner, program, plan.limits, report.signals)
+                self._suspect(index, case, signals)
+        self.coverage += Coverage({WITHOUT_VM: abstained}) + abstentions_in(rows)
 
     def _without_type_cache(self) -> None:
         """With no VM to doubt `cold`, it is held against itself without the type cache."""

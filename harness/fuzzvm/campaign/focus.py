@@ -21,7 +21,10 @@ class Focus:
 
     @classmethod
     def on(cls, runner: Runner, patterns: Sequence[str]) -> Self:
-        """Each is a name or a glob, in either case. One that matches nothing is refused."""
+        """Each is a name or a glob, in either case. One that matches nothing is refused.
+
+        In a review, the instructions that the VM's proofs show to be changed are in focus too.
+        """
         known, names = _known(runner, WARM, JIT), []
         for pattern in patterns:
             typed = pattern.strip().upper()
@@ -32,6 +35,8 @@ class Focus:
                     "micro-op" + f"; the nearest are {', '.join(nearest)}" * bool(nearest)
                 )
             names += found
+        for changed in runner.abilities.vm_differences.values():
+            names += (each for each in changed if each in known)
         return cls({name: known[name] for name in names})
 
     @property

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from fuzzvm.campaign.focus import Focus
+from fuzzvm.causes import Suspect
 from fuzzvm.causes.known import Corpus
 from fuzzvm.compare.cases import Player
 from fuzzvm.generate.case import Case, Timing
@@ -39,6 +40,8 @@ class Plan:
     seeds: tuple[Case, ...] = ()
     seeds_reached: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """By the name of each seed, the specializations that it reaches."""
+    suspects: tuple[Suspect, ...] = ()
+    """Those that the VM's proofs have come upon."""
     focus: Focus = field(default_factory=Focus)
     patch: Patch = field(default_factory=Patch)
     aim: Aim = field(default_factory=Aim)

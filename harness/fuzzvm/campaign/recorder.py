@@ -79,6 +79,7 @@ class Recorder:
             left_out=self.left_out,
             builds=abilities.builds,
             baseline=abilities.baseline.banner if abilities.baseline else None,
+            vm_differences=(*abilities.vm_differences,),
             sweep=sweep_of(self.plan),
             seeds=self.plan.seeds_reached,
             changed_lines=self._changed_lines(),
@@ -176,7 +177,7 @@ class Recorder:
         return self.introduced() if self.run.baseline else self.new
 
     def is_red(self) -> bool:
-        return any(each.kind != Kind.DEOPT for each in self.news())
+        return any(each.is_bug for each in self.news())
 
     def settled(self, introduced: bool | None) -> frozenset[str]:
         """Return the signatures that need no further reproducer, for a suspect of this origin."""

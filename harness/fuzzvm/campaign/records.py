@@ -13,7 +13,7 @@ from fuzzvm.causes import Suspect
 from fuzzvm.causes.evidence import Evidence
 from fuzzvm.causes.regions import Region
 from fuzzvm.compare import Kind
-from fuzzvm.deopts import Totals
+from fuzzvm.deopts import SignalKind, Totals
 from fuzzvm.inputs.header import lineage
 from fuzzvm.patch import ChangedLines
 
@@ -89,6 +89,12 @@ class StoredFinding:
     """How it differs from that entry, in words."""
     changed_lines: tuple[str, ...] | None = None
     """The patch's lines that the reproducer of an introduced finding runs, if that can be known."""
+
+    @property
+    def is_bug(self) -> bool:
+        """Whether it is about more than speed. A guard that a patch has lost is."""
+        is_unsound = SignalKind.UNSOUND in self.signature.split()
+        return self.kind != Kind.DEOPT or bool(self.introduced and is_unsound)
 
     @property
     def causes(self) -> set[str]:
@@ -188,6 +194,8 @@ class Run:
     fixed: tuple[str, ...] = ()
     """The corpus entries whose bug the baseline has, and the target does not."""
     brought_back: tuple[str, ...] = ()
+    vm_differences: tuple[str, ...] = ()
+    """What the VM proves on the baseline, and not on the target."""
     cases: int = 0
     """How many values or changes were tried on warm code."""
     unplayed: int = 0

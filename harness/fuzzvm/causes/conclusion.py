@@ -21,7 +21,7 @@ from fuzzvm.inputs.source import encode
 from fuzzvm.reduce import Reduction, Reproducer, Stage
 from fuzzvm.reduce.same_failure import SameFailure
 from fuzzvm.targets import Runner
-from fuzzvm.targets.engines import BASELINE, WARM
+from fuzzvm.targets.engines import BASELINE, QUICK, WARM
 
 _SITES_SECONDS = 1.0  # a reproducer that leaves tracing on is very slow to follow
 _EVERY_TIER = "every-tier crash"
@@ -75,6 +75,8 @@ def is_introduced(runner: Runner, divergence: Divergence, reproducer: Reproducer
     """Return None without a baseline. A defect of our VM is no patch's fault."""
     if runner.abilities.baseline is None:
         return None
+    if divergence.reference == QUICK and divergence.introduced is not None:
+        return divergence.introduced  # as the baseline's own VM has said
     is_ours = divergence.blame is Blame.VM and not divergence.signal
     return not is_ours and StockRun(runner, reproducer.text).passes_on_baseline()
 

@@ -28,7 +28,6 @@ from fuzzvm.campaign.recorder import Recorder
 from fuzzvm.causes import Finding
 from fuzzvm.causes.known import Corpus
 from fuzzvm.cli import common
-from fuzzvm.compare import Kind
 from fuzzvm.compare.account import Account, Status
 from fuzzvm.corpus.changes import changes
 from fuzzvm.deopts import signals_left_out
@@ -37,7 +36,6 @@ from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.config import load_config
 from fuzzvm.report import campaigns, changed_lines, issue, sites
 from fuzzvm.targets import Runner, cache
-from fuzzvm.targets.engines import NATIVE
 from fuzzvm.worker.protocol import Limits
 
 _DEFAULT_SECONDS = 60.0
@@ -160,8 +158,6 @@ def fuzz(
     if "unreached" in fail_on and baseline is None:
         raise click.UsageError("--fail-on unreached is about a patch's lines: give --baseline")
     corpus = Corpus() if no_corpus else Corpus.read(load_config().corpus)
-    if baseline is not None and engines is None:  # it takes the VM's part, for a tenth of the cost
-        engines = [*NATIVE]
     choices = Choices(target, engines, env, baseline=baseline)
     abilities = choices.abilities_for(choices.target_for())
     chosen = abilities.to_compare(engines)
@@ -229,7 +225,7 @@ def recorder_for(
     def announce(finding: StoredFinding, reproducer: Path) -> None:
         if as_json:
             common.emit({**finding_json(finding), "repro": str(reproducer)})
-        elif prints_deopts or finding.kind != Kind.DEOPT:
+        elif prints_deopts or finding.is_bug:
             print(campaigns.finding_text(finding, target.release, reproducer), flush=True)
 
     def bug_report(found: Finding) -> str:

@@ -1,6 +1,6 @@
 """Deopt signals: signs that a site or a loop is optimized badly, although its results are right."""
 
-from fuzzvm.deopts.baseline import regressions, worse
+from fuzzvm.deopts.baseline import not_old, regressions, worse
 from fuzzvm.deopts.comparison import RESULTS_DIFFER, compare, sites_of
 from fuzzvm.deopts.examination import after_check, examine, find_signal, follow, with_jit_signals
 from fuzzvm.deopts.jit_signals import JitSignal
@@ -29,6 +29,7 @@ __all__ = [
     "follow",
     "is_deopt",
     "may_have_signals",
+    "not_old",
     "regressions",
     "reproducer",
     "signals_left_out",

@@ -1,13 +1,14 @@
-"""Compares a build's sites and loops with its baseline's. That needs no VM."""
+"""Compares a build's sites and loops with its baseline's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from fuzzvm.compare import same
-from fuzzvm.deopts.comparison import sites_of
+from fuzzvm.deopts.comparison import compare, sites_of
 from fuzzvm.deopts.left_out import why_no_regressions
 from fuzzvm.deopts.records import Signal, SignalKind, Site
 from fuzzvm.targets import Runner
-from fuzzvm.targets.engines import JIT, WARM, of_baseline
+from fuzzvm.targets.engines import JIT, QUICK, WARM, of_baseline
 from fuzzvm.worker.protocol import Limits, Outcome, Program, Sampling, Script
 
 _HEAP_SEEDS = 0, 1, 2
@@ -57,3 +58,36 @@ def regressions(runner: Runner, subject: Program | Script, limits: Limits) -> tu
                 break
         found += signals
     return tuple(found)
+
+
+def dated(
+    runner: Runner, subject: Program | Script, limits: Limits, signals: Sequence[Signal]
+) -> list[Signal]:
+    """Say of each of the VM's signals whether it is introduced, and put those that are first.
+
+    The baseline's own VM is asked. A reproducer only knows counters, which a patch may change.
+    """
+    pair = of_baseline(WARM), of_baseline(QUICK)
+    if not signals or pair[1] not in runner.abilities.engines or why_no_regressions(runner, WARM):
+        return [*signals]
+    runs = (runner.run(each, subject, limits, sampling=Sampling.DENSE) for each in pair)
+    theirs = compare(*runs, every_site=True)
+    ledgers = {site.place: site.vm.ledger for site in theirs.sites if site.vm}
+    old = {(each.site.place, each.signature) for each in theirs.signals}
+
+    def is_introduced(signal: Signal) -> bool | None:
+        if (ledger := ledgers.get(signal.site.place)) is None:
+            return None
+        # An old unsound hit may read freed memory, so CPython's counters need not bear it out.
+        was_unsound = signal.kind is SignalKind.UNSOUND and ledger.unsound
+        return not (was_unsound or (signal.site.place, signal.signature) in old)
+
+    marked = (replace(each, introduced=is_introduced(each)) for each in signals)
+    return sorted(marked, key=lambda each: not each.introduced)
+
+
+def not_old(
+    runner: Runner, subject: Program | Script, limits: Limits, signals: Sequence[Signal]
+) -> list[Signal]:
+    """Return the VM's signals without those that a baseline gives too."""
+    return [e for e in dated(runner, subject, limits, signals) if e.introduced is not False]

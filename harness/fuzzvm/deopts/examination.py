@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from fuzzvm.compare import Result, Verdict
 from fuzzvm.compare.checker import Checker
-from fuzzvm.deopts.baseline import regressions
+from fuzzvm.deopts.baseline import dated, regressions
 from fuzzvm.deopts.comparison import compare, sites_of
 from fuzzvm.deopts.jit_signals import is_of_the_jit
 from fuzzvm.deopts.left_out import signals_left_out, why_sites_are_unread
@@ -54,6 +54,7 @@ def examine(runner: Runner, subject: Program | Script, limits: Limits) -> Report
         if signal.kind is not SignalKind.MISPREDICTED or _gist(signal) in doubtful
     )
     mismatches = len({signal.site.place for signal in signals})
+    signals = (*dated(runner, subject, limits, signals),)
     return replace(report, signals=signals, totals=replace(report.totals, mismatches=mismatches))
 
 

@@ -146,6 +146,8 @@ class Signal:
     """The audit that failed, or the guard that missed in the VM, if any did."""
     baseline: SiteOnEngine | None = None
     """The same site on the baseline, if that is what it is compared with."""
+    introduced: bool | None = None
+    """For a signal of the VM, whether the baseline lacks it. None if that is not known."""
 
     def __str__(self) -> str:
         where = f" of {self.site.place.module}" * bool(self.site.place.module)
@@ -197,7 +199,7 @@ class Signal:
         actual = f"{self} ({self._evidence(names_guard=self.blame is Blame.VM)})"
         difference = Difference(Kind.DEOPT, f"line {self.line}", _EXPECTED[self.kind], actual, "")
         if not self.baseline:
-            return Divergence(self.blame, difference, QUICK, WARM, self.signature)
+            return Divergence(self.blame, difference, QUICK, WARM, self.signature, self.introduced)
         engine = JIT if self.kind in OF_LOOPS else WARM
         return Divergence(self.blame, difference, of_baseline(engine), engine, self.signature, True)
 

@@ -45,8 +45,10 @@ class SameSignal(Predicate):
             return None
         by_vm = divergence.reference == QUICK
         signals = deopts.compare(native, other).signals if by_vm else deopts.worse(native, other)
-        shows = any(signal.signature == divergence.signal for signal in signals)
-        return (native, other.cpu_seconds) if shows else None
+        signals = [each for each in signals if each.signature == divergence.signal]
+        if by_vm and divergence.introduced:
+            signals = deopts.not_old(comparison.tested.runner, program, comparison.limits, signals)
+        return (native, other.cpu_seconds) if signals else None
 
     def _follow(self, source: str) -> tuple[Outcome, float] | None:
         native = self.stage.actual(source)  # weeds out endless loops cheaply
@@ -57,11 +59,12 @@ class SameSignal(Predicate):
         comparison, signature = self.original_stage.comparison, self.divergence.signal or ""
         runner, engine = comparison.tested.runner, comparison.tested.engine
         subject, limits = self.stage.subject(source), comparison.limits
-        return bool(
-            deopts.find_signal(
-                runner, subject, limits, signature, engine, assumes_steady=assumes_steady
-            )
+        found = deopts.find_signal(
+            runner, subject, limits, signature, engine, assumes_steady=assumes_steady
         )
+        if found and self.divergence.introduced:  # it must not drift into an old one of that name
+            return found.divergence.introduced is not False
+        return bool(found)
 
     def _ends_well(self, native: Outcome) -> bool:
         return not native.met_limit and ends_like(self._first or native, native)

@@ -11,7 +11,6 @@ from fuzzvm.campaign import Plan, Shard, Snapshot, StoredFinding
 from fuzzvm.campaign.coverage import Coverage
 from fuzzvm.campaign.recorder import Recorder
 from fuzzvm.campaign.records import followers
-from fuzzvm.compare import Kind
 from fuzzvm.deopts import is_deopt
 from fuzzvm.report import changed_lines, findings, needs
 from fuzzvm.report.coverage import reach_of
@@ -33,6 +32,8 @@ def opening_lines(plan: Plan, shard: Shard) -> Iterator[str]:
         yield f"Baseline: {baseline.release} at {baseline.path}"
         if not abilities.compares_builds:
             yield "It is of another series, so it only tells old bugs from new ones"
+    for each in abilities.vm_differences:
+        yield f"The VM's proofs differ from the baseline's: {each}"
     if plan.patch.why_unknown:
         yield f"It cannot be known which changed lines run: {plan.patch.why_unknown}"
     usages, values, tests = plan.aim
@@ -68,7 +69,7 @@ def finding_text(finding: StoredFinding, release: str, reproducer: Path) -> str:
 def progress_text(recorder: Recorder) -> str:
     if recorder.run.baseline:
         introduced = recorder.introduced()
-        deopts = sum(is_deopt(finding.signature) for finding in introduced)
+        deopts = sum(not finding.is_bug for finding in introduced)
         text = f"{recorder.run.programs:,} programs, {len(introduced) - deopts} introduced"
         return text + f", and {deopts} of deopts" * bool(deopts)
     deopts = sum(map(is_deopt, recorder.signatures))
@@ -108,6 +109,10 @@ def summary_text(recorder: Recorder, interrupted: bool) -> str:
         )
     if coverage.without_vm:
         lines.append(f"  programs that no VM engine ran: {coverage.without_vm:,}")
+    if abstentions := coverage.abstentions:
+        share = f"{sum(abstentions.values()):,} of its {coverage.for_the_vm:,} programs"
+        commonest = excerpt(next(iter(abstentions)))
+        lines.append(f"  the VM abstained in {share}, most often because {commonest}")
     if coverage.cached:
         lines.append(f"  programs for which vm-jit's cache had a trace: {coverage.cached:,}")
     if coverage.unfollowed:
@@ -136,7 +141,7 @@ def _deopt_lines(recorder: Recorder) -> Iterator[str]:
     kinds = defaultdict[str, list[StoredFinding]](list)
     folded = followers(recorder.confirmed())
     for each in (each for each in store.findings.values() if each.id not in folded):
-        if each.kind == Kind.DEOPT and (each.id in news or each.signature in recorder.signatures):
+        if not each.is_bug and (each.id in news or each.signature in recorder.signatures):
             kinds[findings.signal_of(each) or each.signature].append(each)
     word = "introduced" if recorder.run.baseline else "new"
     for signal, found in kinds.items():
@@ -151,7 +156,7 @@ def _deopt_lines(recorder: Recorder) -> Iterator[str]:
 def _review_lines(recorder: Recorder) -> Iterator[str]:
     run = recorder.run
     for finding in recorder.introduced():
-        if finding.kind != Kind.DEOPT:
+        if finding.is_bug:
             folder = recorder.store.before.folder_of(finding)
             yield f"  introduced: {findings.title(finding)}  {folder}"
     if folded := followers(recorder.confirmed()):
@@ -185,6 +190,9 @@ def summary_json(recorder: Recorder, interrupted: bool) -> dict[str, Any]:
         "entries_met": run.entries_met,
         "engines": run.engines,
         "scouts": coverage.without_vm,
+        "vm_programs": coverage.for_the_vm,
+        "abstentions": coverage.abstentions,
+        "vm_differences": run.vm_differences,
         "vm_cache_hits": coverage.cached,
         "unfollowed": coverage.unfollowed,
         "left_out": run.left_out,

@@ -16,7 +16,7 @@ def with_baseline(abilities: Abilities, baseline: Target) -> Abilities:
             "in another folder"
         )
     try:
-        theirs = prove(baseline, NATIVE)
+        theirs = prove(baseline, None if abilities.vm else NATIVE)
     except HarnessError as error:
         raise InputError(f"the baseline {baseline.path} does not work: {error}") from None
     for name in (*NATIVE, EAGER_JIT):
@@ -29,4 +29,5 @@ def with_baseline(abilities: Abilities, baseline: Target) -> Abilities:
         of_baseline(name): replace(engine, name=of_baseline(name), build=baseline)
         for name, engine in theirs.engines.items()
     }
-    return replace(abilities, engines={**abilities.engines, **added}, baseline=baseline)
+    both = {**abilities.engines, **added}
+    return replace(abilities, engines=both, baseline=baseline, baseline_vm=theirs.vm)

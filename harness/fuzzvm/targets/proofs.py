@@ -93,6 +93,7 @@ class Abilities:
     baseline: Target | None = None
     vm: VmProof | None = None
     """None if none of the VM's engines was wanted."""
+    baseline_vm: VmProof | None = None
 
     @property
     def builds(self) -> str:
@@ -106,6 +107,17 @@ class Abilities:
         target, baseline = self.target, self.baseline
         same_kind = baseline is not None and baseline.free_threaded == target.free_threaded
         return same_kind and baseline is not None and baseline.series == target.series
+
+    @property
+    def vm_differences(self) -> dict[str, list[str]]:
+        """What the VM proves on the baseline and not on the target, which is the patch's doing.
+
+        Each is a sentence, with the names of the instructions that it is about.
+        """
+        ours, theirs = self.vm, self.baseline_vm
+        if not (self.compares_builds and ours and theirs and ours.opcodes and theirs.opcodes):
+            return {}
+        return dict(ours.differences_from(theirs))
 
     @property
     def names(self) -> tuple[str, ...]:

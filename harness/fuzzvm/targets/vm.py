@@ -1,5 +1,6 @@
 """What the reference VM is proved to do on a build. `refvm.proving` finds that out, inside it."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from functools import partial
@@ -60,27 +61,27 @@ class VmProof:
     def predicted_families(self) -> list[str]:
         return [name for name in self.families if name not in self.proof.unpredicted]
 
-    def differences_from(self, baseline: "VmProof") -> Iterator[tuple[str, str]]:
-        """Yield what holds on the baseline and not here: an instruction's name, if any, and how."""
+    def differences_from(self, baseline: "VmProof") -> Iterator[tuple[str, list[str]]]:
+        """Yield what holds on the baseline and not here, each with the instructions concerned."""
         ours, theirs = self.proof, baseline.proof
         for use in sorted(ours.unproved.keys() - theirs.unproved.keys()):
-            yield use.partition(" ")[0], f"{use}: {ours.unproved[use]}"
+            yield f"{use}: {ours.unproved[use]}", use.split()[:1]
         for guard in sorted({*ours.lacking_guards} - {*theirs.lacking_guards}):
             specialization, _, name = guard.partition(".")
-            yield specialization, f"{specialization}: it no longer checks {name}"
+            yield f"{specialization} no longer checks {name}", [specialization]
         for family, reason in ours.unpredicted.items():
             if reason != theirs.unpredicted.get(family):
-                yield family, f"{family}: {reason}"
+                # Nearly every program has a site of the family, so only its members tell.
+                named = re.findall(r"\b[A-Z_]+\b", reason)
+                yield f"{family}: {reason}", [each for each in named if each not in self.families]
         for case in sorted(self.fatal.keys() - baseline.fatal.keys()):
-            yield "", f"{self.fatal[case]}, in {case}"
+            yield f"{self.fatal[case]}, in {case}", []
         for rule, value in ours.rules.items():
             if (old := theirs.rules.get(rule, value)) != value:
-                yield "", f"the VM's rule {rule} is {value}, and on the baseline {old}"
+                yield f"the rule {rule} is {value}, and on the baseline {old}", []
         for change in sorted({*self.changes} ^ {*baseline.changes}):
-            yield (
-                "",
-                f"{change}, but only on the {'target' if change in self.changes else 'baseline'}",
-            )
+            where = "target" if change in self.changes else "baseline"
+            yield f"{change}, but only on the {where}", []
 
 
 def prove_vm(target: Target) -> VmProof:

@@ -46,7 +46,7 @@ class Case:
 
     @property
     def is_deopt(self) -> bool:
-        return self.finding.kind == Kind.DEOPT
+        return not self.finding.is_bug
 
     @property
     def label(self) -> str:
@@ -288,6 +288,8 @@ def _about(run: Run) -> Iterator[Notice]:
         yield Notice("Corpus entries are back", ", ".join(run.brought_back), is_error=True)
     if run.fixed:
         yield Notice("Corpus entries are fixed", ", ".join(run.fixed))
+    for each in run.vm_differences:
+        yield Notice("The VM's proofs differ from the baseline's", each)
     if unreached := Coverage(run.coverage).never_reached("focus"):
         yield Notice("No program reached these names in focus", ", ".join(unreached))
     for engine, reason in run.left_out.items():
