@@ -14,7 +14,9 @@ from fuzzvm.campaign import Plan, planning
 from fuzzvm.campaign.marked import lines_of
 from fuzzvm.campaign.records import Sighting, StoredFinding, followers
 from fuzzvm.campaign.seeds import Seeds
+from fuzzvm.compare import Comparison, Side
 from fuzzvm.compare.cases import mismatch_in
+from fuzzvm.compare.stock import StockRun
 from fuzzvm.generate import printing
 from fuzzvm.inputs.syntax import Parser
 from fuzzvm.patch.diff import diff_of
@@ -204,7 +206,7 @@ def test_a_review_is_not_green_until_the_patch_has_run(cli, tree, tmp_path):
     assert red.status == 1 and [*red.records[-1]["seeds"]] == ["test_gadget.py::test_new"]
     assert (red.records[0]["kind"], red.records[0]["changed_lines"]) == ("crash", never)
     [report] = tmp_path.glob(f"out/campaign/findings/{red.records[0]['id']}/report.md")
-    assert "The script passes on" in report.read_text()
+    assert "The baseline passes" in report.read_text()
 
 
 SOURCE = """\
@@ -282,13 +284,25 @@ def test_a_test_of_the_patch_shows_its_values_and_not_its_tier(runner, plan_for,
     plan = plan_for()
     with Parser(runner.target) as parser:
         seeds = Seeds(plan.player(runner), parser, print)
-        seeds.add_changed_tests(path, {20})
+        seeds.add_changed_tests({path: {20}})
     assert [*seeds.reached] == ["script.py::test_new"]
     cases = seeds.cases
     assert not any(map(mismatch_in, plan.player(runner).play(cases), cases))
     sources = [printing.program(each, plan.timing) for each in cases]
     outcomes = runner.run_batch(["cold"], [Program(each, 2) for each in sources], Limits())
     assert "1003" in " ".join(seen for row in outcomes for seen in row["cold"].observations)
+
+
+def test_a_bug_in_what_only_the_patch_has_is_not_old(altered_build, corpus_folder):
+    """A bug of the release's stands for it, in a script that cannot start on the baseline."""
+    target = altered_build("3.15.1", "import builtins\nbuiltins.novel = 1")
+    target = prove(resolve(str(target)), ["cold", "warm"])
+    source = "novel\n" + (corpus_folder / "super-of-none.py").read_text()
+    with Runner(with_baseline(target, resolve("3.15.1"))) as runner:
+        cold, warm, control = (Side(runner, each) for each in ("cold", "warm", "baseline-warm"))
+        comparison = Comparison(cold, warm, Limits(), control=control)
+        assert comparison.ask(Program(source, 0)).difference
+        assert StockRun(runner, source).passes_on_baseline()
 
 
 def test_a_deopt_that_runs_only_the_lines_of_a_bug_is_folded_into_it():

@@ -52,8 +52,7 @@ def aimed(runner: Runner, plan: Plan, patterns: Sequence[str], note: Callable[[s
         plan = replace(plan, focus=Focus.on(runner, patterns))
     with Parser(runner.target) as parser:
         tests = _seeds(runner, plan, parser, note)
-        for path, lines in plan.patch.tests.items():
-            tests.add_changed_tests(path, lines)
+        tests.add_changed_tests(plan.patch.tests)
     return replace(plan, aim=aim_of(runner, plan, tests.cases), seeds_reached=tests.reached)
 
 

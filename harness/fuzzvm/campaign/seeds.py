@@ -1,9 +1,10 @@
 """Reads scripts and files of tests, and lifts those that are of use into scenarios."""
 
+import ast
 import random
 import re
 import stat
-from collections.abc import Callable, Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field
 from importlib.util import decode_source
 from pathlib import Path
@@ -24,6 +25,7 @@ MAX_BYTES = 64 * 1024
 _HAS_TESTS = re.compile(r"^ *def test\w*\(", re.MULTILINE)
 _MAX_FILE_BYTES = 1 << 20
 _SHARE_OF_AN_ENTRY = 1 / 16  # some have a long search of their own, which nobody has asked for
+_TESTS_OF_A_PATCH = 100
 _TESTS_TRIED, _FILES_OF_TESTS = 300, 30  # in one run; each run draws others
 
 
@@ -64,20 +66,27 @@ class Seeds:
         if len(self.cases) == before:
             raise InputError(f"--seeds {folder}: it holds no *.py file that can be used")
 
-    def add_changed_tests(self, path: Path, lines: Set[int]) -> None:
-        """Add the test functions of this file that have one of these lines, which a patch wrote."""
-        for _, source in _sources(path, self.note):
-            tree = self.parser.parse(source)
-            for test in tests_in(tree) if tree else ():
+    def add_changed_tests(self, files: Mapping[Path, Set[int]]) -> None:
+        """Add the test functions that have one of these lines, which a patch has written."""
+        changed = [each for path, lines in files.items() for each in self._tests_at(path, lines)]
+        if len(changed) > _TESTS_OF_A_PATCH:
+            self.note(f"the patch has {len(changed):,} tests: only some are tried")
+        for name, tree, test in changed[:: -(-len(changed) // _TESTS_OF_A_PATCH) or 1]:
+            seed, scripts = Seed(name, is_of_the_patch=True), as_scripts(self.parser, tree, test)
+            if all(reasons := [self._add(seed, each) for each in scripts]):
+                why = next(iter(reasons), "it cannot be taken out of its file")
+                self.note(f"the patch's test {name} is no seed: {why}")
+
+    def _tests_at(
+        self, path: Path, lines: Set[int]
+    ) -> Iterator[tuple[str, ast.Module, ast.FunctionDef]]:
+        for tree in filter(
+            None, (self.parser.parse(text) for _, text in _sources(path, self.note))
+        ):
+            for test in tests_in(tree):
                 first, last, *_ = vars(test)["span"]
-                if tree and not lines.isdisjoint(range(first, last + 1)):
-                    name, scripts = f"{path.name}::{test.name}", as_scripts(self.parser, tree, test)
-                    reasons = [
-                        self._add(Seed(name, is_of_the_patch=True), each) for each in scripts
-                    ]
-                    if all(reasons):
-                        why = next(iter(reasons), "it cannot be taken out of its file")
-                        self.note(f"the patch's test {name} is no seed: {why}")
+                if not lines.isdisjoint(range(first, last + 1)):
+                    yield f"{path.name}::{test.name}", tree, test
 
     def _add_tests(self, suites: list[tuple[Path, str]], folder: Path, rng: random.Random) -> int:
         """Return how many are used. One that fails is tried again with the project on its path."""

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 from itertools import chain, islice, zip_longest
 
-from fuzzvm.causes.triage import Failure
+from fuzzvm.causes.triage import Failure, Shape
 
 MOST_UNSORTED = 3000
 """With more, the search waits for them."""
@@ -15,7 +15,7 @@ class Unsorted:
     """One bug can fail most cases. Shapes take turns, so that it does not hide the rare ones."""
 
     def __init__(self) -> None:
-        self._by_shape = defaultdict[Hashable, list[Failure]](list)
+        self._by_shape = defaultdict[Shape, list[Failure]](list)
         self._turns: Counter[Hashable] = Counter()
 
     def __len__(self) -> int:
@@ -36,10 +36,14 @@ class Unsorted:
         )
 
     def take(self, investigations: int) -> tuple[Failure, ...]:
-        """Remove and return some. The first are of the shapes that have had the fewest turns."""
-        shapes = sorted(filter(self._by_shape.get, self._by_shape), key=self._turns.__getitem__)
-        self._turns.update(shapes[:investigations])
-        queues = [self._by_shape[each] for each in shapes[:investigations]]
+        """Remove and return some. Kinds of mismatch take turns, and so do the shapes of each."""
+        waiting, shapes = [*filter(self._by_shape.get, self._by_shape)], list[Shape]()
+        while waiting and len(shapes) < investigations:
+            shape = min(waiting, key=lambda each: (self._turns[each.mismatch], self._turns[each]))
+            waiting.remove(shape)
+            shapes.append(shape)
+            self._turns.update([shape.mismatch, shape])
+        queues = [self._by_shape[each] for each in shapes]
         for queue in queues:  # the plainest is the quickest to simplify, and explains the most
             queue.sort(key=lambda each: len(each.case.steps) + each.case.size)
         share = _IN_ONE_TASK // len(queues)

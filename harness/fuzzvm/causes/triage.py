@@ -7,7 +7,7 @@ runs, so load does not change its results.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, chain, compress
 from typing import NamedTuple
@@ -22,6 +22,14 @@ from fuzzvm.generate.case import Case, Dimension, Phase
 _MOST_PASSES = 12
 
 
+class Shape(NamedTuple):
+    """What a failure has in common with those that are likely to be of the same region."""
+
+    mismatch: Mismatch
+    topic: str
+    """That of its change, or else the family of its operation."""
+
+
 class Failure(NamedTuple):
     number: int
     """The number of its program."""
@@ -29,13 +37,12 @@ class Failure(NamedTuple):
     mismatch: Mismatch
 
     @property
-    def shape(self) -> Hashable:
-        """What it has in common with failures that are likely to be of the same region."""
+    def shape(self) -> Shape:
         case = self.case
         families = [each.operation.family for each in case.steps if each.phase is Phase.OPERATION]
         if case.change:
-            return self.mismatch, topic_of(case.change.label)
-        return self.mismatch, "a chain" if len({*families}) > 2 else "".join(families[:1])
+            return Shape(self.mismatch, topic_of(case.change.label))
+        return Shape(self.mismatch, "a chain" if len({*families}) > 2 else "".join(families[:1]))
 
 
 class Failures(NamedTuple):

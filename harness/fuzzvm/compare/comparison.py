@@ -15,7 +15,7 @@ from fuzzvm.compare.outcomes import Place, difference_at, differing_places, firs
 from fuzzvm.compare.sides import Side
 from fuzzvm.compare.verdict import Difference, Verdict
 from fuzzvm.targets import Target
-from fuzzvm.targets.engines import EAGER_JIT, JIT, STOCK, VM_JIT
+from fuzzvm.targets.engines import BASELINE, EAGER_JIT, JIT, STOCK, VM_JIT
 from fuzzvm.worker.protocol import Ending, Experiment, Limits, Outcome, Program, Script
 
 Subject = Program | Script
@@ -148,10 +148,21 @@ class Comparison:
         runs = 3 * care.layouts if actual.ending is Ending.CRASH else care.repeats
         for heap_seed in range(max(runs, 1)):
             before = self.run(control, subject, heap_seed)
+            if (
+                not heap_seed
+                and noise.differences(before)
+                and self._is_own(control, subject, before)
+            ):
+                return False
             if before.ending is not noise.expected.ending or before.abstention:
                 return True
             noise.learn(before)
         return not noise.differences(actual)
+
+    def _is_own(self, control: Side, subject: Subject, outcome: Outcome) -> bool:
+        """Return whether the baseline does so on `cold` too, as if it lacks what a patch adds."""
+        has_lower = control.engine != BASELINE and BASELINE in control.runner.abilities.engines
+        return has_lower and same(self.run(control.on(BASELINE), subject), outcome)
 
     def _ask_of_the_ending(
         self, subject: Subject, care: Care, noise: Noise, actual: Outcome

@@ -10,11 +10,11 @@ from fuzzvm.compare.chance import DEBUG_ALLOCATOR, HASH_SEED, with_setting
 from fuzzvm.compare.comparison import Care, Comparison, Subject
 from fuzzvm.compare.outcomes import same
 from fuzzvm.compare.sides import Side
-from fuzzvm.compare.verdict import Result, Verdict
+from fuzzvm.compare.verdict import Blame, Result, Verdict
 from fuzzvm.inputs import header
 from fuzzvm.inputs.source import encode
 from fuzzvm.targets import Runner
-from fuzzvm.targets.engines import EAGER_JIT, JIT, STOCK, WARM, is_virtual, of_baseline
+from fuzzvm.targets.engines import BASELINE, EAGER_JIT, JIT, STOCK, WARM, is_virtual, of_baseline
 from fuzzvm.worker.protocol import Ending, Limits, Outcome, Script
 
 _RUNS = 3
@@ -111,10 +111,10 @@ class StockRun:
         return any(self._fails(self._side) for _ in range(tries))
 
     def passes_on_baseline(self) -> bool:
-        """Return whether the reproducer passes on the baseline, in enough runs to rule out luck."""
+        """Return whether the baseline lacks the bug, in enough runs to rule out luck."""
         side, runs = self._side.on(of_baseline(self._side.engine)), _RUNS
         if self._fails(side):
-            return False
+            return self._needs_the_patch()
         if self._header.kind == "crash":
             crashes = sum(self._fails(self._side) for _ in range(_SAMPLES))
             runs = math.ceil(_CRASHES_WANTED * _SAMPLES / max(crashes, 1))
@@ -123,6 +123,17 @@ class StockRun:
         ):
             return False  # it reads freed memory there too, and only gets away with it
         return not any(self._fails(side) for _ in range(runs))
+
+    def _needs_the_patch(self) -> bool:
+        """Return whether the baseline fails for another reason, such as a name that it lacks."""
+        found = self._header
+        if BASELINE not in self.runner.abilities.engines or found.kind == "deopt":
+            return False
+        outcome = self._run(Side(self.runner, BASELINE))
+        has_raised = outcome.ending is Ending.FINISHED and bool(outcome.status)
+        return has_raised and (
+            found.kind == "crash" or found.blame in (Blame.SPECIALIZER, Blame.JIT)
+        )
 
     @property
     def _header(self) -> header.Header:
@@ -139,7 +150,10 @@ class StockRun:
         return Side(self.runner, STOCK, switches=(*own, *pins))
 
     def _fails(self, side: Side) -> bool:
+        outcome = self._run(side)
+        return outcome.ending is not Ending.FINISHED or bool(outcome.status)
+
+    def _run(self, side: Side) -> Outcome:
         script = self.runner.alone("repro.py", encode(self.reproducer))
         seconds = self._header.timeout or (_SECONDS if self._header.kind == "hang" else None)
-        outcome = side.run(script, Limits(seconds=seconds or Limits.seconds, confined=True))
-        return outcome.ending is not Ending.FINISHED or bool(outcome.status)
+        return side.run(script, Limits(seconds=seconds or Limits.seconds, confined=True))

@@ -72,7 +72,7 @@ def as_markdown(lines: ChangedLines) -> Iterator[str]:
 
 def for_a_bug_report(baseline: Target, lines: Sequence[str] | None) -> str:
     """Return the section that ends the bug report of an introduced finding."""
-    paragraphs = ["### Without the patch:", f"The script passes on {quoted(baseline.banner)}."]
+    paragraphs = ["### Without the patch:", f"The baseline passes: {quoted(baseline.banner)}."]
     if lines:
         paragraphs += "With the patch, it runs these changed lines:", fenced(listed(lines))
     return "".join(f"\n{each}\n" for each in paragraphs)
