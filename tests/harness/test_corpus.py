@@ -9,7 +9,7 @@ from fuzzvm.causes.known import Corpus
 from fuzzvm.inputs import header
 from fuzzvm.inputs.corpus import entries
 from fuzzvm.inputs.header import Header
-from fuzzvm.inputs.known import known_bugs, signatures_on
+from fuzzvm.inputs.known import candidates_on, known_bugs, signatures_on
 from fuzzvm.inputs.script import Input
 
 
@@ -75,6 +75,12 @@ def test_the_first_entry_for_a_new_release_does_not_make_the_others_news(tmp_pat
     added = Input(None, b"", Header(affected=(release,), signatures=("added",)))
     assert "specializer LOAD_ATTR_PROPERTY raising:AttributeError" in before
     assert signatures_on([*shipped, added], release) == {*before, "added"}
+
+
+def test_an_older_release_may_have_a_bug_that_is_still_there_but_not_one_that_was_fixed():
+    unfixed, fixed = (Input(None, b"", Header(affected=(each,))) for each in ("3.13.16", "3.13.2"))
+    assert candidates_on([unfixed, fixed], "3.13.5") == [unfixed]
+    assert candidates_on([unfixed, fixed], "3.12.1") == []
 
 
 def test_known_bugs_are_the_shipped_ones_and_the_project_s(corpus_folder, write, tmp_path):

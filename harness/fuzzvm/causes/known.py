@@ -17,7 +17,7 @@ from fuzzvm.causes.records import Cause, Suspect
 from fuzzvm.causes.regions import Region, sure_claim
 from fuzzvm.deopts import is_deopt
 from fuzzvm.inputs.header import version_of
-from fuzzvm.inputs.known import entries_on, known_bugs, shipped_folder, signatures_on
+from fuzzvm.inputs.known import candidates_on, entries_on, known_bugs, shipped_folder, signatures_on
 from fuzzvm.inputs.script import Input
 from fuzzvm.targets import Runner
 
@@ -49,8 +49,8 @@ class Corpus:
         return replace(self, entries=tuple(each for each in self.entries if each != entry))
 
     def regions_on(self, release: str) -> list[Region]:
-        """Return the regions of the entries that list this release."""
-        listed = entries_on(self.entries, release)
+        """Return the regions of the entries that may fail on this release."""
+        listed = candidates_on(self.entries, release)
         return [region for entry in listed for region in self._regions_of(entry)]
 
     def signatures_of(self, entry: Input) -> set[str]:
@@ -164,4 +164,6 @@ def _listed_for(corpus: Sequence[Input], release: str, evidence: Evidence) -> li
     """
     passing = [name for name, fails in evidence.releases.items() if not fails]
     near = [n for n in passing if n != release and version_of(n)[:2] == version_of(release)[:2]]
-    return [each for each in entries_on(corpus, release) if not any(map(each.header.affects, near))]
+    return [
+        each for each in candidates_on(corpus, release) if not any(map(each.header.affects, near))
+    ]

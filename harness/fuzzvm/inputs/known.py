@@ -41,6 +41,18 @@ def entries_on(corpus: Sequence[Input], release: str) -> list[Input]:
     return [entry for entry in corpus if any(map(entry.header.affects, stand_ins))]
 
 
+def candidates_on(corpus: Sequence[Input], release: str) -> list[Input]:
+    """Return the entries that may explain a finding on this release, if they fail there.
+
+    A bug that a later release of the series still has cannot be a fixed one that has come back.
+    """
+    version = version_of(release)
+    later = (each for each in _SURVEYED if each[:2] == version[:2] and each > version)
+    listed = entries_on(corpus, release)
+    unfixed = [e for each in later for e in entries_on(corpus, ".".join(map(str, each)))]
+    return [entry for entry in corpus if entry in listed or entry in unfixed]
+
+
 def _stand_ins(headers: Sequence[Header], version: tuple[int, ...]) -> list[str]:
     """A version beyond the survey is taken to have the bugs of all from there up to itself.
 

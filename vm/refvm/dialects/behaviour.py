@@ -77,12 +77,17 @@ def counts_surplus() -> bool:
     return "77" in message
 
 
-def wrapped_groups_have_traceback() -> bool:
+def _wrapped_group() -> Iterator[BaseException]:
+    """A generator, since `except*` asserts that its frame gives tracebacks: see `host.hiding`."""
     try:
         raise ValueError
     except* ValueError as group:
-        found = group.__traceback__ is not None
-    return found
+        found = group
+    yield found
+
+
+def wrapped_groups_have_traceback() -> bool:
+    return next(_wrapped_group()).__traceback__ is not None
 
 
 def resume_place_mask() -> int:

@@ -16,7 +16,7 @@ from fuzzvm.causes.regions import Region
 from fuzzvm.compare import Blame, Kind
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.header import lineage
-from fuzzvm.inputs.known import entries_on
+from fuzzvm.inputs.known import candidates_on
 from fuzzvm.inputs.script import Input
 from fuzzvm.patch import ChangedLines
 from fuzzvm.report import findings, issue
@@ -209,7 +209,7 @@ def read_digest(folder: Path, corpus: Corpus, *, judge: bool) -> Digest:
     """With `judge`, the corpus tells known from new. Otherwise the stored labels do."""
     campaign = read_campaign(folder)
     damage = list(map(str, campaign.damage))
-    known_on = cache(lambda release: entries_on(corpus.entries, release))
+    known_on = cache(lambda release: candidates_on(corpus.entries, release))
     cases, folded = [], followers(campaign.findings)
     for finding in reversed([each for each in campaign.findings if each.id not in folded]):
         home, known = campaign.folder_of(finding), finding.known
