@@ -138,8 +138,12 @@ class SameCrash(SameFailure):
     def _reference_has_it(self, source: str, crashes_wanted: int) -> bool:
         """Return whether it crashes on the same lines. Each tier has C frames of its own."""
         reference, place = located(self.stage.comparison.reference), self._fingerprint.lines
+        # The time limit follows the tested engine, which may be many times faster.
+        stage = (
+            self.stage.within(self.original_stage.seconds) if self._is_on_reference else self.stage
+        )
         for heap_seed in range(self._retries.runs_for(crashes_wanted) + 1):
-            outcome = self.stage.run(reference, source, heap_seed)
+            outcome = stage.run(reference, source, heap_seed)
             if outcome.ending is Ending.CRASH:
                 return Fingerprint(lines=place).admits(self._fingerprint_of(source, outcome))
         return False
