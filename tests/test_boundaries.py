@@ -12,7 +12,7 @@ HARNESS = ROOT / "harness" / "fuzzvm"
 
 # An input travels one way, so each part imports only those before it.
 LAYERS = [
-    *("errors", "worker", "targets", "patch", "inputs", "generate", "compare", "deopts"),
+    *("errors", "worker", "targets", "patch", "inputs", "generate", "compare", "deopts", "costs"),
     *("reduce", "causes", "campaign", "suite", "report", "corpus", "api", "strategies"),
     *("pytest_plugin", "cli"),
 ]

@@ -203,14 +203,14 @@ def test_generated_programs_are_predicted(runner_for, dialect):
 
 
 def test_explain_shows_the_history_under_the_line(cli, write):
-    lines = cli("explain", write(TWO_CLASSES.format(others=7))).out.splitlines()
-    at = next(at for at, line in enumerate(lines) if line.endswith("return o.x"))
+    lines = cli("explain", "--all", write(TWO_CLASSES.format(others=7))).out.splitlines()
+    at = lines.index("    8 |     return o.x")
     assert lines[at + 1].endswith("> LOAD_ATTR_INSTANCE_VALUE, 99 hits, 7 misses")
     assert lines[at + 6].split()[1:] == ["miss", "x7", "(same_type_version)", "miss", "x7"]
 
 
 def test_explain_shows_cpython_alone_where_there_is_no_vm(cli, write):
-    ran = cli("explain", "--target", "3.12.15", write(TWO_CLASSES.format(others=7)))
+    ran = cli("explain", "--all", "--target", "3.12.15", write(TWO_CLASSES.format(others=7)))
     assert ran.status == 0 and "7 misses" in ran.out and "3.13 or later" in ran.out
     assert "Minimizing" not in ran.err
 

@@ -64,7 +64,7 @@ def test_data_is_not_checked_as_a_second_script(cli, write):
 def test_arguments_reach_the_script_and_its_reproducer_needs_none(cli, write, runner):
     script = write(COMMAND)
     assert cli("check", script, *NATIVE, "--json", "--", "20000").records[0]["blame"] == "jit"
-    assert "FOR_ITER_LIST" in cli("explain", script, *NATIVE[:2], "--", "50").out
+    assert "FOR_ITER_LIST" in cli("explain", "--all", script, *NATIVE[:2], "--", "50").out
     reproducer = write(cli("minimize", script, *NATIVE, "--", "20000").out, "repro.py")
     stock = subprocess.run(
         [runner.target.path, reproducer], env={"PYTHON_JIT": "1"}, capture_output=True

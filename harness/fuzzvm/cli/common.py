@@ -3,12 +3,14 @@
 import json
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 import pytimeparse2  # type: ignore[import-untyped]
 
 from fuzzvm.compare.account import Account, Status, status_of
+from fuzzvm.errors import InputError
 from fuzzvm.report.text import printable
 from fuzzvm.targets import DEFAULT_TARGET
 from fuzzvm.targets.engines import canonical_names
@@ -32,6 +34,14 @@ def conclude(account: Account) -> Status:
     for gap in account.gaps if status is Status.INCONCLUSIVE else ():
         complain(f"inconclusive: {gap}")
     return status
+
+
+def require_writable(path: Path, besides: Path) -> None:
+    """Refuse an output that is the input, or cannot be written, before any work is done."""
+    if path.exists() and path.samefile(besides):
+        raise InputError(f"{path} is the input, which is never overwritten: name another file")
+    if not os.access(path if path.exists() else path.parent, os.W_OK) or path.parent.is_file():
+        raise InputError(f"cannot write {path}: its folder is missing, or it is read-only")
 
 
 def emit(record: dict[str, Any]) -> None:

@@ -7,7 +7,7 @@ import click
 from fuzzvm.cli import common
 from fuzzvm.compare import Verdict
 from fuzzvm.compare.account import Account, Status, of_verdict, status_of, total
-from fuzzvm.deopts.builds import Builds, contrast
+from fuzzvm.costs.builds import Builds, contrast
 from fuzzvm.errors import InputError
 from fuzzvm.inputs.choices import Choices
 from fuzzvm.inputs.script import Input
@@ -36,7 +36,7 @@ def compare(
     fail_on: str | None,
     as_json: bool,
 ) -> Status:
-    """Show where two builds differ on scripts: in results, specialization or misses.
+    """Show which of two builds runs a script faster, and which results, sites and loops differ.
 
     Each script runs several times, with your rights and no sandbox.
     """
@@ -64,12 +64,12 @@ def compare(
                 common.complain(error)
                 accounts.append(Account(meant=1, refusals=(str(error),)))
                 continue
-            found = contrast(builds, given.script, chosen, limits)
+            found = contrast(builds, given, chosen, limits)
             if as_json:
                 common.emit(report.as_json(file, names, found))
             else:
-                click.echo(report.as_text(file, given.text, names, found))
-            failing = fail_on and found.changes
+                click.echo(report.as_text(file, names, found))
+            failing = fail_on and found.sites
             accounts.append(of_verdict(file, Verdict.DIVERGE if failing else report.verdict(found)))
     return status_of(total(accounts))
 

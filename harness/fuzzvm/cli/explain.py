@@ -1,6 +1,6 @@
 """`fuzzvm explain`"""
 
-from dataclasses import asdict, replace
+from pathlib import Path
 
 import click
 
@@ -10,17 +10,27 @@ from fuzzvm.cli.scripts import Invocation, ScriptCommand, takes_scripts
 from fuzzvm.compare import Verdict
 from fuzzvm.compare.account import Status, of_verdict, status_of
 from fuzzvm.compare.checker import Checker
-from fuzzvm.deopts import examine, with_jit_signals
-from fuzzvm.deopts.executors import executors_of, traces_of
-from fuzzvm.deopts.left_out import signals_left_out
+from fuzzvm.costs.details import details_of
+from fuzzvm.costs.profile import profile
+from fuzzvm.costs.ranking import costliest
+from fuzzvm.costs.sources import Sources
+from fuzzvm.costs.timing import Stopwatch
 from fuzzvm.inputs.choices import dropped_env
-from fuzzvm.report import executors, explanation, sites, verdicts
+from fuzzvm.report import cost_page, costs, explanation, listing, sites, verdicts
 from fuzzvm.report.text import printable
 
 
 @click.command(cls=ScriptCommand)
 @takes_scripts
-@click.option("--all", "every_site", is_flag=True, help="Also show quiet sites, and micro-ops.")
+@click.option(
+    "--all", "is_full", is_flag=True, help="Also list every site's history, and every executor."
+)
+@click.option(
+    "--report",
+    "page",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also write a page with the source coloured by cost, in HTML.",
+)
 @click.option(
     "--time",
     "seconds",
@@ -33,52 +43,60 @@ from fuzzvm.report.text import printable
 @common.fail_on_option
 @common.json_option
 def explain(
-    invocation: Invocation, every_site: bool, seconds: float, fail_on: str | None, as_json: bool
+    invocation: Invocation,
+    is_full: bool,
+    page: Path | None,
+    seconds: float,
+    fail_on: str | None,
+    as_json: bool,
 ) -> Status:
-    """Show a script's source with each site's history, in the VM and in CPython, and its executors.
+    """Show a script's time on each tier, and the sites and loops that cost most, with the reasons.
 
     If it diverges, also reduce it and show what experiments say of the fault.
 
     The script runs several times, with your rights and no sandbox.
     """
     given, choices = invocation.read_one(), invocation.choices
+    if page:
+        common.require_writable(page, besides=given.path)
     with Checker(choices) as checker:
-        runner = checker.runner_for(given)
-        limits = choices.limits_for(given.header)
-        report = examine(runner, given.script, limits)
-        report = with_jit_signals(report, runner, given.script, limits)
-        report = replace(report, left_out=signals_left_out(runner, runner.abilities.engines))
-        followed = executors_of(runner, given.script, limits)
-        traces = traces_of(runner, given.script, limits)
-        divergence = glance(runner, given, limits, report)
+        runner, limits = checker.runner_for(given), choices.limits_for(given.header)
+        for line in verdicts.dropped_lines(dropped_env(runner.target)):
+            common.note(line)
+        title, sources = f"{given.name} on {runner.target.release}", Sources(given)
+        measured = profile(Stopwatch(runner, given.script, limits))
+        entries = costs.entries(measured, costliest(measured), sources)
+        if not as_json:
+            click.echo("\n".join([printable(title), *costs.as_lines(measured, entries)]))
+        if page:
+            page.write_text(cost_page.as_html(title, measured, entries, sources), "utf-8")
 
-    for line in verdicts.dropped_lines(dropped_env(runner.target)):
-        common.note(line)
-    release = runner.target.release
-    compiled, unfollowed = ((), followed) if isinstance(followed, str) else (followed, None)
-    if not as_json:
-        click.echo(f"{printable(given.name)} on {release}")
-        if report.sites or compiled:
-            remarks = executors.by_line(compiled, traces, whole=every_site)
-            lines = sites.annotated(given.text, report, remarks, every_site=every_site)
-            click.echo("\n".join([*lines, *executors.of_packages(compiled, whole=every_site)]))
-        if unfollowed:
-            click.echo(f"executors not followed: {unfollowed}")
-        click.echo("\n".join(sites.summary_lines(report)) or "no adaptive site ran")
-        for line in sites.left_out_lines(report.left_out):
-            click.echo(line)
+        at_any_cost = is_full or bool(fail_on)
+        details = details_of(measured, limits, at_any_cost=at_any_cost, lists=is_full or as_json)
+        report = details.report
+        if not as_json:
+            full = listing.as_lines(measured, details, sources) if is_full else None
+            if lines := [*(full or sites.signal_lines(report))]:
+                click.echo("\n".join(["", *lines]))
+        is_doubtful = measured.is_small or measured.stopwatch.may_diverge()
+        divergence = glance(runner, given, limits, report) if is_doubtful else None
+
     found = None
     if divergence:
         common.note(f"Minimizing {given.name}, which diverges. Ctrl-C stops that.")
         found = explain_divergence(given, choices, divergence, seconds)
     if as_json:
-        record = {"file": given.name, "target": release, **sites.as_json(report, histories=True)}
-        record |= {"executors": [*map(asdict, compiled)], "executors_skipped": unfollowed}
-        record["vm_traces"] = [*map(asdict, traces)]
-        common.emit(record | explanation.as_json(found))
+        record = {"file": given.name, "target": runner.target.release}
+        record |= costs.as_json(measured, entries, sources)
+        common.emit(
+            record | listing.as_json(measured, details, sources) | explanation.as_json(found)
+        )
     elif found:
         click.echo("\n".join(explanation.as_lines(found)))
-    verdict = Verdict.INCONCLUSIVE if report.skipped and not report.sites else Verdict.AGREE
+
+    verdict, reason = Verdict.AGREE, None
     if fail_on and report.all_signals:
         verdict = Verdict.DIVERGE
-    return status_of(of_verdict(given.name, verdict, report.skipped))
+    elif isinstance(measured.samples, str) and not report.sites:
+        verdict, reason = Verdict.INCONCLUSIVE, measured.samples
+    return status_of(of_verdict(given.name, verdict, reason))

@@ -1,6 +1,5 @@
 """`fuzzvm minimize`"""
 
-import os
 import sys
 import time
 from dataclasses import asdict
@@ -91,10 +90,7 @@ def _require_writable(paths: list[Path], besides: Path) -> None:
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError("the reproducer and the report need a file each")
     for path in paths:
-        if path.exists() and path.samefile(besides):
-            raise InputError(f"{path} is the input, which is never overwritten: name another file")
-        if not os.access(path if path.exists() else path.parent, os.W_OK) or path.parent.is_file():
-            raise InputError(f"cannot write {path}: its folder is missing, or it is read-only")
+        common.require_writable(path, besides)
 
 
 def _summarize(original: str, result: Minimized) -> None:

@@ -49,14 +49,18 @@ def traces_of(runner: Runner, subject: Program | Script, limits: Limits) -> tupl
     return tuple(Trace(*fields) for kind, *fields in notes if kind == "trace")
 
 
-def executors_of(runner: Runner, script: Script, limits: Limits) -> tuple[Executor, ...] | str:
+def executors_of(
+    runner: Runner, script: Script, limits: Limits, heap_seed: int = 0
+) -> tuple[Executor, ...] | str:
     """Return the script's executors, or the reason why they cannot be read.
 
     They are in the order of the source, each before any that was built to replace it.
     """
     if reason := why_unproved(runner, Instrument.EXECUTORS, JIT):
         return reason
-    outcome = runner.run(JIT, script, limits, experiments=(("executors", script.include),))
+    outcome = runner.run(
+        JIT, script, limits, heap_seed, experiments=(("executors", script.include),)
+    )
     if outcome.ending is not Ending.FINISHED:
         return f"the run with the JIT does not come to its end ({outcome.ending})"
     found = [
@@ -68,6 +72,7 @@ def executors_of(runner: Runner, script: Script, limits: Limits) -> tuple[Execut
             invalidated,
             (*(Exit(*e) for e in exits),),
         )
-        for _, module, function, line, uops, invalidated, exits in outcome.notes
+        for _, copies, module, function, line, uops, invalidated, exits in outcome.notes
+        for _ in range(copies)
     ]
     return tuple(sorted(found, key=lambda each: (each.module or "", each.line)))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
-from itertools import groupby
 from typing import Any
 
 from fuzzvm.deopts import Report, Signal, SignalKind, Site, SiteOnEngine, Totals, by_cause
@@ -100,6 +99,10 @@ def summary_lines(report: Report) -> Iterator[str]:
             yield f"  the counters of {unstable} vary from run to run"
     if report.jit_failed:
         yield f"the JIT's loops not followed: {printable(report.jit_failed)}"
+    yield from signal_lines(report)
+
+
+def signal_lines(report: Report) -> Iterator[str]:
     for signal, *alike in by_cause(report.all_signals):
         yield f"deopt ({signal.kind}, blame: {signal.blame}): {signal}"
         yield f"  {signal.evidence}" + f"; more sites of this cause: {len(alike)}" * bool(alike)
@@ -109,38 +112,6 @@ def left_out_lines(left_out: Mapping[SignalKind, str]) -> Iterator[str]:
     for reason in dict.fromkeys(left_out.values()):
         names = ", ".join(kind for kind, each in left_out.items() if each == reason)
         yield f"signals left out ({names}): {printable(reason)}"
-
-
-def annotated(
-    source: str, report: Report, remarks: Mapping[int, list[str]], *, every_site: bool
-) -> Iterator[str]:
-    """The source, with each site under its line. A site that only ever hit takes one line."""
-    own = [site for site in report.sites if not site.place.module]
-    by_line = {line: list(group) for line, group in groupby(own, lambda s: s.place.line)}
-    for number, text in enumerate(source.removesuffix("\n").split("\n"), 1):
-        yield f"{number:5} | {printable(text.expandtabs())}".rstrip()
-        yield from (f"{'':5} |   * {remark}" for remark in remarks.get(number, ()))
-        for site in by_line.get(number, ()):
-            marks = [signal.kind for signal in report.signals if signal.site is site]
-            eventful = marks or site.missed or site.parting is not None
-            if eventful or every_site or len(site.cpython.timeline) > 2 or site.cpython.specialized:
-                yield f"{'':5} |   > {_heading(site)}" + "".join(f"  [{mark}]" for mark in marks)
-            if eventful or every_site:
-                yield from (f"{'':5} |       {line}" for line in history_lines(site))
-    for site in report.sites[len(own) :]:
-        if every_site or site.missed or site.parting is not None:
-            place = site.place
-            yield printable(f"{place.module}:{place.line} in {place.function}: {_heading(site)}")
-
-
-def _heading(site: Site) -> str:
-    side = site.cpython
-    text = f"{side.final.instruction}"
-    if site.vm and site.vm.ledger.hits:
-        text += f", {site.vm.ledger.hits:,} hits"
-    if site.missed:
-        text += f", {'some' if side.misses is None else format(side.misses, ',')} misses"
-    return text if side.specialized or site.missed else f"{text}, not specialized"
 
 
 def history_lines(site: Site) -> list[str]:

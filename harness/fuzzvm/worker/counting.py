@@ -12,8 +12,15 @@ from typing import Any, NamedTuple
 from fuzzvm.worker.adaptive import counted_families, opcode_numbers
 from fuzzvm.worker.executors import BACKOFF_BITS
 
-_FULL = 4000 << BACKOFF_BITS | 1
+MOST_RUNS = 4000
+FULL = MOST_RUNS << BACKOFF_BITS | 1
 _FAMILIES, _NUMBERS = counted_families(), opcode_numbers()
+
+
+def runs_since_full(counter: int) -> int | None:
+    """Return how far a `FULL` counter has fallen, or None if it has run out and been restarted."""
+    runs, rest = divmod(FULL - counter, 1 << BACKOFF_BITS)
+    return None if rest or runs < 0 else runs
 
 
 class Site(NamedTuple):
@@ -38,16 +45,15 @@ class Site(NamedTuple):
 
     def start_counting(self) -> None:
         if self.is_specialized or self.units[0] & 0xFF == _NUMBERS[self.name]:
-            self.units[:] = [self.units[0] & 0xFF00 | _NUMBERS[self.name], _FULL]
+            self.units[:] = [self.units[0] & 0xFF00 | _NUMBERS[self.name], FULL]
 
     def stop_counting(self) -> int | None:
         """Return how often it has run, or None if it was not counting or its counter ran out."""
         opcode, counter = self.units
-        runs, rest = divmod(_FULL - counter, 1 << BACKOFF_BITS)
-        if opcode & 0xFF != _NUMBERS[self.name] or rest or runs < 0:
+        if opcode & 0xFF != _NUMBERS[self.name] or (runs := runs_since_full(counter)) is None:
             return None
         self.units[1] = 1  # so that its next run specializes it again
-        return int(runs)
+        return runs
 
 
 def sites_in(code: CodeType) -> dict[int, Site]:

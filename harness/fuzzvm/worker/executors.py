@@ -77,7 +77,8 @@ def uops(executor: Executor) -> list[Uop]:
     formats = raw.cast("H")[found.format // 2 :: size // 2]
     return [
         Uop(_stem(name), target, operand, target & 0xFFFF if format & found.jumps else None)
-        for format, (name, _, target, operand) in zip(formats, executor, strict=True)
+        for format, (name, oparg, place, operand) in zip(formats, executor, strict=True)
+        for target in [oparg if name == "_DYNAMIC_EXIT" and not operand else place]  # on 3.13
     ]
 
 

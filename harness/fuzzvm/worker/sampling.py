@@ -30,11 +30,17 @@ _COOLDOWN = _UNMISSED >> _BITS
 _MAX_SAMPLES = 1000  # per code object
 _MAX_EVENTS = 200  # per site
 
-_NAMES = {number: name for name, number in adaptive.opcode_numbers().items()}
+OPCODE_NAMES = {number: name for name, number in adaptive.opcode_numbers().items()}
 _BASES = frozenset(opcode.opmap[name] for name in adaptive.counted_families())
 _IS_BASE = bytes(number in _BASES for number in range(256))
 _IS_LOOP = bytes(number == opcode.opmap["JUMP_BACKWARD"] for number in range(256))
 _PREFIX = bytes([opcode.EXTENDED_ARG])
+
+
+def state_reader(offsets: list[int]) -> "Callable[..., State]":
+    """Return a function that reads these sites from a buffer, and from an offset in that."""
+    gaps = [at - before - 4 for before, at in zip([-4, *offsets], offsets, strict=False)]
+    return Struct("=" + "".join([f"{gap}xBxH" for gap in gaps])).unpack_from
 
 
 def _collections() -> int:
@@ -46,8 +52,7 @@ class _Code:
 
     def __init__(self, code: "CodeType", offsets: list[int], module: str) -> None:
         self.code, self.offsets, self.module = code, offsets, module
-        gaps = [at - before - 4 for before, at in zip([-4, *offsets], offsets, strict=False)]
-        unpack = Struct("=" + "".join([f"{gap}xBxH" for gap in gaps])).unpack_from
+        unpack = state_reader(offsets)
         raw: Any = code
         self.read: Callable[[], State] = lambda: unpack(raw._co_code_adaptive)
         self.latest = self.read()
@@ -65,7 +70,7 @@ class _Code:
         def with_executors() -> "State":
             state, units = [*read()], raw._co_code_adaptive
             for at, start in enumerate(starts):
-                if _NAMES.get(units[start]) == "ENTER_EXECUTOR":
+                if OPCODE_NAMES.get(units[start]) == "ENTER_EXECUTOR":
                     reached = adaptive.executors_from(get_executor(raw, start))
                     state[2 * at : 2 * at + 2] = units[start], len(reached) << bits
             return tuple(state)
@@ -88,7 +93,7 @@ class _Code:
         for at in self.offsets:
             while at >= end:
                 _, end, line = next(ranges)
-            places.append((at, line or code.co_firstlineno, _NAMES[units[at]]))
+            places.append((at, line or code.co_firstlineno, OPCODE_NAMES[units[at]]))
         horizon, samples = min(self.horizon, self.checkpoints), tuple(self.samples)
         where = code.co_qualname, self.module
         return *where, tuple(places), self.checkpoints, samples, horizon, ledgers
@@ -148,7 +153,7 @@ class Sampler:
         used: set[int] = set()
         for each in self._codes.values():
             used.update(*[state[::2] for _, state in each.samples])
-        names = {number: _NAMES.get(number, f"opcode {number}") for number in used}
+        names = {number: OPCODE_NAMES.get(number, f"opcode {number}") for number in used}
         heard = _collections() - self._earlier_collections if self._called_back else 0
         return names, self._bits, codes, heard, _COOLDOWN, self._unpredicted
 
@@ -168,10 +173,10 @@ class _Ledger:
     def note(self, kind: str, instruction: int) -> None:
         if kind == "miss" and self.misses is not None:
             self.misses += 1
-        if self._latest[:2] == [kind, _NAMES.get(instruction)]:
+        if self._latest[:2] == [kind, OPCODE_NAMES.get(instruction)]:
             self._latest[3] += 1
             return
-        self._latest = [kind, _NAMES.get(instruction), None, 1]
+        self._latest = [kind, OPCODE_NAMES.get(instruction), None, 1]
         if len(self.history) < _MAX_EVENTS:
             self.history.append(self._latest)
         else:

@@ -6,10 +6,11 @@ before the program. What it sees goes to `note`, and comes back as `Outcome.note
 
 import ast
 import sys
+from atexit import register
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from importlib.util import find_spec, module_from_spec
-from os import write
+from os import getpid, write
 from types import CodeType, ModuleType
 from typing import Any
 
@@ -65,6 +66,11 @@ class ProgramRun:
     def finish(self) -> None:
         for action in self.afterwards:
             action()
+
+    def at_exit(self, action: Callable[[], object]) -> None:
+        """Call `action` when a script and all its threads have ended, but not in its forks."""
+        process = getpid()
+        register(lambda: getpid() == process and action())
 
     def rewrite(self, change: ast.NodeTransformer, **names: object) -> None:
         """Change the program's tree, and give it these builtins. Positions stay as they are."""

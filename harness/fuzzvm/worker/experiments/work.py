@@ -2,11 +2,11 @@
 
 import ctypes
 import os
-import resource
 import struct
 import sys
 
 from fuzzvm.worker.experiments import ProgramRun, note
+from fuzzvm.worker.experiments.stopwatch import cpu_seconds
 
 _PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241}
 _HARDWARE, _INSTRUCTIONS = 0, 1
@@ -14,21 +14,15 @@ _WITH_THREADS_IN_USER_MODE = 1 << 1 | 1 << 5 | 1 << 6  # inherit, exclude_kernel
 
 
 def start(run: ProgramRun) -> None:
-    counter, started = _open_counter(), _nanoseconds()
+    counter, started = _open_counter(), cpu_seconds()
 
     def finish() -> None:
         if counter < 0:
-            note("work", "ns of CPU time", _nanoseconds() - started)
+            note("work", "ns of CPU time", round((cpu_seconds() - started) * 1e9))
         else:
             note("work", "instructions", int.from_bytes(os.read(counter, 8), sys.byteorder))
 
     run.afterwards.append(finish)
-
-
-def _nanoseconds() -> int:
-    """Return the CPU time. `time.process_time` is too coarse while a limit on CPU time is set."""
-    usage = resource.getrusage(resource.RUSAGE_SELF)
-    return round((usage.ru_utime + usage.ru_stime) * 1e9)
 
 
 def _open_counter() -> int:

@@ -183,7 +183,7 @@ def _for_instance(owner: Any, name: str, *, for_call: bool) -> Chosen:
     if own:
         return Decline("an attribute of the instances hides one of the class")
     if kind is Kind.METHOD:
-        return Decline("the method is bound, and not called at once")
+        return Decline("the method is bound first, as when it is stored or its owner was imported")
     return class_has(kind)
 
 
@@ -201,7 +201,8 @@ def _decline_absent(owner: Any, name: str) -> Decline:
 
 def _for_getter(getter: Any, arguments: int, version: int) -> Chosen:
     if type(getter) is not FunctionType or not takes_exactly(getter, arguments):
-        return Decline("the getter is not a plain function written in Python")
+        what = "the property's getter" if arguments == 1 else "`__getattribute__`"
+        return Decline(f"{what} is not a Python function that takes just its arguments")
     getter_version = 0
     if (arguments == 2 or RULES.property_version) and not (getter_version := valid_version(getter)):
         return NO_FUNCTION_VERSION
