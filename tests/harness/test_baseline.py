@@ -141,7 +141,7 @@ def test_sites_and_loops_are_held_against_the_baselines():
     engines["jit"] = replace(engines["jit"], switches=(*engines["jit"].switches, slow))
     with Runner(replace(abilities, engines=engines)) as runner:
         found = {each.signature for each in deopts.regressions(runner, loop, Limits())}
-    assert found == {"jit deopt untraced"}
+    assert found == {"jit deopt regressed"}
     mixed = (
         "import sys\nfor i in range(99):\n    (0.5 if i % 2 * sys.version_info.micro else i) + i"
     )
@@ -167,7 +167,9 @@ def test_a_loop_that_fares_worse_in_tier_2_gets_a_reproducer(step, kind):
         1,
     )
     with Runner(abilities) as runner:
+        # A stored suspect may have the name that this way of regressing once had.
         signal = deopts.find_signal(runner, loop, Limits(), f"jit deopt {kind}")
+        assert signal.signature == "jit deopt regressed"
         text = deopts.reproducer(runner, loop, signal, Limits())
     theirs = resolve("3.15.0").path
     assert subprocess.run([theirs, "-c", text], env={"PYTHON_JIT": "1"}).returncode == 0

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from fuzzvm.compare import same
 from fuzzvm.deopts.comparison import compare, sites_of
+from fuzzvm.deopts.kinds import SignalKind
 from fuzzvm.deopts.left_out import why_no_regressions
-from fuzzvm.deopts.records import Signal, SignalKind, Site
+from fuzzvm.deopts.records import Signal, Site
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import JIT, QUICK, WARM, of_baseline
 from fuzzvm.worker.protocol import Limits, Outcome, Program, Sampling, Script
@@ -25,15 +26,12 @@ def worse(ours: Outcome, theirs: Outcome) -> list[Signal]:
 
 def _signals(site: Site, before: Site) -> Iterator[Signal]:
     now, then = site.cpython, before.cpython
-    if site.place.instruction != "JUMP_BACKWARD":
-        if then.specialized and _only_hits(before) and not _only_hits(site):
-            yield Signal(SignalKind.REGRESSED, site, then.specialized, None, then)
-    elif then.executors and not now.executors:
-        yield Signal(SignalKind.UNTRACED, site, "the loop", None, then)
-    elif then.executors and now.invalidations > then.invalidations:
-        yield Signal(SignalKind.INVALIDATED, site, "the loop", None, then)
-    elif then.executors and now.executors > then.executors:
-        yield Signal(SignalKind.EXITS, site, "the loop", None, then)
+    if site.is_loop:
+        is_worse = not 0 < now.executors <= then.executors or now.invalidations > then.invalidations
+        if then.executors and is_worse:
+            yield Signal(SignalKind.REGRESSED, site, "the loop", None, then)
+    elif then.specialized and _only_hits(before) and not _only_hits(site):
+        yield Signal(SignalKind.REGRESSED, site, then.specialized, None, then)
 
 
 def _only_hits(site: Site) -> bool:

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from fuzzvm.compare import same
-from fuzzvm.deopts.records import Place, Signal, SignalKind, Site, SiteOnEngine, State
+from fuzzvm.deopts.kinds import SignalKind
+from fuzzvm.deopts.records import Place, Signal, Site, SiteOnEngine, State
 from fuzzvm.deopts.report import Report, Totals
 from fuzzvm.worker.protocol import Outcome
 from fuzzvm.worker.protocol.profiles import CodeProfile, Ledger, Profile

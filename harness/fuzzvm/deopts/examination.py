@@ -6,9 +6,9 @@ from fuzzvm.compare import Result, Verdict
 from fuzzvm.compare.checker import Checker
 from fuzzvm.deopts.baseline import dated, regressions
 from fuzzvm.deopts.comparison import compare, sites_of
-from fuzzvm.deopts.jit_signals import is_of_the_jit
+from fuzzvm.deopts.kinds import Detector, SignalKind, current_signature, detector_of, kind_of
 from fuzzvm.deopts.left_out import signals_left_out, why_sites_are_unread
-from fuzzvm.deopts.records import OF_LOOPS, Signal, SignalKind
+from fuzzvm.deopts.records import Signal
 from fuzzvm.deopts.report import AnySignal, Report
 from fuzzvm.deopts.steady import seems_slow, steady_signals
 from fuzzvm.inputs.script import Input
@@ -104,13 +104,14 @@ def find_signal(
     `jit`, an engine's name, and `assumes_steady` are passed to `steady_signals`.
     """
     signals: tuple[AnySignal, ...]
-    if is_of_the_jit(signature):
-        timed = SignalKind.SLOW in signature.split()
+    signature, detector = current_signature(signature), detector_of(signature)
+    if detector is Detector.JIT:
+        timed = kind_of(signature) is SignalKind.SLOW
         found = steady_signals(
             runner, subject, limits, engine=jit, timed=timed, assumes_steady=assumes_steady
         )
         signals = () if isinstance(found, str) else found
-    elif {SignalKind.REGRESSED, *OF_LOOPS} & {*signature.split()}:
+    elif detector is Detector.BASELINE:
         signals = regressions(runner, subject, limits)
     else:
         signals = examine(runner, subject, limits).signals

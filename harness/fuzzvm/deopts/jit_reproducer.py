@@ -1,7 +1,7 @@
 """A standalone script that shows a signal of the JIT on a stock build."""
 
 from fuzzvm.deopts.jit_signals import JitSignal, Spot
-from fuzzvm.deopts.records import SignalKind
+from fuzzvm.deopts.kinds import SignalKind
 from fuzzvm.deopts.steady import LEAST_ORPHANS, LEAST_REBUILT, SLOWDOWN
 
 _FIND = """\

@@ -2,13 +2,10 @@
 
 from collections.abc import Collection, Iterable
 
-from fuzzvm.deopts.jit_signals import OF_THE_JIT
-from fuzzvm.deopts.records import OF_LOOPS, SignalKind
+from fuzzvm.deopts.kinds import Detector, SignalKind, given_by
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import JIT, QUICK, VM_JIT, WARM, of_baseline
 from fuzzvm.targets.instruments import Instrument, why_unproved
-
-_OF_SITES = SignalKind.MISPREDICTED, SignalKind.UNSOUND, SignalKind.STORM
 
 
 def signals_left_out(runner: Runner, engines: Collection[str]) -> dict[SignalKind, str]:
@@ -19,14 +16,15 @@ def signals_left_out(runner: Runner, engines: Collection[str]) -> dict[SignalKin
         return next((f"{name} is left out" for name in absent), None)
 
     reasons: list[tuple[Iterable[SignalKind], str | None]] = [
-        (_OF_SITES, lacking(WARM, QUICK) or why_sites_are_unread(runner)),
-        (sorted(OF_THE_JIT), lacking(JIT, VM_JIT) or why_loops_are_unread(runner)),
+        (given_by(Detector.VM), lacking(WARM, QUICK) or why_sites_are_unread(runner)),
+        (sorted(given_by(Detector.JIT)), lacking(JIT, VM_JIT) or why_loops_are_unread(runner)),
     ]
     if runner.abilities.baseline:
-        reasons += [
-            ([SignalKind.REGRESSED], lacking(WARM) or why_no_regressions(runner, WARM)),
-            (OF_LOOPS, lacking(JIT) or why_no_regressions(runner, JIT)),
-        ]
+        of_sites = lacking(WARM) or why_no_regressions(runner, WARM)
+        of_loops = lacking(JIT) or why_no_regressions(runner, JIT)
+        reasons.append(
+            ([SignalKind.REGRESSED], of_sites or (of_loops and f"for loops, {of_loops}"))
+        )
     return {kind: reason for kinds, reason in reasons if reason for kind in kinds}
 
 

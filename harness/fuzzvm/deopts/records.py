@@ -1,10 +1,10 @@
 """Sites on CPython and on the VM, and the signals that they give."""
 
 from dataclasses import dataclass, field
-from enum import StrEnum
 from itertools import pairwise
 
 from fuzzvm.compare.verdict import Blame, Difference, Divergence, Kind
+from fuzzvm.deopts.kinds import SignalKind
 from fuzzvm.targets.engines import JIT, QUICK, WARM, of_baseline
 from fuzzvm.worker.protocol.profiles import Event, Ledger
 
@@ -90,50 +90,12 @@ class Site:
     """Whether the site has missed, on CPython or on the VM."""
 
     @property
+    def is_loop(self) -> bool:
+        return self.place.instruction == "JUMP_BACKWARD"
+
+    @property
     def agreed(self) -> bool:
         return self.vm is not None and self.parting is None
-
-
-class SignalKind(StrEnum):
-    REGRESSED = "regressed"
-    UNTRACED = "untraced"
-    INVALIDATED = "invalidated"
-    EXITS = "exits"
-    UNSOUND = "unsound"
-    STORM = "storm"
-    MISPREDICTED = "mispredicted"
-    CHURN = "churn"
-    STUCK = "stuck"
-    NEEDLESS = "needless"
-    LEAK = "leak"
-    SLOW = "slow"
-
-
-OF_LOOPS = SignalKind.UNTRACED, SignalKind.INVALIDATED, SignalKind.EXITS
-"""The signals that compare a loop with the baseline's."""
-
-_SUMMARIES = {
-    SignalKind.REGRESSED: "misses or stays generic, where the baseline only hits",
-    SignalKind.UNTRACED: "gets no executor, where the baseline builds one",
-    SignalKind.INVALIDATED: "loses its executor more often than on the baseline",
-    SignalKind.EXITS: "has more hot side exits than on the baseline",
-    SignalKind.UNSOUND: "hits, although what it cached is no longer what a lookup finds",
-    SignalKind.STORM: "keeps missing on stable input, and never backs off",
-    SignalKind.MISPREDICTED: "does not specialize or miss as fuzzvm's VM predicts",
-}
-_EXPECTED = {
-    SignalKind.REGRESSED: "the site specializes and hits, as on the baseline",
-    SignalKind.UNTRACED: "the loop gets an executor, as on the baseline",
-    SignalKind.INVALIDATED: "the loop keeps its executor, as on the baseline",
-    SignalKind.EXITS: "the loop stays in its trace, as on the baseline",
-    SignalKind.UNSOUND: "the site misses once its cache is out of date",
-    SignalKind.STORM: "the site settles or backs off",
-    SignalKind.MISPREDICTED: "the site specializes and misses as in the VM",
-}
-
-
-def is_deopt(signature: str) -> bool:
-    return signature.split()[1:2] == [Kind.DEOPT]
 
 
 @dataclass(frozen=True)
@@ -151,7 +113,7 @@ class Signal:
 
     def __str__(self) -> str:
         where = f" of {self.site.place.module}" * bool(self.site.place.module)
-        return f"{self.instruction} on line {self.line}{where} {_SUMMARIES[self.kind]}"
+        return f"{self.instruction} on line {self.line}{where} {self.kind.meaning.summary}"
 
     @property
     def evidence(self) -> str:
@@ -160,7 +122,7 @@ class Signal:
 
     def _evidence(self, *, names_guard: bool) -> str:
         site = self.site
-        if self.baseline and self.kind in OF_LOOPS:
+        if self.baseline and site.is_loop:
             return (
                 f"executors: {site.cpython.executors} against {self.baseline.executors}; "
                 f"lost: {site.cpython.invalidations} against {self.baseline.invalidations}"
@@ -189,7 +151,7 @@ class Signal:
     @property
     def blame(self) -> Blame:
         """The layer at fault. A misprediction is the VM's, as CPython may mean to differ."""
-        if self.kind in OF_LOOPS:
+        if self.site.is_loop:
             return Blame.JIT
         return Blame.VM if self.kind is SignalKind.MISPREDICTED else Blame.SPECIALIZER
 
@@ -197,10 +159,12 @@ class Signal:
     def divergence(self) -> Divergence:
         # A report for CPython's developers does not name the guards of our VM.
         actual = f"{self} ({self._evidence(names_guard=self.blame is Blame.VM)})"
-        difference = Difference(Kind.DEOPT, f"line {self.line}", _EXPECTED[self.kind], actual, "")
+        difference = Difference(
+            Kind.DEOPT, f"line {self.line}", self.kind.meaning.expected, actual, ""
+        )
         if not self.baseline:
             return Divergence(self.blame, difference, QUICK, WARM, self.signature, self.introduced)
-        engine = JIT if self.kind in OF_LOOPS else WARM
+        engine = JIT if self.site.is_loop else WARM
         return Divergence(self.blame, difference, of_baseline(engine), engine, self.signature, True)
 
     @property
@@ -208,9 +172,9 @@ class Signal:
         """The name of the cause. It is coarse, so that deopts do not drown the other findings."""
         family = self.site.place.instruction
         topic = {
-            SignalKind.REGRESSED: [self.instruction],
+            SignalKind.REGRESSED: [] if self.site.is_loop else [self.instruction],
             SignalKind.UNSOUND: [self.instruction],
             SignalKind.STORM: [family, self.guard or ""],
             SignalKind.MISPREDICTED: [family],
-        }.get(self.kind, [])
+        }[self.kind]
         return " ".join([self.blame, "deopt", self.kind, *topic])

@@ -6,7 +6,8 @@ from operator import add
 from typing import TypeVar
 
 from fuzzvm.deopts.jit_signals import JitSignal
-from fuzzvm.deopts.records import Signal, SignalKind, Site
+from fuzzvm.deopts.kinds import SignalKind
+from fuzzvm.deopts.records import Signal, Site
 
 AnySignal = Signal | JitSignal
 _S = TypeVar("_S", bound=AnySignal)

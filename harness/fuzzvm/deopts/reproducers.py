@@ -9,7 +9,8 @@ from fuzzvm.compare import Kind
 from fuzzvm.deopts.comparison import compare
 from fuzzvm.deopts.jit_reproducer import script_for
 from fuzzvm.deopts.jit_signals import JitSignal
-from fuzzvm.deopts.records import OF_LOOPS, Signal, SignalKind, SiteOnEngine
+from fuzzvm.deopts.kinds import SignalKind
+from fuzzvm.deopts.records import Signal, SiteOnEngine
 from fuzzvm.deopts.report import AnySignal
 from fuzzvm.inputs import header
 from fuzzvm.inputs.source import decode, encode
@@ -148,12 +149,10 @@ def _of_a_site(
         place=(place.instruction, place.line),
         ordinal=place.ordinal,
     )
-    if signal.kind in OF_LOOPS:
-        claim = {
-            SignalKind.UNTRACED: "any(observe())",
-            SignalKind.INVALIDATED: f"observe()[1:].count(0) <= {model.invalidations}",
-            SignalKind.EXITS: f"max(observe()) <= {model.executors}",
-        }[signal.kind]
+    if signal.site.is_loop:
+        claim = f"0 < max(observe()) <= {model.executors}"
+        if signal.site.cpython.invalidations > model.invalidations:
+            claim = f"observe()[1:].count(0) <= {model.invalidations}"
         text += f"{_OBSERVE_LOOP}{run}assert {claim}, observe()\n"
     elif observes:
         changes = [state for at, state in enumerate(states) if state not in states[at - 1 : at]]

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from fuzzvm.deopts.executors import traces_of
 from fuzzvm.deopts.jit_signals import JitSignal, Spot
+from fuzzvm.deopts.kinds import SignalKind
 from fuzzvm.deopts.left_out import why_loops_are_unread
-from fuzzvm.deopts.records import SignalKind
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import JIT, VM_JIT, WARM
 from fuzzvm.worker.protocol import Ending, Limits, Outcome, Program, Script

@@ -3,7 +3,7 @@
 import math
 
 from fuzzvm import deopts
-from fuzzvm.deopts.jit_signals import is_of_the_jit
+from fuzzvm.deopts.kinds import Detector, detector_of
 from fuzzvm.reduce.predicate import Predicate, ends_like, seconds_after
 from fuzzvm.targets.engines import QUICK
 from fuzzvm.worker.protocol import Outcome, Program
@@ -17,7 +17,7 @@ class SameSignal(Predicate):
 
     def __call__(self, source: str) -> bool:
         subject = self.stage.subject(source)
-        if isinstance(subject, Program) and not is_of_the_jit(self.divergence.signal or ""):
+        if isinstance(subject, Program) and not self._is_of_the_jit:
             found = self._sample(subject)
         else:
             found = self._follow(source)
@@ -30,8 +30,11 @@ class SameSignal(Predicate):
 
     def is_genuine(self, source: str) -> bool:
         """Return whether `source` is still in the steady state that a signal of the JIT needs."""
-        needs_it = is_of_the_jit(self.divergence.signal or "")
-        return not needs_it or self._has_signal(source, assumes_steady=False)
+        return not self._is_of_the_jit or self._has_signal(source, assumes_steady=False)
+
+    @property
+    def _is_of_the_jit(self) -> bool:
+        return detector_of(self.divergence.signal or "") is Detector.JIT
 
     def _sample(self, program: Program) -> tuple[Outcome, float] | None:
         """Sample sites as cheaply as the search does. The reproducer's proof looks closely."""

@@ -4,7 +4,7 @@ from fuzzvm.campaign import StoredFinding
 from fuzzvm.causes.evidence import PROMOTED
 from fuzzvm.causes.titles import change_of, title_of
 from fuzzvm.compare import Kind
-from fuzzvm.deopts import SignalKind
+from fuzzvm.deopts import kind_of
 from fuzzvm.targets.engines import BASELINE
 
 _LAYERS = {
@@ -20,20 +20,6 @@ _SYMPTOMS: dict[str, str] = {
     Kind.CRASH: "Crash",
     Kind.HANG: "Hang",
     Kind.DEOPT: "Unexpected deoptimization behaviour",
-}
-_SIGNALS: dict[str, str] = {
-    SignalKind.REGRESSED: "a site misses or stays generic where the baseline hits",
-    SignalKind.UNTRACED: "a loop gets no executor where the baseline builds one",
-    SignalKind.INVALIDATED: "a loop loses its executor more often than on the baseline",
-    SignalKind.EXITS: "a loop has more hot side exits than on the baseline",
-    SignalKind.UNSOUND: "a site hits although its cache is out of date",
-    SignalKind.STORM: "a site keeps missing on stable input",
-    SignalKind.MISPREDICTED: "a site does not specialize or miss as fuzzvm predicts",
-    SignalKind.CHURN: "a loop keeps losing its executor",
-    SignalKind.STUCK: "a trace keeps leaving by an exit that gets no side trace",
-    SignalKind.NEEDLESS: "a trace leaves on the very input that it was made for",
-    SignalKind.LEAK: "executors outlive their code",
-    SignalKind.SLOW: "the JIT does several times the work of the interpreter",
 }
 
 
@@ -56,8 +42,8 @@ def title(finding: StoredFinding) -> str:
 
 def signal_of(finding: StoredFinding) -> str | None:
     """Return the kind of a deopt finding, in words."""
-    words = finding.signature.split() if finding.kind == Kind.DEOPT else ()
-    return next((_SIGNALS[each] for each in words if each in _SIGNALS), None)
+    kind = kind_of(finding.signature) if finding.kind == Kind.DEOPT else None
+    return kind.meaning.title if kind else None
 
 
 def signal_places(finding: StoredFinding) -> list[str]:
