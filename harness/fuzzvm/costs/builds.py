@@ -50,7 +50,10 @@ class Contrast:
 def contrast(builds: Builds, given: Input, engines: Sequence[str], limits: Limits) -> Contrast:
     stopwatches = [Stopwatch(runner, given.script, limits) for runner in builds]
     notes, compared, results, ratios = [], [], {}, {}
-    for engine in sorted(engines, key=lambda name: name != WARM):  # which shows how long to wait
+    for each in stopwatches:  # which shows how long to wait for the other engines
+        if WARM in each.runner.abilities.engines:
+            each.time(WARM)
+    for engine in engines:
         firsts = []
         if engine in NATIVE:
             race(stopwatches, engine)
@@ -71,7 +74,6 @@ def contrast(builds: Builds, given: Input, engines: Sequence[str], limits: Limit
     count, sites = search.sites()
     found = sorted([*sites, *search.loops()], key=lambda each: (-abs(each.lost), each.seen.line))
     profiles = search.profile(0, 0), search.profile(1, 0)
-    compared.sort(key=engines.index)
     return Contrast((*compared,), results, profiles, ratios, count, (*found,), (*notes,))
 
 

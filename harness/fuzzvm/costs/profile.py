@@ -54,6 +54,8 @@ def profile(stopwatch: Stopwatch) -> Profile:
     stopwatch.time(WARM if WARM in engines else COLD)
     found = sampled(stopwatch, follows_jit=JIT in engines)
     if not stopwatch.timings and any(e.met_limit for [e] in stopwatch.outcomes.values()):
+        if COLD in engines:
+            stopwatch.time(COLD)  # on which it ends if the specializer is to blame
         stopwatch.untimed |= {e: "not tried" for e in engines if e not in stopwatch.outcomes}
         return found
     found = replace(found, pystats=pystats_of(stopwatch))

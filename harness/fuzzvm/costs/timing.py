@@ -126,13 +126,15 @@ class Stopwatch:
             return any(map(noise.differences, tested))
 
         pairs = combinations(filter(None, runs.values()), 2)
-        crashes = any(each.ending is Ending.CRASH for found in runs.values() for each in found)
-        return crashes or any(departs(one, other) and departs(other, one) for one, other in pairs)
+        endings = {each.ending for outcomes in self.outcomes.values() for each in outcomes}
+        return len(endings) > 1 or any(
+            departs(one, other) and departs(other, one) for one, other in pairs
+        )
 
 
 def race(stopwatches: Sequence[Stopwatch], engine: str) -> None:
     """Time the builds in turn, so that a change in the machine's speed meets them alike."""
-    for number in range(_MOST_RUNS):
+    for number in range(min(len(each.outcomes[engine]) for each in stopwatches), _MOST_RUNS):
         timings = [each.timings[engine] for each in stopwatches if engine in each.timings]
         seconds = max((each.seconds for each in timings), default=0)
         is_long = number >= _LEAST_RUNS and number * seconds > _RACE_SECONDS
