@@ -148,6 +148,21 @@ HOSTILE = {
     "a limit of 1": "sys.setrecursionlimit(1)\nprint(work())",
     "a limit of 2": "sys.setrecursionlimit(2)\nprint(work())",
     "a limit of 5": "sys.setrecursionlimit(5)\nprint(work())",
+    "the lowest limit": """
+def lowest(limit=1):
+    while True:
+        try:
+            return sys.setrecursionlimit(limit) or limit
+        except RecursionError:
+            limit += 1
+def twice():
+    try:
+        twice()
+    except RecursionError:
+        twice()
+sys.setrecursionlimit(lowest() + 6)
+twice()
+""",
     "a deep chain of generators": """
 sys.setrecursionlimit(10**6)
 def chain(depth):

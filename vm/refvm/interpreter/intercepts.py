@@ -10,7 +10,7 @@ import builtins
 import typing
 from collections.abc import Callable
 from functools import partial
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, coroutine
 from typing import Any
 
 from ..host.hiding import VISIBLE
@@ -108,6 +108,19 @@ def assign(frame: Frame, owner: Any, name: str, value: Any) -> None:
     if type(owner) is FunctionType and type(value) is CodeType and name == "__code__":
         value = frame.code.machine.stub_for(value)
     store_attribute(owner, name, value)
+
+
+@_intercepts(coroutine)
+def _coroutine(frame: Frame, decorator: Any, /, *args: Any, **keywords: Any) -> Any:
+    # It gives a generator function a copy of its code, and a copy of a stub would run the original.
+    stub = args[0].__code__ if args and type(args[0]) is FunctionType else None
+    result = decorator(*args, **keywords)
+    if stub and (copy := args[0].__code__) is not stub:
+        original = DISGUISES["__code__"](args[0], stub)
+        if original is not stub:
+            flags = original.co_flags | (copy.co_flags & ~stub.co_flags)
+            assign(frame, args[0], "__code__", original.replace(co_flags=flags))
+    return result
 
 
 @_intercepts(setattr, delattr)

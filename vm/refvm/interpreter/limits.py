@@ -125,9 +125,11 @@ def _unmatchable(reason: str, builtin: Any, /, *args: Any, **keywords: Any) -> A
 
 def _set_limit(reason: str, builtin: Any, /, *args: Any, **keywords: Any) -> Any:
     # The host would accept it, as it leaves the VM some room, where natively it refuses.
-    is_low = len(args) == 1 and type(args[0]) is int and 0 < args[0] <= CURRENT.thread.depth + 2
-    if Watch.active and is_low:
-        return Watch.active.abstain(reason)
+    limit, depth = args[0] if len(args) == 1 else None, CURRENT.thread.depth
+    if Watch.active and type(limit) is int and 0 < limit <= depth + 2:
+        Watch.active.abstain(reason)
+        if limit <= depth:  # A program may well look for the lowest limit that is accepted.
+            raise RecursionError(f"the limit {limit} is too low at the depth {depth}")
     return builtin(*args, **keywords)
 
 
