@@ -9,7 +9,6 @@ from typing import Self
 
 from fuzzvm.compare.sides import Side
 from fuzzvm.targets.engines import STOCK
-from fuzzvm.worker.batch import FILENAME
 from fuzzvm.worker.protocol import Outcome, Program, Script
 
 _TOP_FRAMES = 2  # those further down depend on how the script makes its call
@@ -113,11 +112,8 @@ def faulthandler_frames(said: str) -> list[tuple[str, str]]:
 
 
 def _lines(said: str, subject: Program | Script) -> tuple[str, ...]:
-    if isinstance(subject, Program):
-        file, source = FILENAME, subject.source
-    else:
-        file = subject.path.encode("ascii", "backslashreplace").decode()
-        source = (subject.source or b"").decode(errors="replace")
+    file, source = subject.path.encode("ascii", "backslashreplace").decode(), subject.source or ""
+    source = source.decode(errors="replace") if isinstance(source, bytes) else source
     stack = "".join(_PYTHON_STACK.findall(said)[-1:])
     numbers = re.findall(rf'^  File "{re.escape(file)}", line (\d+) ', stack, re.MULTILINE)
     lines = source.split("\n")

@@ -24,7 +24,7 @@ from fuzzvm.worker.snapshot import make_snapshot
 
 globals()["__builtins__"] = dict(vars(builtins))  # programs may replace any of them
 
-FILENAME = "<program>"
+FILENAME = Program.path
 MAX_PROGRAMS = 200
 """The most in one fork. Specialization silently stops once dict or type versions run out."""
 _LENGTH_BYTES = 4

@@ -14,8 +14,6 @@ from fuzzvm.reduce.packages.pruning import (
 from fuzzvm.reduce.passes import Reducer, generic, values
 from fuzzvm.reduce.passes.reducer import code_lines, halvings
 from fuzzvm.reduce.stage import Stage
-from fuzzvm.worker.batch import FILENAME
-from fuzzvm.worker.protocol import Script
 
 _LONG = 300  # lines
 _LITTLE_GAIN = 0.8
@@ -86,8 +84,7 @@ def _drop_idle_code(reducer: Reducer, parser: Parser, stage: Stage) -> None:
         stage.within(stage.seconds + _TRACING_SECONDS).comparison,
         stage.subject(reducer.source),
     )
-    own = subject.path if isinstance(subject, Script) else FILENAME
-    if lines := loaded_by(sides.reference, subject, sides.limits).lines.get(own):
+    if lines := loaded_by(sides.reference, subject, sides.limits).lines.get(subject.path):
         for whole in (False, True):
             if reducer.tree and (copy := parser.parse(reducer.source)):
                 ran = with_whole_functions(copy, lines) if whole else lines

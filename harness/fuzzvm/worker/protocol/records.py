@@ -65,6 +65,9 @@ class Program:
     shares_traces: bool = False
     """Whether `vm-jit` stores its executors, and may load those of earlier programs."""
 
+    path = "<program>"
+    """The file name of its code."""
+
 
 @dataclass(frozen=True)
 class Plays:
