@@ -20,7 +20,7 @@ from fuzzvm.generate.fairness import is_fair
 from fuzzvm.generate.reflection.facts import Facts, Usage
 from fuzzvm.generate.reflection.survey import specializations_among
 from fuzzvm.generate.scenarios import enumerated
-from fuzzvm.generate.sweep import Aim
+from fuzzvm.generate.sweep import MOST_AIMED_AT, Aim
 from fuzzvm.patch.reading import Approach
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import JIT, WARM, of_baseline
@@ -42,9 +42,29 @@ def aim_of(runner: Runner, plan: Plan, tests: Sequence[Case]) -> Aim:
         for reason, usage in (*sampler.by_instructions(runner), *sampler.by_traces(runner)):
             by_reason[reason].append(usage)
         usages, values, tested = by_lines.result()
+    by_name = [by_reason.pop(name) for name in plan.focus.features if name in by_reason]
     steady = ([e for e in own if not e.operation.is_starved] for own in by_reason.values())
-    groups = (sorted(each, key=enumerated.complexity) for each in (*usages, *steady))
-    return Aim(_in_turn(groups), _in_turn(values), _in_turn([*tested, tests]))
+    groups = [*map(_varied_first, by_name)]
+    groups += (_varied_first(each) for each in (*usages, *steady) if _is_telling(each))
+    telling = (each for each in values if len(each) <= MOST_AIMED_AT)
+    return Aim(_in_turn(groups), _in_turn(telling), _in_turn([*tested, tests]))
+
+
+def _kind(usage: Usage) -> Hashable:
+    return usage.instructions, usage.instance and usage.operation.family
+
+
+def _is_telling(usages: Sequence[Usage]) -> bool:
+    """If operations of very many kinds reach a change, it is not the operation that matters."""
+    return len({*map(_kind, usages)}) <= 2 * MOST_AIMED_AT
+
+
+def _varied_first(usages: Sequence[Usage]) -> Sequence[Usage]:
+    """Return the simplest usage of each kind, and then the rest."""
+    kinds = defaultdict[Hashable, list[Usage]](list)
+    for each in sorted(usages, key=enumerated.complexity):
+        kinds[_kind(each)].append(each)
+    return _in_turn(kinds.values())
 
 
 def _in_turn(groups: Iterable[Sequence[_T]]) -> tuple[_T, ...]:
@@ -63,9 +83,7 @@ def _reaching(marks: Mapping[_T, set[int]], approaches: Sequence[Approach]) -> I
         nearest = (
             [*dict.fromkeys(e for m in sorted(step) for e in by_mark[m])] for step in approach
         )
-        found = next(filter(None, nearest), [])
-        if 2 * len(found) <= len(marks):  # what most of them run is tried in any order
-            yield found
+        yield next(filter(None, nearest), [])
 
 
 class _Sampler:

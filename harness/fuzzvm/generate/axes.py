@@ -4,7 +4,7 @@ An axis lists the values of one dimension that suit a case, and applies one of t
 products of axes, chains draw from them, and a region is widened along them.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import lru_cache
 from itertools import islice
 from typing import Any
@@ -58,8 +58,9 @@ class Axes:
         """The features that bear on where a member is found."""
         self.values = Axis(self._other_values, Case.with_input)
         self.questions = Axis(self._question_sets, edits.with_questions)
-        self.changes = Axis(self._all_changes, edits.with_change)
-        self.operand_changes = Axis(self._operand_changes, edits.with_change)
+        self.changes = self._changes_of(places.places_in)
+        self.operand_changes = self._changes_of(places.of_operations)
+        self.frame_changes = self._changes_of(places.of_the_frame)
         self.direct_changes = Axis(self._direct_changes, edits.with_change)
         self.moments = Axis(lambda _: changes.MOMENTS, edits.at_moment)
         self.tracing = Axis(lambda _: [changes.WHILE_TRACED], edits.at_moment)
@@ -126,8 +127,11 @@ class Axes:
             sets += [asking(questions[start::count], name, kind) for start in range(count)]
         return sets
 
-    def _all_changes(self, case: Case) -> list[Change]:
-        return [each for place in places.places_in(case) for each in self._changes_at(place)]
+    def _changes_of(self, find: Callable[[Case], Iterable[changes.Place]]) -> Axis:
+        return Axis(
+            lambda case: [each for place in find(case) for each in self._changes_at(place)],
+            edits.with_change,
+        )
 
     def _make_changes(self, place: changes.Place) -> list[Change]:
         templates = *changes.CHANGES.get(place.sort, ()), *self.facts.writes.get(place.sort, ())
@@ -135,9 +139,6 @@ class Axes:
             within = [changes.WITHIN_THE_LIMIT] * self.facts.has_room_to_recurse
             templates = changes.PAST_THE_LIMIT, *within
         return [Change(place, each) for each in templates]
-
-    def _operand_changes(self, case: Case) -> list[Change]:
-        return [each for place in places.of_operations(case) for each in self._changes_at(place)]
 
     def _direct_changes(self, case: Case) -> list[Change]:
         found = {place: self._changes_at(place) for place in places.of_operations(case)}

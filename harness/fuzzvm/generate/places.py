@@ -15,9 +15,7 @@ _CALLED = re.compile(r"(?<![\w.])([A-Za-z_]\w+)\(")
 
 def places_in(case: Case) -> Iterator[Place]:
     yield from of_operations(case)
-    yield watched_in(case)
-    if case.route.function:
-        yield Place("a callee", Sort.FUNCTION, case.route.function)
+    yield from of_the_frame(case)
     operand = case.inputs[0].name if case.inputs else "mode"
     yield Place("the running function", Sort.LOOP, case.loop.function, operand)
     yield Place("the interpreter", Sort.INTERPRETER)
@@ -40,6 +38,13 @@ def of_operations(case: Case) -> Iterator[Place]:
             yield Place("a builtin that is called", Sort.BUILTIN, "", name, "(lambda *_: 41)")
         elif library.definitions().get(name, "").startswith(("def", "async def")):
             yield Place("a callee", Sort.FUNCTION, name)
+
+
+def of_the_frame(case: Case) -> Iterator[Place]:
+    """Yield the places that the frame of the operation rests on: its globals, and its function."""
+    yield watched_in(case)
+    if case.route.function:
+        yield Place("a callee", Sort.FUNCTION, case.route.function)
 
 
 def watched_in(case: Case) -> Place:

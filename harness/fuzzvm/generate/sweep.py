@@ -19,7 +19,7 @@ from fuzzvm.generate.fairness import is_fair
 from fuzzvm.generate.reflection.facts import Facts, Usage
 from fuzzvm.generate.scenarios import enumerated
 
-_MOST_IN_FOCUS = 24
+MOST_AIMED_AT = 24
 """So many of each kind get sections of their own. Further usages only go first in each group."""
 _CASES_IN_A_BLOCK = 300
 """A larger product is cut into pieces of about this many runs, so that no task takes long."""
@@ -66,14 +66,14 @@ class Block(NamedTuple):
 
 def _aimed(facts: Facts, axes: Axes, aim: Aim) -> list[Section]:
     """Return the sections in which what is aimed at meets the other dimensions."""
-    usages, tests = aim.usages[:_MOST_IN_FOCUS], aim.tests[:_MOST_IN_FOCUS]
-    values = {*aim.values[: _MOST_IN_FOCUS // 2]}
+    usages, tests = aim.usages[:MOST_AIMED_AT], aim.tests[:MOST_AIMED_AT]
+    values = {*aim.values[: MOST_AIMED_AT // 2]}
     near, contexts = axes.near_probes, together(axes.routes, axes.loops, axes.layouts, axes.homes)
     core = enumerated.core(facts) if values else ()
     changes, circumstances = named(values, axes.changes), named(values, *axes.circumstances)
     section = partial(Section, is_aimed=True)
     return [
-        section(aim.usages[: _MOST_IN_FOCUS**2], near),
+        section(aim.usages[: MOST_AIMED_AT**2], near),
         section(usages, axes.informed_probes),
         section([*tests, *usages], either(AS_IT_IS, axes.far_probes, axes.changes, axes.values)),
         section([*tests, *usages], either(axes.questions, contexts), near),
@@ -81,6 +81,7 @@ def _aimed(facts: Facts, axes: Axes, aim: Aim) -> list[Section]:
         section(usages, axes.structures, axes.direct_changes),
         section(tests, axes.direct_changes, first(3, axes.moments)),
         section(core, either(AS_IT_IS, axes.globals), changes),
+        section(usages[:1], axes.routes, axes.frame_changes),
         section(core, circumstances, either(first(1, near), first(2, axes.direct_changes))),
     ]
 
@@ -122,6 +123,7 @@ def _sections(facts: Facts, axes: Axes, aim: Aim) -> list[tuple[Stage, list[Sect
         Section(on_values, first(1, axes.routes), informed),
         Section(enumerated.conversions(facts), informed),
         Section(hosts[:1], axes.deliveries, axes.direct_changes),
+        Section(hosts[:1], axes.routes, axes.frame_changes),
         Section([*objects, *on_objects], either(axes.reentries, axes.deaths)),
         Section(hosts[:1], axes.changes, either(first(3, axes.moments), axes.tracing)),
     ]
