@@ -50,6 +50,12 @@ _MEANINGS = {
         "is optimized worse than on the baseline",
         "it is optimized as well as on the baseline",
     ),
+    SignalKind.MISPREDICTED: Meaning(
+        Detector.VM,
+        "a site does not specialize or miss as fuzzvm predicts",
+        "does not specialize or miss as fuzzvm's VM predicts",
+        "the site specializes and misses as in the VM",
+    ),
     SignalKind.UNSOUND: Meaning(
         Detector.VM,
         "a site hits although its cache is out of date",
@@ -61,12 +67,6 @@ _MEANINGS = {
         "a site keeps missing on stable input",
         "keeps missing on stable input, and never backs off",
         "the site settles or backs off",
-    ),
-    SignalKind.MISPREDICTED: Meaning(
-        Detector.VM,
-        "a site does not specialize or miss as fuzzvm predicts",
-        "does not specialize or miss as fuzzvm's VM predicts",
-        "the site specializes and misses as in the VM",
     ),
     SignalKind.CHURN: Meaning(
         Detector.JIT,
@@ -124,4 +124,4 @@ def detector_of(signature: str) -> Detector | None:
 
 
 def given_by(detector: Detector) -> list[SignalKind]:
-    return [kind for kind in SignalKind if kind.meaning.detector is detector]
+    return [kind for kind, meaning in _MEANINGS.items() if meaning.detector is detector]
