@@ -14,7 +14,7 @@ _FLAGS = "--no-minimize", "--no-corpus", "--env=CPYTHON_MUTANTS_EVERYWHERE=1"
 
 
 @dataclass(frozen=True)
-class Trial:
+class SuiteRun:
     build: Build
     suite: str
     flags: Sequence[str]

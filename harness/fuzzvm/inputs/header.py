@@ -30,8 +30,6 @@ class Header:
     blame: str | None = None
     kind: str | None = None
     target: str | None = None
-    configure: str | None = None
-    """The flags that the target was built with, unless it is a fetched release."""
     affected: tuple[str, ...] = ()
     """Releases, ranges such as `3.13.0..3.13.8`, or branches such as `3.16.0a2+dev`."""
     signatures: tuple[str, ...] = ()
@@ -42,6 +40,8 @@ class Header:
     """The interpreter's -X options, without the `-X`."""
     stress: bool = False
     """Whether the script needs the JIT's thresholds lowered."""
+    configure: str | None = None
+    """The flags that the target was built with, unless it is a fetched release."""
 
     def __post_init__(self) -> None:
         for key, choices in _CHOICES.items():
