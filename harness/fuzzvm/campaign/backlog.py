@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from fuzzvm.causes import Suspect
-from fuzzvm.causes.regions import Region, sure_claim
+from fuzzvm.causes.regions import Claim, Region, plain_claim
 from fuzzvm.deopts import is_deopt
 
 
@@ -19,6 +19,8 @@ class State(Enum):
     """It has become a finding, or a hit of one."""
     FOLDED = auto()
     """It is part of another record's region, and shares that one's fate."""
+    PRESUMED = auto()
+    """It is like another record's region, and counts as that one's until it has been confirmed."""
     REJECTED = auto()
 
 
@@ -32,7 +34,7 @@ class Record:
     hits: int = 0
     """The failing cases that are not yet counted in its finding."""
     owner: "Record | None" = None
-    """The record that it is folded into."""
+    """The record that it is folded into, or presumed to repeat."""
 
     @property
     def outcome(self) -> str | None:
@@ -45,9 +47,9 @@ class Record:
 
     @property
     def is_news(self) -> bool:
-        """Whether it could make the run red. It cannot if the corpus or the baseline has it."""
+        """Whether it could make the run red. It cannot if anything else has its bug."""
         is_listed = self.region is not None and self.region.entry is not None
-        return self.suspect is not None and not (self.suspect.is_old or is_listed)
+        return self.suspect is not None and not (self.suspect.is_old or is_listed or self.owner)
 
 
 class Backlog:
@@ -88,14 +90,21 @@ class Backlog:
                 others = (e.region for e in self._claimants() if e.region and e is not record)
                 is_new = record.region.key in newcomers
                 rivals = (each for each in others if is_new or each.key in newcomers)
-                if claim := sure_claim(record.region.position, rivals):
-                    owner = self.records[claim.region.key, False]
-                    owner.region = claim.region.grown_by(claim.held)
-                    record.state, record.owner = State.FOLDED, owner
+                if claim := plain_claim(record.region.position, rivals, presuming=True):
+                    self._fold(record, claim)
+
+    def _fold(self, record: Record, claim: Claim) -> None:
+        owner = self.records[claim.region.key, False]
+        if not claim.is_presumed:
+            owner.region = claim.region.grown_by(claim.held)
+            record.state, record.owner = State.FOLDED, owner
+        elif not claim.region.entry:  # that would make a bug known, which has to be shown
+            record.state, record.owner = State.PRESUMED, owner
 
     def _claimants(self) -> Iterator[Record]:
         wanted = State.WAITING, State.CONFIRMING, State.FOUND
-        return (e for e in self.in_state(*wanted) if not (e.suspect and e.suspect.is_old))
+        free = (each for each in self.in_state(*wanted) if each.owner is None)
+        return (each for each in free if not (each.suspect and each.suspect.is_old))
 
     def regions(self) -> tuple[Region, ...]:
         return tuple(
@@ -115,6 +124,10 @@ class Backlog:
         waiting = self.in_state(State.WAITING, State.CONFIRMING)
         return [replace(e.suspect, region=e.region) for e in waiting if e.suspect and e.is_news]
 
+    def doubted(self) -> list[Record]:
+        """Return the records that are presumed to repeat a finding which has been made."""
+        return [each for each in self.in_state(State.PRESUMED) if each.outcome]
+
     def take(self, wanted: Iterable[Record]) -> Suspect | None:
         """Return the most urgent of these waiting suspects, and mark it as being confirmed."""
         record = min(wanted, key=self._urgency, default=None)
@@ -122,7 +135,7 @@ class Backlog:
             return None
         record.state = State.CONFIRMING
         self._turns[record.shape] += 1
-        return replace(record.suspect, region=record.region)
+        return replace(record.suspect, region=record.region, presumed=record.outcome)
 
     def _urgency(self, record: Record) -> tuple[bool, bool, int, int]:
         """News comes first, and wrong results before deopts.
@@ -139,9 +152,10 @@ class Backlog:
         """Record what came of a suspect: the signature of its finding, or None for a rejection."""
         record = self.records[suspect.signature, suspect.is_old]
         record.state, record.finding = State.FOUND if finding else State.REJECTED, finding
+        record.owner = None
         if record.region and not finding:
             record.region = replace(record.region, is_rejected=True)
-        for each in self.in_state(State.FOLDED):
+        for each in self.in_state(State.FOLDED, State.PRESUMED):
             if each.owner is record and not finding:  # it may show what the other did not
                 each.state, each.owner = State.WAITING, None
         return record

@@ -184,6 +184,8 @@ class Campaign:
             if self._recorder.is_red():
                 return None
             waiting = [e for e in waiting if e.is_news and (e.region or not has_time)]
+        elif not (waiting or self._failures or self._plan.abilities.baseline):
+            waiting = self._backlog.doubted()
         is_news_waiting = any(each.is_news and each.region for each in waiting)
         is_sorting_due = is_swamped or (self._failures.has_new_shape and self._recorder.is_red())
         if self._failures and (is_sorting_due or not is_news_waiting):
@@ -293,6 +295,9 @@ class Campaign:
             if (finding := record.outcome) and (record.hits or record.suspect):
                 self._recorder.count_hits(finding, record.hits, record.region)
                 record.hits, record.suspect = 0, None
+        for record in self._backlog.doubted():  # its region is not shown to be the finding's
+            self._recorder.count_hits(record.outcome or "", record.hits)
+            record.hits = 0
         self._count_own_cpu()
         unsorted = self._unsorted()
         self._recorder.count_as_done([e for e in self._unfinished if e.number not in unsorted])

@@ -14,6 +14,7 @@ from fuzzvm.causes.conclusion import (
     with_sites,
 )
 from fuzzvm.causes.known import Corpus
+from fuzzvm.causes.likeness import has_same_conditions
 from fuzzvm.causes.records import Cause, Finding, Rejection, Repeat, Suspect, signature_of_entry
 from fuzzvm.causes.releases import Series
 from fuzzvm.causes.stock_form import warmup_to_confirm
@@ -105,8 +106,8 @@ class _Confirmation:
         drafts = [self._suspect.source]
         if reduction := self._start_with_short_loops():
             self._reduce(reduction, [Step.PRUNE, Step.SHRINK, Step.RENAME])
-            if (cause := cause_of(reduction)).signature in settled:
-                return Repeat(self._suspect, cause.signature)
+            if repeat := self._as_repeat(cause := cause_of(reduction), settled):
+                return repeat
             if finding := self._proved(reduction, cause):
                 return finding
             drafts = [*dict.fromkeys([reduction.source, self._suspect.source])]
@@ -118,10 +119,19 @@ class _Confirmation:
             starts = [(source, self._stage(divergence))]
             if reduction := Reduction.start(self._parser, divergence, starts):
                 self._reduce(reduction, [*Step])
-                if (cause := cause_of(reduction)).signature in settled:
-                    return Repeat(self._suspect, cause.signature)
+                if repeat := self._as_repeat(cause := cause_of(reduction), settled):
+                    return repeat
                 if reproducer := reduction.reproducer():
                     return self._finding(divergence, cause, reproducer, reduction)
+        return None
+
+    def _as_repeat(self, cause: Cause, settled: Collection[str]) -> Repeat | None:
+        """A presumption stands unless the experiments tell the two apart."""
+        presumed = self._suspect.presumed
+        if cause.signature in settled:
+            return Repeat(self._suspect, cause.signature)
+        if presumed and not cause.evidence.fault and has_same_conditions(cause, presumed):
+            return Repeat(self._suspect, presumed)
         return None
 
     def as_it_is(self, cause: Cause) -> Finding | Rejection:
@@ -239,6 +249,10 @@ class _Confirmation:
         if not (found := self._with_signal(suspect.source)):
             return Rejection(suspect, _NOT_ALONE)
         source, signal = found
+        if isinstance(signal, JitSignal):  # which takes long to reduce, so it is proved first
+            whole = self._unreduced(signal.divergence, source, Cause(suspect.signature))
+            if isinstance(whole, Rejection) or not minimize:
+                return whole
         if minimize and (draft := self._shrunk_on_eager_jit(signal)):
             source, signal = self._with_signal(draft) or found
         divergence = signal.divergence

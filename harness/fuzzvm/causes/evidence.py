@@ -51,6 +51,9 @@ class Evidence:
     """Whether `PYTHON_UOPS_OPTIMIZE=0` cures it."""
     starts_at_entry: bool | None = None
     """Whether it still fails when no loop is traced. None if that could not be tried."""
+    lost_events: str | None = None
+    """`stale-trace` if it is cured by dropping all executors as the program is instrumented, and
+    `while-recording` if it is cured by tracing a few rounds sooner."""
     guard: str | None = None
     """The guard at which the VM leaves the fast path at the fault, while the target stays on it."""
     missed_everywhere: str | None = None

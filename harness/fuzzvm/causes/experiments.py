@@ -19,7 +19,13 @@ from fuzzvm.causes.trace_pairs import paired, traces_of
 from fuzzvm.compare import Blame, Kind
 from fuzzvm.compare.outcomes import NOTHING
 from fuzzvm.targets.engines import BASELINE, COLD, WARM
-from fuzzvm.targets.instruments import FREEZING_LOOPS, WITHOUT_OPTIMIZER, Instrument, why_unproved
+from fuzzvm.targets.instruments import (
+    FREEZING_LOOPS,
+    HASTENING,
+    WITHOUT_OPTIMIZER,
+    Instrument,
+    why_unproved,
+)
 
 
 class _Scope(NamedTuple):
@@ -39,6 +45,7 @@ _SCOPES = {
     "missed_everywhere": _Scope((Blame.RUNTIME, *_OPTIMIZED)),
     "needs_optimizer": _Scope(_JIT, Instrument.OPTIMIZER_SWITCH),
     "starts_at_entry": _Scope(_JIT),
+    "lost_events": _Scope(_JIT),
     "hidden": _Scope(_JIT),
     "believed_at": _Scope(_JIT),
     "also_shown_by": _Scope(_JIT),
@@ -120,6 +127,22 @@ class _Experiments:
         if not self._is_proved(Instrument.FROZEN_LOOPS):
             return None
         return not self._program.is_cured_on(tested.under(FREEZING_LOOPS))
+
+    @property
+    def lost_events(self) -> str | None:
+        """Return which trace has missed that the program was instrumented, if one has."""
+        if self._dies or "tracing" not in self.circumstances:
+            return None
+        program, sides = self._program, self._program.predicate.stage.comparison
+        dropping, control = (sides.under(("invalidate", each)) for each in (False, True))
+        if program.is_cured_by(dropping) and not program.is_cured_by(control):
+            return "stale-trace"
+        # Only a build that traces function entries records its traces as the program runs.
+        tested = program.tested
+        is_recorded = not why_unproved(tested.runner, Instrument.ENTRY_TRACES, tested.engine)
+        if is_recorded and self._is_proved(Instrument.HASTENED_LOOPS):
+            return "while-recording" if program.is_cured_on(tested.under(HASTENING)) else None
+        return None
 
     @cached_property
     def _is_the_optimizers(self) -> bool:

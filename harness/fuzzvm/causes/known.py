@@ -14,7 +14,7 @@ from fuzzvm.causes.evidence import Evidence
 from fuzzvm.causes.likeness import difference_from, likeness
 from fuzzvm.causes.listings import Listing, listing_path, read_listing
 from fuzzvm.causes.records import Cause, Suspect
-from fuzzvm.causes.regions import Region, sure_claim
+from fuzzvm.causes.regions import Region, plain_claim
 from fuzzvm.deopts import is_deopt
 from fuzzvm.inputs.header import version_of
 from fuzzvm.inputs.known import candidates_on, entries_on, known_bugs, shipped_folder, signatures_on
@@ -114,11 +114,13 @@ class Corpus:
         """Return whether the entry was added or settled for this very cause, or claims its cases.
 
         A signature without a fault stands for one program, region, test or deopt signal alone.
+        Where experiments have found a fault, a mere likeness of cases does not outweigh them.
         """
         own = () if cause.evidence.fault else entry.header.signatures
         if cause.signature in (*own, *self._listing_of(entry).signatures):
             return True
-        return any(sure_claim(each.position, self._regions_of(entry)) for each in regions)
+        listed, presuming = self._regions_of(entry), not cause.evidence.fault
+        return any(plain_claim(each.position, listed, presuming=presuming) for each in regions)
 
     def _nearest(
         self, cause: Cause, regions: Sequence[Region], listed: Sequence[Input]

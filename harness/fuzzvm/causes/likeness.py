@@ -34,6 +34,11 @@ def difference_from(cause: Cause, signatures: Sequence[str]) -> str:
     return ", and ".join(clauses) or "the experiments find another cause in it on this build"
 
 
+def has_same_conditions(cause: Cause, signature: str) -> bool:
+    """Return whether the signature has all that the cause was seen to do, such as tracing."""
+    return all(each in signature for each in cause.evidence.circumstances)
+
+
 def _words(signature: str) -> set[str]:
     """Return its instructions and conditions. The blame says too little, and a digest too much."""
     return set(re.sub(r"\b(?:near|at):|,|program:\w+", " ", signature).split()[1:])

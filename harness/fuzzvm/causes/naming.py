@@ -52,27 +52,39 @@ def _is_disturbed(evidence: Evidence) -> bool:
     return bool({*evidence.changes} - {"namespace"} or evidence.circumstances)
 
 
+def _circumstances(evidence: Evidence) -> list[str]:
+    return [each.replace("finalizer", "in:finalizer") for each in evidence.circumstances]
+
+
+def _none(evidence: Evidence) -> list[str]:
+    return []
+
+
 class _Row(NamedTuple):
     fault: Callable[[Evidence], Sequence[str]]
     """Gives what is at fault, or nothing if the row does not apply."""
-    conditions: tuple[str, ...] | None = None
+    conditions: Callable[[Evidence], Sequence[str]] | None = None
     """The rest of the name, where whatever else the program does is incidental."""
     blames: tuple[Blame, ...] = (*Blame,)
 
 
 _TABLE = (
     # Every reader misses the change, so the one that the program uses is not at fault.
-    _Row(lambda e: [f"misses:{e.missed_everywhere}"] * bool(e.missed_everywhere), ()),
+    _Row(lambda e: [f"misses:{e.missed_everywhere}"] * bool(e.missed_everywhere), _none),
     # An error that hot code raises escapes its handler, whatever raises it.
-    _Row(lambda e: ["missed-handler"] * (e.symptom == "missed-handler"), ()),
+    _Row(lambda e: ["missed-handler"] * (e.symptom == "missed-handler"), _none),
     # The instruction was running when its frame showed an earlier position.
-    _Row(lambda e: e.inspected_in * (e.symptom == "stale-position"), ("stale-position",)),
+    _Row(lambda e: e.inspected_in * (e.symptom == "stale-position"), lambda _: ["stale-position"]),
     # No frame is looked at, so it is an error that has the position, and all errors exit alike.
-    _Row(lambda e: ["misplaced-error"] * (e.symptom == "stale-position" and e.raises_when_hot), ()),
+    _Row(
+        lambda e: ["misplaced-error"] * (e.symptom == "stale-position" and e.raises_when_hot), _none
+    ),
+    # A trace goes on without its events, whatever it is a trace of.
+    _Row(lambda e: [e.lost_events] if e.lost_events else [], _circumstances),
     # Every instruction that rests on a type has this guard, and the trace has lost it.
     _Row(lambda e: [TYPE_GUARD] * bool(e.changes and TYPE_GUARD in e.micro_ops)),
     # The trace did not expect a finalizer to run in this instruction.
-    _Row(lambda e: e.finalizes_in * (len(e.finalizes_in) == 1), ("in:finalizer",)),
+    _Row(lambda e: e.finalizes_in * (len(e.finalizes_in) == 1), lambda _: ["in:finalizer"]),
     _Row(_promotion),
     _Row(_unguarded_change),
     # The optimizer has a wrong belief about this operation.
@@ -104,7 +116,9 @@ def name_of(blame: Blame, evidence: Evidence) -> Name:
         words = blame, *near, *_conditions(evidence, ()), f"program:{evidence.program}"
         return Name(" ".join(words), ())
     fault = tuple(row.fault(evidence))
-    conditions = _conditions(evidence, fault) if row.conditions is None else row.conditions
+    conditions = (
+        _conditions(evidence, fault) if row.conditions is None else row.conditions(evidence)
+    )
     return Name(" ".join([blame, *fault, *conditions]), fault)
 
 
@@ -118,9 +132,8 @@ def _conditions(evidence: Evidence, fault: tuple[str, ...]) -> list[str]:
     ]
     # What is raised has been traced to the fault only if that site cures it or raises it.
     raises = evidence.raises if {*fault} <= {*_curing_sites(evidence), *evidence.raised_in} else ()
-    circumstances = [each.replace("finalizer", "in:finalizer") for each in evidence.circumstances]
     cause = events[:1] or [f"raising:{name}" for name in raises]
     # A fault that many instructions share may be several bugs, so a cure that says where is kept.
     places = [evidence.believed_at] if evidence.believed_at else telling(_curing_sites(evidence))
     belief = [f"at:{each}" for each in places if each not in fault]
-    return [*belief, *cause, *filter(None, [evidence.symptom]), *circumstances]
+    return [*belief, *cause, *filter(None, [evidence.symptom]), *_circumstances(evidence)]

@@ -24,6 +24,8 @@ class Suspect:
     """The baseline differed too."""
     region: Region | None = None
     """None for a deopt signal, a suite's test, and a suspect that an earlier release has stored."""
+    presumed: str | None = None
+    """The signature of a finding that it is presumed to repeat."""
 
 
 @dataclass(frozen=True)

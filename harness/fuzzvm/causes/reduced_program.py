@@ -3,12 +3,12 @@
 import ast
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from fuzzvm.causes.evidence import Site
 from fuzzvm.causes.survey import Place, Survey, survey
-from fuzzvm.compare import Blame, Side, same
+from fuzzvm.compare import Blame, Comparison, Side, same
 from fuzzvm.inputs.syntax import Edit, Parser, changed, walk
 from fuzzvm.reduce.same_failure import SameFailure
 from fuzzvm.reduce.same_value import LAYOUTS
@@ -74,6 +74,10 @@ class ReducedProgram:
 
     def is_cured_on(self, tested: Side) -> bool:
         return not self.predicate.shows(self.predicate.stage.testing(tested), self.source)
+
+    def is_cured_by(self, comparison: Comparison) -> bool:
+        stage = replace(self.predicate.stage, comparison=comparison)
+        return not self.predicate.shows(stage, self.source)
 
     def is_cured_as(self, source: str) -> bool:
         return not self.predicate.shows(self.predicate.stage, source)

@@ -13,12 +13,11 @@ from fuzzvm.generate.case import Case, Coordinates, Dimension, Phase, coordinate
 from fuzzvm.generate.catalogue.operations import TRIGGER
 from fuzzvm.generate.reflection.facts import Facts
 
+# One fault usually shows with several values of these.
+_MINOR = frozenset({Dimension.VALUE, Dimension.REPEATS, Dimension.MOMENT, Dimension.SEED})
 # These say how a fault was reached, and little about where it is.
-_INCIDENTAL = frozenset(
-    {
-        *(Dimension.VALUE, Dimension.HOME, Dimension.ROUTE, Dimension.LOOP, Dimension.LAYOUT),
-        *(Dimension.REPEATS, Dimension.MOMENT, Dimension.DELIVERY, Dimension.SEED),
-    }
+_INCIDENTAL = _MINOR.union(
+    (Dimension.HOME, Dimension.ROUTE, Dimension.LOOP, Dimension.LAYOUT, Dimension.DELIVERY)
 )
 # A tier that loses its place, or keeps what it has seen of a loop, does so whatever the loop does.
 _ANYWHERE = Symptom.POSITION, Symptom.RESIDUE
@@ -43,7 +42,7 @@ class Region:
     instructions: tuple[str, ...] = ()
     """What the operations of its first case specialize to."""
     entry: str | None = None
-    """The corpus entry that lists it. Such a region is as it was stored, and does not grow."""
+    """The corpus entry that lists it."""
     is_rejected: bool = False
     """Whether its first case could not be confirmed. Then it holds only cases just like it."""
 
@@ -114,7 +113,12 @@ class Region:
         )
         if not all(each.values for each in held) or (strange and self.is_rejected):
             return None
-        return Claim(self, (*held,), strange) if not unmet or self._admits(met, unmet) else None
+        if Dimension.DELIVERY in {each.dimension for each in met}:
+            # A fault in a delivery shows with any change that invalidates the trace.
+            unmet = [each for each in unmet if each.dimension != Dimension.CHANGE]
+        if unmet and not self._admits(met, unmet):
+            return None
+        return Claim(self, (*held,), strange, any(e.dimension not in _MINOR for e in unmet))
 
     def _alike(self, need: Need, case: "Position") -> set[str]:
         """Return the values of a case that can stand in for those of a need."""
@@ -139,10 +143,9 @@ class Region:
         incidental = _INCIDENTAL if self.entry else _INCIDENTAL | {Dimension.PROBE}
         match [each.dimension for each in unmet if each.dimension not in incidental]:
             case []:
-                return bool(anchors - _INCIDENTAL)
+                return bool(anchors - _INCIDENTAL) or Dimension.DELIVERY in anchors
             case [Dimension.CHANGE]:
-                # A fault in a delivery shows with any change that invalidates the trace.
-                return Dimension.DELIVERY in anchors
+                return False
             case [Dimension.OPERATION]:
                 # A fault in what a change or a feature leads to shows with many operations.
                 return not self.entry and bool(anchors - _OF_VALUES)
@@ -152,7 +155,7 @@ class Region:
 
     def grown_by(self, held: Sequence[Need]) -> "Region":
         """Return the region with the values of a claim that has held, where they are certain."""
-        if self.entry or not held:
+        if not held:
             return self
         pairs = zip(self.needs, held, strict=True)
         return replace(
@@ -199,6 +202,8 @@ class Claim(NamedTuple):
     """What the case has in the place of each of the region's needs."""
     unmet: int
     """In how many of those it has other values than the region."""
+    is_presumed: bool = False
+    """Whether those are so unlike the region's that the case may well have a fault of its own."""
 
     def surplus(self, case: Position) -> Coordinates:
         """Return what the case has besides, if its change is not one of the region's.
@@ -215,16 +220,18 @@ class Claim(NamedTuple):
         return {name: values for name, values in case.coordinates.items() if name not in needed}
 
 
-def best_claim(case: Position, regions: Iterable[Region]) -> Claim | None:
+def best_claim(case: Position, regions: Iterable[Region], *, presuming: bool) -> Claim | None:
     """Prefer a region that has the case's very values, and then one that needs more."""
     claims = filter(None, (region.claim_to(case) for region in regions))
-    return min(claims, key=lambda each: (each.unmet, -len(each.held)), default=None)
+    allowed = (each for each in claims if presuming or not each.is_presumed)
+    return min(allowed, key=lambda e: (e.is_presumed, e.unmet, -len(e.held)), default=None)
 
 
-def sure_claim(case: Position, regions: Iterable[Region]) -> Claim | None:
+def plain_claim(case: Position, regions: Iterable[Region], *, presuming: bool) -> Claim | None:
     """Return the best claim that holds for a case from which nothing can be taken away."""
     claims = filter(None, (region.claim_to(case) for region in regions))
-    return best_claim(case, (each.region for each in claims if not each.surplus(case)))
+    whole = (each.region for each in claims if not each.surplus(case))
+    return best_claim(case, whole, presuming=presuming)
 
 
 def joined_regions(*groups: Iterable[Region]) -> tuple[Region, ...]:

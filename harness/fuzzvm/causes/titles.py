@@ -25,7 +25,8 @@ _CHANGES = {
     "loop": "changing the running function",
     "loop f_locals": "writing to the running frame's `f_locals`",
     "class wear": "changing a class that has run out of versions",
-    "recursion": "lowering the recursion limit",
+    "recursion": "recursing past the limit",
+    "nesting": "recursing within the limit",
     "instrumentation": "turning on tracing or monitoring",
     "interpreter signal": "a pending signal",
 }

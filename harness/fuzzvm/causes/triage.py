@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate, chain, compress
 from typing import NamedTuple
 
-from fuzzvm.causes.regions import Claim, Need, Position, Region, best_claim, sure_claim, topic_of
+from fuzzvm.causes.regions import Claim, Need, Position, Region, best_claim, plain_claim, topic_of
 from fuzzvm.causes.simplifying import simplifications, without
 from fuzzvm.compare import Blame, Kind
 from fuzzvm.compare.cases import Mismatch, Player, Row, Standing, Symptom, mismatch_in
@@ -98,6 +98,11 @@ class Triage:
                 unsorted = self._claim(unsorted, [region])
         return unsorted
 
+    @property
+    def _presuming(self) -> bool:
+        """A patch rarely has two faults that look alike. CPython as a whole has many."""
+        return self.player.runner.abilities.baseline is not None
+
     def _position(self, failure: Failure) -> Position:
         return Position.of(failure.case, failure.mismatch, self.axes.facts)
 
@@ -105,7 +110,10 @@ class Triage:
         """Count the hits of these regions, and return the failures that none of them explains."""
         unsorted, pending, candidates = list[Failure](), [*failures], [*regions]
         while pending:
-            claims = [(each, best_claim(self._position(each), candidates)) for each in pending]
+            claims = [
+                (each, best_claim(self._position(each), candidates, presuming=self._presuming))
+                for each in pending
+            ]
             made = [(each, claim) for each, claim in claims if claim]
             upheld = [*compress(made, self._need_no_surplus(made))]
             taken = {id(each) for each, _ in upheld}
@@ -162,14 +170,18 @@ class Triage:
             self.unrepeatable.append(failure)
             return None
         position = self._position(smallest)
-        if claim := sure_claim(position, self.regions.values()):
+        if claim := plain_claim(position, self.regions.values(), presuming=self._presuming):
             region = claim.region.grown_by(claim.held)
             self._count(region, smallest)
-            return region
-        region = self._with_other_probes(Region.around(position, smallest.mismatch.kind), smallest)
+        else:
+            region = Region.around(position, smallest.mismatch.kind)
+            region = self._with_other_probes(region, smallest)
+            self.hits[region.key] += 1
+            self.discoveries.append(Discovery(region, smallest))
+        # Where a plainer value has taken the place of the case's own, that one shows the fault too.
+        if claim := region.claim_to(self._position(failure)):
+            region = region.grown_by(claim.held)
         self.regions[region.key] = region
-        self.hits[region.key] += 1
-        self.discoveries.append(Discovery(region, smallest))
         return region
 
     def _differ(self, cases: Sequence[Case], mismatch: Mismatch) -> list[bool]:

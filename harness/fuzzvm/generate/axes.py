@@ -13,7 +13,7 @@ from fuzzvm.generate import edits, places
 from fuzzvm.generate.axis import Axis, either
 from fuzzvm.generate.case import Case, Input, Phase, Probes, Step
 from fuzzvm.generate.catalogue import changes, contexts, objects, values
-from fuzzvm.generate.catalogue.changes import Change, Sort
+from fuzzvm.generate.catalogue.changes import Change
 from fuzzvm.generate.catalogue.contexts import Home
 from fuzzvm.generate.catalogue.objects import Feature, Instance
 from fuzzvm.generate.catalogue.operations import Operation
@@ -135,16 +135,11 @@ class Axes:
 
     def _make_changes(self, place: changes.Place) -> list[Change]:
         templates = *changes.CHANGES.get(place.sort, ()), *self.facts.writes.get(place.sort, ())
-        if place.sort == Sort.RECURSION:
-            within = [changes.WITHIN_THE_LIMIT] * self.facts.has_room_to_recurse
-            templates = changes.PAST_THE_LIMIT, *within
         return [Change(place, each) for each in templates]
 
     def _direct_changes(self, case: Case) -> list[Change]:
-        found = {place: self._changes_at(place) for place in places.of_operations(case)}
-        return [
-            each for at, own in found.items() for each in own[: 1 + (at.sort == Sort.RECURSION)]
-        ]
+        found = dict.fromkeys(places.of_operations(case))
+        return [each for place in found for each in self._changes_at(place)[:1]]
 
     def _probe_runs(self, case: Case, *, is_near: bool) -> list[Probes]:
         fed = [each for each in case.inputs if each.home.comes_with_rows]

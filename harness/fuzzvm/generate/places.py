@@ -98,3 +98,4 @@ def _of_object(given: Input, instance: objects.Instance) -> Iterator[Place]:
         yield Place("a member", Sort.INSTANCE, f'vars({names.cls})["a"]', "c", other)
     if objects.RECURSES in instance.features:
         yield Place("the depth of recursion", Sort.RECURSION)
+        yield Place("the depth of recursion", Sort.NESTING)

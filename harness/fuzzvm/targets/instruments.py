@@ -17,6 +17,7 @@ from fuzzvm.worker.protocol.profiles import Profile
 
 WITHOUT_OPTIMIZER = (("PYTHON_UOPS_OPTIMIZE", "0"),)
 FREEZING_LOOPS: Experiment = "freeze", (("JUMP_BACKWARD",),)
+HASTENING: Experiment = "hasten", 6  # the same round is recorded in a cycle of two or three
 
 _LIMITS = Limits(seconds=60)
 _RARE_ROUNDS = 5
@@ -46,6 +47,14 @@ def add(value):
 sum(map(add, range(1000)))
 observe("BINARY_OP" not in [each.opname for each in dis.get_instructions(add, adaptive=True)])
 """
+_FIRST_TRACED = f"""\
+import sys
+def first_traced():
+    for step in range({STOCK_WARMUP}):
+        if sys._jit.is_active():
+            return step
+observe(first_traced())
+"""
 _LINE = "import sys\ndef line():\n    return sys._getframe().f_lineno\nobserve(line())\n"
 _FREES = """\
 import weakref
@@ -67,6 +76,7 @@ class Instrument(Enum):
     FROZEN_SITES = "a site cannot be kept generic on this build"
     FROZEN_LOOPS = "a loop cannot be kept from being traced on this build"
     ENTRY_TRACES = "this build starts no trace at a function's entry"
+    HASTENED_LOOPS = "a loop cannot be traced sooner on this build"
     OPTIMIZER_SWITCH = "PYTHON_UOPS_OPTIMIZE=0 does not switch this build's optimizer off"
     ONE_LINE = "code cannot be put on one line on this build"
     IMMORTALITY = "objects cannot be kept alive on this build"
@@ -139,6 +149,12 @@ def _switches_the_optimizer_off(runs: _ProofRuns) -> bool:
     return bool(optimized and plain) and optimized != plain
 
 
+def _hastens_loops(runs: _ProofRuns) -> bool:
+    plain, hastened = runs.run(_FIRST_TRACED), runs.run(_FIRST_TRACED, HASTENING)
+    rounds = [int(each) for each in plain.observations + hastened.observations if each.isdigit()]
+    return len(rounds) == 2 and rounds[0] - rounds[1] == HASTENING[1]
+
+
 _PROOFS: dict[Instrument, Callable[[_ProofRuns], bool]] = {
     Instrument.EXECUTORS: _reads_executors,
     Instrument.COUNTERS: _reads_counters,
@@ -151,6 +167,7 @@ _PROOFS: dict[Instrument, Callable[[_ProofRuns], bool]] = {
         bool(runs.traces(_LOOP)) and runs.traces(_LOOP, FREEZING_LOOPS) == []
     ),
     Instrument.ENTRY_TRACES: lambda runs: bool(runs.traces(_CALLS)),
+    Instrument.HASTENED_LOOPS: _hastens_loops,
     Instrument.OPTIMIZER_SWITCH: _switches_the_optimizer_off,
     Instrument.ONE_LINE: lambda runs: runs.changes(_LINE, ("one_line",), "3", "2"),
     Instrument.IMMORTALITY: lambda runs: runs.changes(_FREES, ("immortal",), "True", "False"),

@@ -27,6 +27,9 @@ class Sort(StrEnum):
     BUILTIN = "builtin"
     LOOP = "loop"
     RECURSION = "recursion"
+    """It goes past the limit."""
+    NESTING = "nesting"
+    """It stays within the limit."""
     INTERPRETER = "interpreter"
 
 
@@ -149,6 +152,8 @@ CHANGES: dict[str, tuple[str, ...]] = {
         'redefined($it, {}, derived(dict, ["__getitem__"], lambda *_: log))(rows[:4])',
         'redefined($it, {"__builtins__": dict(reversed(vars(builtins).items()))})(rows[:4])',
     ),
+    # So few frames fit one chunk of the data stack, so a call that does not check gets through.
+    Sort.RECURSION: ("sys.setrecursionlimit(50)\ndepth[0] = itertools.repeat(True, 60)",),
     Sort.INTERPRETER: (
         SIGNAL,
         "gc.collect()",
@@ -164,9 +169,6 @@ CHANGES: dict[str, tuple[str, ...]] = {
 
 WITHIN_THE_LIMIT = "sys.setrecursionlimit(300)\ndepth[0] = itertools.repeat(True, 170)"
 """A tier that counts a frame twice meets the limit."""
-# An inlined call may check the limit only when a chunk of the data stack is full. That is late, and
-# not wrong, so this goes many chunks deep.
-PAST_THE_LIMIT = "sys.setrecursionlimit(150)\ndepth[0] = itertools.repeat(True, 20_000)"
 
 WATCHED = Place("a global that the loop reads", Sort.NAMESPACE, "globals()", "mode", '"new"')
 

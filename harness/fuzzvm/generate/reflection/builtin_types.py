@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from fuzzvm.generate.catalogue.changes import Sort
+from fuzzvm.generate.catalogue.changes import WITHIN_THE_LIMIT, Sort
 from fuzzvm.generate.catalogue.objects import Feature, base_feature
 from fuzzvm.generate.catalogue.operations import Operation
 from fuzzvm.generate.catalogue.templates import fill
@@ -165,6 +165,7 @@ def find_writes(samples: Samples) -> dict[str, tuple[str, ...]]:
     found[Sort.LOOP] = [f'monitor("{name}", $it)' for name in local]
     found[Sort.FUNCTION] += found[Sort.LOOP]
     found[Sort.INTERPRETER] = [f'monitor("{name}")' for name in everywhere]
+    found[Sort.NESTING] = [WITHIN_THE_LIMIT] * _has_room_to_recurse()
     return {str(sort): tuple(templates) for sort, templates in found.items()}
 
 
@@ -211,7 +212,7 @@ def _events() -> tuple[list[str], list[str]]:
     return local, names
 
 
-def has_room_to_recurse() -> bool:
+def _has_room_to_recurse() -> bool:
     """Return whether calls that go through C can nest as deeply as the recursion limit says."""
 
     class Deep:

@@ -72,7 +72,6 @@ def explore() -> Facts:
         tuple(usages),
         hooks,
         builtin_types.find_writes(samples),
-        builtin_types.has_room_to_recurse(),
         bool(sysconfig.get_config_var("Py_GIL_DISABLED")),
     )
 

@@ -46,8 +46,6 @@ class Facts:
     """By form, the members that an operation looks for on its operands."""
     writes: Mapping[str, tuple[str, ...]]
     """By sort of place, the changes that its type makes possible."""
-    has_room_to_recurse: bool
-    """Whether unspecialized calls get as deep as the recursion limit says, though they use C."""
     is_free_threaded: bool
 
     def instructions_of(self, operation: Operation, kinds: tuple[str, ...]) -> tuple[str, ...]:
