@@ -5,7 +5,7 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-from mutants.catalogue import REGRESSION, Mutant, MutantsError
+from mutants.catalogue import MORE_REGRESSIONS, REGRESSION, Mutant, MutantsError
 
 
 @dataclass(frozen=True)
@@ -26,9 +26,15 @@ class Regression:
         return Mutant(self.name, self.place, self.description)
 
 
+_TABLES = {REGRESSION: "regressions.toml", MORE_REGRESSIONS: "more_regressions.toml"}
+
+
 def load() -> list[Regression]:
-    table = tomllib.loads(Path(__file__).with_name("regressions.toml").read_text())
-    return [Regression(f"{REGRESSION}/{name}", **fields) for name, fields in table.items()]
+    return [
+        Regression(f"{family}/{name}", **fields)
+        for family, table in _TABLES.items()
+        for name, fields in tomllib.loads(Path(__file__).with_name(table).read_text()).items()
+    ]
 
 
 def plant(lines: list[str], pristine: list[str], regression: Regression, number: int) -> None:

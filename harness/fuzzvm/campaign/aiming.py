@@ -16,6 +16,7 @@ from fuzzvm.campaign.plan import Plan
 from fuzzvm.generate import printing
 from fuzzvm.generate.axes import Axes, name_of
 from fuzzvm.generate.case import Case
+from fuzzvm.generate.catalogue import objects
 from fuzzvm.generate.fairness import is_fair
 from fuzzvm.generate.reflection.facts import Facts, Usage
 from fuzzvm.generate.reflection.survey import specializations_among
@@ -39,8 +40,9 @@ def aim_of(runner: Runner, plan: Plan, tests: Sequence[Case]) -> Aim:
     with ThreadPoolExecutor(1) as beside:
         by_lines = beside.submit(sampler.by_lines, tests)
         by_reason = defaultdict[str, list[Usage]](list)
-        for reason, usage in (*sampler.by_instructions(runner), *sampler.by_traces(runner)):
-            by_reason[reason].append(usage)
+        for evidence in sampler.by_instructions, sampler.by_features, sampler.by_traces:
+            for reason, usage in evidence(runner):
+                by_reason[reason].append(usage)
         usages, values, tested = by_lines.result()
     by_name = [by_reason.pop(name) for name in plan.focus.features if name in by_reason]
     steady = ([e for e in own if not e.operation.is_starved] for own in by_reason.values())
@@ -118,16 +120,47 @@ class _Sampler:
             for reason in *sorted(changed), *focus.reached_by(features | {COMPILED}):
                 yield reason, usage
 
+    def by_features(self, runner: Runner) -> Iterator[tuple[str, Usage]]:
+        """Most features keep an instruction from specializing, each by a condition of its own."""
+        if not (runner.abilities.compares_builds and WARM in runner.abilities.engines):
+            return
+        facts, features = self._facts, self._plan.programs.sweep.axes.features
+        usages = [
+            each._replace(instance=each.instance.having(feature))
+            for each in enumerated.with_own_specializations(enumerated.core(facts))
+            for _, feature in features.values(enumerated.case_of(each, facts))
+            if each.instance and objects.bears_on_lookup(feature)
+        ]
+        scripts = [printing.bare(enumerated.case_of(each, facts)) for each in usages]
+        builds = (self._features(runner, each, scripts) for each in (WARM, of_baseline(WARM)))
+        for usage, *reached in zip(usages, *builds, strict=True):
+            ours, theirs = map(specializations_among, reached)
+            for reason in sorted({*ours}.symmetric_difference(theirs)):
+                yield reason, usage._replace(instructions=ours)
+
     def by_traces(self, runner: Runner) -> Iterator[tuple[str, Usage]]:
         if JIT not in self._plan.engines:
             return
-        ours = theirs = self._features(runner, JIT, [*self._looped.values()])
+        samples = [*self._looped.items(), *self._informed() * runner.abilities.compares_builds]
+        scripts = [script for _, script in samples]
+        ours = theirs = self._features(runner, JIT, scripts)
         if runner.abilities.compares_builds:
-            theirs = self._features(runner, of_baseline(JIT), [*self._looped.values()])
-        for usage, features, before in zip(self._looped, ours, theirs, strict=True):
-            reasons = self._plan.focus.reached_by(features)
-            for reason in *["another trace"] * (features != before), *reasons:
+            theirs = self._features(runner, of_baseline(JIT), scripts)
+        for (usage, _), features, before in zip(samples, ours, theirs, strict=True):
+            micro_ops = sorted(each for each in features ^ before if each.startswith("uop:"))
+            changed = micro_ops or ["another trace"] * (features != before)
+            for reason in *changed, *self._plan.focus.reached_by(features):
                 yield reason, usage
+
+    def _informed(self) -> list[tuple[Usage, tuple[str, ...]]]:
+        """Return loops in which the optimizer knows more: its operands' types, or their values."""
+        facts, axes = self._facts, self._plan.programs.sweep.axes
+        return [
+            (usage, self._script(each))
+            for usage in dict.fromkeys([*self._looped, *enumerated.one_for_each_member(facts)])
+            for case in [enumerated.case_of(usage, facts)]
+            for each in (*axes.globals.variants(case), *axes.types_known.variants(case))
+        ]
 
     def by_lines(
         self, tests: Sequence[Case]

@@ -20,7 +20,7 @@ _INCIDENTAL = _MINOR.union(
     (Dimension.HOME, Dimension.ROUTE, Dimension.LOOP, Dimension.LAYOUT, Dimension.DELIVERY)
 )
 # A tier that loses its place, or keeps what it has seen of a loop, does so whatever the loop does.
-_ANYWHERE = Symptom.POSITION, Symptom.RESIDUE
+_ANYWHERE = Symptom.POSITION, Symptom.RESIDUE, Symptom.DEPTH
 _OF_VALUES = frozenset({Dimension.OPERATION, Dimension.PROBE, Dimension.VALUE, Dimension.HOME})
 
 

@@ -32,6 +32,8 @@ def without(case: Case, dimension: str, values: Collection[str]) -> Case:
             )
         case Dimension.REPEATS:
             return case._replace(probes=case.probes._replace(repeats=1))
+        case Dimension.CROSSING:
+            return case._replace(probes=case.probes._replace(are_crossed=False))
         case Dimension.CHANGE:
             return without(case, Dimension.DELIVERY, ())._replace(change=None)
         case Dimension.MOMENT:

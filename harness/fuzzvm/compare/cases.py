@@ -46,6 +46,7 @@ class Symptom(StrEnum):
     LEFTOVERS = Observer.LEFTOVERS
     LEDGER = Observer.LEDGER
     RESIDUE = Observer.RESIDUE
+    DEPTH = Observer.DEPTH
     POSITION = "the position of an error"
     """An error has another line in its traceback, or misses its handler."""
 

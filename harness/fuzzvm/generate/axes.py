@@ -53,14 +53,20 @@ class Axes:
         """What the optimizer knows of the operands before the operation."""
         self.globals = Axis(lambda case: _lodgings(case, (Home.GLOBAL,))[-1:], edits.lodged)
         """All operands as globals, which the optimizer takes for constants."""
+        self.types_known = Axis(lambda case: _lodgings(case, (None,))[-1:], edits.lodged)
+        """All operands guarded before the operation."""
         self.features = Axis(self._suitable_features, edits.with_feature)
-        self.structures = Axis(self._structural_features, edits.with_feature)
+        self.structures = self._features_that(objects.is_structural)
         """The features that bear on where a member is found."""
+        self.behaviours = self._features_that(objects.is_behaviour)
+        self.contents = Axis(self._frozen_inputs, edits.refilled)
+        """An immutable container need not be a constant, since its items may change."""
         self.values = Axis(self._other_values, Case.with_input)
         self.questions = Axis(self._question_sets, edits.with_questions)
         self.changes = self._changes_of(places.places_in)
         self.operand_changes = self._changes_of(places.of_operations)
         self.frame_changes = self._changes_of(places.of_the_frame)
+        self.interpreter_changes = self._changes_of(places.of_the_interpreter)
         self.direct_changes = Axis(self._direct_changes, edits.with_change)
         self.moments = Axis(lambda _: changes.MOMENTS, edits.at_moment)
         self.tracing = Axis(lambda _: [changes.WHILE_TRACED], edits.at_moment)
@@ -71,6 +77,10 @@ class Axes:
             edits.delivered_by,
         )
         """The deliveries in the midst of the operation: by an operand's member, or its death."""
+        self.own_stores = Axis(
+            lambda _: [each for each in changes.DELIVERIES if each.targets], edits.delivered_by
+        )
+        """The deliveries by a store that is part of the trace."""
         self.deaths = Axis(edits.mortals_in, edits.dying)
         """An operand dies in the operation, and logs when."""
         self.circumstances = self.features, self.routes, self.loops, self.layouts, self.deliveries
@@ -83,6 +93,7 @@ class Axes:
         )
         self.informed_probes = Axis(self._informed_probes, lambda _, variant: variant)
         """Near probes, with each of the things that the optimizer may know as they come."""
+        self.crossed_probes = Axis(self._crossed_probes, edits.with_probes)
         self.single_probes = Axis(self._single_probes, edits.with_probes)
         self.repeated_probes = Axis(self._repeated_probes, edits.with_probes)
 
@@ -95,8 +106,14 @@ class Axes:
             if objects.suits(feature, each.value)
         ]
 
-    def _structural_features(self, case: Case) -> list[tuple[Input, Feature]]:
-        return [each for each in self._suitable_features(case) if objects.is_structural(each[1])]
+    def _features_that(self, test: Callable[[Feature], bool]) -> Axis:
+        return Axis(
+            lambda case: [each for each in self._suitable_features(case) if test(each[1])],
+            edits.with_feature,
+        )
+
+    def _frozen_inputs(self, case: Case) -> list[list[Input]]:
+        return [[each for each in case.inputs if each.value.kind in self.facts.frozen]]
 
     def _other_values(self, case: Case) -> list[Input]:
         return [
@@ -216,6 +233,13 @@ class Axes:
         # A guard that contradicts a wrong belief ends the trace, and hides what rests on it.
         known = primed, edits.lodged(case, Lodging(names, Home.CONSTANT))
         return [*made, known[1], *map(edits.unguarded, known)]
+
+    def _crossed_probes(self, case: Case) -> list[Probes]:
+        fed = [each for each in case.inputs if each.home.comes_with_rows]
+        if len(fed) < 2 or any(each.is_used_up for each in fed):
+            return []
+        hooks = case.probes.hooks
+        return [Probes((each.name,), values.STRANGERS, hooks, are_crossed=True) for each in fed]
 
     def _single_probes(self, case: Case) -> list[Probes]:
         runs = (run for near in (True, False) for run in self._probe_runs(case, is_near=near))

@@ -80,6 +80,11 @@ class Probes(NamedTuple):
     """The members that the round looks for, which the expressions may name as `hooks`."""
     repeats: int = 1
     """With enough, sites specialize again and side exits get traces of their own."""
+    are_crossed: bool = False
+    """Whether the other inputs meanwhile take the usual value of the probed one.
+
+    A guard that looks at the wrong operand then passes.
+    """
 
 
 class Observer(StrEnum):
@@ -88,9 +93,11 @@ class Observer(StrEnum):
     LEDGER = "reference counts"
     RESIDUE = "a few references to a callable"
     """What making a trace may leave behind, unlike running one. `LEDGER` leaves these out."""
+    DEPTH = "the count of running frames"
 
 
-COUNTING = frozenset({Observer.LEDGER, Observer.RESIDUE})
+COUNTING = frozenset({Observer.LEDGER, Observer.RESIDUE, Observer.DEPTH})
+"""The observers of what CPython counts, and the VM does not count alike."""
 
 
 class Seed(NamedTuple):
@@ -155,6 +162,7 @@ class Dimension(StrEnum):
     LAYOUT = "layout"
     PROBE = "probe"
     REPEATS = "repeats"
+    CROSSING = "crossing"
     CHANGE = "change"
     MOMENT = "moment"
     DELIVERY = "delivery"
@@ -166,9 +174,9 @@ Coordinates = dict[str, set[str]]
 
 def is_plain(value: Value) -> bool:
     """Return whether it only stands for its kind. So does any value that `values` does not list."""
-    return value.expression not in LITERALS.get(value.kind, ())[PLAIN:] and (
-        value.kind != "int" or value.expression in LITERALS["int"]
-    )
+    is_large = value.kind == "int" and value.expression not in LITERALS["int"]
+    is_boundary = value.expression in LITERALS.get(value.kind, ())[PLAIN:]
+    return not (value.is_special or is_large or is_boundary)
 
 
 def coordinates(case: Case) -> Coordinates:
@@ -193,6 +201,8 @@ def coordinates(case: Case) -> Coordinates:
         found[Dimension.PROBE].update(case.probes.expressions)
         if case.probes.repeats > 1:
             found[Dimension.REPEATS].add("many")
+        if case.probes.are_crossed:
+            found[Dimension.CROSSING].add("crossed")
     if change := case.change:
         found[Dimension.CHANGE].add(change.label)
         if case.moment != AFTER_THE_LOOP:

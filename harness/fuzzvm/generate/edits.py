@@ -1,5 +1,6 @@
 """Gives a case another value in one dimension, and keeps the rest of it consistent."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from fuzzvm.generate import places
@@ -29,7 +30,7 @@ def in_context(case: Case, field: str, value: Any) -> Case:
     place = case.change.place
     if place == places.watched_in(case):
         place = places.watched_in(made)
-    elif place.sort == Sort.LOOP:
+    elif place.sort in (Sort.LOOP, Sort.VARIABLE):
         place = place._replace(expression=made.loop.function)
     return made._replace(change=case.change._replace(place=place))
 
@@ -79,6 +80,15 @@ def unguarded(case: Case) -> Case:
     return case._replace(steps=tuple(each for each in case.steps if each is not guard))
 
 
+def refilled(case: Case, inputs: Iterable[Input]) -> Case:
+    """Return the case with an item in each of these containers whose answers keep changing."""
+    for each in inputs:
+        assert isinstance(each.value, Value)
+        value = Value(f"refilled({each.value.expression})", each.value.kind, is_special=True)
+        case = case.with_input(each._replace(value=value))
+    return case
+
+
 def with_probes(case: Case, probes: Probes) -> Case:
     return case._replace(probes=probes)
 
@@ -93,7 +103,7 @@ def with_change(case: Case, change: Change) -> Case:
     reads_mode = any(each.operation == READ_MODE for each in case.steps)
     if "mode" in change.statement and not reads_mode:
         case = _among_operations(case, Step(READ_MODE, result="seen"))
-    needs_a_frame = change.template == changes.SIGNAL or "running(" in change.template
+    needs_a_frame = change.template == changes.SIGNAL or change.place.sort == Sort.VARIABLE
     return (
         at_moment(case, changes.IN_THE_TRACE)
         if needs_a_frame and not case.moment.is_in_loop

@@ -5,7 +5,10 @@ from fuzzvm.generate.catalogue import changes, contexts
 
 
 def is_fair(case: Case) -> bool:
-    """Return False if the case would observe something that tiers may rightly differ in."""
+    """Return False if the case would observe something that tiers may rightly differ in.
+
+    So it is if its delivery cannot make its change.
+    """
     # When a collection comes, and which frame hears a signal, are up to the tier.
     collects_often = case.layout.collects_often
     if collects_often and (case.seed.name or case.delivery == changes.BY_COLLECTOR):
@@ -17,6 +20,10 @@ def is_fair(case: Case) -> bool:
         return False
     if case.change is None:
         return True
+    if case.delivery.targets and not case.change.is_a_store:
+        return False
+    if case.delivery == changes.BY_ALIAS and case.change.place.sort != changes.Sort.NAMESPACE:
+        return False
     is_signal = case.change.template == changes.SIGNAL
     if (is_signal or case.change.is_instrumenting) and (case.layout.uses_threads or collects_often):
         return False

@@ -43,7 +43,7 @@ def program(case: Case, timing: Timing) -> str:
 def fragments(case: Case, timing: Timing) -> tuple[str, ...]:
     timing = case.timing or timing
     is_delivered = case.change is not None and case.moment.is_in_loop
-    trigger = case.delivery.trigger if is_delivered else ""
+    trigger = _trigger(case.change, case.delivery) if case.change and is_delivered else ""
     has_side_trace = is_delivered and case.moment.has_side_trace
     moment = case.moment if case.change else None
     context = case.route, case.loop, case.layout
@@ -202,7 +202,10 @@ def _rows(inputs: tuple[Input, ...], probes: Probes, moment: Moment | None, timi
     made = [f"rows = {warm(count)}"]
     if probes.inputs:
         others = [each for each in fed if each.name not in probes.inputs]
-        if any(each.is_used_up for each in others):
+        if probes.are_crossed:
+            values = ("probe" if each.name in probes.inputs else probes.inputs[0] for each in fed)
+            probing = f"[{row(*values)} for probe in probes]"
+        elif any(each.is_used_up for each in others):
             values = ("probe" if each.name in probes.inputs else _fresh(each) for each in fed)
             probing = f"[{row(*values)} for probe in probes]"
         else:
@@ -219,7 +222,17 @@ def _rows(inputs: tuple[Input, ...], probes: Probes, moment: Moment | None, timi
 
 
 @lru_cache(_CACHED)
+def _trigger(change: Change, delivery: Delivery) -> str:
+    place = change.place._replace(expression="next(due)")
+    statement = change._replace(place=place).statement
+    return fill(delivery.trigger, change=statement, name=place.name, other=place.other)
+
+
+@lru_cache(_CACHED)
 def _change(change: Change, moment: Moment, delivery: Delivery, timing: Timing) -> tuple[str, ...]:
+    if delivery.targets and moment.is_in_loop:
+        targets = fill(delivery.targets, it=change.place.expression)
+        return (f"due = switching({targets}, {_rounds_before(moment, timing)})",)
     is_signal = change.template == SIGNAL
     definition = _SIGNAL if is_signal else fill("def change():\n    $body", body=change.statement)
     if not moment.is_in_loop:
@@ -254,7 +267,9 @@ def _run(
     if moment and not moment.is_in_loop:
         is_first = moment.anchor is Anchor.START
         run = lines("change()", run) if is_first else lines(run, "change()", "hot(later)")
-    if observers & COUNTING:
+    if Observer.DEPTH in observers:
+        run = lines("first_depth = call_depth()", run)
+    if observers & {Observer.LEDGER, Observer.RESIDUE}:
         held = f"*gc.get_referents({', '.join(each.name for each in inputs)})"
         watched = ", ".join([*operands, held, *_parts(inputs)])
         run = lines(f"ledger = open_ledger([{watched}])", run)
@@ -263,6 +278,7 @@ def _run(
         Observer.LEFTOVERS: f"[{', '.join([*operands, 'sys.exception()'])}]",
         Observer.LEDGER: "close_ledger(*ledger, len(rows) // 4)",
         Observer.RESIDUE: "close_ledger(*ledger)",
+        Observer.DEPTH: "[call_depth() == first_depth]",
     }
     for each in inputs:
         if each.value.kind in ("object", "Token") and each.home.comes_with_rows:

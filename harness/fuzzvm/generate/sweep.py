@@ -79,6 +79,8 @@ def _aimed(facts: Facts, axes: Axes, aim: Aim) -> list[Section]:
         section([*tests, *usages], either(axes.questions, contexts), near),
         section(usages, axes.features),
         section(usages, axes.structures, axes.direct_changes),
+        section(usages, axes.globals, axes.operand_changes),
+        section(usages, axes.direct_changes, either(axes.own_stores, axes.reentries)),
         section(tests, axes.direct_changes, first(3, axes.moments)),
         section(core, either(AS_IT_IS, axes.globals), changes),
         section(usages[:1], axes.routes, axes.frame_changes),
@@ -125,6 +127,13 @@ def _sections(facts: Facts, axes: Axes, aim: Aim) -> list[tuple[Stage, list[Sect
         Section(hosts[:1], axes.deliveries, axes.direct_changes),
         Section(hosts[:1], axes.routes, axes.frame_changes),
         Section([*objects, *on_objects], either(axes.reentries, axes.deaths)),
+        Section(enumerated.one_for_each_member(facts), axes.behaviours),
+        Section(core, axes.crossed_probes),
+        Section(core, axes.direct_changes, axes.own_stores),
+        Section(on_values, axes.globals, axes.direct_changes, axes.own_stores),
+        Section(on_values[:1], first(3, axes.interpreter_changes), axes.deliveries),
+        Section(enumerated.with_operands_of({"Token"}, facts), axes.globals, axes.direct_changes),
+        Section(enumerated.with_operands_of(facts.frozen, facts), axes.contents, axes.globals),
         Section(hosts[:1], axes.changes, either(first(3, axes.moments), axes.tracing)),
     ]
     pairs_with_values = [
@@ -189,20 +198,23 @@ class Sweep:
 
     @cached_property
     def blocks(self) -> list[Block]:
-        """The blocks in their order. The sections of a group take turns, at an even pace."""
+        """The blocks in their order. The sections of a group take turns, with equal time for each.
+
+        Each is after another kind of mistake, so a large one must not hold up a small one.
+        """
         ordered: list[Block] = []
         aimed_at, rng = {*self.aim.usages}, random.Random(0)
         for stage, sections in _sections(self.facts, self.axes, self.aim):
             placed: list[tuple[bool, float, Block]] = []
             for section in sections:
-                pieces, starts = self._pieces(section), section.starts
+                (pieces, size), starts = self._pieces(section), section.starts
                 if not section.is_aimed:  # neighbours in the catalogue are alike
                     starts = rng.sample(starts, len(starts))
                 parts = [*product(range(pieces), starts)]
                 for at, (piece, start) in enumerate(parts):
                     is_aimed = section.is_aimed or start in aimed_at
                     block = Block(stage, start, section.axes, is_aimed, piece, pieces)
-                    placed.append((not is_aimed, at / len(parts), block))
+                    placed.append((not is_aimed, at * size, block))
             ordered += [block for *_, block in sorted(placed, key=lambda each: each[:2])]
         return ordered
 
@@ -210,16 +222,20 @@ class Sweep:
         """Return how many blocks there are up to the end of this stage."""
         return sum(each.stage <= stage for each in self.blocks)
 
-    def _pieces(self, section: Section) -> int:
-        """Estimate the section's largest product from a usage with an object, if it has one."""
+    def _pieces(self, section: Section) -> tuple[int, float]:
+        """Return into how many pieces its products are cut, and how many cases each will have.
+
+        The estimate is from a usage with an object if it has one, which gives the largest product.
+        """
         with_objects = (
             each for each in section.starts if isinstance(each, Usage) and each.instance
         )
         sample = next(chain(with_objects, section.starts), None)
         if sample is None:
-            return 0
+            return 0, 0
         counts = [len(axis.values(self._plain(sample))) or 1 for axis in section.axes]
-        return min(counts[0], -(-prod(counts) // _CASES_IN_A_BLOCK))
+        pieces = min(counts[0], -(-prod(counts) // _CASES_IN_A_BLOCK))
+        return pieces, prod(counts) / pieces
 
     def _plain(self, start: Start) -> Case:
         return enumerated.case_of(start, self.facts) if isinstance(start, Usage) else start

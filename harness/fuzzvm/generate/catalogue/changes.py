@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from fuzzvm.generate.catalogue import objects
 from fuzzvm.generate.catalogue.library import names_needed
+from fuzzvm.generate.catalogue.operations import RELEASES
 from fuzzvm.generate.catalogue.templates import fill
 
 _WRITTEN = re.compile(r"\$it\.(__\w+__) = |(signal|wear|f_locals)")
@@ -21,6 +22,11 @@ class Sort(StrEnum):
     """What a place holds, which decides how it can be changed."""
 
     INSTANCE = "instance"
+    MEMBER = "member"
+    """An instance that a class holds."""
+    SPECIAL = "special method"
+    """An instance whose class has, or could get, a special method that the loop looks for."""
+    VARIABLE = "variable"
     CLASS = "class"
     FUNCTION = "function"
     NAMESPACE = "namespace"
@@ -51,6 +57,12 @@ class Change(NamedTuple):
     def statement(self) -> str:
         place = self.place
         return fill(self.template, it=place.expression, name=place.name, other=place.other)
+
+    @property
+    def is_a_store(self) -> bool:
+        """Whether it is one plain store to its place, which a loop can make in each round."""
+        sorts = Sort.INSTANCE, Sort.CLASS, Sort.FUNCTION, Sort.NAMESPACE
+        return self.place.sort in sorts and self.template == CHANGES[self.place.sort][0]
 
     @property
     def is_instrumenting(self) -> bool:
@@ -100,9 +112,14 @@ CHANGES: dict[str, tuple[str, ...]] = {
         '$it.__dict__ = {"c": 0, "$name": $other}',
         '$it.__class__ = derived(type($it), ["$name"], $other)',
         '$it.__class__ = derived(type($it), ["$name"], property(lambda _: $other))',
-        '$it.__class__ = derived(type($it), ["__get__"], lambda *_: $other)',
         '$it.__class__ = twin(type($it), ["$name"], $other)',
     ),
+    Sort.MEMBER: ('$it.__class__ = derived(type($it), ["__get__"], lambda *_: $other)',),
+    Sort.SPECIAL: (
+        '$it.__class__ = derived(type($it), ["$name"], $other)',
+        "type($it).$name = $other",
+    ),
+    Sort.VARIABLE: ('running($it).f_locals["$name"] = $other',),
     Sort.CLASS: (
         "$it.$name = $other",
         "del $it.$name",
@@ -144,7 +161,6 @@ CHANGES: dict[str, tuple[str, ...]] = {
     ),
     Sort.LOOP: (
         "$it.__code__ = altered($it.__code__)",
-        'running($it).f_locals["$name"] = $other',
         *(
             f'{how}($it, {{"mode": "new", "$name": $other}})(rows[:4])'
             for how in ("rehomed", "redefined")
@@ -221,27 +237,32 @@ class Delivery(NamedTuple):
     """What that step calls when the moment has come."""
     feature: objects.Feature | None = None
     """If an operand takes the step in the place of a trigger, what has it do so."""
+    targets: str = ""
+    """If each round makes the change itself: what it changes as a rule, and at the moment."""
 
 
 def _through(helper: str) -> str:
     return f"functools.partial({helper}, change)"
 
 
-# Each lets go of an object whose finalizer takes the step, where no Python code seems to run.
+# In each, a finalizer takes the step.
 _RELEASES = (
-    *("Fuse()", "Fuse() is None", "not Fuse()", "Fuse().a", "ignore(Fuse())", "(Fuse(), 0)[1]"),
-    *("type(Fuse())", "isinstance(Fuse(), int)", "len([Fuse()])", "next(guarded())"),
-    *("t = Fuse()\nt = None", "t = Fuse()\ndel t", "t = Fuse()\n((t := 0), not None)"),
-    *("t = [Fuse()]\nt[0] = None", "t = [Fuse()]\nt.pop()", "t = {0: Fuse()}\nt[0] = None"),
-    *("t = Token()\nt.a = Fuse()\nt.a = None", "t = Slotted()\nt.a = Fuse()\nt.a = None"),
-    *("for t in Fuse(), 0:\n    pass", "t = Token()\nu = weakref.ref(t, tick)\nt = None"),
+    *(each.replace("It", "Fuse") for each in RELEASES),
+    *("next(guarded())", "t = Token()\nu = weakref.ref(t, tick)\nt = None"),
 )
 C_CALL = Delivery("a call of C")
 BY_HOOK = Delivery("the operand's member", "", feature=objects.TICKS)
 BY_DYING_OPERAND = Delivery("the operand's finalizer", "", feature=objects.FINALIZER_TICKS)
 BY_COLLECTOR = Delivery("the collector", action=_through("in_collection"))
+IN_LINE = Delivery("the loop's own store", "$change", targets="decoy($it), $it")
+BY_ALIAS = Delivery(
+    "the loop's own store to an attribute",
+    "next(due).$name = $other",
+    targets="owner_of(dict($it)), owner_of($it)",
+)
 DELIVERIES = (
     *(C_CALL, BY_HOOK, BY_DYING_OPERAND),
+    *(IN_LINE, BY_ALIAS),
     Delivery("a callee", "tick()"),
     Delivery("an iterator of C", "for t in due:\n    break"),
     Delivery("a thread", action=_through("in_thread")),

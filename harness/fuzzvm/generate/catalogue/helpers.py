@@ -107,6 +107,34 @@ class Witness:
         log.append(attempt(self.read) is self)
 
 
+class Onlooker:
+    """When it dies, it logs the frame and the line that let go of it."""
+
+    a = 0
+
+    def __del__(self) -> None:
+        frame = sys._getframe(1)
+        log.append((frame.f_code.co_name, frame.f_lineno - frame.f_code.co_firstlineno))
+
+
+class Fickle:
+    """It passes for the usual int, except when it does not, so no answer of it can be kept."""
+
+    def __hash__(self) -> int:
+        return 1000
+
+    def __eq__(self, other: object) -> bool:
+        return next(turns)
+
+    def __repr__(self) -> str:
+        return f"Fickle({next(turns)})"
+
+
+def refilled(container: Any) -> object:
+    is_mapping = hasattr(container, "keys")
+    return type(container)(dict.fromkeys(container, Fickle()) if is_mapping else [Fickle()])
+
+
 def after(value: object, action: Callable[[Any], object]) -> object:
     action(value)
     return value
@@ -261,6 +289,19 @@ def handling(items: Any) -> Iterator[object]:
     yield sys.exception()
 
 
+def peering(items: Iterable[object]) -> Iterator[object]:
+    """Return a generator that yields whether it is running, and what it gets by resuming itself."""
+    itself: list[Any] = []
+
+    def run() -> Iterator[object]:
+        for _ in items:
+            yield itself[0].gi_running, itself[0].gi_suspended, attempt(itself[0].__next__)
+        itself.clear()
+
+    itself.append(run())
+    return itself[0]  # type: ignore[no-any-return]
+
+
 def catching(items: Any) -> Iterator[object]:
     try:
         yield from items
@@ -319,6 +360,23 @@ def guarded() -> Iterator[None]:
         yield
     finally:
         next(due, 0)
+
+
+def decoy(value: Any) -> object:
+    """Return an object that takes the same store, and on which nothing relies."""
+    if isinstance(value, types.FunctionType):
+        return rehomed(value, {})
+    return twin(value) if isinstance(value, type) else type(value)()
+
+
+def owner_of(entries: dict[str, object]) -> object:
+    owner = type("Owner", (), {})()
+    owner.__dict__ = entries
+    return owner
+
+
+def switching(usual: object, once: object, rounds: int) -> Iterator[object]:
+    return itertools.chain([usual] * rounds, [once], itertools.repeat(usual))
 
 
 def in_thread(action: Callable[[], object]) -> None:
@@ -451,6 +509,17 @@ def leftovers(values: Iterable[Any]) -> list[object]:
 
 def attributes(value: object) -> object:
     return isinstance(value, type) or attempt(lambda: (len(vars(value)), vars(value)))
+
+
+def call_depth() -> object:
+    """Return the refusal of the lowest limit, which says how many frames CPython has counted."""
+    limit = sys.getrecursionlimit()
+    try:
+        sys.setrecursionlimit(1)
+    except RecursionError as error:
+        return str(error)
+    sys.setrecursionlimit(limit)
+    return None
 
 
 def open_ledger(values: list[object]) -> tuple[list[object], list[int]]:

@@ -112,7 +112,9 @@ _MEMBERS = (
     ),
 )
 
-_ANSWERS = _dimension(
+_OBJECTS = _dimension("answer", {"an object": "Token()", "a module": 'types.ModuleType("m")'})
+"""Answers whose own class can be changed."""
+_ANSWERS = _OBJECTS + _dimension(
     "answer",
     {
         "of a subclass": 'odd(["__add__"], 41, type($answer), $answer)',
@@ -120,7 +122,6 @@ _ANSWERS = _dimension(
         "zero": "0",
         "None": "None",
         "a string": '"a b"',
-        "an object": "Token()",
         "NotImplemented": "NotImplemented",
     },
 )
@@ -131,11 +132,17 @@ _ERRORS = "AttributeError", "KeyError", "IndexError", "TypeError", "StopIteratio
 _BODIES = (
     _RETURNS_CONSTANT,
     *_dimension("body", {f"raises {name}": f"raise {name}" for name in _ERRORS}),
+    *(
+        Feature("body", f"raises a subclass of {name}", f"raise derived({name})")
+        for name in ("AttributeError", "KeyError", "StopIteration")
+    ),
     *_dimension(
         "body",
         {
             "raises now and then": "if next(turns):\n    raise ValueError\nreturn $global",
             "returns its argument": "return $last",
+            "computes with its argument": "t = $last + $global\nreturn $last",
+            "unpacks its argument": "t, u = $last\nreturn $last",
             "captures its argument": "return (lambda: ($last, $global))()[1]",
             "calls a builtin": "return abs(-7)",
             "handles an error": "try:\n    raise KeyError\nexcept KeyError:\n    return $global",
@@ -291,7 +298,17 @@ def suits(feature: Feature, instance: Instance) -> bool:
 
 def is_structural(feature: Feature) -> bool:
     """Return whether it bears on what a later change does, and not only on the answer."""
-    return feature == RECURSES or feature.dimension not in _OF_THE_ANSWER
+    return feature in (RECURSES, *_OBJECTS) or feature.dimension not in _OF_THE_ANSWER
+
+
+def bears_on_lookup(feature: Feature) -> bool:
+    """Return whether the specializer can see it, without running the member."""
+    return not is_behaviour(feature) and (feature.dimension != "answer" or feature in _OBJECTS)
+
+
+def is_behaviour(feature: Feature) -> bool:
+    """Return whether it is something that the member's function does when it is called."""
+    return feature.dimension in ("body", "effect")
 
 
 def has_function(instance: Instance) -> bool:
@@ -303,7 +320,8 @@ def has_function(instance: Instance) -> bool:
 def holds_an_instance(instance: Instance) -> bool:
     """Return whether the member is an object whose own class can be changed."""
     member, answer = instance.feature("member"), instance.feature("answer")
-    return member == _OWN_KIND or (member == _IN_CLASS and answer.text == "Token()")
+    is_read = instance.hook.arguments is None
+    return member == _OWN_KIND or (member == _IN_CLASS and answer in _OBJECTS and is_read)
 
 
 class Names(NamedTuple):

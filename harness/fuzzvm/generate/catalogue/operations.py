@@ -62,6 +62,15 @@ _MOVES = (
     *("t", "(t, 0)", "[t]", "{0: t}", "same(t)", "former(0, t)", "swap(t, 0)", "closing(t)"),
     *("(t, 0)[0]", "[t].pop()", "t if x else None", "[u for u in passing((t,))]", "Getter(t)"),
 )
+RELEASES = (
+    *("It()", "It() is None", "not It()", "It().a", "ignore(It())", "former(0, It())"),
+    *("(It(), 0)[1]", "type(It())", "isinstance(It(), int)", "len([It()])"),
+    *("t = It()\nt = None", "t = It()\ndel t", "t = It()\n((t := 0), not None)"),
+    *("t = [It()]\nt[0] = None", "t = [It()]\nt.pop()", "t = {0: It()}\nt[0] = None"),
+    *("t = Token()\nt.a = It()\nt.a = None", "t = Slotted()\nt.a = It()\nt.a = None"),
+    "for t in It(), 0:\n    pass",
+)
+"""Each lets go of an instance of some class `It`, where no Python code seems to run."""
 # Each allocates room for a reference. Only these are starved of memory: elsewhere CPython's generic
 # code may crash for the lack of it, and each tier gets to another allocation first.
 _STORES = "t.append(x)", "u[0] = x", "[x, x]", "(x,) + (x,)", "{0: x}", "Getter(x)", "former(0, x)"
@@ -91,6 +100,8 @@ OPERATIONS = (
     # A result that no name holds can be reused in place.
     *_family("nested arithmetic", *(f"(x {a} y) {b} z" for a in _BASIC for b in _BASIC)),
     *_family("nested arithmetic", *(f"z {sign} x * y" for sign in _BASIC), "-(x * y)"),
+    *_family("fresh operand", "x[y * 1.5]", "x(y * 1.5)", "x.a(y * 1.5)", "x + y * 1.5"),
+    *_family("fresh pair", "x[y, y]", "x((y, y))"),
     *_family("in place", *(f"r = x\nr {sign}= y" for sign in _ARITHMETIC)),
     *_family("in place", "r = x\nr = r + y", "r = x + y\nr += y"),
     *_family("unary", "-x", "+x", "~x", "not x", "t = not x\nr = not t"),
@@ -144,6 +155,11 @@ OPERATIONS = (
         "t = catching(handling(x))\nr = next(t), t.throw(KeyError), next(t)",
         "t = handling(catching(x))\nr = next(t), next(t), t.throw(KeyError), [*t]",
     ),
+    *_family("generator state", "[t for t in peering(x)]", "[t for t in relay(peering(x))]"),
+    *_family(
+        "generator state",
+        "t = relay(x)\nfor r in t:\n    break\nr = t.gi_suspended, t.gi_yieldfrom is None",
+    ),
     # The probe None takes these past the recursion limit.
     *_family("depth", *(f"[*nested({e}, 1500 if x is None else 2)]" for e in ("passing", "relay"))),
     *_family("coroutine", "finish(wait(x))", "finish(wait(Pause(x)))", "finish(enter(x))"),
@@ -180,6 +196,7 @@ OPERATIONS = (
             for move in _MOVES
         ),
     ),
+    *_family("release", *(f"{each.replace('It', 'Onlooker')}\nr = x" for each in RELEASES)),
     *_family("allocation", *(_STARVED.format(at, store) for store in _STORES for at in (0, 1))),
     *_family("syntax", *json.loads(Path(__file__).with_name("syntax.json").read_text("utf-8"))),
 )

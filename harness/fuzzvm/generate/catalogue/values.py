@@ -9,6 +9,8 @@ from typing import NamedTuple
 class Value(NamedTuple):
     expression: str
     kind: str
+    is_special: bool = False
+    """True if it does not stand for its kind, although no table here lists it."""
 
 
 PLAIN = 3
@@ -79,7 +81,7 @@ _IMPOSTORS = "odd(['__add__'], 7, str, 'b')", "odd(['__add__'], 7, int, 2)"
 # special methods that the operation looks for.
 STRANGERS = (
     *BLANKS,
-    *("2", "2.5", '"b"', "True", "(2, 3)", "[2, 3]", "Token()", "type(x)"),
+    *("2", "2.5", '"b"', "True", "(2, 3)", "[2, 3]", "Token()", "type(x)", "attempt(type(x))"),
     *(f"odd(hooks, {answer})" for answer in ("0", "2", "2.5", *_IMPOSTORS)),
 )
 """Values of other kinds, to try in the place of any value."""

@@ -32,6 +32,7 @@ OFF_LIMITS = frozenset(
 _TYPE_MODULES = builtins, types, collections, functools, itertools, operator
 _ARGUMENTS = "[1000, 1.5]", '{"a": 1000}', '"a b"', "2", 'b"abcd"', "same", "int"
 _ENDLESS = 200
+_STORE = "try:\n    x.{0} = 1000\nexcept (AttributeError, TypeError):\n    pass\nr = x.{0}"
 _SUBCLASSABLE, _HEAP_TYPE, _IMMUTABLE = 1 << 10, 1 << 9, 1 << 8
 # Whether a generator's end shows as one or the other is up to the tier, as `sys.monitoring` says.
 _UNFIT_EVENTS = "STOP_ITERATION", "RAISE", "NO_EVENTS", "C_RETURN", "C_RAISE"
@@ -114,6 +115,18 @@ def can_subclass(value: object) -> bool:
     return False
 
 
+def is_frozen(value: object) -> bool:
+    """Return whether its type is a container of any objects, and can be hashed."""
+    with suppress(Exception):
+        filled = Sandbox().value("refilled")(value)
+        return (
+            hasattr(value, "__len__")
+            and bool(type(value).__hash__)
+            and "Fickle(" in repr([*filled.values()] if hasattr(filled, "keys") else [*filled])
+        )
+    return False
+
+
 def _attribute_names(value: object) -> list[str]:
     return [name for name in dir(type(value)) if name not in OFF_LIMITS and name[0] != "_"]
 
@@ -147,6 +160,8 @@ def builtin_operations(samples: Samples) -> Iterator[tuple[Operation, str | None
         for name in _attribute_names(value) if type(value).__name__ == kind else ():
             if not callable(getattr(value, name, None)):
                 yield Operation("builtin attribute", f"x.{name}"), kind
+                if isinstance(getattr(type(value), name), types.MemberDescriptorType):
+                    yield Operation("builtin attribute", _STORE.format(name)), kind
             elif kind in LITERALS:
                 for arguments in "", "y", "y, z":
                     yield Operation("builtin method", f"x.{name}({arguments})"), kind

@@ -68,6 +68,7 @@ def explore() -> Facts:
         samples,
         frozenset(kind for kind, each in firsts.items() if builtin_types.is_iterator(each)),
         frozenset(kind for kind, each in firsts.items() if builtin_types.can_subclass(each)),
+        frozenset(kind for kind, each in firsts.items() if builtin_types.is_frozen(each)),
         bases,
         tuple(usages),
         hooks,
@@ -103,7 +104,7 @@ class _Explorer:
         usual = [*LITERALS] if is_written or self._operation.arity == 1 else _COMMON
         everything = [*self._samples] if is_written else usual
         for first in [owner] if owner else everything:
-            partners = dict.fromkeys(usual if first in usual else (*_COMMON[:5], "NoneType"))
+            partners = dict.fromkeys(usual if first in usual else (*_COMMON[:5], "NoneType", first))
             if self._operation.arity < 3:
                 yield from itertools.product([first], *[partners] * (self._operation.arity - 1))
             else:

@@ -40,6 +40,8 @@ class Facts:
     iterators: frozenset[str]
     """The kinds that are iterators."""
     subclassable: frozenset[str]
+    frozen: frozenset[str]
+    """The kinds that are immutable containers."""
     bases: tuple[Feature, ...]
     usages: tuple[Usage, ...]
     hooks: Mapping[str, tuple[str, ...]]

@@ -1,6 +1,6 @@
 """Rounds of one operation, and the selections of them that the sweep goes through."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Set
 
 from fuzzvm.generate.case import Case, Input, Phase, Probes, Step
 from fuzzvm.generate.catalogue.objects import UNUSED
@@ -118,6 +118,21 @@ def on_objects(facts: Facts) -> list[Usage]:
     return _firsts(
         usages, lambda each: (each.operation.family, _hook_name(each), each.instructions)
     )
+
+
+def one_for_each_member(facts: Facts) -> list[Usage]:
+    """Return the plainest of those for each family and member."""
+    return _firsts(on_objects(facts), lambda each: (each.operation.family, _hook_name(each)))
+
+
+def with_operands_of(kinds: Set[str], facts: Facts) -> list[Usage]:
+    """Return a usage of each family for each place that a value of one of these kinds can take."""
+
+    def key(usage: Usage) -> Hashable:
+        return usage.operation.family, *(each * (each in kinds) for each in usage.kinds)
+
+    usages = (each for each in of_the_language(facts.usages) if not kinds.isdisjoint(each.kinds))
+    return _firsts(sorted(usages, key=lambda each: not each.instructions), key)
 
 
 def distinct(facts: Facts) -> list[Usage]:

@@ -22,7 +22,7 @@ from fuzzvm.generate.scenarios import enumerated
 MOST_STEPS = 6
 _CASES = 24
 # These make no use of a result, are slow, or observe identity, which is up to the tier.
-_UNCHAINED = "identity", "allocation", "lifetime", "replace", "depth"
+_UNCHAINED = "identity", "allocation", "lifetime", "replace", "release", "depth"
 _FORMATTING = frozenset({"__repr__", "__str__", "__format__"})
 
 Choices = list[list[tuple[Usage, int]]]
