@@ -1,6 +1,7 @@
 """Runs `fuzzvm fuzz`, and reads its documented JSON."""
 
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -80,6 +81,8 @@ def run(
             if not stopped and (stopped := until(finding)):
                 process.terminate()  # a job in the background ignores SIGINT
     status = process.returncode
+    if stopped and status == -signal.SIGTERM:  # its search was over, and it was summing up
+        status, totals = _INTERRUPTED, totals or {"interrupted": True}
     if totals is None or not (status in _COMPLETED or (stopped and status == _INTERRUPTED)):
         raise MutantsError(f"fuzzvm fuzz ended with status {status}:\n{log.read_text()[-2000:]}")
     if totals["interrupted"] and not stopped:

@@ -16,7 +16,6 @@ from fuzzvm.campaign.plan import Plan
 from fuzzvm.generate import printing
 from fuzzvm.generate.axes import Axes, name_of
 from fuzzvm.generate.case import Case
-from fuzzvm.generate.catalogue import objects
 from fuzzvm.generate.fairness import is_fair
 from fuzzvm.generate.reflection.facts import Facts, Usage
 from fuzzvm.generate.reflection.survey import specializations_among
@@ -40,7 +39,7 @@ def aim_of(runner: Runner, plan: Plan, tests: Sequence[Case]) -> Aim:
     with ThreadPoolExecutor(1) as beside:
         by_lines = beside.submit(sampler.by_lines, tests)
         by_reason = defaultdict[str, list[Usage]](list)
-        for evidence in sampler.by_instructions, sampler.by_features, sampler.by_traces:
+        for evidence in sampler.by_instructions, sampler.by_refusals, sampler.by_traces:
             for reason, usage in evidence(runner):
                 by_reason[reason].append(usage)
         usages, values, tested = by_lines.result()
@@ -120,17 +119,12 @@ class _Sampler:
             for reason in *sorted(changed), *focus.reached_by(features | {COMPILED}):
                 yield reason, usage
 
-    def by_features(self, runner: Runner) -> Iterator[tuple[str, Usage]]:
-        """Most features keep an instruction from specializing, each by a condition of its own."""
+    def by_refusals(self, runner: Runner) -> Iterator[tuple[str, Usage]]:
+        """Most features and types keep a site from specializing, each by a condition of its own."""
         if not (runner.abilities.compares_builds and WARM in runner.abilities.engines):
             return
-        facts, features = self._facts, self._plan.programs.sweep.axes.features
-        usages = [
-            each._replace(instance=each.instance.having(feature))
-            for each in enumerated.with_own_specializations(enumerated.core(facts))
-            for _, feature in features.values(enumerated.case_of(each, facts))
-            if each.instance and objects.bears_on_lookup(feature)
-        ]
+        facts = self._facts
+        usages = [*enumerated.with_each_feature(facts), *enumerated.with_each_kind(facts)]
         scripts = [printing.bare(enumerated.case_of(each, facts)) for each in usages]
         builds = (self._features(runner, each, scripts) for each in (WARM, of_baseline(WARM)))
         for usage, *reached in zip(usages, *builds, strict=True):

@@ -116,6 +116,7 @@ def _sections(facts: Facts, axes: Axes, aim: Aim) -> list[tuple[Stage, list[Sect
         Section(objects, axes.features),
     ]
     pairs_with_specializations = [
+        Section(core, axes.direct_changes),
         Section(core, axes.operand_changes),
         Section(objects, axes.structures, axes.direct_changes),
         Section(core, axes.globals, axes.direct_changes, either(AS_IT_IS, axes.tracing)),

@@ -291,15 +291,13 @@ def handling(items: Any) -> Iterator[object]:
 
 def peering(items: Iterable[object]) -> Iterator[object]:
     """Return a generator that yields whether it is running, and what it gets by resuming itself."""
-    itself: list[Any] = []
 
     def run() -> Iterator[object]:
         for _ in items:
-            yield itself[0].gi_running, itself[0].gi_suspended, attempt(itself[0].__next__)
-        itself.clear()
+            yield made.gi_running, made.gi_suspended, attempt(made.__next__)  # type: ignore[attr-defined]
 
-    itself.append(run())
-    return itself[0]  # type: ignore[no-any-return]
+    made = run()
+    return made
 
 
 def catching(items: Any) -> Iterator[object]:
@@ -370,7 +368,7 @@ def decoy(value: Any) -> object:
 
 
 def owner_of(entries: dict[str, object]) -> object:
-    owner = type("Owner", (), {})()
+    owner = Token()
     owner.__dict__ = entries
     return owner
 
@@ -518,8 +516,8 @@ def call_depth() -> object:
         sys.setrecursionlimit(1)
     except RecursionError as error:
         return str(error)
-    sys.setrecursionlimit(limit)
-    return None
+    sys.setrecursionlimit(limit)  # only a build that has lost count accepts it
+    return __import__("_testinternalcapi").get_recursion_depth()
 
 
 def open_ledger(values: list[object]) -> tuple[list[object], list[int]]:

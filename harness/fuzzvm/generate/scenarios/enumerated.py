@@ -3,10 +3,11 @@
 from collections.abc import Callable, Hashable, Iterable, Set
 
 from fuzzvm.generate.case import Case, Input, Phase, Probes, Step
+from fuzzvm.generate.catalogue import objects
 from fuzzvm.generate.catalogue.objects import UNUSED
 from fuzzvm.generate.catalogue.operations import OPERANDS, USUAL_QUESTIONS, Operation, guarding
 from fuzzvm.generate.catalogue.values import Value
-from fuzzvm.generate.reflection.facts import Facts, Usage
+from fuzzvm.generate.reflection.facts import Facts, Operand, Usage
 
 _SCALARS = "int", "float", "str", "bool"
 _REFLECTED = "builtin function", "builtin method", "builtin attribute"
@@ -133,6 +134,28 @@ def with_operands_of(kinds: Set[str], facts: Facts) -> list[Usage]:
 
     usages = (each for each in of_the_language(facts.usages) if not kinds.isdisjoint(each.kinds))
     return _firsts(sorted(usages, key=lambda each: not each.instructions), key)
+
+
+def with_each_feature(facts: Facts) -> list[Usage]:
+    """Return the core usages on objects, with each further feature that the specializer can see."""
+    return [
+        each._replace(instance=each.instance.having(feature))
+        for each in with_own_specializations(core(facts))
+        for feature in (*objects.FEATURES, *facts.bases)
+        if each.instance and objects.suits(feature, each.instance)
+        if objects.bears_on_lookup(feature)
+    ]
+
+
+def with_each_kind(facts: Facts) -> list[Usage]:
+    """Return the core operations on builtin values, with a first operand of each kind."""
+    operations = _firsts((e for e in core(facts) if not e.instance), lambda each: each.operation)
+    return [
+        each._replace(operands=(first, *each.operands[1:]))
+        for each in operations
+        for kind, (expression, *_) in facts.samples.items()
+        for first in [Operand(Value(expression, kind), kind in facts.iterators, False)]
+    ]
 
 
 def distinct(facts: Facts) -> list[Usage]:
