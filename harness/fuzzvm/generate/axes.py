@@ -67,6 +67,7 @@ class Axes:
         self.operand_changes = self._changes_of(places.of_operations)
         self.frame_changes = self._changes_of(places.of_the_frame)
         self.interpreter_changes = self._changes_of(places.of_the_interpreter)
+        self.tracers = Axis(lambda _: changes.TRACERS, edits.traced)
         self.direct_changes = Axis(self._direct_changes, edits.with_change)
         self.moments = Axis(lambda _: changes.MOMENTS, edits.at_moment)
         self.tracing = Axis(lambda _: [changes.WHILE_TRACED], edits.at_moment)

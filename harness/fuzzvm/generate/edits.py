@@ -111,6 +111,12 @@ def with_change(case: Case, change: Change) -> Case:
     )
 
 
+def traced(case: Case, template: str) -> Case:
+    """Return the case with one more round, of which a tracer is told."""
+    [interpreter] = places.of_the_interpreter(case)
+    return at_moment(with_change(case, Change(interpreter, template)), changes.BEFORE_A_LAST_ROUND)
+
+
 def at_moment(case: Case, moment: Moment) -> Case:
     """Return the case with its change at this moment. One that has none rebinds a global.
 

@@ -109,11 +109,19 @@ def _sections(facts: Facts, axes: Axes, aim: Aim) -> list[tuple[Stage, list[Sect
     pairs = [*combinations(others, 2)]
     on_values = [each for each in core if not each.instance]
 
+    on_frozen = enumerated.with_operands_of(facts.frozen, facts)
+    special = [each for each in distinct if each.operation.family == "special attribute"]
+
+    def each_of(usages: Sequence[Usage]) -> Axis:
+        """Usages that get only a case or two share their blocks."""
+        return Axis(lambda _: usages, lambda _, each: enumerated.case_of(each, facts))
+
     singles = [
         Section(core, informed),
         Section(operations, near),
         Section(hosts[:1], either(*others)),
         Section(objects, axes.features),
+        Section(hosts[:1], each_of(usual)),
     ]
     pairs_with_specializations = [
         Section(core, axes.direct_changes),
@@ -127,14 +135,16 @@ def _sections(facts: Facts, axes: Axes, aim: Aim) -> list[tuple[Stage, list[Sect
         Section(enumerated.conversions(facts), informed),
         Section(hosts[:1], axes.deliveries, axes.direct_changes),
         Section(hosts[:1], axes.routes, axes.frame_changes),
-        Section([*objects, *on_objects], either(axes.reentries, axes.deaths)),
+        Section(hosts[:1], each_of([*objects, *on_objects]), either(axes.reentries, axes.deaths)),
         Section(enumerated.one_for_each_member(facts), axes.behaviours),
         Section(core, axes.crossed_probes),
+        Section(hosts[:1], each_of([*core, *operations]), axes.tracers),
+        Section(special, either(axes.features, axes.operand_changes)),
         Section(core, axes.direct_changes, axes.own_stores),
         Section(on_values, axes.globals, axes.direct_changes, axes.own_stores),
         Section(on_values[:1], first(3, axes.interpreter_changes), axes.deliveries),
         Section(enumerated.with_operands_of({"Token"}, facts), axes.globals, axes.direct_changes),
-        Section(enumerated.with_operands_of(facts.frozen, facts), axes.contents, axes.globals),
+        Section(hosts[:1], each_of(on_frozen), axes.contents, axes.globals),
         Section(hosts[:1], axes.changes, either(first(3, axes.moments), axes.tracing)),
     ]
     pairs_with_values = [

@@ -83,7 +83,7 @@ def _label(sort: str, template: str) -> str:
 
 
 def _is_instrumenting(template: str) -> bool:
-    return not names_needed(template).isdisjoint({"tracer", "monitor"})
+    return not names_needed(template).isdisjoint({"tracer", "monitor", "glance"})
 
 
 REBINDING = '$it["$name"] = $other'
@@ -93,6 +93,9 @@ _SILENT_HOOKS = "__setattr__", "__set__", "__init__", "__del__"
 
 SIGNAL = "a pending signal"
 """As a change, leaves a signal pending without running any Python code: see `printing`."""
+
+TRACERS = "trace()", "sys.setprofile(tracer)"
+"""Between them, these ask for nearly every kind of event."""
 
 CHANGES: dict[str, tuple[str, ...]] = {
     Sort.INSTANCE: (
@@ -149,6 +152,7 @@ CHANGES: dict[str, tuple[str, ...]] = {
         'del $it["$name"]',
         '$it.pop("$name")',
         '$it["$name"] = [$it.pop("$name"), $other][1]',
+        "$it is globals() or $it.clear()",  # the observers need the program's own
         '$it["c"] = 0\n$it["$name"] = $other',
         '$it.update(dict.fromkeys(map(str, range(99))))\n$it["$name"] = $other',
     ),
@@ -174,8 +178,7 @@ CHANGES: dict[str, tuple[str, ...]] = {
         SIGNAL,
         "gc.collect()",
         "drop_caches()",
-        "trace()",
-        "sys.setprofile(tracer)",
+        *TRACERS,
     ),
 }
 """By sort of place. The first of each is the most direct way to make the loop find something else.
@@ -216,11 +219,10 @@ AFTER_THE_LOOP = Moment("after the loop", is_in_loop=False)
 IN_THE_TRACE = Moment("in the trace")
 WHILE_TRACED = Moment("at the loop's threshold-1", Anchor.LOOP_THRESHOLD, -1)
 """The round that a trace is made from."""
+BEFORE_A_LAST_ROUND = Moment("before a last round", is_in_loop=False, rounds_after=1)
+"""Instrumenting lets `cold` specialize again on some builds, but not within one round."""
 MOMENTS = (
-    AFTER_THE_LOOP,
-    IN_THE_TRACE,
-    # Instrumenting lets `cold` specialize again on some builds, but not within one round.
-    Moment("before a last round", is_in_loop=False, rounds_after=1),
+    *(AFTER_THE_LOOP, IN_THE_TRACE, BEFORE_A_LAST_ROUND),
     Moment("before warming", Anchor.START, is_in_loop=False),
     Moment("as sites specialize", Anchor.START, 1),
     Moment("in a side trace", has_side_trace=True),

@@ -237,6 +237,9 @@ LAYOUTS = (
     Layout("some more locals", entry=" = ".join(f"pad{n}" for n in range(14)) + " = 0"),
     Layout("hundreds of locals", entry=" = ".join(f"pad{n}" for n in range(260)) + " = 0"),
     Layout("many names", entry="if log is None: log" + "".join(f".pad{n}" for n in range(130))),
+    Layout(
+        "many constants", entry="if log is None: log" + "".join(f" + {n}.25" for n in range(260))
+    ),
     Layout("a deep stack", top="pad = " + "(log, " * 12 + "0" + ")" * 12),
     Layout("statements over several lines", splits_lines=True),
     Layout("a handler for each step", handler=Handler.STEP),

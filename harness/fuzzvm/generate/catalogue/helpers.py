@@ -151,6 +151,13 @@ def twin(cls: type, names: Iterable[str] = (), member: object = None) -> Any:
     return type(cls)("Twin", cls.__bases__, {**members, **dict.fromkeys(names, member)})
 
 
+def converted(cls: type, value: object) -> object:
+    """Return an instance that has got its attributes under another class, in another order."""
+    made = twin(cls)()
+    made.c, made.a, made.__class__ = 0, value, cls
+    return made
+
+
 def odd(names: Iterable[str], answer: object, base: Any = object, *arguments: object) -> Any:
     """Return an object whose methods of these names all give `answer`."""
     return type("Odd", (base,), dict.fromkeys(names, lambda *_, **__: answer))(*arguments)
@@ -256,6 +263,12 @@ def relay(items: Any) -> Generator[object, object, object]:
 def passing(items: Iterable[object]) -> Iterator[object]:
     for item in items:  # noqa: UP028
         yield item
+
+
+def drained(iterator: Iterator[object]) -> object:
+    for _ in iterator:
+        pass
+    return iterator
 
 
 def flatten(rows: Iterable[Iterable[object]]) -> Iterator[object]:
@@ -437,11 +450,21 @@ def monitor(name: str, function: Any = None) -> None:
         monitoring.set_events(2, event)
 
 
+def glance(name: str) -> None:
+    """Have a second tool ask for one kind of event, and disable it wherever it has come."""
+    monitoring = vars(sys)["monitoring"]
+    event = getattr(monitoring.events, name)
+    monitoring.use_tool_id(1, "coverage")
+    monitoring.register_callback(1, event, lambda *_: monitoring.DISABLE)
+    monitoring.set_events(1, event)
+
+
 def untrace() -> None:
     sys.settrace(None)
     sys.setprofile(None)
-    if hasattr(sys, "monitoring") and sys.monitoring.get_tool(2):
-        sys.monitoring.set_events(2, 0)
+    if hasattr(sys, "monitoring"):
+        for tool in filter(sys.monitoring.get_tool, (1, 2)):
+            sys.monitoring.set_events(tool, 0)
 
 
 def drop_caches() -> None:

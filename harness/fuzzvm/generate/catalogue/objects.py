@@ -182,6 +182,7 @@ _ORIGINS = (
 _INHERITED = Feature("position", "in a base class")
 _OVERRIDDEN = Feature("position", "reached through super()")
 _GRAFTED = Feature("position", "in a class that mro() adds")
+_REBASED = Feature("position", "in a base class that was assigned later")
 _MIXED_IN = Feature("position", "in a second base class")
 
 _METACLASSES = _dimension(
@@ -213,7 +214,11 @@ CROWDING = "vars($it).update(dict.fromkeys(map(str, range(40))))"
 _HISTORIES = _dimension("storage history", STORAGES | {"has many attributes": CROWDING})
 _SHADOWS = _dimension(
     "own entry",
-    {"assigned": "$it.a = $replacement", "put in its dict": 'vars($it)["a"] = $replacement'},
+    {
+        "assigned": "$it.a = $replacement",
+        "put in its dict": 'vars($it)["a"] = $replacement',
+        "with special names": "vars($it).update(__class__=41, __doc__=41, __name__=41)",
+    },
     _NAMED,
 )
 
@@ -232,6 +237,7 @@ _OTHER_HOOKS = _dimension(
         "__get__": "def __get__(self, *p):\n    return $replacement",
         "__missing__": "def __missing__(self, key):\n    return 41",
         "__class__": "__class__ = int",
+        "__name__": "__name__ = 41",
     },
 )
 _PASTS = _dimension(
@@ -244,7 +250,17 @@ _PASTS = _dimension(
 )
 
 FEATURES = (
-    *(*_HOLDERS, *_MEMBERS, _INHERITED, _OVERRIDDEN, _GRAFTED, _MIXED_IN, *_LAYOUTS, *_HISTORIES),
+    *(
+        *_HOLDERS,
+        *_MEMBERS,
+        _INHERITED,
+        _OVERRIDDEN,
+        _GRAFTED,
+        _MIXED_IN,
+        _REBASED,
+        *_LAYOUTS,
+        *_HISTORIES,
+    ),
     *(
         *_SHADOWS,
         *_METACLASSES,
@@ -369,6 +385,7 @@ def probes_for(operand: str, instance: Instance) -> tuple[str, ...]:
         f"twin({names.cls})",
     ]
     made = [f"{names.maker}({cls})" for cls in classes]
+    made.append(f"converted({names.cls}, {other})")
     orders = '"c": 0, "a": {}', '"a": {}, "c": 0', '0: 0, "c": 0, "a": {}'
     dicts = (f'setattr($it, "__dict__", {{{each.format(other)}}})' for each in orders)
     storages = *STORAGES.values(), *dicts
@@ -500,6 +517,9 @@ class _Printer:
             yield _class(names.metaclass, ["type"], of_metaclass)
             bases.append(f"metaclass={names.metaclass}")
         yield _class(names.cls, bases, slots, own, self._text("other hook"))
+        if position == _REBASED:
+            yield f"{names.cls}.__bases__ = twin({names.base}),"
+            yield f"{names.cls}.__bases__ = {names.base},"
 
     def _slots(self) -> str:
         layout = self._instance.feature("storage layout")

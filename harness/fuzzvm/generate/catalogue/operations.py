@@ -61,6 +61,13 @@ _PLACES = {"x[y]": "z", "x.a": "y", "type(x).a": "y", "t": "x"}
 _MOVES = (
     *("t", "(t, 0)", "[t]", "{0: t}", "same(t)", "former(0, t)", "swap(t, 0)", "closing(t)"),
     *("(t, 0)[0]", "[t].pop()", "t if x else None", "[u for u in passing((t,))]", "Getter(t)"),
+    *(f"drained({each})" for each in ("iter((t, 0))", "iter([t])", "passing((t,))")),
+)
+# Each puts a list into the container `u`, which the collector has had no need to track.
+_LINKS = (
+    *("u = {0: 0}\nu[0] = [x]", "u = {0: [x]}", "u = 0, [x]", "u = {0: [t] for t in (x,)}"),
+    "t = Token()\nt.a = 0\nu = vars(t)\nt.a = [x]",
+    't = Token()\nt.__dict__ = u = {"a": 0}\nt.a = [x]',
 )
 RELEASES = (
     *("It()", "It() is None", "not It()", "It().a", "ignore(It())", "former(0, It())"),
@@ -86,6 +93,8 @@ finally:
 
 OPERATIONS = (
     *_family("attribute", "x.a", "x.__class__", 'getattr(x, "a", None)', 'hasattr(x, "a")'),
+    # An object's type has descriptors of these names.
+    *_family("special attribute", "(x.a, x.__class__, x.__doc__)", "(x.a, x.__name__)"),
     *_family("store attribute", "x.a = y\nr = x.a", "x.a = r = y", "x.a += y\nr = x.a"),
     *_family("store attribute", "x.a = y\nr = x.a\ndel x.a", "x.b = y\nr = x.b"),
     *_family("super", "super(y, x).a", "super(y, x).a()", "super(y, x).a(z)"),
@@ -196,6 +205,7 @@ OPERATIONS = (
             for move in _MOVES
         ),
     ),
+    *_family("tracking", *(f"{each}\nr = gc.is_tracked(u)" for each in _LINKS)),
     *_family("release", *(f"{each.replace('It', 'Onlooker')}\nr = x" for each in RELEASES)),
     *_family("allocation", *(_STARVED.format(at, store) for store in _STORES for at in (0, 1))),
     *_family("syntax", *json.loads(Path(__file__).with_name("syntax.json").read_text("utf-8"))),

@@ -180,6 +180,8 @@ def find_writes(samples: Samples) -> dict[str, tuple[str, ...]]:
     found[Sort.LOOP] = [f'monitor("{name}", $it)' for name in local]
     found[Sort.FUNCTION] += found[Sort.LOOP]
     found[Sort.INTERPRETER] = [f'monitor("{name}")' for name in everywhere]
+    found[Sort.INTERPRETER] += [f'glance("{name}")' for name in local]
+    found[Sort.INTERPRETER] += [f'glance("{name}")\nmonitor("{name}")' for name in local]
     found[Sort.NESTING] = [WITHIN_THE_LIMIT] * _has_room_to_recurse()
     return {str(sort): tuple(templates) for sort, templates in found.items()}
 
@@ -199,7 +201,7 @@ def _writes(expression: str) -> Iterator[str]:
         return []
 
     for name, member in sorted(vars(cls).items()):
-        if name in OFF_LIMITS or name in ("__dict__", "__doc__"):
+        if name in OFF_LIMITS or name == "__dict__":
             continue
         if isinstance(member, types.GetSetDescriptorType | types.MemberDescriptorType):
             values = "(41,)", '{"s": 41}', '"b"'
