@@ -11,7 +11,7 @@ from typing import Self
 
 from fuzzvm.causes.entries import cause_on, fails_on
 from fuzzvm.causes.evidence import Evidence
-from fuzzvm.causes.likeness import difference_from, likeness
+from fuzzvm.causes.likeness import difference_from, is_same_cause, likeness
 from fuzzvm.causes.listings import Listing, listing_path, read_listing
 from fuzzvm.causes.records import Cause, Suspect
 from fuzzvm.causes.regions import Region, plain_claim
@@ -140,7 +140,7 @@ def _has_the_same_cure(runner: Runner, entry: Input, cause: Cause) -> bool:
     if not (_is_worth_trying(entry, cause, runner.target.release) and fails_on(runner, entry)):
         return False
     theirs = cause_on(runner.target, entry)
-    return theirs is not None and theirs.signature == cause.signature
+    return theirs is not None and is_same_cause(cause, theirs)
 
 
 def _is_worth_trying(entry: Input, cause: Cause, release: str) -> bool:

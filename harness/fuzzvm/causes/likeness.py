@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from fuzzvm.causes.records import Cause
 from fuzzvm.causes.regions import Region
+from fuzzvm.compare import Blame
 
 
 def likeness(
@@ -32,6 +33,20 @@ def difference_from(cause: Cause, signatures: Sequence[str]) -> str:
     sides = ("this one", ours - theirs), ("that one", theirs - ours)
     clauses = [f"only {side} has {_listed(words)}" for side, words in sides if words]
     return ", and ".join(clauses) or "the experiments find another cause in it on this build"
+
+
+def is_same_cause(one: Cause, other: Cause) -> bool:
+    """Return whether two causes have one signature, and it says enough to be one bug.
+
+    The optimizer can be wrong about an instruction in many ways. So if a signature names nothing
+    else, the two programs must also have something else in common, or neither have anything else.
+    """
+    if one.signature != other.signature:
+        return False
+    if one.signature.split() != [Blame.JIT, *one.evidence.fault]:
+        return True
+    ours, theirs = ({*each.evidence.suspects} - {*each.evidence.fault} for each in (one, other))
+    return bool(ours & theirs) or not (ours or theirs)
 
 
 def has_same_conditions(cause: Cause, signature: str) -> bool:

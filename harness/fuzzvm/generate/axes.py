@@ -48,6 +48,7 @@ class Axes:
         self.routes = _field("route", contexts.ROUTES)
         self.loops = _field("loop", contexts.LOOPS)
         self.layouts = _field("layout", (*contexts.LAYOUTS, *racing))
+        self.side_traces = _field("layout", [contexts.SIDE_TRACES])
         self.homes = Axis(lambda case: _lodgings(case, (*Home, None)), edits.lodged)
         self.knowledge = Axis(lambda case: _lodgings(case, (Home.CONSTANT, None)), edits.lodged)
         """What the optimizer knows of the operands before the operation."""

@@ -101,7 +101,7 @@ def _among_operations(case: Case, *added: Step) -> Case:
 def with_change(case: Case, change: Change) -> Case:
     case = case._replace(change=change)
     reads_mode = any(each.operation == READ_MODE for each in case.steps)
-    if "mode" in change.statement and not reads_mode:
+    if (change.place.name == "mode" or "mode" in change.statement) and not reads_mode:
         case = _among_operations(case, Step(READ_MODE, result="seen"))
     needs_a_frame = change.template == changes.SIGNAL or change.place.sort == Sort.VARIABLE
     return (

@@ -237,7 +237,9 @@ def _change(change: Change, moment: Moment, delivery: Delivery, timing: Timing) 
     definition = _SIGNAL if is_signal else fill("def change():\n    $body", body=change.statement)
     if not moment.is_in_loop:
         return (definition,)
-    actions = f"[int] * ({_rounds_before(moment, timing)}) + [{delivery.action}]"
+    # It goes on after the change, since its end would make a loop over it leave the trace.
+    before, after = _rounds_before(moment, timing), moment.rounds_after
+    actions = f"[int] * ({before}) + [{delivery.action}] + [int] * {after}"
     return definition, f"due = map(operator.call, {actions})"
 
 

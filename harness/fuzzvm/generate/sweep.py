@@ -99,7 +99,8 @@ def _sections(facts: Facts, axes: Axes, aim: Aim) -> list[tuple[Stage, list[Sect
     objects = enumerated.with_own_specializations(core)
     # Pairs of the other dimensions need some operation. The best takes the most features.
     hosts = sorted(
-        objects or core, key=lambda e: -len(axes.features.values(enumerated.case_of(e, facts)))
+        objects or core,
+        key=lambda each: -len(axes.features.values(enumerated.case_of(each, facts))),
     )
 
     near, informed = axes.near_probes, axes.informed_probes
@@ -109,6 +110,7 @@ def _sections(facts: Facts, axes: Axes, aim: Aim) -> list[tuple[Stage, list[Sect
     pairs = [*combinations(others, 2)]
     on_values = [each for each in core if not each.instance]
 
+    plainest = enumerated.without_calls(core)
     on_frozen = enumerated.with_operands_of(facts.frozen, facts)
     special = [each for each in distinct if each.operation.family == "special attribute"]
 
@@ -119,7 +121,7 @@ def _sections(facts: Facts, axes: Axes, aim: Aim) -> list[tuple[Stage, list[Sect
     singles = [
         Section(core, informed),
         Section(operations, near),
-        Section(hosts[:1], either(*others)),
+        Section([*hosts[:1], *plainest[:1]], either(*others)),
         Section(objects, axes.features),
         Section(hosts[:1], each_of(usual)),
     ]
@@ -139,10 +141,12 @@ def _sections(facts: Facts, axes: Axes, aim: Aim) -> list[tuple[Stage, list[Sect
         Section(enumerated.one_for_each_member(facts), axes.behaviours),
         Section(core, axes.crossed_probes),
         Section(hosts[:1], each_of([*core, *operations]), axes.tracers),
+        Section(hosts[:1], each_of(operations), axes.side_traces, first(1, near)),
+        Section(plainest, axes.routes, axes.types_known, first(1, near)),
         Section(special, either(axes.features, axes.operand_changes)),
         Section(core, axes.direct_changes, axes.own_stores),
         Section(on_values, axes.globals, axes.direct_changes, axes.own_stores),
-        Section(on_values[:1], first(3, axes.interpreter_changes), axes.deliveries),
+        Section(plainest[:1], first(3, axes.interpreter_changes), axes.deliveries),
         Section(enumerated.with_operands_of({"Token"}, facts), axes.globals, axes.direct_changes),
         Section(hosts[:1], each_of(on_frozen), axes.contents, axes.globals),
         Section(hosts[:1], axes.changes, either(first(3, axes.moments), axes.tracing)),

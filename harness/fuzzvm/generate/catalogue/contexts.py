@@ -43,14 +43,17 @@ def _function(name: str, call: str, parameters: str = "$taken", more: str = "") 
     return Route(name, f"$given = {call}", definition)
 
 
-def _member(name: str, call: str, member: str, parameters: str = "self, $taken") -> Route:
+def _member(
+    name: str, call: str, member: str, parameters: str = "self, $taken", more: str = ""
+) -> Route:
     classes = f"""
 class Base:
     {member}
 class Entry(Base):
     def above(self, $taken):
         return super().run($taken)
-entry = Entry()"""
+entry = Entry()
+{more}"""
     return _function(name, call, parameters, classes)
 
 
@@ -93,6 +96,12 @@ ROUTES = (
     _member("a method through its class", "Entry.run(entry, $taken)", "run = work"),
     _member("a class method through its class", "Entry.run($taken)", "run = classmethod(work)"),
     _member("a method with keywords", "entry.run($keywords)", "run = work"),
+    _member(
+        "a method whose lookup stays generic",
+        "entry.run($taken)",
+        "run = work",
+        more="vars(entry)[0] = 0",
+    ),
     _member("__call__", "entry($taken)", "__call__ = work"),
     _member("__getitem__", "entry[$taken,]", "__getitem__ = lambda self, p: work(*p)", "$taken"),
     _function(
@@ -225,6 +234,7 @@ log.append(blocks() - hoard[0] > 750)"""
 PLAIN_LAYOUT = Layout("plain")
 PRIVATE_BUILTINS = Layout("private builtins", prelude="__builtins__ = dict(vars(builtins))")
 COUNTING_BLOCKS = Layout("memory blocks counted", run=_COUNT_BLOCKS)
+SIDE_TRACES = Layout("rounds enough for side traces", run="hot(rows[:1] * 150)\nhot(rows)")
 RENEWED = Layout(
     "code that is replaced again and again",
     run="for _ in range(10):\n    hot(rows)\n    hot.__code__ = hot.__code__.replace()",
@@ -257,5 +267,5 @@ LAYOUTS = (
     ),
     Layout("another thread", run="in_thread(lambda: hot(rows))", uses_threads=True),
     Layout("the end of the data stack", run="hot(rows)\nacross_chunks(lambda: hot(rows[:3]))"),
-    COUNTING_BLOCKS,
+    *(SIDE_TRACES, COUNTING_BLOCKS),
 )

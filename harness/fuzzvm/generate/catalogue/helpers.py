@@ -177,8 +177,11 @@ def wear(cls: type) -> None:
 def rehomed(function: Any, entries: dict[str, object], space: Any = dict) -> Any:
     """Return a function of the same code, whose globals are a copy with these entries."""
     names = space({**function.__globals__, **entries})
-    made = types.FunctionType(function.__code__, names, None, None, function.__closure__)
-    made.__defaults__, made.__kwdefaults__ = function.__defaults__, function.__kwdefaults__
+    made = types.FunctionType(
+        function.__code__, names, None, function.__defaults__, function.__closure__
+    )
+    if function.__kwdefaults__:  # assigning them would take away any version that it has
+        made.__kwdefaults__ = function.__kwdefaults__
     return made
 
 
@@ -269,6 +272,15 @@ def drained(iterator: Iterator[object]) -> object:
     for _ in iterator:
         pass
     return iterator
+
+
+def recovering(items: Iterable[object]) -> None:
+    """Loop in a handler. No trace follows an exception, so only that can lead one to its end."""
+    try:
+        raise KeyError
+    except KeyError:
+        for _ in items:
+            pass
 
 
 def flatten(rows: Iterable[Iterable[object]]) -> Iterator[object]:

@@ -141,8 +141,9 @@ _BODIES = (
         {
             "raises now and then": "if next(turns):\n    raise ValueError\nreturn $global",
             "returns its argument": "return $last",
-            "computes with its argument": "t = $last + $global\nreturn $last",
-            "unpacks its argument": "t, u = $last\nreturn $last",
+            # Before a branch the argument is loaded as a reference, and not merely borrowed.
+            "computes with its argument": "t = $last + ($global if mode else 0)\nreturn $last",
+            "unpacks its argument": "t, u = $last if mode else ()\nreturn $last",
             "captures its argument": "return (lambda: ($last, $global))()[1]",
             "calls a builtin": "return abs(-7)",
             "handles an error": "try:\n    raise KeyError\nexcept KeyError:\n    return $global",
@@ -511,6 +512,8 @@ class _Printer:
             order = f"return [cls, {names.base}, *type.mro(cls)[1:]]"
             of_metaclass = lines(of_metaclass, f"def mro(cls):\n    {order}")
         bases = [builtin] if position == _GRAFTED else [names.base, builtin * is_apart]
+        if position == _REBASED:
+            bases = [f"twin({names.base})"]
         if position == _MIXED_IN and not builtin:
             bases.insert(0, "Token")
         if has_metaclass(self._instance):
@@ -518,7 +521,6 @@ class _Printer:
             bases.append(f"metaclass={names.metaclass}")
         yield _class(names.cls, bases, slots, own, self._text("other hook"))
         if position == _REBASED:
-            yield f"{names.cls}.__bases__ = twin({names.base}),"
             yield f"{names.cls}.__bases__ = {names.base},"
 
     def _slots(self) -> str:

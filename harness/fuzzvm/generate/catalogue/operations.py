@@ -104,6 +104,7 @@ OPERATIONS = (
     *_family(
         "call", 'x(**{"q": y})', "x(*y, **z)", "finish(wait(x(y)))", "[type(t) for t in x(y)]"
     ),
+    *_family("keywords", "dict(a=0, **{x: 1})"),
     *_family("arithmetic", *(f"x {sign} y" for sign in _ARITHMETIC), "x + x", "x * x", "x - x"),
     *_family("arithmetic", *(f"x {sign} 2**63" for sign in (*_BASIC, "//", "%", "&"))),
     # A result that no name holds can be reused in place.
@@ -129,6 +130,7 @@ OPERATIONS = (
     *_family("append", "x.append(y)\nr = x.pop()", "r = [y]\nr.append(x)", "r = []\nr.append(x)"),
     *_family("append", "r = {}\nr[x] = y", "r = set()\nr.add(x)", "stored(x)"),
     *_family("unpack", "t, r = x", "r, t = x", "r, t, u = x", "[r] = x", "t, *r = x"),
+    *_family("unpack", "t = x, x, 1\nr, *t, u = x"),
     *_family("display", "(x, y)", "(x,)", "(y, x, z)", "[x, y]", "[x]", "{x: y}", "{x}"),
     *_family("display", "[*x]", "(*x, y)", "[y, *x]", "{*x}", "{**x}", "slice(x, y)"),
     *_family("format", 'f"{x}"', 'f"{x!r}"', 'f"{x!s}{y}"', 'f"{x:>4}"', 'f"{x!a}"'),
@@ -186,6 +188,7 @@ OPERATIONS = (
         "r = 0\ntry:\n    raise KeyError\nexcept x:\n    r = 1",
         "r = 0\ntry:\n    raise KeyError\nexcept* x:\n    r = 1",
         "assert x, y\nr = 0",
+        "try:\n    raise OSError\nexcept OSError:\n    r = recovering(x), sys.exception()",
     ),
     *_family(
         "match",
@@ -195,7 +198,11 @@ OPERATIONS = (
     *_family("variable", "if x:\n    t = y\nr = t\ndel t", "from math import pi as r\nr += x"),
     *_family(
         "replace",
-        *(f"{at} = Witness(lambda: {at})\n{at} = r = {new}" for at, new in _PLACES.items()),
+        # A call of C, since a trace may end at a class with an `__init__`.
+        *(
+            f"{at} = operator.call(Witness, lambda: {at})\n{at} = r = {new}"
+            for at, new in _PLACES.items()
+        ),
     ),
     *_family(
         "lifetime",

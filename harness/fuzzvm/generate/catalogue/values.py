@@ -98,7 +98,10 @@ RELATIVES: dict[str, tuple[str, ...]] = {
         *("collections.defaultdict(int)", "collections.OrderedDict(x)"),
     ),
     "generator": ("iter([2, 3])", "after(passing([2]), list)"),
-    "function": (*CALLABLES, "rehomed(x, {})", "types.MethodType(x, 0)", "lambda p, *, s=5: s"),
+    "function": (
+        *(*CALLABLES, "types.MethodType(x, 0)", "lambda p, *, s=5: s"),
+        *("rehomed(x, {})", "rehomed(lambda *p, **q: (p, q), {})"),
+    ),
 }
 """Values that pass most of the checks that `x` passes, by the kind of `x`."""
 

@@ -74,7 +74,9 @@ def core(facts: Facts) -> list[Usage]:
 
 def complexity(usage: Usage) -> tuple[int, ...]:
     features = usage.instance.features if usage.instance else ()
-    return len(usage.instructions), len(usage.operation.form), len(features), bool(usage.instance)
+    # A call of the member that does not specialize is no simpler for that: it may end the trace.
+    instructions = [each for each in usage.instructions if not each.startswith("CALL_PY")]
+    return len(instructions), len(usage.operation.form), len(features), bool(usage.instance)
 
 
 def _use_of_member(usage: Usage) -> str | None:
@@ -102,6 +104,12 @@ def with_own_specializations(usages: Iterable[Usage]) -> list[Usage]:
         if each.operation.family not in (*_REFLECTED, "syntax")
         if each.instance.hook.name in ("a", "__call__") or len(each.operation.form) <= len("x + y")
     ]
+
+
+def without_calls(usages: Iterable[Usage]) -> list[Usage]:
+    """Return the plainest usage of each family whose trace never has to leave the interpreter."""
+    quiet = (e for e in usages if not (e.instance or "(" in e.operation.form))
+    return _firsts(sorted(quiet, key=complexity), lambda each: each.operation.family)
 
 
 def one_for_each_operation(facts: Facts) -> list[Usage]:
