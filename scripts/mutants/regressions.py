@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,11 +30,13 @@ class Regression:
 _TABLES = {REGRESSION: "regressions.toml", MORE_REGRESSIONS: "more_regressions.toml"}
 
 
-def load() -> list[Regression]:
+def load(families: Iterable[str] = _TABLES) -> list[Regression]:
     return [
         Regression(f"{family}/{name}", **fields)
-        for family, table in _TABLES.items()
-        for name, fields in tomllib.loads(Path(__file__).with_name(table).read_text()).items()
+        for family in families
+        for name, fields in tomllib.loads(
+            Path(__file__).with_name(_TABLES[family]).read_text()
+        ).items()
     ]
 
 

@@ -18,6 +18,12 @@ from fuzzvm.worker.protocol import Ending, Limits, Plays, Program
 
 OLDER = [pytest.param(each, marks=pytest.mark.slow) for each in ("3.11.17", "3.13.16", "3.14.8")]
 
+# A thread's state has the frames that remain before its recursion limit, and then that limit.
+LOSES_COUNT = """\
+ctypes.pythonapi.PyThreadState_Get.restype = ctypes.POINTER(ctypes.c_int)
+t = ctypes.pythonapi.PyThreadState_Get()
+t[t[:99].index(sys.getrecursionlimit()) - 1] -= 1"""
+
 
 def examples(plan, count):
     indices = random.Random(1).sample(range(30_000), count)
@@ -80,6 +86,7 @@ def test_every_delivery_makes_the_change_in_the_round_that_its_moment_names(runn
             "ctypes.pythonapi.PyErr_SetHandledException(ctypes.py_object(KeyError()))",
             Symptom.LEFTOVERS,
         ),
+        (LOSES_COUNT, Symptom.DEPTH),
     ],
 )
 def test_each_kind_of_harm_is_observed(runner, plan_for, harm, symptom):
@@ -112,6 +119,14 @@ def test_a_callable_that_is_kept_once_is_told_from_a_leak_in_each_round(
     assert mismatch_in({WARM: rows[0][COLD], JIT: rows[1][COLD]}, healthy).symptom is symptom
 
 
+def test_a_crossed_probe_gives_the_other_operand_the_probed_one_s_value(runner, plan_for):
+    inputs = Input("x", Value("1.5", "float")), Input("y", Value("2", "int"))
+    plain = Case((Step(Operation("test", "[x, y]"), ("x", "y"), ("float", "int")),), inputs)
+    on_x, on_y = plan_for().programs.sweep.axes.crossed_probes.variants(plain)
+    assert "[None, 1.5]" in observations(runner, on_x, plan_for())[0]
+    assert "[2, None]" in observations(runner, on_y, plan_for())[0]
+
+
 def test_a_skimmed_case_meets_the_middle_engine_only_if_the_others_differ(runner, plan_for):
     player = plan_for(engines=(COLD, WARM, JIT)).player(runner)
     cases = [case_of("0"), case_of("sys._jit.is_enabled()"), case_of("1")]
@@ -130,7 +145,7 @@ def test_the_ledger_of_a_healthy_case_is_empty(runner, plan_for):
     """Otherwise it would show which shared objects each engine's process has left out of it."""
     axes = plan_for().programs.sweep.axes
     for case in axes.far_probes.variants(case_of("0")):
-        assert observations(runner, case, plan_for())[-1] == "[]"
+        assert observations(runner, case, plan_for())[-3:] == ("[]", "[]", "[True]")
 
 
 def test_a_leak_of_memory_is_observed(runner, plan_for):

@@ -91,6 +91,16 @@ def test_a_program_depends_on_the_build_its_seed_and_its_number_alone(sweep):
         assert (cases == other.cases(2, index, position)) is (position is not None)
 
 
+def test_a_review_looks_at_what_the_specializer_refuses(sweep):
+    features = [
+        {feature.name for feature in each.instance.features}
+        for each in enumerated.with_each_feature(sweep.facts)
+    ]
+    assert {"a property", "__getattr__"} in features
+    kinds = {(e.operation.form, e.kinds[0]) for e in enumerated.with_each_kind(sweep.facts)}
+    assert ("not x", "deque") in kinds
+
+
 def test_every_form_is_python():
     for each in (*OPERATIONS, *QUESTIONS):
         if not each.form.startswith('t"'):  # a template string, which the harness may not know

@@ -59,13 +59,33 @@ def test_a_suspect_that_does_without_something_that_a_cause_needs_is_new():
 
 
 def test_a_relative_shares_the_fate_of_a_confirmed_suspect_and_widens_its_region():
-    one, other = (suspect(region(operation="a", home=each)) for each in ("a global", "a cell"))
+    one, other = (suspect(region(operation="a", moment=each)) for each in ("early", "late"))
     backlog = backlog_of(one, other)
     [taken] = backlog.unsettled()
-    assert {*taken.region.needs[1].values} == {"a global", "a cell"}
+    assert {*taken.region.needs[1].values} == {"early", "late"}
     backlog.settle(take(backlog), "cause")
     assert [each.outcome for each in backlog.records.values()] == ["cause", "cause"]
     assert backlog.unsettled() == []
+
+
+def test_a_suspect_that_is_only_like_a_finding_counts_as_that_until_it_has_been_confirmed():
+    cause, backlog = region(operation="a", change="class: `store`"), Backlog()
+    backlog.know(cause.key, cause, "stored")
+    backlog.add(other := suspect(region(operation="b", change="class: `store`")))
+    backlog.fold_relatives({other.signature})
+    [record] = backlog.doubted()
+    assert (record.outcome, backlog.unsettled(), backlog.regions()[0]) == ("stored", [], cause)
+
+    taken = backlog.take([record])
+    assert (taken.presumed, backlog.unsettled()) == ("stored", [])
+    assert backlog.settle(taken, "its own").outcome == "its own"
+    assert backlog.doubted() == []
+
+
+def test_no_suspect_is_presumed_to_be_a_corpus_entry_s():
+    listed = suspect(replace(region(operation="a", home="a global"), entry="known.py"))
+    other = suspect(region(operation="a", home="a temporary"))
+    assert backlog_of(listed, other).unsettled() == [other]
 
 
 def test_after_a_rejection_each_relative_is_tried():

@@ -54,6 +54,36 @@ def test_an_operation_that_another_can_stand_in_for_is_not_at_fault(cause, teach
     assert found.evidence.also_shown_by
 
 
+MONITORS = """
+import builtins, functools, sys
+{prelude}
+def callee():
+    pass
+def hot(actions):
+    for action in actions:
+        len("")
+        callee()
+        action()
+calls, events = [], sys.monitoring
+events.use_tool_id(2, "counter")
+events.register_callback(2, events.events.PY_START, lambda *_: calls.append(0))
+start = functools.partial(events.set_local_events, 2, callee.__code__, events.events.PY_START)
+hot([functools.partial(int)] * {rounds} + [start] + [functools.partial(int)] * 50)
+print(len(calls))
+"""
+
+
+@pytest.mark.parametrize(
+    ("prelude", "rounds", "signature"),
+    [
+        ("__builtins__ = dict(vars(builtins))", 6000, "jit stale-trace private-builtins tracing"),
+        ("", 4001, "jit while-recording tracing"),
+    ],
+)
+def test_lost_events_are_named_by_their_cure(cause, prelude, rounds, signature):
+    assert cause(MONITORS.format(prelude=prelude, rounds=rounds)).signature == signature
+
+
 def test_words_in_the_source_decide_nothing(cause):
     source = SLOTS + LOOP.format("r = X.a") + PROBE.format(0, "A.a = 2")
     words = "'def mro( __del__ weakref gc.callbacks settrace __builtins__ = set_nomemory'\n"

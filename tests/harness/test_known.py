@@ -75,6 +75,18 @@ def test_a_listed_region_or_a_settled_signature_makes_a_cause_known(runner, corp
     assert corpus_of(FAILS).labelled(runner, cause, [REGION]).entry is None
 
 
+@pytest.mark.parametrize(("fault", "entry"), [((), "own.py"), (("CALL_LEN",), None)])
+def test_a_likeness_to_a_listed_region_does_not_outweigh_a_fault(runner, corpus_of, fault, entry):
+    listed, own = (
+        replace(REGION, needs=(*REGION.needs, Need("route", (each,))))
+        for each in ("a generator", "a constructor")
+    )
+    cause = Cause("specializer a", evidence=Evidence(fault=fault))
+    assert (
+        corpus_of(FAILS, listing=Listing((listed,))).labelled(runner, cause, [own]).entry == entry
+    )
+
+
 @pytest.mark.parametrize(("passing", "entry"), [("3.14.8", "own.py"), ("3.15.0", None)])
 def test_a_bug_that_the_series_lacks_where_it_has_the_entrys_is_new(
     runner, corpus_of, passing, entry

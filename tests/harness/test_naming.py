@@ -13,7 +13,7 @@ import pytest
 
 from fuzzvm.causes import Cause
 from fuzzvm.causes.evidence import Evidence, Site
-from fuzzvm.causes.likeness import difference_from, likeness
+from fuzzvm.causes.likeness import difference_from, is_same_cause, likeness
 from fuzzvm.causes.naming import name_of
 from fuzzvm.compare import Blame
 from fuzzvm.inputs.corpus import entries
@@ -71,6 +71,23 @@ def test_a_change_that_every_reader_misses_is_one_cause():
     missed = [replace(each, missed_everywhere="__code__") for each in found]
     names = {name_of(Blame.SPECIALIZER, each).signature for each in missed}
     assert names == {"specializer misses:__code__"}
+
+
+@pytest.mark.parametrize(
+    ("signature", "others", "is_same"),
+    [
+        ("jit CALL_LEN", ("MAP_ADD", "SET_ADD"), True),
+        ("jit CALL_LEN", ("SET_ADD",), False),
+        ("jit CALL_LEN", (), False),
+        ("jit CALL_LEN after:class", ("SET_ADD",), True),
+    ],
+)
+def test_one_instruction_alone_does_not_make_two_causes_one(signature, others, is_same):
+    one, other = (
+        Cause(signature, evidence=Evidence(fault=("CALL_LEN",), suspects=("CALL_LEN", *each)))
+        for each in (("MAP_ADD",), others)
+    )
+    assert is_same_cause(one, one) and is_same_cause(one, other) == is_same
 
 
 def test_the_vm_has_no_say_in_a_name():

@@ -81,6 +81,16 @@ def test_a_second_fault_does_not_hide_in_a_case_of_a_known_region(sort):
     }
 
 
+def test_two_operations_that_fail_after_one_change_are_two_regions(sort):
+    change = Change(WATCHED, "globals().update(mode=0)")
+    forms = (FAULT.format(values="[1000] and not mode").strip() + each for each in ("", " and 1"))
+    steps = [Step(Operation("faulty", each), ("x",), ("int",)) for each in forms]
+    triage, _ = sort([case_of(each, probes=Probes(), change=change) for each in steps])
+    assert [needs(each.region) for each in triage.discoveries] == [
+        {(Dimension.OPERATION, each.label), (Dimension.CHANGE, change.label)} for each in steps
+    ]
+
+
 def test_a_fault_that_any_operation_shows_has_one_region(sort):
     # Once the loop has logged anything, the change shows whether its head has specialized.
     names = "[e.opname for e in __import__('dis').get_instructions(hot, adaptive=True)]"
