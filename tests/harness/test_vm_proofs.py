@@ -145,6 +145,7 @@ HOSTILE = {
     "every monitoring event": EVERY_EVENT,
     "no builtins": "show = print\nvars(builtins).clear()\nshow(work())",
     "patched modules": "operator.getitem = operator.truth = None\nprint(work())",
+    "a finalizer that is no function": "type('C', (), {'__del__': None})()\nprint(work())",
     "a limit of 1": "sys.setrecursionlimit(1)\nprint(work())",
     "a limit of 2": "sys.setrecursionlimit(2)\nprint(work())",
     "a limit of 5": "sys.setrecursionlimit(5)\nprint(work())",

@@ -24,6 +24,7 @@ BYTECODE = "the program looks at the host's bytecode or executors"
 _SIGNALS = "the program depends on the timing of signals"
 _LOW_LIMIT = "the program sets a recursion limit that it has all but reached"
 _STACK = "the program walks the stack through inlined frames"
+_NO_LINE = "a finalizer fails outside Python code, and the report would lack its line"
 
 _MONITORING = "register_callback set_events set_local_events get_events _all_events"
 _UNMATCHABLE = {
@@ -87,6 +88,9 @@ class Watch:
                 self._swap(module, attribute, _walk_stack, _STACK)
             if name == "sys":
                 self._swap(module, "setrecursionlimit", _set_limit, _LOW_LIMIT)
+            if name == "sys" and sys.unraisablehook is sys.__unraisablehook__:
+                for attribute in "unraisablehook", "__unraisablehook__":
+                    self._swap(module, attribute, _report_unraisable, _NO_LINE)
 
     def restore(self) -> None:
         Watch.active = None
@@ -131,6 +135,14 @@ def _set_limit(reason: str, builtin: Any, /, *args: Any, **keywords: Any) -> Any
         if limit <= depth:  # A program may well look for the lowest limit that is accepted.
             raise RecursionError(f"the limit {limit} is too low at the depth {depth}")
     return builtin(*args, **keywords)
+
+
+def _report_unraisable(reason: str, builtin: Any, report: Any, /) -> Any:
+    # The host makes that traceback from a stub's instruction, which is on no line.
+    entry = getattr(report, "exc_traceback", None)
+    if Watch.active and entry and entry.tb_lineno is None:
+        Watch.active.abstain(reason)
+    return builtin(report)
 
 
 def _walk_stack(reason: str, builtin: Any, /, *args: Any, **keywords: Any) -> Any:

@@ -491,6 +491,7 @@ INPUTS = {
         a(b, b)
         a(b, y=b)
         a(*(b,))
+        a(*b)
         a(*[], **{"x": b})
         """,
         _CALLEES,

@@ -73,6 +73,8 @@ def handlers_of(family: Family, generic: Handler, lacking: Collection[str]) -> d
         return generic(frame, stack, oparg)
 
     def miss(frame: Frame, stack: list[Any], oparg: int, name: str, guard: str) -> Signal:
+        if family.before_miss:
+            family.before_miss(frame, stack, oparg, name)
         frame.code.profile[frame.pc].miss(name, guard, shape_of(frame, stack, oparg))
         if family.after_miss:
             family.after_miss(stack, oparg, name, guard)

@@ -15,6 +15,7 @@ from typing import Any
 from ..host.slots import IMMUTABLE_TYPE, flags_of, is_subtype, mro_of, namespace_of
 from ..interpreter.code import BASES, NUMBERS, SIZES
 from ..interpreter.definitions import Instruction, parameters_of
+from ..interpreter.frame import Frame
 from .counters import CACHE
 
 
@@ -117,6 +118,8 @@ class Family:
     generic: Instruction | None = None
     # Without a counter, the first run specializes and nothing is compared with CPython.
     counted: bool = True
+    # Does what the named specialization does ahead of its guards. If that raises, it is no miss.
+    before_miss: Callable[[Frame, list[Any], int, str], None] | None = None
     # Takes the stack, the oparg, and the specialization and guard that have just missed.
     after_miss: Callable[[list[Any], int, str, str], None] | None = None
     # Why its guards cannot be evaluated on this build, if they cannot.

@@ -3,6 +3,7 @@
 from types import FunctionType, MethodType
 from typing import Any
 
+from ...host.slots import is_iterable
 from ...interpreter.definitions import handler
 from ...interpreter.frame import NULL, Frame, Signal
 from ...interpreter.instructions.calls import CALL_FUNCTION_EX, CALL_KW
@@ -51,7 +52,15 @@ def choose_keywords(callee: Any) -> Chosen:
     return form.caching(version=version) if version else decline_python(function)
 
 
-starred = Family("CALL_FUNCTION_EX", {"callee": "stack[-4]"})
+def _make_arguments_a_tuple(frame: Frame, stack: list[Any], oparg: int, missed: str) -> None:
+    if missed != CALL_EX_PY.name:
+        return
+    if not is_iterable(stack[-2]):
+        CALL_FUNCTION_EX.handler(frame, stack, oparg)  # which raises CPython's own error
+    stack[-2] = tuple(stack[-2])
+
+
+starred = Family("CALL_FUNCTION_EX", {"callee": "stack[-4]"}, before_miss=_make_arguments_a_tuple)
 
 
 def _enter_starred(frame: Frame, stack: list[Any]) -> Frame | None:
