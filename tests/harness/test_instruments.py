@@ -15,7 +15,7 @@ OF_TIER_2 = (
     Instrument.EXECUTORS,
     Instrument.FROZEN_LOOPS,
     Instrument.ENTRY_TRACES,
-    Instrument.HASTENED_LOOPS,
+    Instrument.THRESHOLDS,
     Instrument.OPTIMIZER_SWITCH,
 )
 LOOP = """
@@ -37,8 +37,7 @@ sys.version_info = Version(3, {}, 0, "alpha", 1)
 def test_a_release_passes_the_proofs_of_all_that_it_has(runner_for, release):
     runner = runner_for(release)
     failed = [e for e in Instrument if why_unproved(runner, e, JIT if e in OF_TIER_2 else WARM)]
-    lacking = {"3.13.16": [Instrument.HASTENED_LOOPS], "3.14.8": []}  # 3.13 has no `sys._jit`
-    assert failed == ([Instrument.ENTRY_TRACES, *lacking[release]] if release in lacking else [])
+    assert failed == [Instrument.ENTRY_TRACES, Instrument.THRESHOLDS] * (release != "3.15.1")
     assert signals_left_out(runner, runner.abilities.engines) == {}
 
 

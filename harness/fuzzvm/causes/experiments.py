@@ -18,12 +18,13 @@ from fuzzvm.causes.survey import Place
 from fuzzvm.causes.trace_pairs import paired, traces_of
 from fuzzvm.compare import Blame, Kind
 from fuzzvm.compare.outcomes import NOTHING
+from fuzzvm.generate.reflection.survey import timing_of
 from fuzzvm.targets.engines import BASELINE, COLD, WARM
 from fuzzvm.targets.instruments import (
     FREEZING_LOOPS,
-    HASTENING,
     WITHOUT_OPTIMIZER,
     Instrument,
+    thresholds,
     why_unproved,
 )
 
@@ -36,6 +37,8 @@ class _Scope(NamedTuple):
     """The engine on which to prove the instrument, if that is not the tested one."""
 
 
+_SOONER = 8
+"""That is six rounds, as two go by before counting starts: a whole cycle of two or three."""
 _ANY, _OPTIMIZED, _JIT = (*Blame,), (Blame.SPECIALIZER, Blame.JIT), (Blame.JIT,)
 _SCOPES = {
     "program": _Scope(_ANY),
@@ -140,9 +143,11 @@ class _Experiments:
         # Only a build that traces function entries records its traces as the program runs.
         tested = program.tested
         is_recorded = not why_unproved(tested.runner, Instrument.ENTRY_TRACES, tested.engine)
-        if is_recorded and self._is_proved(Instrument.HASTENED_LOOPS):
-            return "while-recording" if program.is_cured_on(tested.under(HASTENING)) else None
-        return None
+        if not (is_recorded and self._is_proved(Instrument.THRESHOLDS)):
+            return None
+        now = timing_of(tested.runner, tested.engine)
+        sooner = replace(tested, switches=thresholds(now.loop - _SOONER, now.entry - _SOONER))
+        return "while-recording" if program.is_cured_on(sooner) else None
 
     @cached_property
     def _is_the_optimizers(self) -> bool:

@@ -10,17 +10,24 @@ from typing import NamedTuple
 from fuzzvm.compare import Blame, Kind
 from fuzzvm.compare.cases import Mismatch, Symptom
 from fuzzvm.generate.case import Case, Coordinates, Dimension, Phase, coordinates
+from fuzzvm.generate.catalogue.changes import MOMENTS, Anchor
 from fuzzvm.generate.catalogue.operations import TRIGGER
 from fuzzvm.generate.reflection.facts import Facts
 
 # One fault usually shows with several values of these.
-_MINOR = frozenset({Dimension.VALUE, Dimension.REPEATS, Dimension.MOMENT, Dimension.SEED})
+_MINOR = frozenset({Dimension.VALUE, Dimension.REPEATS, Dimension.SEED})
 # These say how a fault was reached, and little about where it is.
 _INCIDENTAL = _MINOR.union(
-    (Dimension.HOME, Dimension.ROUTE, Dimension.LOOP, Dimension.LAYOUT, Dimension.DELIVERY)
+    (Dimension.HOME, Dimension.ROUTE, Dimension.LOOP, Dimension.LAYOUT),
+    (Dimension.MOMENT, Dimension.DELIVERY),
 )
 # A tier that loses its place, or keeps what it has seen of a loop, does so whatever the loop does.
 _ANYWHERE = Symptom.POSITION, Symptom.RESIDUE, Symptom.DEPTH
+_THRESHOLDS = {
+    each.name: each.anchor
+    for each in MOMENTS
+    if each.anchor in (Anchor.LOOP_THRESHOLD, Anchor.ENTRY_THRESHOLD)
+}
 _OF_VALUES = frozenset({Dimension.OPERATION, Dimension.PROBE, Dimension.VALUE, Dimension.HOME})
 
 
@@ -131,6 +138,9 @@ class Region:
         if need.dimension == Dimension.CHANGE:
             topics = {*map(topic_of, need.values)}
             return {each for each in case.coordinates[need.dimension] if topic_of(each) in topics}
+        if need.dimension == Dimension.MOMENT:  # a fault at a threshold does not show at all times
+            wanted, own = _THRESHOLDS.get(need.values[0]), case.coordinates[need.dimension]
+            return {each for each in own if wanted in (None, _THRESHOLDS.get(each))}
         return set()
 
     def _admits(self, met: list[Need], unmet: list[Need]) -> bool:

@@ -17,7 +17,6 @@ from fuzzvm.worker.protocol.profiles import Profile
 
 WITHOUT_OPTIMIZER = (("PYTHON_UOPS_OPTIMIZE", "0"),)
 FREEZING_LOOPS: Experiment = "freeze", (("JUMP_BACKWARD",),)
-HASTENING: Experiment = "hasten", 6  # the same round is recorded in a cycle of two or three
 
 _LIMITS = Limits(seconds=60)
 _RARE_ROUNDS = 5
@@ -47,14 +46,6 @@ def add(value):
 sum(map(add, range(1000)))
 observe("BINARY_OP" not in [each.opname for each in dis.get_instructions(add, adaptive=True)])
 """
-_FIRST_TRACED = f"""\
-import sys
-def first_traced():
-    for step in range({STOCK_WARMUP}):
-        if sys._jit.is_active():
-            return step
-observe(first_traced())
-"""
 _LINE = "import sys\ndef line():\n    return sys._getframe().f_lineno\nobserve(line())\n"
 _FREES = """\
 import weakref
@@ -76,10 +67,16 @@ class Instrument(Enum):
     FROZEN_SITES = "a site cannot be kept generic on this build"
     FROZEN_LOOPS = "a loop cannot be kept from being traced on this build"
     ENTRY_TRACES = "this build starts no trace at a function's entry"
-    HASTENED_LOOPS = "a loop cannot be traced sooner on this build"
+    THRESHOLDS = "this build's JIT has no thresholds that can be set"
     OPTIMIZER_SWITCH = "PYTHON_UOPS_OPTIMIZE=0 does not switch this build's optimizer off"
     ONE_LINE = "code cannot be put on one line on this build"
     IMMORTALITY = "objects cannot be kept alive on this build"
+
+
+def thresholds(loop: int, entry: int) -> tuple[tuple[str, str], ...]:
+    """Return the switches under which loops and functions are traced after about so many rounds."""
+    rounds = {"JUMP_BACKWARD": loop, "RESUME": entry}
+    return tuple((f"PYTHON_JIT_{name}_INITIAL_VALUE", str(each)) for name, each in rounds.items())
 
 
 def why_unproved(runner: Runner, instrument: Instrument, engine: str) -> str | None:
@@ -149,10 +146,14 @@ def _switches_the_optimizer_off(runs: _ProofRuns) -> bool:
     return bool(optimized and plain) and optimized != plain
 
 
-def _hastens_loops(runs: _ProofRuns) -> bool:
-    plain, hastened = runs.run(_FIRST_TRACED), runs.run(_FIRST_TRACED, HASTENING)
-    rounds = [int(each) for each in plain.observations + hastened.observations if each.isdigit()]
-    return len(rounds) == 2 and rounds[0] - rounds[1] == HASTENING[1]
+def _moves_thresholds(runs: _ProofRuns) -> bool:
+    """A few hundred rounds must do for a loop and for a function, and then they must not."""
+    sources = "for _ in range(200):\n    pass\n", _CALLS.replace(str(2 * STOCK_WARMUP), "200")
+    low, high = (
+        [bool(runs.traces(each, switches=thresholds(rounds, rounds))) for each in sources]
+        for rounds in (50, 1000)
+    )
+    return (low, high) == ([True, True], [False, False])
 
 
 _PROOFS: dict[Instrument, Callable[[_ProofRuns], bool]] = {
@@ -167,7 +168,7 @@ _PROOFS: dict[Instrument, Callable[[_ProofRuns], bool]] = {
         bool(runs.traces(_LOOP)) and runs.traces(_LOOP, FREEZING_LOOPS) == []
     ),
     Instrument.ENTRY_TRACES: lambda runs: bool(runs.traces(_CALLS)),
-    Instrument.HASTENED_LOOPS: _hastens_loops,
+    Instrument.THRESHOLDS: _moves_thresholds,
     Instrument.OPTIMIZER_SWITCH: _switches_the_optimizer_off,
     Instrument.ONE_LINE: lambda runs: runs.changes(_LINE, ("one_line",), "3", "2"),
     Instrument.IMMORTALITY: lambda runs: runs.changes(_FREES, ("immortal",), "True", "False"),

@@ -84,7 +84,12 @@ class Grower:
         return Case((*steps, *questions), (*inputs,), probes=Probes(hooks=(*dict.fromkeys(hooks),)))
 
     def _may_show_an_address(self, usage: Usage) -> bool:
-        """Return whether it formats an operand. Taken apart, an address would pass for a result."""
+        """Return whether it formats an operand, or makes a set, whose order may follow addresses.
+
+        Taken apart, an address would pass for a result.
+        """
+        if usage.result in ("set", "frozenset"):
+            return True
         hooks = self._facts.hooks.get(usage.operation.form, ())
         is_template = "%" in usage.operation.form or "format" in usage.operation.form
         may_format = usage.operation.family == "call" or not _FORMATTING.isdisjoint(hooks)
