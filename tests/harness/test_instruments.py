@@ -41,6 +41,10 @@ def test_a_release_passes_the_proofs_of_all_that_it_has(runner_for, release):
     assert signals_left_out(runner, runner.abilities.engines) == {}
 
 
+def test_the_thresholds_of_the_engine_that_searches_can_be_set_too(runner):
+    assert why_unproved(runner, Instrument.THRESHOLDS, EAGER_JIT) is None
+
+
 @pytest.mark.parametrize(("release", "claimed"), [("3.14.8", 13), ("3.14.8", 16), ("3.15.1", 14)])
 def test_exits_are_read_as_the_build_lays_them_out(altered_build, write, release, claimed):
     python = altered_build(release, CLAIMS_VERSION.format(claimed))

@@ -113,11 +113,11 @@ class Runner:
         experiments: tuple[Experiment, ...] = (),
         switches: tuple[tuple[str, str], ...] = (),
     ) -> Outcome:
-        """Run one program or script, alone in its process. `switches` add to the engine's."""
+        """Run one program or script, alone in its process. `switches` override the engine's."""
         chosen, target = self._engine(engine), self.build_of(engine)
         if isinstance(subject, Script):
             switches = (*{**dict(subject.env), **dict(switches)}.items(),)
-        chosen = replace(chosen, switches=chosen.switches + switches)
+        chosen = replace(chosen, switches=(*dict(chosen.switches + switches).items(),))
         if isinstance(subject, Program):
             job = Job((subject,), replace(limits, confined=True), heap_seed, sampling)
             return _with_notes(
