@@ -34,6 +34,7 @@ def stock_form(player: Player, stock: Timing, case: Case, mismatch: Mismatch) ->
         case._replace(timing=usual),
     ]
     exact = [case._replace(timing=each) for each in _exact_timings(player, stock, mismatch)]
+    plain += [_prolonged(plain[0])] * (mismatch.blame is Blame.JIT)
     # The many unlikely ones get little time, since a case that is slow is slow in each of them.
     tries = (plain[:1], 32), (plain[1:], 32), (exact[:_LIKELIEST], 16), (exact[_LIKELIEST:], 1)
     for forms, patience in tries:
@@ -42,6 +43,15 @@ def stock_form(player: Player, stock: Timing, case: Case, mismatch: Mismatch) ->
             if standing is not Standing.AGREES:
                 return printing.program(form, usual)
     return printing.program(case, usual)
+
+
+def _prolonged(case: Case) -> Case:
+    """Return the case with enough rounds after its change or its probes to be traced again."""
+    moment = case.moment._replace(rounds_after=STOCK_WARMUP)
+    repeats = STOCK_WARMUP // (len(case.probes.expressions) or 1)
+    if case.change:
+        return case._replace(moment=moment)
+    return case._replace(probes=case.probes._replace(repeats=repeats))
 
 
 def _exact_timings(player: Player, stock: Timing, mismatch: Mismatch) -> list[Timing]:
