@@ -13,7 +13,8 @@ from fuzzvm.generate.catalogue.operations import OPERATIONS, QUESTIONS
 from fuzzvm.generate.catalogue.syntax import tame
 from fuzzvm.generate.programs import Programs, position_in_sweep
 from fuzzvm.generate.scenarios import enumerated
-from fuzzvm.generate.sweep import Aim, Stage, Sweep
+from fuzzvm.generate.sections import Aim, Stage
+from fuzzvm.generate.sweep import Sweep
 
 CONTEXTS = {
     Dimension.ROUTE: contexts.ROUTES,

@@ -9,7 +9,7 @@ from fuzzvm.campaign.plan import Plan
 from fuzzvm.campaign.records import Swept
 from fuzzvm.campaign.search import Item
 from fuzzvm.generate.programs import position_in_sweep
-from fuzzvm.generate.sweep import Stage
+from fuzzvm.generate.sections import Stage
 
 _BLOCKS_IN_A_ROW = 16  # go to one shard, so that what a run has done is a few ranges
 

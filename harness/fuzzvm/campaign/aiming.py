@@ -20,7 +20,7 @@ from fuzzvm.generate.fairness import is_fair
 from fuzzvm.generate.reflection.facts import Facts, Usage
 from fuzzvm.generate.reflection.survey import specializations_among
 from fuzzvm.generate.scenarios import enumerated
-from fuzzvm.generate.sweep import MOST_AIMED_AT, Aim
+from fuzzvm.generate.sections import MOST_AIMED_AT, Aim
 from fuzzvm.patch.reading import Approach
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import JIT, WARM, of_baseline

@@ -12,7 +12,7 @@ from fuzzvm.compare.cases import Player
 from fuzzvm.generate.case import Case, Timing
 from fuzzvm.generate.programs import Programs
 from fuzzvm.generate.reflection.facts import Facts
-from fuzzvm.generate.sweep import Aim
+from fuzzvm.generate.sections import Aim
 from fuzzvm.patch import Patch
 from fuzzvm.targets import Abilities, Runner
 from fuzzvm.targets.engines import BASELINE, COLD, EAGER_JIT, JIT, is_virtual, of_baseline

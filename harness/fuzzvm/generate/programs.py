@@ -9,7 +9,8 @@ from fuzzvm.generate.case import Case
 from fuzzvm.generate.fairness import is_fair
 from fuzzvm.generate.reflection.facts import Facts, Usage
 from fuzzvm.generate.scenarios.grown import Grower, vary
-from fuzzvm.generate.sweep import Aim, Block, Sweep
+from fuzzvm.generate.sections import Aim
+from fuzzvm.generate.sweep import Block, Sweep
 
 _PERIOD = 5
 """One program in so many is left to chance, and the rest go on with the sweep."""
