@@ -103,6 +103,34 @@ def write(tmp_path):
     return write
 
 
+@pytest.fixture(scope="session")
+def contents():
+    """The files of a stored folder by name, with their JSON parsed."""
+
+    def read(path):
+        return json.loads(path.read_bytes()) if path.suffix == ".json" else path.read_bytes()
+
+    return lambda folder: {
+        str(each.relative_to(folder)): read(each)
+        for each in folder.glob("**/[!.]*")
+        if each.is_file()
+    }
+
+
+@pytest.fixture(scope="session")
+def is_within():
+    """Whether a record has all that an older one had. Later versions may add keys."""
+
+    def is_within(old, new):
+        if isinstance(old, dict):
+            return all(key in new and is_within(value, new[key]) for key, value in old.items())
+        if isinstance(old, list):
+            return len(old) == len(new) and all(map(is_within, old, new))
+        return old == new
+
+    return is_within
+
+
 @pytest.fixture
 def check(runner_for, write):
     """The verdict for a script's source."""

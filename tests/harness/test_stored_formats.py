@@ -19,25 +19,6 @@ def _copies(tmp_path):
     shutil.copytree(FIXTURES, tmp_path, dirs_exist_ok=True)
 
 
-def contents(folder):
-    return {
-        str(path.relative_to(folder)): (
-            json.loads(path.read_bytes()) if path.suffix == ".json" else path.read_bytes()
-        )
-        for path in folder.glob("**/[!.]*")
-        if path.is_file()
-    }
-
-
-def is_within(old, new):
-    """Later versions may add keys."""
-    if isinstance(old, dict):
-        return all(key in new and is_within(value, new[key]) for key, value in old.items())
-    if isinstance(old, list):
-        return len(old) == len(new) and all(map(is_within, old, new))
-    return old == new
-
-
 def test_the_folder_is_reported(cli, tmp_path):
     ran = cli("report", "campaign", "--json", "--corpus", "corpus", "--no-shipped")
     [record] = ran.records
@@ -53,7 +34,7 @@ def test_the_folder_is_reported(cli, tmp_path):
         assert path.read_text() in summary
 
 
-def test_merging_writes_every_value_back(tmp_path):
+def test_merging_writes_every_value_back(tmp_path, contents, is_within):
     merged = merge_campaigns([tmp_path / "campaign"], tmp_path / "merged")
     old, new = contents(FIXTURES / "campaign"), contents(merged.folder)
     del old["campaign.json"]["waiting"]  # always empty
@@ -62,7 +43,7 @@ def test_merging_writes_every_value_back(tmp_path):
     assert merge_campaigns([tmp_path / "campaign"], merged.folder) == merged
 
 
-def test_the_folder_is_resumed(cli, tmp_path):
+def test_the_folder_is_resumed(cli, tmp_path, contents):
     before = read_campaign(tmp_path / "campaign")
     options = "--target 3.14.8 --engines cold,warm,jit --count 1 --jobs 1 --no-minimize --json"
     ran = cli("fuzz", *options.split(), "--no-corpus", "--out", "campaign")

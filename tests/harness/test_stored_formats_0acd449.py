@@ -3,7 +3,6 @@
 They are as written, except that the three tables of guide.json are cut to their first entries.
 """
 
-import json
 import shutil
 from pathlib import Path
 
@@ -21,26 +20,7 @@ def folder(tmp_path):
     return shutil.copytree(FIXTURES / "campaign", tmp_path / "campaign")
 
 
-def contents(folder):
-    return {
-        str(path.relative_to(folder)): (
-            json.loads(path.read_bytes()) if path.suffix == ".json" else path.read_bytes()
-        )
-        for path in folder.glob("**/[!.]*")
-        if path.is_file()
-    }
-
-
-def is_within(old, new):
-    """Later versions may add keys."""
-    if isinstance(old, dict):
-        return all(key in new and is_within(value, new[key]) for key, value in old.items())
-    if isinstance(old, list):
-        return len(old) == len(new) and all(map(is_within, old, new))
-    return old == new
-
-
-def test_the_folder_opens_and_nothing_is_set_aside(folder):
+def test_the_folder_opens_and_nothing_is_set_aside(folder, contents):
     notes = []
     with Store(folder, notes.append) as store:
         assert (len(store.findings), len(store.waiting), store.before.programs) == (10, 5, 1975)
@@ -48,7 +28,7 @@ def test_the_folder_opens_and_nothing_is_set_aside(folder):
     assert contents(folder) == contents(FIXTURES / "campaign")
 
 
-def test_merging_writes_every_value_back(folder, tmp_path):
+def test_merging_writes_every_value_back(folder, tmp_path, contents, is_within):
     merged = merge_campaigns([folder], tmp_path / "merged")
     old, new = contents(FIXTURES / "campaign"), contents(merged.folder)
     assert {"guide.json", "waiting.json"} < old.keys()

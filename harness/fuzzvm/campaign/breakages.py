@@ -1,7 +1,7 @@
 """Stores the finding of a review that ended at once, because the patch has broken an engine."""
 
-import hashlib
 import secrets
+from dataclasses import replace
 
 from fuzzvm.campaign.records import Ending, Run, Sighting, StoredFinding, now
 from fuzzvm.campaign.store import Store
@@ -61,27 +61,8 @@ def store_breakage(store: Store, breakage: Breakage, report: str) -> tuple[Run, 
         hits = {**stored.hits_by_run, run.id: 1}
         store.update(signature, sightings=(*others, sighting), hits_by_run=hits, introduced=True)
     else:
-        digest = hashlib.sha256(text).hexdigest()[:10]
-        finding = StoredFinding(
-            id=f"{divergence.blame}-{divergence.kind}-{digest}",
-            kind=divergence.kind,
-            blame=divergence.blame,
-            signature=signature,
-            target=run.target,
-            build=run.build,
-            seed=run.seed,
-            index=0,
-            tags=(),
-            reference=divergence.reference,
-            engine=divergence.tested,
-            expected=divergence.difference.expected,
-            actual=divergence.difference.actual,
-            hits=1,
-            known=False,
-            sightings=(sighting,),
-            hits_by_run={run.id: 1},
-            introduced=True,
-        )
+        first = StoredFinding.first(divergence, signature, run, sighting, text)
+        finding = replace(first, introduced=True)
         store.add(finding, {"repro.py": text, "report.md": report.encode()})
     store.runs[run.id] = run
     store.save()

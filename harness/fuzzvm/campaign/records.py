@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Annotated, ClassVar
+from hashlib import sha256
+from typing import Annotated, ClassVar, Self
 
 from msgspec import Meta
 
@@ -12,7 +13,7 @@ from fuzzvm.campaign.numbers import Shard, joined
 from fuzzvm.causes import Suspect
 from fuzzvm.causes.evidence import Evidence
 from fuzzvm.causes.regions import Region
-from fuzzvm.compare import Kind
+from fuzzvm.compare import Divergence, Kind
 from fuzzvm.deopts import SignalKind, Totals
 from fuzzvm.inputs.header import lineage
 from fuzzvm.patch import ChangedLines
@@ -89,6 +90,31 @@ class StoredFinding:
     """How it differs from that entry, in words."""
     changed_lines: tuple[str, ...] | None = None
     """The patch's lines that the reproducer of an introduced finding runs, if that can be known."""
+
+    @classmethod
+    def first(
+        cls, divergence: Divergence, signature: str, run: "Run", sighting: Sighting, origin: bytes
+    ) -> Self:
+        """Return a finding that has been seen once. Its id is a digest of `origin`."""
+        return cls(
+            id=f"{divergence.blame}-{divergence.kind}-{sha256(origin).hexdigest()[:10]}",
+            kind=divergence.kind,
+            blame=divergence.blame,
+            signature=signature,
+            target=run.target,
+            build=run.build,
+            seed=run.seed,
+            index=0,
+            tags=(),
+            reference=divergence.reference,
+            engine=divergence.tested,
+            expected=divergence.difference.expected,
+            actual=divergence.difference.actual,
+            hits=1,
+            known=sighting.known,
+            sightings=(sighting,),
+            hits_by_run={run.id: 1},
+        )
 
     @property
     def is_bug(self) -> bool:

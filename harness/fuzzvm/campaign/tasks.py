@@ -1,5 +1,6 @@
 """What a worker process does: search a batch or confirm a suspect, on fork servers of its own."""
 
+import gc
 import os
 import pickle
 import sys
@@ -17,6 +18,8 @@ from fuzzvm.campaign.search import Batch, Order, search
 from fuzzvm.causes import Finding, Rejection, Repeat, Suspect, confirm
 from fuzzvm.errors import HarnessError
 from fuzzvm.targets import Runner
+
+_ALLOCATIONS_PER_COLLECTION = 50_000  # a task makes very many tuples, and hardly any cycles
 
 Task = Order | Suspect
 """Programs to search, or one to confirm."""
@@ -45,6 +48,8 @@ def serve() -> None:
     inbox: SimpleQueue[Any] = SimpleQueue()
     threading.Thread(target=_listen, args=(inbox,), daemon=True).start()
     plan: Plan = inbox.get()
+    gc.freeze()  # the plan is large, and stays
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     runner = Runner(plan.abilities)
     accounted = 0.0
     while True:

@@ -95,7 +95,8 @@ class _Sections:
         """Return the sections in which what is aimed at meets the other dimensions."""
         axes, near, contexts = self.axes, self.axes.near_probes, together(*self.contexts)
         usages, tests = aim.usages[:MOST_AIMED_AT], aim.tests[:MOST_AIMED_AT]
-        values, both = {*aim.values[: MOST_AIMED_AT // 2]}, [*tests, *usages]
+        both: list[Start] = [*tests, *usages]
+        values = {*aim.values[: MOST_AIMED_AT // 2]}
         core = self.core if values else ()
         changes, circumstances = named(values, axes.changes), named(values, *axes.circumstances)
         section = partial(Section, is_aimed=True)

@@ -23,7 +23,7 @@ MOST_STEPS = 6
 _CASES = 24
 # These make no use of a result, are slow, or observe identity, which is up to the tier.
 _UNCHAINED = "identity", "allocation", "lifetime", "replace", "release", "depth"
-_FORMATTING = frozenset({"__repr__", "__str__", "__format__"})
+_FORMATTING = frozenset({"__repr__", "__str__", "__format__", "__call__"})  # `str` may be called
 
 Choices = list[list[tuple[Usage, int]]]
 """Usages, each with the slot for an earlier value. Each group is drawn as often as any other."""
@@ -92,7 +92,7 @@ class Grower:
             return True
         hooks = self._facts.hooks.get(usage.operation.form, ())
         is_template = "%" in usage.operation.form or "format" in usage.operation.form
-        may_format = usage.operation.family == "call" or not _FORMATTING.isdisjoint(hooks)
+        may_format = not _FORMATTING.isdisjoint(hooks)
         return usage.result in ("str", "bytes") and (is_template or may_format)
 
 
