@@ -43,6 +43,7 @@ class Axes:
         # These are asked for with the same few arguments over and over.
         self._probes_for = lru_cache(1 << 10)(self._make_probes)
         self._other_methods = lru_cache(1 << 10)(self._make_other_methods)
+        self._questions_about = lru_cache(1 << 10)(self._make_questions)
         self._changes_at = lru_cache(1 << 10)(self._make_changes)
 
         self.routes = _field("route", contexts.ROUTES)
@@ -138,13 +139,13 @@ class Axes:
         subjects = {each.name: each.value.kind for each in case.inputs}
         asked = [each for each in case.steps if each.phase is Phase.QUESTION]
         subjects |= {each.operands[0]: each.kinds[0] for each in asked[:1]}
-        sets = []
-        for name, kind in subjects.items():
-            questions = self._questions.get(kind) or self._questions.get("Token", [])
-            # Neighbours in the table are alike, and the first answer would give away the rest.
-            count = -(-len(questions) // _QUESTIONS_IN_A_ROUND)
-            sets += [asking(questions[start::count], name, kind) for start in range(count)]
-        return sets
+        return [each for subject in subjects.items() for each in self._questions_about(*subject)]
+
+    def _make_questions(self, name: str, kind: str) -> list[tuple[Step, ...]]:
+        questions = self._questions.get(kind) or self._questions.get("Token", [])
+        # Neighbours in the table are alike, and the first answer would give away the rest.
+        count = -(-len(questions) // _QUESTIONS_IN_A_ROUND)
+        return [asking(questions[start::count], name, kind) for start in range(count)]
 
     def _changes_of(self, find: Callable[[Case], Iterable[changes.Place]]) -> Axis:
         return Axis(

@@ -14,7 +14,7 @@ from fuzzvm.generate.sweep import Block, Sweep
 
 _PERIOD = 5
 """One program in so many is left to chance, and the rest go on with the sweep."""
-_VM_INTERVAL = 7
+_VM_INTERVAL = 16
 _SEED_CASES = 40
 
 

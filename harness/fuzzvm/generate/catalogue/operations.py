@@ -6,7 +6,7 @@ the forms for builtin functions and methods.
 """
 
 import json
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,8 +30,7 @@ class Operation(NamedTuple):
 
     def statement(self, result: str, *operands: str) -> str:
         """Return the source that applies it to these expressions, and binds the name `result`."""
-        form = self.form if _is_statement(self.form) else f"r = {self.form}"
-        return renamed(form, r=result, **dict(zip(OPERANDS, operands, strict=False)))
+        return _statement(self.form, result, operands)
 
 
 @cache
@@ -39,9 +38,10 @@ def _arity(form: str) -> int:
     return max((at + 1 for at, name in enumerate(OPERANDS) if name in variables(form)), default=0)
 
 
-@cache
-def _is_statement(form: str) -> bool:
-    return "r" in variables(form)
+@lru_cache(1 << 14)
+def _statement(form: str, result: str, operands: tuple[str, ...]) -> str:
+    whole = form if "r" in variables(form) else f"r = {form}"
+    return renamed(whole, r=result, **dict(zip(OPERANDS, operands, strict=False)))
 
 
 def _family(name: str, *forms: str) -> list[Operation]:
