@@ -9,7 +9,7 @@
 #     "3.13.2..3.13.16",
 # ]
 # signatures = [
-#     "jit near:MAP_ADD raising:TypeError program:d7ac5616",
+#     "jit MAP_ADD raising:TypeError",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

@@ -9,7 +9,7 @@
 #     "3.15.1",
 # ]
 # signatures = [
-#     "jit near:CALL_LEN private-builtins tracing program:ddd89e87",
+#     "jit stale-trace private-builtins tracing",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

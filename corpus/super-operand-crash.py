@@ -10,7 +10,7 @@
 #     "3.15.1",
 # ]
 # signatures = [
-#     "jit LOAD_SUPER_ATTR_METHOD",
+#     "jit LOAD_SUPER_ATTR_METHOD raising:TypeError",
 # ]
 # env = { PYTHON_JIT = "1" }
 # ///

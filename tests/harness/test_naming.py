@@ -23,26 +23,32 @@ RECORDS = Path(__file__).parent.parent / "fixtures" / "evidence.jsonl"
 
 @pytest.fixture(scope="module")
 def recorded():
-    """The release, entry, signature and evidence of each record."""
+    """The release, entry and cause of each record."""
     found = []
     for record in map(json.loads, RECORDS.read_text().splitlines()):
         evidence = msgspec.convert(record["evidence"], Evidence)
         name = name_of(Blame(record["blame"]), evidence)
-        found.append((record["release"], record["entry"], name.signature, evidence))
+        cause = Cause(name.signature, evidence=replace(evidence, fault=name.fault))
+        found.append((record["release"], record["entry"], cause))
     assert len(found) > 100
     return found
 
 
 def test_each_record_gets_the_name_in_its_entrys_header(recorded, corpus_folder):
     headers = {each.path.name: each.header for each in entries(corpus_folder)}
-    assert [each[:3] for each in recorded if each[2] not in headers[each[1]].signatures] == []
+    lacking = [
+        (release, entry, cause.signature)
+        for release, entry, cause in recorded
+        if cause.signature not in headers[entry].signatures
+    ]
+    assert lacking == []
 
 
 def test_no_two_bugs_of_a_release_look_the_same(recorded):
     twins = [
-        (one[:3], other[1])
-        for one, other in combinations(recorded, 2)
-        if (one[0], one[2]) == (other[0], other[2])
+        (release, one, other)
+        for (release, one, ours), (its_release, other, theirs) in combinations(recorded, 2)
+        if release == its_release and is_same_cause(ours, theirs)
     ]
     assert twins == []
 

@@ -127,9 +127,10 @@ class Corpus:
     ) -> Input | None:
         """Return the entry that has most in common with the cause, preferring a listed one."""
 
-        def rank(entry: Input) -> tuple[bool, float]:
+        def rank(entry: Input) -> tuple[bool, float, bool]:
             share = likeness(cause, regions, entry.header.signatures, self._regions_of(entry))
-            return share == 1 or (share > 0 and entry in listed), share
+            has_same_blame = entry.header.blame == cause.signature.partition(" ")[0]
+            return share == 1 or (share > 0 and entry in listed), share, has_same_blame
 
         nearest = max(self.entries, key=rank, default=None)
         return nearest if nearest and rank(nearest)[1] else None
