@@ -115,11 +115,12 @@ def test_a_script_that_never_ends_still_gets_a_profile(runner, write):
     ("body", "release", "reason"),
     [
         ("for x in rows(): pass", "3.13.16", "the trace ends here, at FOR_ITER"),
-        ("for x in [0.5] * 5000 + [1] * N: x * x", "3.15.1", "leaves the trace .* side trace"),
+        ("for x in [0.5] * 20_000 + [1] * N: x * x", "3.15.1", "leaves the trace .* side trace"),
     ],
     ids=["end", "side trace"],
 )
 def test_the_place_at_which_traces_are_left_is_named(runner_for, write, body, release, reason):
+    """The floats outlast the JIT's threshold, and the rounds by which a sample can put it off."""
     source = f"N = 1_000_000\ndef rows(): yield from range(N)\ndef main():\n    {body}\nmain()"
     stopwatch = Stopwatch(runner_for(release), Input.of_file(write(source)).script, Limits())
     stopwatch.time("warm")

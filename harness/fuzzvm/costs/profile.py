@@ -17,6 +17,7 @@ TOO_SHORT = "the script is too short for a timer"
 _BUDGET = 11  # all runs together may take this many times as long as the script
 _SHORT_BUDGET = 1.0  # and this many seconds more
 _LEAST_RUNS, _MOST_RUNS = 2, 5
+_SPOILED_BY_A_STALL = 0.1  # seconds of a script, below which the median of three runs is taken
 _BUSY = 0.99  # of all instructions are in the code that is followed in the JIT
 _UNDISTURBED = 0.05  # a run that counts for less than this part of its time is timed too
 
@@ -94,7 +95,17 @@ def _tiers(stopwatch: Stopwatch, samples: Samples) -> Tiers | str:
         return TOO_SHORT
     if reason := why_loops_are_unread(stopwatch.runner):
         return reason
-    names, seconds = tuple(map(tuple, _busy_code(samples))), stopwatch.timings[WARM].seconds
+    seconds, found = stopwatch.timings[WARM].seconds, []
+    for _ in range(3 if seconds < _SPOILED_BY_A_STALL else 1):
+        if isinstance(tiers := _sample_tiers(stopwatch, samples, seconds), str):
+            return tiers
+        found.append(tiers)
+    found.sort(key=lambda one: sum(e.to_tier_one + e.to_side_trace for e in one.departures))
+    return found[len(found) // 2]
+
+
+def _sample_tiers(stopwatch: Stopwatch, samples: Samples, seconds: float) -> Tiers | str:
+    names = tuple(map(tuple, _busy_code(samples)))
 
     def sample(engine: str) -> TierSamples | str:
         outcome = stopwatch.run(engine, ("tiers", names, engine == JIT, seconds))

@@ -87,28 +87,37 @@ class Tiers:
 
     @cached_property
     def _control_share(self) -> float:
-        """How much of all runs the samples account for, when all of them are in tier 1."""
-        assert self.control
+        """How much of all runs the samples of `jit` would account for, if all were in tier 1."""
+        assert self.jit and self.control
         followed = {name for name, _ in self.control.runs}
         runs = sum(each for (name, _), each in self._runs.items() if name in followed)
-        return sum(self.control.runs.values()) / runs if runs else 1
+        speedup = self.control.python_seconds / self.jit.python_seconds
+        return sum(self.control.runs.values()) / runs / speedup if runs else 1
 
-    def _slowdowns_of(self, counted: Mapping[Position, float]) -> dict[CodeName, float]:
+    def _slowdowns_of(
+        self, counted: Mapping[Position, float], detours: Mapping[CodeName, float]
+    ) -> dict[CodeName, float]:
         """Return by how much each code's counts fall short, as counting slows tier 1 down.
 
-        Executors are not slowed, so that depends on how much of the code is in tier 1.
+        Executors are not slowed, so that depends on how much of the code is in tier 1. A detour
+        around a side trace, out of an executor and into one, takes as long as a generic site.
         """
         slowdowns = {}
         for name, code in self.samples.codes.items():
             expected = self._control_share * sum(self._runs[name, at] for at in code.sites)
-            share = min(sum(counted.get((name, at), 0) for at in code.sites) / (expected or 1), 1)
+            slow = sum(counted.get((name, at), 0) for at in code.sites) + detours.get(name, 0)
+            share = min(slow / (expected or 1), 1)
             slowdowns[name] = 1 / (1 - share * (1 - self._control_share))
         return slowdowns
 
     @cached_property
     def _slowdowns(self) -> tuple[dict[CodeName, float], ...]:
         assert self.jit
-        return self._slowdowns_of(self.jit.runs), self._slowdowns_of(self.jit.detached_runs)
+        detours = defaultdict[CodeName, float](float)
+        for way in (way for trace in self.jit.traces for way in trace.ways_out):
+            detours[way.position[0]] += way.to_side_trace
+        attached = self._slowdowns_of(self.jit.runs, {})
+        return attached, self._slowdowns_of(self.jit.detached_runs, detours)
 
     def _counted(self, position: Position) -> float:
         assert self.jit

@@ -42,6 +42,8 @@ class _Tally:
 
     def __init__(self) -> None:
         self.until = 0.0
+        self.length = _SHORTEST
+        """Of the next one, which must end before a counter runs out."""
         self.runs = defaultdict[Position, float](float)
         self.taken = defaultdict[int, float](float)
         """By the address of the exit's temperature."""
@@ -59,8 +61,9 @@ class TierSampler:
         self._hotness: list[int] = []  # the addresses of the counters that start a trace
 
         self._attached, self._detached = _Tally(), _Tally()
-        self._samples, self._length = 0, _SHORTEST
+        self._samples, self._wait = 0, _SHORTEST
         self._seconds = self._counted_seconds = 0.0
+        self._clock = 0.0  # the seconds again, without long calls of C, in which no site runs
         self._close: Callable[[float], None] | None = None
         self._failure: str | None = None
         adaptive.apply_to_all_code(self._add)
@@ -79,11 +82,11 @@ class TierSampler:
         )
         codes = [*self._codes.values()]
         traces = self._traces.samples(codes, taken, to_sides) if self._traces else ()
-        times = self._seconds, self._counted_seconds
+        times = self._seconds, self._counted_seconds, self._clock
         return TierSamples(runs, detached_runs, traces, self._samples, *times)
 
     def _scaled(self, tally: _Tally) -> tuple[dict[Position, float], dict[int, float]]:
-        scale = self._seconds / (tally.until or 1)
+        scale = self._clock / (tally.until or 1)
         runs = {position: each * scale for position, each in tally.runs.items()}
         return runs, {address: each * scale for address, each in tally.taken.items()}
 
@@ -104,29 +107,32 @@ class TierSampler:
 
     def _interrupt(self) -> None:
         try:
-            was_counting = self._pause()
-            if was_counting:
+            start = cpu_seconds()
+            if self._pause():
                 # Where there is much to count, a sample costs more, so there are fewer.
-                gap = max(self._gap, (cpu_seconds() - self._resumed - self._length) / 2)
-                wait = gap * self._random.uniform(0.5, 1.5)
+                gap = max(self._gap, (cpu_seconds() - start) / 2)
+                self._wait = gap * self._random.uniform(0.5, 1.5)
             else:
-                wait, self._close = self._length, self._open()
+                self._wait, self._close = self._open()
             self._resumed = cpu_seconds()
-            self._timer.set(wait)
+            self._timer.set(self._wait)
         except Exception as error:  # which the script must not get
             self._failure = repr(error)
 
     def _pause(self) -> bool:
         """Stop the script's clock, and end the sample. Return whether there was one."""
         seconds = cpu_seconds() - self._resumed
+        counted = min(seconds, self._wait + max(self._gap, _LONGEST))
         self._seconds += seconds
+        self._clock += counted
         close, self._close = self._close, None
         if close:
-            close(seconds)
+            self._counted_seconds += seconds
+            close(counted)
         return close is not None
 
-    def _open(self) -> Callable[[float], None]:
-        """Start a sample, and return the function that ends it."""
+    def _open(self) -> tuple[float, Callable[[float], None]]:
+        """Start a sample, and return its length and the function that ends it."""
         self._samples += 1
         traces, tally, reattach = self._traces, self._attached, None
         temperatures = traces.temperatures(self._codes.values()) if traces else []
@@ -148,7 +154,7 @@ class TierSampler:
 
         def close(seconds: float) -> None:
             sys.setswitchinterval(interval)
-            weight, most = (self._seconds - tally.until) / max(seconds, 1e-6), 1
+            weight, most = (self._clock - tally.until) / max(seconds, 1e-6), 1
             for site, form, counter in sites:
                 runs = runs_since_full(UNITS[site.address // 2 + 1])
                 if runs is None or BYTES[site.address] != site.generic:
@@ -163,13 +169,13 @@ class TierSampler:
                     # It goes on from where it would be, or is due soon if that is past zero.
                     room = max((counter >> BACKOFF_BITS) - _LEAST_ROUNDS, 0)
                     UNITS[at // 2] = counter - (min(runs, room) << BACKOFF_BITS)
-                    if runs:
-                        tally.taken[at] += runs * weight
+                if runs:
+                    tally.taken[at] += runs * weight
+                    most = max(most, runs)
             if reattach:
                 reattach()
-            tally.until = self._seconds
-            self._counted_seconds += seconds
-            length = min(self._length * MOST_RUNS / 3 / most, self._gap, _LONGEST)
-            self._length = max(length, _SHORTEST)
+            tally.until = self._clock
+            length = min(tally.length * MOST_RUNS / 3 / most, self._gap, _LONGEST)
+            tally.length = max(length, _SHORTEST)
 
-        return close
+        return tally.length, close

@@ -131,3 +131,5 @@ class TierSamples:
     """The script's CPU time, without ours."""
     counted_seconds: float
     """The part of that in which sites were counted."""
+    python_seconds: float
+    """The part that was not spent in long calls of C."""
