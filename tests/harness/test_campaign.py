@@ -24,14 +24,18 @@ from fuzzvm.campaign.merging import merge_campaigns
 from fuzzvm.campaign.numbers import first_gap, joined
 from fuzzvm.campaign.pool import LocalPool, _WorkerProcess
 from fuzzvm.campaign.records import Point, Waiting
-from fuzzvm.campaign.search import Order
-from fuzzvm.campaign.tasks import cpu_seconds
+from fuzzvm.campaign.search import Batch, Order
+from fuzzvm.campaign.tasks import TaskResult, cpu_seconds
 from fuzzvm.causes import Suspect
 from fuzzvm.causes.known import Corpus
 from fuzzvm.causes.regions import Need, Region
+from fuzzvm.causes.triage import Failure
 from fuzzvm.cli.program import program
-from fuzzvm.compare import Blame
+from fuzzvm.compare import Blame, Kind
 from fuzzvm.compare.account import status_of
+from fuzzvm.compare.cases import Mismatch
+from fuzzvm.generate.case import Case, Step
+from fuzzvm.generate.catalogue.operations import Operation
 from fuzzvm.inputs.script import Input
 from fuzzvm.targets import Runner
 from fuzzvm.worker.protocol import Limits, Program
@@ -447,6 +451,19 @@ def test_a_rejected_suspect_is_kept_with_the_reason(fuzz, tmp_path):
     assert (recorder.run.unconfirmed["jit"], read_campaign(tmp_path).waiting) == (1, ())
 
 
+HARMLESS = [f"observe({number})  # {'long' * 100}" for number in range(4)]
+
+
+def leave_waiting_with_regions(folder, *sources):
+    with Store(folder) as store:
+        regions = [Region(Blame.JIT, (Need("operation", (each,)),)) for each in sources]
+        store.waiting = tuple(
+            Waiting(Suspect(1, 0, source, (), Blame.JIT, region.key, region=region), "earlier")
+            for source, region in zip(sources, regions, strict=True)
+        )
+        store.save()
+
+
 def tasks_in_order(fuzz, folder, *sources):
     """Spell a run's tasks: `c` confirms one of these suspects, and `s` searches.
 
@@ -466,13 +483,7 @@ def tasks_in_order(fuzz, folder, *sources):
             done = super()._perform(task, *more)
             return done if isinstance(task, Order) else replace(done, cpu_seconds=10**6)
 
-    with Store(folder) as store:
-        regions = [Region(Blame.JIT, (Need("operation", (each,)),)) for each in sources]
-        store.waiting = tuple(
-            Waiting(Suspect(1, 0, source, (), Blame.JIT, region.key, region=region), "earlier")
-            for source, region in zip(sources, regions, strict=True)
-        )
-        store.save()
+    leave_waiting_with_regions(folder, *sources)
     assert fuzz(folder, count=5, pool=Charging).waiting == 0
     return "".join(letters)
 
@@ -480,10 +491,29 @@ def tasks_in_order(fuzz, folder, *sources):
 def test_suspects_are_confirmed_at_once_until_the_run_is_red_and_then_the_search_goes_first(
     fuzz, tmp_path
 ):
-    harmless = [f"observe({number})  # {'long' * 100}" for number in range(4)]
-    assert re.fullmatch("c{4}s+", tasks_in_order(fuzz, tmp_path / "green", *harmless))
-    red = tasks_in_order(fuzz, tmp_path / "red", *harmless, STALE.format(1))
+    assert re.fullmatch("c{4}s+", tasks_in_order(fuzz, tmp_path / "green", *HARMLESS))
+    red = tasks_in_order(fuzz, tmp_path / "red", *HARMLESS, STALE.format(1))
     assert re.fullmatch("c+s+c+", red) and red.count("c") == 5
+
+
+def test_a_red_run_goes_on_confirming_while_failures_of_new_shapes_keep_coming(fuzz, tmp_path):
+    mismatch, work = Mismatch(Blame.JIT, "warm", "jit", Kind.RESULT), []
+    steps = [Step(Operation(f"family {number}", "x")) for number in range(8)]
+    failures = [Failure(0, Case((each,), ()), mismatch) for each in steps]
+
+    class Flooding(LocalPool):
+        """Every task costs a second, and every order turns up a failure of another shape."""
+
+        def _perform(self, task, *more):
+            if isinstance(task, Suspect):
+                work.append("confirm")
+                return replace(super()._perform(task, *more), cpu_seconds=1)
+            work.append("sort" if task.failures else "search")
+            return TaskResult(Batch(task.items, unsorted=[failures.pop()] if failures else []), 1)
+
+    leave_waiting_with_regions(tmp_path, *HARMLESS, STALE.format(1))
+    assert fuzz(tmp_path, pool=Flooding).waiting == 0
+    assert re.search("sort (confirm )+sort", " ".join(work)), work
 
 
 @pytest.mark.parametrize(("grace", "status", "waiting"), [(math.inf, 1, 0), (0, 3, 1)])

@@ -2,8 +2,10 @@
 
 import pytest
 
-from fuzzvm.causes.regions import Region
+from fuzzvm.causes.regions import Position, Region
 from fuzzvm.causes.triage import Triage, failures_among
+from fuzzvm.compare import Blame, Kind
+from fuzzvm.compare.cases import Symptom
 from fuzzvm.generate.case import Case, Dimension, Input, Phase, Probes, Step
 from fuzzvm.generate.catalogue import contexts
 from fuzzvm.generate.catalogue.changes import WATCHED, Change
@@ -79,6 +81,32 @@ def test_a_second_fault_does_not_hide_in_a_case_of_a_known_region(sort):
         (Dimension.OPERATION, other.label),
         (Dimension.PROBE, "None"),
     }
+
+
+def test_a_review_counts_a_case_unplayed_only_if_it_has_the_very_values_of_a_red_region(sort):
+    step = faulty(-1)
+    triage, _ = sort([case_of(step)])
+    [(region, first)] = triage.discoveries
+    alike = first._replace(case=first.case._replace(route=contexts.ROUTES[3]))
+    other = first._replace(case=first.case._replace(probes=Probes(("x",), ("None",))))
+    assert not triage.count_if_red(alike)
+    triage.red = {region.key}
+    assert triage.count_if_red(alike) and not triage.count_if_red(other)
+    assert triage.hits == {region.key: 2}
+
+
+@pytest.mark.parametrize(("instructions", "is_presumed"), [((), True), (("CALL_LEN",), False)])
+def test_an_operation_on_other_operands_is_presumed_the_same_unless_it_specializes_otherwise(
+    instructions, is_presumed
+):
+    def position(label, instructions):
+        at = {Dimension.OPERATION: {label}}
+        return Position(Blame.JIT, Symptom.RESULTS, at, {label}, {label: instructions})
+
+    region = Region.around(position("`f(x)` on int", ("CALL_STR_1",)), Kind.RESULT)
+    claim = region.claim_to(position("`f(x)` on set", instructions))
+    assert bool(claim and claim.is_presumed) == is_presumed
+    assert region.claim_to(position("`-x` on set", instructions)) is None
 
 
 def test_two_operations_that_fail_after_one_change_are_two_regions(sort):

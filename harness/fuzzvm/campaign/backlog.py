@@ -111,6 +111,11 @@ class Backlog:
             each.region for (_, old), each in self.records.items() if each.region and not old
         )
 
+    def keys_behind(self, findings: Collection[str]) -> frozenset[str]:
+        """Return the keys of the regions whose hits count for the findings of these signatures."""
+        records = (each for (_, old), each in self.records.items() if not old)
+        return frozenset(e.region.key for e in records if e.region and e.outcome in findings)
+
     def unseen(self) -> frozenset[str]:
         return frozenset(
             key for (key, _), each in self.records.items() if each.state is State.LISTED

@@ -4,6 +4,9 @@ There is one budget. Confirming takes at most `CONFIRMING_SHARE` of the CPU time
 run has nothing to report: then each suspect that could make it red is confirmed at once. New
 findings are what a campaign is for, so the time that ends in one is not charged. In a review it is,
 since the verdict is settled and another mistake may be waiting to be met.
+
+Sorting failing cases into regions counts as confirming. While both cases and suspects wait, the two
+kinds of work get equal time, so that neither can starve the other.
 """
 
 import math
@@ -77,6 +80,8 @@ class Campaign:
         """Programs that have been played. One counts as done once its failures are sorted."""
         self._failures_in_a_row = 0
         self._well_spent = 0.0
+        self._lead_of_sorting = 0.0
+        """How many more CPU-seconds have gone to failing cases than to suspects."""
         now = os.times()
         start = start or now
         self._own_cpu_seconds = start.user + start.system
@@ -187,19 +192,22 @@ class Campaign:
         elif not (waiting or self._failures or self._plan.abilities.baseline):
             waiting = self._backlog.doubted()
         is_news_waiting = any(each.is_news and each.region for each in waiting)
-        is_sorting_due = is_swamped or (self._failures.has_new_shape and self._recorder.is_red())
+        may_sort = self._failures.has_new_shape and self._recorder.is_red()
+        is_sorting_due = is_swamped or (may_sort and self._lead_of_sorting <= 0)
         if self._failures and (is_sorting_due or not is_news_waiting):
             return self._informed(Order(failures=self._failures.take(INVESTIGATIONS)))
         return self._backlog.take(waiting)
 
     def _informed(self, task: Order) -> Order:
         backlog, lines = self._backlog, self._recorder.run.changed_lines
-        wants_old = self._plan.abilities.baseline is not None and self._deadline == math.inf
+        is_review = self._plan.abilities.baseline is not None
+        introduced = self._recorder.news() if is_review else []
         return replace(
             task,
             regions=backlog.regions(),
             unseen=backlog.unseen(),
-            wants_old=wants_old,
+            red=backlog.keys_behind({each.signature for each in introduced}),
+            wants_old=is_review and self._deadline == math.inf,
             wants_sources=bool(self._keep_in),
             wants_lines=bool(lines and lines.never),
         )
@@ -222,8 +230,10 @@ class Campaign:
             return
         self._failures_in_a_row = 0
         if isinstance(result, Batch):
+            self._lead_of_sorting += done.cpu_seconds * _is_settling(attempt.task)
             self._take_batch(result, done.cpu_seconds)
         else:
+            self._lead_of_sorting -= done.cpu_seconds
             was_new = len(self._recorder.new)
             self._take_verdict(result)
             if len(self._recorder.new) > was_new and not self._plan.abilities.baseline:

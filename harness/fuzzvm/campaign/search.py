@@ -45,6 +45,8 @@ class Order:
     """All that are known so far."""
     unseen: frozenset[str] = frozenset()
     """The keys of the corpus's regions that no case has fallen into yet."""
+    red: frozenset[str] = frozenset()
+    """The keys of the regions that have become findings of a review."""
     wants_old: bool = False
     """Whether the baseline's own bugs are to be looked into."""
     wants_sources: bool = False
@@ -91,7 +93,8 @@ class _Search:
         self._runner, self._plan, self._order = runner, plan, order
         self._player, self._batch = plan.player(runner), Batch(order.items)
         regions = {each.key: each for each in order.regions}
-        self._triage = Triage(self._player, plan.programs.sweep.axes, regions, {*order.unseen})
+        axes = plan.programs.sweep.axes
+        self._triage = Triage(self._player, axes, regions, {*order.unseen}, order.red)
         self._reached: dict[int, set[str]] = {item.number: set() for item in order.items}
         self._compared: dict[int, list[Case]] = {item.number: [] for item in order.items}
 
@@ -157,7 +160,7 @@ class _Search:
                     self._reached[index].update(played.reached.split())
         self._batch.engines.update(name for each in voters.values() for name in each)
         with self._sorting():
-            return failures_among(self._player, numbered, rows)
+            return failures_among(self._player, numbered, rows, self._triage.count_if_red)
 
     def _lines_run(self, examples: Mapping[int, Case]) -> set[Line]:
         """Play again, on the marked build, the blocks that are aimed and one case of each other."""

@@ -123,7 +123,7 @@ class Region:
         if Dimension.DELIVERY in {each.dimension for each in met}:
             # A fault in a delivery shows with any change that invalidates the trace.
             unmet = [each for each in unmet if each.dimension != Dimension.CHANGE]
-        if unmet and not self._admits(met, unmet):
+        if unmet and not (self._admits(met, unmet) or self._differs_in_operands(unmet, case)):
             return None
         return Claim(self, (*held,), strange, any(e.dimension not in _MINOR for e in unmet))
 
@@ -162,6 +162,17 @@ class Region:
             case [_]:
                 return not self.entry and bool(anchors)
         return False
+
+    def _differs_in_operands(self, unmet: list[Need], case: "Position") -> bool:
+        """Return whether the case has the same operation, on types that may specialize alike.
+
+        They may unless both are known to specialize, since not every pair of types is surveyed.
+        """
+        if self.entry or [each.dimension for each in unmet] != [Dimension.OPERATION]:
+            return False
+        forms = {*map(_form_of, unmet[0].values)}
+        steps = (own for label, own in case.instructions.items() if _form_of(label) in forms)
+        return any(not (own and self.instructions) for own in steps)
 
     def grown_by(self, held: Sequence[Need]) -> "Region":
         """Return the region with the values of a claim that has held, where they are certain."""

@@ -7,7 +7,7 @@ runs, so load does not change its results.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, chain, compress
 from typing import NamedTuple
@@ -52,12 +52,16 @@ class Failures(NamedTuple):
 
 
 def failures_among(
-    player: Player, cases: Sequence[tuple[int, Case]], rows: Sequence[Row]
+    player: Player,
+    cases: Sequence[tuple[int, Case]],
+    rows: Sequence[Row],
+    is_explained: Callable[[Failure], bool] = lambda _: False,
 ) -> Failures:
-    """Return the numbered cases on which the engines of their rows differ."""
+    """Return the numbered cases on which the engines of their rows differ, unless explained."""
     groups, found = defaultdict[Mismatch, list[int]](list), Failures([], [])
     for at, row in enumerate(rows):
-        if mismatch := mismatch_in(row, cases[at][1]):
+        mismatch = mismatch_in(row, cases[at][1])
+        if mismatch and not is_explained(Failure(*cases[at], mismatch)):
             groups[mismatch].append(at)
     for mismatch, places in groups.items():
         olds = player.are_old(
@@ -83,6 +87,8 @@ class Triage:
     """By key. It gains the new ones, and those that grow are replaced."""
     unseen: set[str]
     """The keys of the regions for which a first case is wanted, though they are known."""
+    red: Collection[str] = ()
+    """The keys of the regions that have become findings of a review."""
     keeps_old: bool = False
     """Whether a case that the baseline gets wrong too is looked into, and not only counted."""
 
@@ -97,6 +103,19 @@ class Triage:
             if unsorted and (region := self._investigate(unsorted.pop(0))):
                 unsorted = self._claim(unsorted, [region])
         return unsorted
+
+    def count_if_red(self, failure: Failure) -> bool:
+        """Count a failure that has all that a red region needs, and return whether it has.
+
+        It is not played again. A second fault that hides in it cannot change the verdict, and shows
+        once the first is mended.
+        """
+        regions = (self.regions[key] for key in self.red)
+        claim = best_claim(self._position(failure), regions, presuming=False) if self.red else None
+        if claim is None or (claim.held and claim.unmet):
+            return False
+        self.hits[claim.region.key] += 1
+        return True
 
     @property
     def _presuming(self) -> bool:
@@ -136,21 +155,19 @@ class Triage:
 
     def _test(self, claims: Sequence[tuple[Failure, Claim]]) -> list[Failure]:
         """Count each claim that holds. Of each other failure, return a plainer case that fails."""
-        trials = defaultdict[tuple[str, str], list[tuple[int, Case]]](list)
+        # The cases of one program differ in little, so many claims have a trial in common.
+        trials = defaultdict[tuple[str, str], dict[Case, list[int]]](dict)
         for at, (failure, claim) in enumerate(claims):
-            cured = {
-                without(failure.case, need.dimension, need.values): None for need in claim.held
-            }
-            trials[failure.mismatch.engines] += [
-                (at, each) for each in cured if each != failure.case
-            ]
+            for need in claim.held:
+                if (cured := without(failure.case, need.dimension, need.values)) != failure.case:
+                    trials[failure.mismatch.engines].setdefault(cured, []).append(at)
         remainders: dict[tuple[int, Symptom], Failure] = {}
-        for engines, numbered in trials.items():
-            rows = self.player.rows([case for _, case in numbered], engines)
-            for at, case, mismatch in failures_among(self.player, numbered, rows).new:
-                remainders.setdefault(
-                    (at, mismatch.symptom), Failure(claims[at][0].number, case, mismatch)
-                )
+        for engines, claimants in trials.items():
+            rows = self.player.rows([*claimants], engines)
+            for _, case, mismatch in failures_among(self.player, [*enumerate(claimants)], rows).new:
+                for at in claimants[case]:
+                    remainder = Failure(claims[at][0].number, case, mismatch)
+                    remainders.setdefault((at, mismatch.symptom), remainder)
         for at, (failure, claim) in enumerate(claims):
             if (at, failure.mismatch.symptom) not in remainders:
                 self._count(self.regions[claim.region.key].grown_by(claim.held), failure)
