@@ -10,7 +10,6 @@ from fuzzvm.campaign import Plan, planning
 from fuzzvm.compare.cases import mismatch_in
 from fuzzvm.generate import printing
 from fuzzvm.generate.case import Case
-from fuzzvm.generate.programs import position_in_sweep
 from fuzzvm.targets import Runner, prove, resolve
 from fuzzvm.targets.connection import WorkerDied
 from fuzzvm.targets.engines import NATIVE
@@ -32,7 +31,7 @@ class Kept:
 
 def cases_of(python: Path, seed: int, index: int) -> list[Case]:
     """Return those of a program of a campaign that has a new folder, no focus and no seeds."""
-    return _plan_with_all_off(python).programs.cases(seed, index, position_in_sweep(index))
+    return _plan_with_all_off(python).programs.cases(seed, index, index)
 
 
 class Engines:

@@ -11,7 +11,7 @@ from fuzzvm.generate.case import Case, Input, Step
 from fuzzvm.generate.catalogue import changes, contexts
 from fuzzvm.generate.catalogue.operations import Operation
 from fuzzvm.generate.catalogue.values import Value
-from fuzzvm.generate.programs import example, position_in_sweep
+from fuzzvm.generate.programs import example
 from fuzzvm.generate.scenarios import enumerated
 from fuzzvm.targets.engines import COLD, JIT, WARM
 from fuzzvm.worker.protocol import Ending, Limits, Plays, Program
@@ -27,7 +27,7 @@ t[t[:99].index(sys.getrecursionlimit()) - 1] -= 1"""
 
 def examples(plan, count):
     indices = random.Random(1).sample(range(30_000), count)
-    return [example(plan.programs.cases(1, at, position_in_sweep(at)), at) for at in indices]
+    return [example(plan.programs.cases(1, at, at), at) for at in indices]
 
 
 def case_of(form, value='"a b" * len(log.__doc__)', kind="str"):

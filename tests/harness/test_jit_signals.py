@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -12,6 +13,8 @@ from fuzzvm.generate import case
 from fuzzvm.generate.catalogue.operations import Operation
 from fuzzvm.generate.catalogue.values import Value
 from fuzzvm.inputs.script import Input
+from fuzzvm.targets import Runner, resolve
+from fuzzvm.targets.baseline import with_baseline
 from fuzzvm.targets.proofs import STEADY_WARMUP
 from fuzzvm.worker.protocol import Limits, Program
 
@@ -216,17 +219,35 @@ def test_programs_that_share_a_fork_keep_their_signals_apart(runner_for, faulty,
     assert found == [False, True, False, False, True]
 
 
-def test_a_campaign_follows_some_loops_without_what_would_unsettle_them(runner, plan_for):
+def suspects_among_lookups(runner, plan):
     lookup = case.Case(
         (case.Step(Operation("subscript", "x[1]"), ("x",), ("dict",)),),
         (case.Input("x", Value("{1: 2}", "dict")),),
         probes=case.Probes(("x",), ("'unsettling'",)),
     )
-    plan = plan_for(engines=("warm", "jit", "vm-jit"))
     examples = Examples(runner, plan, plan.player(runner), dict.fromkeys(range(1, 50), lookup))
-    examples.run(for_the_vm=[])
-    assert {each.signature for each in examples.suspects} == {"jit deopt needless _GUARD_TYPE"}
-    assert not any("unsettling" in each.source for each in examples.suspects)
+    examples.run(for_the_vm=[], swept=set())
+    return examples.suspects
+
+
+def test_a_campaign_follows_some_loops_without_what_would_unsettle_them(runner, plan_for):
+    suspects = suspects_among_lookups(runner, plan_for(engines=("warm", "jit", "vm-jit")))
+    assert {each.signature for each in suspects} == {"jit deopt needless _GUARD_TYPE"}
+    assert not any("unsettling" in each.source for each in suspects)
+
+
+@pytest.mark.slow
+def test_a_review_suspects_only_the_signals_that_the_baseline_lacks(plan_for):
+    plan = plan_for(engines=("warm", "jit", "vm-jit"))
+    both = with_baseline(plan.abilities, resolve("3.15.0"))
+    without_traces = {**both.engines, "baseline-eager-jit": both.engines["baseline-warm"]}
+    for abilities, wanted in (
+        (both, set()),
+        (replace(both, engines=without_traces), {"jit deopt needless _GUARD_TYPE"}),
+    ):
+        with Runner(abilities) as runner:
+            suspects = suspects_among_lookups(runner, replace(plan, abilities=abilities))
+        assert {each.signature for each in suspects} == wanted
 
 
 @pytest.mark.slow

@@ -8,7 +8,6 @@ from fuzzvm.campaign.numbers import Shard, first_gap
 from fuzzvm.campaign.plan import Plan
 from fuzzvm.campaign.records import Swept
 from fuzzvm.campaign.search import Item
-from fuzzvm.generate.programs import position_in_sweep
 from fuzzvm.generate.sections import Stage
 
 _BLOCKS_IN_A_ROW = 16  # go to one shard, so that what a run has done is a few ranges
@@ -46,8 +45,5 @@ def agenda(
     index = shard.start
     while True:
         index = first_gap(searched, index, 1).start
-        position = position_in_sweep(index)
-        if plan.guided and position is not None:
-            position = next(positions, total)
-        yield Item(index, position)
+        yield Item(index, next(positions, total) if plan.guided else index)
         index += 1

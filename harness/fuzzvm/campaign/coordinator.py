@@ -152,7 +152,7 @@ class Campaign:
         is_open = self._backlog.unsettled() or self._unsorted() or not self._recorder.run.programs
         tasks = (each.task for each in self._running.values() if isinstance(each.task, Order))
         positions = (item.position for task in tasks for item in task.items)
-        is_open = is_open or any(at is not None and at < self._blocks_needed for at in positions)
+        is_open = is_open or any(at < self._blocks_needed for at in positions)
         return _GRACE_SECONDS if is_open and not self._recorder.is_red() else 0
 
     def _unsorted(self) -> set[int]:
@@ -174,7 +174,7 @@ class Campaign:
             return None
         items = tuple(islice(self._agenda, int(min(self._order_size, self._wanted))))
         self._wanted -= len(items)
-        self._blocks_begun = max(self._blocks_begun, *(each.position or 0 for each in items))
+        self._blocks_begun = max(self._blocks_begun, *(each.position for each in items))
         return _Attempt(self._informed(Order(items)))
 
     def _settling(self, has_time: bool) -> Task | None:

@@ -5,7 +5,7 @@ against the baseline's. Now and then its loop is followed for the JIT's own sign
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 
 from fuzzvm import deopts
@@ -16,13 +16,12 @@ from fuzzvm.causes.triage import Failure
 from fuzzvm.compare import Blame
 from fuzzvm.compare.cases import Player, digested, mismatch_in
 from fuzzvm.compare.judge import is_compared
-from fuzzvm.deopts import may_have_signals, steady_signals
+from fuzzvm.deopts import may_have_signals, signatures_on_baseline, steady_signals
 from fuzzvm.generate import printing
 from fuzzvm.generate.case import COUNTING, Case, Observer, Probes
 from fuzzvm.generate.catalogue import contexts
 from fuzzvm.generate.catalogue.changes import Sort
 from fuzzvm.generate.catalogue.objects import RECURSES, Instance
-from fuzzvm.generate.programs import position_in_sweep
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import COLD, JIT, QUICK, UNCACHED, VM_JIT, WARM, is_virtual, of_baseline
 from fuzzvm.targets.proofs import SEARCH_WARMUP, SIDE_EXIT_WARMUP, STEADY_WARMUP, STOCK_WARMUP
@@ -50,13 +49,14 @@ class Examples:
         self.reached = defaultdict[int, set[str]](set)
         self.coverage = Coverage()
 
-    def run(self, for_the_vm: Sequence[int]) -> None:
+    def run(self, for_the_vm: Sequence[int], swept: Set[int]) -> None:
+        """`swept` are the programs that were not left to chance."""
         plan, abilities = self._plan, self._plan.abilities
         if any(map(is_virtual, plan.engines)):
             is_alone = len(plan.native_engines) < 2  # then nothing else compares a program
             chosen = self._cases if is_alone else for_the_vm
             cases = {n: self._cases[n] for n in chosen if not self._cases[n].seed.is_delicate}
-            self._on_the_vm(cases)
+            self._on_the_vm(cases, swept)
         elif COLD in plan.engines and UNCACHED in abilities.engines and not abilities.baseline:
             self._without_type_cache()
         if abilities.compares_builds and abilities.target.series >= (3, 12):
@@ -78,7 +78,7 @@ class Examples:
         )
         return [dict(zip(engines, row.values(), strict=True)) for row in rows]
 
-    def _on_the_vm(self, cases: Mapping[int, Case]) -> None:
+    def _on_the_vm(self, cases: Mapping[int, Case], swept: Set[int]) -> None:
         plan = self._plan
         # `warm` is sampled beside the engine that predicts it, and `cold` says what is right.
         natives = [
@@ -94,7 +94,7 @@ class Examples:
                 self._program(each, warmup),
                 inquiry=Inquiry.REACH,
                 # Only the sweep comes back to a loop, so storing any other would be wasted.
-                shares_traces=position_in_sweep(index) is not None,
+                shares_traces=index in swept,
             )
             for index, each in cases.items()
         ]
@@ -159,13 +159,13 @@ class Examples:
         for index in sorted(steady.keys() - quiet):
             is_timed = index not in screened
             program = screened.get(index) or self._program(steady[index], STOCK_WARMUP)
-            found = steady_signals(
-                runner, program, limits, engine=JIT if is_timed else eager, timed=is_timed
-            )
+            engine = JIT if is_timed else eager
+            found = steady_signals(runner, program, limits, engine=engine, timed=is_timed)
             if isinstance(found, str):
                 self.coverage += Coverage({UNFOLLOWED: 1})
-            else:
-                self._suspect(index, steady[index], found)
+            elif found:
+                old = signatures_on_baseline(runner, program, limits, engine)
+                self._suspect(index, steady[index], (e for e in found if e.signature not in old))
 
     def _suspect(self, index: int, case: Case, signals: Iterable[deopts.AnySignal]) -> None:
         for name, blame in {each.signature: each.blame for each in signals}.items():

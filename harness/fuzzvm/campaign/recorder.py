@@ -302,9 +302,7 @@ class Recorder:
         """Record that a resumed campaign need not play these programs again."""
         run, sweep = self.run, self.run.sweep
         numbers = (range(each.number, each.number + 1) for each in items)
-        positions = (
-            e.position for e in items if e.position is not None and e.position < sweep.total
-        )
+        positions = (e.position for e in items if e.position < sweep.total)
         sweep = replace(
             sweep, blocks=joined([*sweep.blocks, *(range(at, at + 1) for at in positions)])
         )

@@ -31,8 +31,8 @@ _NOT_ALONE = "it differed among other cases, and does not when it is played alon
 class Item(NamedTuple):
     number: int
     """The number of a program."""
-    position: int | None = None
-    """Its block of the sweep, if it is one."""
+    position: int
+    """Its place in the sweep, or beyond its end."""
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,10 @@ class _Search:
             batch.lines = self._lines_run(chosen)
 
         examples = Examples(self._runner, plan, self._player, chosen)
-        examples.run([item.number for item in batch.items if plan.programs.is_for_the_vm(*item)])
+        examples.run(
+            for_the_vm=[each.number for each in batch.items if plan.programs.is_for_the_vm(*each)],
+            swept={each.number for each in batch.items if plan.programs.block_at(each.position)},
+        )
         batch.engines |= examples.engines
         batch.deopt_totals, batch.suspects = examples.totals, examples.suspects
         if len(plan.native_engines) < 2:

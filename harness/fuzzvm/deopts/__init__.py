@@ -12,7 +12,7 @@ from fuzzvm.deopts.left_out import signals_left_out
 from fuzzvm.deopts.records import Place, Signal, Site, SiteOnEngine
 from fuzzvm.deopts.report import AnySignal, Report, Totals, by_cause
 from fuzzvm.deopts.reproducers import reproducer
-from fuzzvm.deopts.steady import may_have_signals, steady_signals
+from fuzzvm.deopts.steady import may_have_signals, signatures_on_baseline, steady_signals
 
 __all__ = [
     "RESULTS_DIFFER",
@@ -38,6 +38,7 @@ __all__ = [
     "regressions",
     "reproducer",
     "signals_left_out",
+    "signatures_on_baseline",
     "sites_of",
     "steady_signals",
     "with_jit_signals",

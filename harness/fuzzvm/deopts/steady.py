@@ -8,7 +8,7 @@ from fuzzvm.deopts.jit_signals import JitSignal, Spot
 from fuzzvm.deopts.kinds import SignalKind
 from fuzzvm.deopts.left_out import why_loops_are_unread
 from fuzzvm.targets import Runner
-from fuzzvm.targets.engines import JIT, VM_JIT, WARM
+from fuzzvm.targets.engines import JIT, VM_JIT, WARM, of_baseline
 from fuzzvm.worker.protocol import Ending, Limits, Outcome, Program, Script
 
 SLOWDOWN = 3
@@ -60,6 +60,16 @@ def steady_signals(
         return lost <= most and any(each.lost is None for each in there)
 
     return tuple(each for each in found if each.kind is SignalKind.LEAK or is_steady(each))
+
+
+def signatures_on_baseline(
+    runner: Runner, program: Program, limits: Limits, engine: str
+) -> set[str]:
+    """Return the signatures of the signals that are old, and so not worth reducing in a review."""
+    if not runner.abilities.compares_builds:
+        return set()
+    outcome = runner.run(of_baseline(engine), program, _patient(limits), experiments=_FOLLOWING)
+    return set() if _problem(outcome) else {each.signature for each in _noted(outcome)}
 
 
 def may_have_signals(

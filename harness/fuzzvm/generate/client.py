@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 
 from fuzzvm.generate import printing
 from fuzzvm.generate.case import COUNTING, Case, Timing
-from fuzzvm.generate.programs import Programs, example, position_in_sweep
+from fuzzvm.generate.programs import Programs, example
 from fuzzvm.generate.reflection.survey import survey, timing_of
 from fuzzvm.targets import Runner
 from fuzzvm.targets.engines import JIT
@@ -21,7 +21,7 @@ def _surveyed(runner: Runner) -> tuple[Programs, Timing]:
 
 def _example(runner: Runner, seed: int, index: int) -> tuple[Case, Timing]:
     programs, timing = _surveyed(runner)
-    return example(programs.cases(seed, index, position_in_sweep(index)), index), timing
+    return example(programs.cases(seed, index, index), index), timing
 
 
 def source_of(runner: Runner, seed: int, index: int) -> str:

@@ -12,16 +12,8 @@ from fuzzvm.generate.scenarios.grown import Grower, vary
 from fuzzvm.generate.sections import Aim
 from fuzzvm.generate.sweep import Block, Sweep
 
-_PERIOD = 5
-"""One program in so many is left to chance, and the rest go on with the sweep."""
-_VM_INTERVAL = 16
+_VM_INTERVAL = 7
 _SEED_CASES = 40
-
-
-def position_in_sweep(index: int) -> int | None:
-    """Return which block of the sweep a program is in a run that starts at the first block."""
-    rounds, place = divmod(index, _PERIOD)
-    return None if place == _PERIOD - 1 else rounds * (_PERIOD - 1) + place
 
 
 class Programs:
@@ -34,27 +26,35 @@ class Programs:
     def grower(self) -> Grower:
         return Grower(self.sweep.facts, self.sweep.axes, self.sweep.aim.usages)
 
-    def block_at(self, position: int | None) -> Block | None:
+    def block_at(self, position: int) -> Block | None:
+        """Return None for a place that is left to chance, as all are beyond the sweep's end."""
         blocks = self.sweep.blocks
-        return blocks[position] if position is not None and position < len(blocks) else None
+        return blocks[position] if position < len(blocks) and blocks[position].starts else None
 
-    def cases(self, seed: int, index: int, position: int | None) -> list[Case]:
+    def cases(self, seed: int, index: int, position: int) -> list[Case]:
         """Return the cases of the block at this position, or else of a random scenario."""
         if block := self.block_at(position):
             return self.sweep.cases(block)
         rng = random.Random(f"{seed}/{index}")
-        turn, is_grown = divmod(index // _PERIOD if position is None else index, 3)
+        turn, is_grown = divmod(self._chances.get(position, index), 3)
         return self.grower.cases(rng) if is_grown or not self._seeds else self._of_a_seed(turn, rng)
 
-    def is_for_the_vm(self, index: int, position: int | None) -> bool:
+    def is_for_the_vm(self, index: int, position: int) -> bool:
         """The VM plays a case of each scenario when it first comes, and of a few later blocks."""
         is_later = self.block_at(position) and position not in self._firsts
         return not is_later or index % _VM_INTERVAL == 0
 
     @cached_property
+    def _chances(self) -> dict[int, int]:
+        """For each place that is left to chance, how many come before it."""
+        places = (at for at, each in enumerate(self.sweep.blocks) if not each.starts)
+        return {at: number for number, at in enumerate(places)}
+
+    @cached_property
     def _firsts(self) -> set[int]:
-        """The position of the first block of each operation."""
-        starts = reversed([*enumerate(block.start for block in self.sweep.blocks)])
+        """For each operation, the position of the first block that has no other."""
+        blocks = reversed([*enumerate(self.sweep.blocks)])
+        starts = ((at, each.starts[0]) for at, each in blocks if len(each.starts) == 1)
         return {*{e.operation if isinstance(e, Usage) else e: at for at, e in starts}.values()}
 
     def _of_a_seed(self, turn: int, rng: random.Random) -> list[Case]:

@@ -44,8 +44,12 @@ Start = Usage | Case
 class Section:
     """Some usages or scenarios, each with the product of some axes."""
 
-    def __init__(self, starts: Iterable[Start], *axes: Axis, is_aimed: bool = False) -> None:
+    def __init__(
+        self, starts: Iterable[Start], *axes: Axis, is_aimed: bool = False, apart: bool = False
+    ) -> None:
         self.starts, self.axes, self.is_aimed = [*dict.fromkeys(starts)], axes, is_aimed
+        self.keeps_apart = apart or is_aimed
+        """Whether each start is a program of its own, of which the VM and a baseline see a case."""
 
 
 def groups(axes: Axes, aim: Aim) -> list[tuple[Stage, list[Section]]]:
@@ -86,11 +90,6 @@ class _Sections:
     def _features_taken(self, usage: Usage) -> int:
         return len(self.axes.features.values(enumerated.case_of(usage, self.facts)))
 
-    def _packed(self, usages: Sequence[Usage], *axes: Axis) -> Section:
-        """Return a section whose usages get so few cases each that they share their blocks."""
-        each_usage = Axis(lambda _: usages, lambda _, each: enumerated.case_of(each, self.facts))
-        return Section(self.host, each_usage, *axes)
-
     def aimed_at(self, aim: Aim) -> list[Section]:
         """Return the sections in which what is aimed at meets the other dimensions."""
         axes, near, contexts = self.axes, self.axes.near_probes, together(*self.contexts)
@@ -118,11 +117,11 @@ class _Sections:
     def singles(self) -> list[Section]:
         axes = self.axes
         return [
-            Section(self.core, axes.informed_probes),
-            Section(self.operations, axes.near_probes),
+            Section(self.core, axes.informed_probes, apart=True),
+            Section(self.operations, axes.near_probes, apart=True),
             Section([*self.host, *self.plainest[:1]], either(*self.others)),
             Section(self.objects, axes.features),
-            self._packed(self.usual),
+            Section(self.usual, AS_IT_IS),
         ]
 
     def with_changes(self) -> list[Section]:
@@ -139,7 +138,7 @@ class _Sections:
             Section(enumerated.with_operands_of({"Token"}, self.facts), axes.globals, direct),
             # A trace goes on after code has run, or a store was made, in the midst of it.
             Section(self.objects, direct, any_time, axes.reentries),
-            self._packed([*self.objects, *self.on_objects], either(axes.reentries, axes.deaths)),
+            Section([*self.objects, *self.on_objects], either(axes.reentries, axes.deaths)),
             Section(core, direct, axes.own_stores),
             Section(self.on_values, axes.globals, direct, axes.own_stores),
             Section(self.host, axes.deliveries, direct),
@@ -147,7 +146,9 @@ class _Sections:
             # It misses a change to a frame that it has inlined, or to the interpreter.
             Section(self.host, axes.routes, axes.frame_changes),
             Section(self.host, axes.changes, either(first(3, axes.moments), axes.tracing)),
-            self._packed([*core, *self.operations], axes.tracers),
+            Section([*core, *self.operations], axes.tracers),
+            # It carries what it knows into a frame. The host's own call would make it forget.
+            Section(self.plainest[:1], axes.routes, axes.frame_changes),
         ]
 
     def with_circumstances(self) -> list[Section]:
@@ -157,12 +158,12 @@ class _Sections:
         return [
             # An operation goes wrong in some kind of frame or trace.
             Section(self.core, together(*self.contexts, near)),
-            self._packed(self.operations, axes.side_traces, first(1, near)),
+            Section(self.operations, axes.side_traces, first(1, near)),
             # What the optimizer knows goes astray across a call, or is more than it can know.
             Section(self.on_values, first(1, axes.routes), axes.informed_probes),
             Section(self.plainest, axes.routes, axes.types_known, first(1, near)),
             Section(enumerated.conversions(facts), axes.informed_probes),
-            self._packed(frozen, axes.contents, axes.globals),
+            Section(frozen, axes.contents, axes.globals),
             Section(self.core, axes.crossed_probes),
             # A member does more than return, or has a name that its type has too.
             Section(enumerated.one_for_each_member(facts), axes.behaviours),

@@ -1,14 +1,15 @@
 """The sweep: a finite, ordered, numbered list of scenarios, each with its cases.
 
-It cuts the `sections` into blocks. The same build gives the same list, so a sweep can be shared out
-and resumed, and a run can say how much of it is done.
+It cuts the `sections` into blocks, and leaves some places between them to chance. The same build
+gives the same list, so a sweep can be shared out and resumed, and a run can say how much is done.
 """
 
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain, product
-from math import prod
+from itertools import groupby, product
+from math import ceil
+from statistics import mean
 from typing import NamedTuple
 
 from fuzzvm.generate.axes import Axes
@@ -19,19 +20,27 @@ from fuzzvm.generate.reflection.facts import Facts, Usage
 from fuzzvm.generate.scenarios import enumerated
 from fuzzvm.generate.sections import Aim, Section, Stage, Start, groups
 
-_CASES_IN_A_BLOCK = 300
-"""A larger product is cut into pieces of about this many runs, so that no task takes long."""
+# Costs are estimates of time. The unit is one case without probes.
+_COST_OF_PROBES = 4  # every engine plays such a case, with up to fifty values
+_COST_OF_AN_EXAMPLE = 20  # which each block has, for the VM and the baseline
+_COST_OF_A_BLOCK = 200
+"""Large products are cut to this size so that no task takes long, and small ones are packed."""
+_COST_BETWEEN_CHANCES = 500
+"""Four times that of a random program, so that those get a fifth of the time."""
+_SAMPLES = 6
 
 
 class Block(NamedTuple):
-    """One usage or scenario with a product of axes, or a piece of that product."""
+    """Some usages or scenarios with a product of axes, or a piece of that product for one."""
 
     stage: Stage
-    start: Start
-    axes: tuple[Axis, ...]
+    starts: tuple[Start, ...] = ()
+    """Empty for a place that is left to chance."""
+    axes: tuple[Axis, ...] = ()
     is_aimed: bool = False
     piece: int = 0
     pieces: int = 1
+    cost: float = 0
 
 
 def _product(cases: Iterable[Case], axes: Sequence[Axis]) -> Iterable[Case]:
@@ -39,6 +48,15 @@ def _product(cases: Iterable[Case], axes: Sequence[Axis]) -> Iterable[Case]:
     for axis in axes:
         cases = [variant for each in cases for variant in [*axis.variants(each)] or [each]]
     return cases
+
+
+def _cost(case: Case, axes: Sequence[Axis]) -> int:
+    """Estimate the cost of a product from the first value of each axis."""
+    count = 1
+    for axis in axes:
+        if values := axis.values(case):
+            count, case = count * len(values), axis.apply(case, values[0])
+    return count * (_COST_OF_PROBES if case.probes.expressions else 1)
 
 
 class Sweep:
@@ -53,48 +71,47 @@ class Sweep:
         Each is after another kind of mistake, so a large one must not hold up a small one.
         """
         ordered: list[Block] = []
-        aimed_at, rng = {*self.aim.usages}, random.Random(0)
+        since_chance: float = _COST_BETWEEN_CHANCES  # so that even a very short run tries a seed
         for stage, sections in groups(self.axes, self.aim):
-            placed: list[tuple[bool, float, Block]] = []
-            for section in sections:
-                (pieces, size), starts = self._pieces(section), section.starts
-                if not section.is_aimed:  # neighbours in the catalogue are alike
-                    starts = rng.sample(starts, len(starts))
-                parts = [*product(range(pieces), starts)]
-                for at, (piece, start) in enumerate(parts):
-                    is_aimed = section.is_aimed or start in aimed_at
-                    block = Block(stage, start, section.axes, is_aimed, piece, pieces)
-                    placed.append((not is_aimed, at * size, block))
-            ordered += [block for *_, block in sorted(placed, key=lambda each: each[:2])]
+            turns = [each for own in sections if own.starts for each in self._cut(stage, own)]
+            for _, block in sorted(turns, key=lambda e: (not e[1].is_aimed, e[0] * e[1].cost)):
+                chances, since_chance = divmod(since_chance + block.cost, _COST_BETWEEN_CHANCES)
+                ordered += [block, *[Block(stage)] * int(chances)]
         return ordered
 
     def size_of(self, stage: Stage) -> int:
         """Return how many blocks there are up to the end of this stage."""
         return sum(each.stage <= stage for each in self.blocks)
 
-    def _pieces(self, section: Section) -> tuple[int, float]:
-        """Return into how many pieces its products are cut, and how many cases each will have.
+    def _cut(self, stage: Stage, section: Section) -> Iterator[tuple[int, Block]]:
+        """Yield a section's blocks with their turns. The aimed and the others are counted apart."""
+        starts, axes, aimed_at = section.starts, section.axes, {*self.aim.usages}
+        if not section.is_aimed:  # neighbours in the catalogue are alike
+            starts = random.Random(len(starts)).sample(starts, len(starts))
+        samples = [*map(self._plain, starts[:_SAMPLES])]
+        cost = mean(_cost(each, axes) for each in samples)
+        most_pieces = min(len(axes[0].values(each)) or 1 for each in samples)
+        pieces = min(ceil(cost / _COST_OF_A_BLOCK), most_pieces)
+        pack = 1 if section.keeps_apart else int(_COST_OF_A_BLOCK // cost) or 1
+        cost = cost * pack / pieces + _COST_OF_AN_EXAMPLE
 
-        The estimate is from a usage with an object if it has one, which gives the largest product.
-        """
-        with_objects = (
-            each for each in section.starts if isinstance(each, Usage) and each.instance
-        )
-        sample = next(chain(with_objects, section.starts), None)
-        if sample is None:
-            return 0, 0
-        counts = [len(axis.values(self._plain(sample))) or 1 for axis in section.axes]
-        pieces = min(counts[0], -(-prod(counts) // _CASES_IN_A_BLOCK))
-        return pieces, prod(counts) / pieces
+        def is_aimed(start: Start) -> bool:
+            return section.is_aimed or start in aimed_at
+
+        for aimed, group in groupby(sorted(starts, key=is_aimed), is_aimed):
+            own = (*group,)
+            packs = [own[at : at + pack] for at in range(0, len(own), pack)]
+            for turn, (piece, each) in enumerate(product(range(pieces), packs)):
+                yield turn, Block(stage, each, axes, aimed, piece, pieces, cost)
 
     def _plain(self, start: Start) -> Case:
         return enumerated.case_of(start, self.facts) if isinstance(start, Usage) else start
 
     def cases(self, block: Block) -> list[Case]:
-        plain = self._plain(block.start)
         outer, *inner = block.axes
-        values = outer.values(plain)
-        starts = [outer.apply(plain, each) for each in values[block.piece :: block.pieces]]
-        if not values and not block.piece:
-            starts = [plain]
-        return [*filter(is_fair, _product(starts, inner))]
+        firsts: list[Case] = []
+        for plain in map(self._plain, block.starts):
+            values = outer.values(plain)
+            firsts += (outer.apply(plain, each) for each in values[block.piece :: block.pieces])
+            firsts += [plain] * (not values and not block.piece)
+        return [*filter(is_fair, _product(firsts, inner))]
