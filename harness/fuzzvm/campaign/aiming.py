@@ -120,17 +120,19 @@ class _Sampler:
                 yield reason, usage
 
     def by_refusals(self, runner: Runner) -> Iterator[tuple[str, Usage]]:
-        """Most features and types keep a site from specializing, each by a condition of its own."""
+        """Most features and types keep a site from specializing, each by a condition of its own.
+
+        A site that misses on one build alone counts too: its cache was filled otherwise.
+        """
         if not (runner.abilities.compares_builds and WARM in runner.abilities.engines):
             return
         facts = self._facts
         usages = [*enumerated.with_each_feature(facts), *enumerated.with_each_kind(facts)]
         scripts = [printing.bare(enumerated.case_of(each, facts)) for each in usages]
         builds = (self._features(runner, each, scripts) for each in (WARM, of_baseline(WARM)))
-        for usage, *reached in zip(usages, *builds, strict=True):
-            ours, theirs = map(specializations_among, reached)
-            for reason in sorted({*ours}.symmetric_difference(theirs)):
-                yield reason, usage._replace(instructions=ours)
+        for usage, ours, theirs in zip(usages, *builds, strict=True):
+            for reason in specializations_among(ours ^ theirs):
+                yield reason, usage._replace(instructions=specializations_among(ours))
 
     def by_traces(self, runner: Runner) -> Iterator[tuple[str, Usage]]:
         if JIT not in self._plan.engines:
