@@ -6,6 +6,7 @@ from fuzzvm.campaign.backlog import Backlog, State
 from fuzzvm.causes import Suspect
 from fuzzvm.causes.regions import Need, Region
 from fuzzvm.compare import Blame, Kind
+from fuzzvm.compare.cases import Symptom
 
 
 def region(kind=Kind.RESULT, **needs):
@@ -39,6 +40,17 @@ def test_one_suspect_is_confirmed_for_all_the_cases_of_its_region():
     backlog.add(suspect(where))
     backlog.hit(where, 1)
     assert (record.outcome, record.hits, backlog.unsettled()) == ("cause", 201, [])
+
+
+def test_a_new_symptom_and_a_new_change_go_before_another_face_of_the_same_change():
+    first = region(change="code: a")
+    again = region(Kind.CRASH, change="code: b")
+    other = region(change="class: a")
+    leak = replace(region(operation="a", home="b", route="c"), symptom=Symptom.LEDGER)
+    backlog = Backlog()
+    for size, each in enumerate((first, again, other, leak)):
+        backlog.add(suspect(each, "x" * size))
+    assert [take(backlog).region for _ in range(4)] == [first, leak, other, again]
 
 
 def test_what_a_stored_finding_covers_is_not_confirmed_again():

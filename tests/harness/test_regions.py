@@ -90,7 +90,7 @@ def test_a_review_counts_a_case_unplayed_only_if_it_has_the_very_values_of_a_red
     alike = first._replace(case=first.case._replace(route=contexts.ROUTES[3]))
     other = first._replace(case=first.case._replace(probes=Probes(("x",), ("None",))))
     assert not triage.count_if_red(alike)
-    triage.red = {region.key}
+    triage.is_red = True
     assert triage.count_if_red(alike) and not triage.count_if_red(other)
     assert triage.hits == {region.key: 2}
 

@@ -46,6 +46,10 @@ class Record:
         return self.region and self.region.shape
 
     @property
+    def symptom(self) -> Hashable:
+        return self.region and (self.region.blame, self.region.symptom)
+
+    @property
     def is_news(self) -> bool:
         """Whether it could make the run red. It cannot if anything else has its bug."""
         is_listed = self.region is not None and self.region.entry is not None
@@ -57,7 +61,7 @@ class Backlog:
 
     def __init__(self) -> None:
         self.records: dict[tuple[str, bool], Record] = {}
-        self._turns: Counter[Hashable] = Counter()  # how many of each shape have been taken
+        self._turns: Counter[Hashable] = Counter()  # those taken, by shape and by symptom
 
     def know(self, signature: str, region: Region | None, finding: str | None = None) -> None:
         """Enter what a stored finding is known to cover or, without one, what the corpus lists."""
@@ -111,11 +115,6 @@ class Backlog:
             each.region for (_, old), each in self.records.items() if each.region and not old
         )
 
-    def keys_behind(self, findings: Collection[str]) -> frozenset[str]:
-        """Return the keys of the regions whose hits count for the findings of these signatures."""
-        records = (each for (_, old), each in self.records.items() if not old)
-        return frozenset(e.region.key for e in records if e.region and e.outcome in findings)
-
     def unseen(self) -> frozenset[str]:
         return frozenset(
             key for (key, _), each in self.records.items() if each.state is State.LISTED
@@ -139,11 +138,11 @@ class Backlog:
         if record is None or record.suspect is None:
             return None
         record.state = State.CONFIRMING
-        self._turns[record.shape] += 1
+        self._turns.update([record.shape, record.symptom])
         return replace(record.suspect, region=record.region, presumed=record.outcome)
 
-    def _urgency(self, record: Record) -> tuple[bool, bool, int, int]:
-        """News comes first, and wrong results before deopts.
+    def _urgency(self, record: Record) -> tuple[bool, bool, bool, int, int]:
+        """News comes first, wrong results before deopts, and each tier's symptoms once.
 
         A suspect is the likelier to repeat a finding, the more of its shape have gone before it,
         and the more it needs: a fault's rarer ways to show take more.
@@ -151,7 +150,8 @@ class Backlog:
         assert record.suspect is not None
         is_signal = is_deopt(record.suspect.signature)
         doubts = self._turns[record.shape] + len(record.region.needs if record.region else ())
-        return not record.is_news, is_signal, doubts, len(record.suspect.source)
+        is_familiar = record.symptom in self._turns
+        return not record.is_news, is_signal, is_familiar, doubts, len(record.suspect.source)
 
     def settle(self, suspect: Suspect, finding: str | None) -> Record:
         """Record what came of a suspect: the signature of its finding, or None for a rejection."""

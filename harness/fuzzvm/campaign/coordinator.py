@@ -201,12 +201,11 @@ class Campaign:
     def _informed(self, task: Order) -> Order:
         backlog, lines = self._backlog, self._recorder.run.changed_lines
         is_review = self._plan.abilities.baseline is not None
-        introduced = self._recorder.news() if is_review else []
         return replace(
             task,
             regions=backlog.regions(),
             unseen=backlog.unseen(),
-            red=backlog.keys_behind({each.signature for each in introduced}),
+            is_red=is_review and self._recorder.is_red(),
             wants_old=is_review and self._deadline == math.inf,
             wants_sources=bool(self._keep_in),
             wants_lines=bool(lines and lines.never),

@@ -45,8 +45,8 @@ class Order:
     """All that are known so far."""
     unseen: frozenset[str] = frozenset()
     """The keys of the corpus's regions that no case has fallen into yet."""
-    red: frozenset[str] = frozenset()
-    """The keys of the regions that have become findings of a review."""
+    is_red: bool = False
+    """Whether this is a review that has an introduced finding already."""
     wants_old: bool = False
     """Whether the baseline's own bugs are to be looked into."""
     wants_sources: bool = False
@@ -94,7 +94,7 @@ class _Search:
         self._player, self._batch = plan.player(runner), Batch(order.items)
         regions = {each.key: each for each in order.regions}
         axes = plan.programs.sweep.axes
-        self._triage = Triage(self._player, axes, regions, {*order.unseen}, order.red)
+        self._triage = Triage(self._player, axes, regions, {*order.unseen}, order.is_red)
         self._reached: dict[int, set[str]] = {item.number: set() for item in order.items}
         self._compared: dict[int, list[Case]] = {item.number: [] for item in order.items}
 
@@ -176,8 +176,11 @@ class _Search:
         return plan.patch.lines_behind(set[int]().union(*marks_of(self._runner, plan, scripts)))
 
     def _sort(self, failures: Sequence[Failure]) -> None:
-        triage, batch = self._triage, self._batch
-        batch.unsorted = triage.sort(failures, INVESTIGATIONS * bool(self._order.failures))
+        triage, batch, is_ordered = self._triage, self._batch, bool(self._order.failures)
+        if triage.is_red and not is_ordered:  # the budget is kept for the most promising
+            batch.unsorted = [*failures]
+        else:
+            batch.unsorted = triage.sort(failures, INVESTIGATIONS * is_ordered)
         batch.suspects += [self._suspect(each) for each in triage.discoveries]
         batch.hits, batch.regions = triage.hits, [triage.regions[key] for key in triage.hits]
         for each in triage.unrepeatable:

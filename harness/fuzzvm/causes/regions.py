@@ -71,12 +71,15 @@ class Region:
 
     @property
     def shape(self) -> Hashable:
-        """What it has in common with its likely relatives."""
-        topics = (
-            topic_of(each.values[0]) for each in self.needs if each.dimension == Dimension.CHANGE
-        )
+        """What it has in common with its likely relatives.
+
+        One fault can answer a change with a crash on one tier and a wrong result on another.
+        """
+        changes = [each.values[0] for each in self.needs if each.dimension == Dimension.CHANGE]
+        if changes:
+            return self.symptom, *map(topic_of, changes)
         dimensions = {each.dimension for each in self.needs} - _INCIDENTAL - _OF_VALUES
-        return self.blame, self.symptom, self.kind, *topics, *sorted(dimensions)
+        return self.blame, self.symptom, self.kind, *sorted(dimensions)
 
     @property
     def position(self) -> "Position":

@@ -7,7 +7,7 @@ runs, so load does not change its results.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, chain, compress
 from typing import NamedTuple
@@ -87,8 +87,8 @@ class Triage:
     """By key. It gains the new ones, and those that grow are replaced."""
     unseen: set[str]
     """The keys of the regions for which a first case is wanted, though they are known."""
-    red: Collection[str] = ()
-    """The keys of the regions that have become findings of a review."""
+    is_red: bool = False
+    """Whether this is a review that has an introduced finding already."""
     keeps_old: bool = False
     """Whether a case that the baseline gets wrong too is looked into, and not only counted."""
 
@@ -105,13 +105,15 @@ class Triage:
         return unsorted
 
     def count_if_red(self, failure: Failure) -> bool:
-        """Count a failure that has all that a red region needs, and return whether it has.
+        """In a red review, count a failure that has all that a region needs, and say if it has.
 
         It is not played again. A second fault that hides in it cannot change the verdict, and shows
         once the first is mended.
         """
-        regions = (self.regions[key] for key in self.red)
-        claim = best_claim(self._position(failure), regions, presuming=False) if self.red else None
+        if not self.is_red:
+            return False
+        regions = (each for each in self.regions.values() if not (each.is_rejected or each.entry))
+        claim = best_claim(self._position(failure), regions, presuming=False)
         if claim is None or (claim.held and claim.unmet):
             return False
         self.hits[claim.region.key] += 1
