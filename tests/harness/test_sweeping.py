@@ -53,7 +53,7 @@ def test_every_engine_runs_and_the_totals_say_what_was_tried(searched):
 def test_each_kept_program_is_made_again_from_its_seed_and_number(searched, cli):
     kept = searched.folder / "kept"
     assert {path.name for path in kept.glob("*.py")} == {f"5-{n}.py" for n in range(COUNT)}
-    for index in range(COUNT - 3, COUNT):  # some are blocks of the sweep, and one is left to chance
+    for index in range(3):  # two are blocks of the sweep, and the second is left to chance
         script = cli("program", "--target", "3.15.1", "--seed", 5, "--index", index).out
         assert script.endswith((kept / f"5-{index}.py").read_text())
 
