@@ -47,6 +47,7 @@ class Record:
 
     @property
     def symptom(self) -> Hashable:
+        """What goes wrong, and on which tier."""
         return self.region and (self.region.blame, self.region.symptom)
 
     @property
@@ -142,8 +143,9 @@ class Backlog:
         return replace(record.suspect, region=record.region, presumed=record.outcome)
 
     def _urgency(self, record: Record) -> tuple[bool, bool, bool, int, int]:
-        """News comes first, wrong results before deopts, and each tier's symptoms once.
+        """News comes first, and wrong results before deopts.
 
+        Next comes a symptom that no suspect taken so far has shown on that tier.
         A suspect is the likelier to repeat a finding, the more of its shape have gone before it,
         and the more it needs: a fault's rarer ways to show take more.
         """

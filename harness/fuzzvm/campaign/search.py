@@ -177,7 +177,8 @@ class _Search:
 
     def _sort(self, failures: Sequence[Failure]) -> None:
         triage, batch, is_ordered = self._triage, self._batch, bool(self._order.failures)
-        if triage.is_red and not is_ordered:  # the budget is kept for the most promising
+        # In a red review they wait, so that the coordinator can choose which are worth the time.
+        if triage.is_red and not is_ordered:
             batch.unsorted = [*failures]
         else:
             batch.unsorted = triage.sort(failures, INVESTIGATIONS * is_ordered)

@@ -147,7 +147,7 @@ class _Sections:
             Section(self.host, axes.routes, axes.frame_changes),
             Section(self.host, axes.changes, either(first(3, axes.moments), axes.tracing)),
             Section([*core, *self.operations], axes.tracers),
-            # It carries what it knows into a frame. The host's own call would make it forget.
+            # A trace carries a wrong belief into a frame. An operation that calls would erase it.
             Section(self.plainest[:1], axes.routes, axes.frame_changes),
         ]
 

@@ -74,7 +74,7 @@ class Sweep:
         since_chance: float = _COST_BETWEEN_CHANCES  # so that even a very short run tries a seed
         for stage, sections in groups(self.axes, self.aim):
             turns = [each for own in sections if own.starts for each in self._cut(stage, own)]
-            for _, block in sorted(turns, key=lambda e: (not e[1].is_aimed, e[0] * e[1].cost)):
+            for _, block in sorted(turns, key=lambda each: (not each[1].is_aimed, each[0])):
                 chances, since_chance = divmod(since_chance + block.cost, _COST_BETWEEN_CHANCES)
                 ordered += [block, *[Block(stage)] * int(chances)]
         return ordered
@@ -83,8 +83,11 @@ class Sweep:
         """Return how many blocks there are up to the end of this stage."""
         return sum(each.stage <= stage for each in self.blocks)
 
-    def _cut(self, stage: Stage, section: Section) -> Iterator[tuple[int, Block]]:
-        """Yield a section's blocks with their turns. The aimed and the others are counted apart."""
+    def _cut(self, stage: Stage, section: Section) -> Iterator[tuple[float, Block]]:
+        """Yield each block of a section with the time at which it is due.
+
+        That is the cost of the blocks before it. Those that are aimed at have a clock of their own.
+        """
         starts, axes, aimed_at = section.starts, section.axes, {*self.aim.usages}
         if not section.is_aimed:  # neighbours in the catalogue are alike
             starts = random.Random(len(starts)).sample(starts, len(starts))
@@ -102,7 +105,7 @@ class Sweep:
             own = (*group,)
             packs = [own[at : at + pack] for at in range(0, len(own), pack)]
             for turn, (piece, each) in enumerate(product(range(pieces), packs)):
-                yield turn, Block(stage, each, axes, aimed, piece, pieces, cost)
+                yield turn * cost, Block(stage, each, axes, aimed, piece, pieces, cost)
 
     def _plain(self, start: Start) -> Case:
         return enumerated.case_of(start, self.facts) if isinstance(start, Usage) else start
